@@ -1,0 +1,133 @@
+"""The rows of the four clinical tables."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from chartlake.errors import ErrorCode
+from chartlake.records import NOT_A_COLUMN, Box
+
+
+class DocType(StrEnum):
+    LAB_REPORT = "lab_report"
+    DISCHARGE_SUMMARY = "discharge_summary"
+    ADMISSION_NOTE = "admission_note"
+    OUTPATIENT_NOTE = "outpatient_note"
+    PRESCRIPTION = "prescription"
+    RADIOLOGY_REPORT = "radiology_report"
+    PATHOLOGY_REPORT = "pathology_report"
+    FRONT_SHEET = "front_sheet"
+    OTHER = "other"
+
+
+class RowStatus(StrEnum):
+    ACCEPTED = "accepted"
+    REVIEW = "review"
+    REJECTED = "rejected"
+
+
+@dataclass(slots=True, kw_only=True)
+class ClinicalRow:
+    row_id: str = field(default="", init=False)
+    """Stable while the file's content and the value's place are."""
+    part: int = 1
+    """Which document of a bundle, from 1."""
+    page_number: int
+    bbox: Box | None = None
+    """Where the value is printed."""
+    confidence: float
+    """From 0 to 1."""
+    status: RowStatus
+    reasons: list[str] = field(default_factory=list)
+    """Why it is not accepted, and any remark, in plain words."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Field(ClinicalRow):
+    """A form field."""
+
+    name: str
+    """`patient_id`, `patient_name`, `sex`, `age`, `birth_date`, `admission_date`, `discharge_date` and others."""
+    value: str | None
+    """`male` or `female`; age in years; ISO dates. Null when it was seen but could not be read."""
+    raw_text: str
+    """As read."""
+    id_kind: str | None = None
+    """For `patient_id`: which of a patient's numbers it is."""
+
+
+@dataclass(slots=True, kw_only=True)
+class LabResult(ClinicalRow):
+    """A test result."""
+
+    name: str
+    """As printed."""
+    value: str | None
+    """As printed. Null when it was seen but could not be read."""
+    unit: str | None = None
+    """As printed."""
+    reference: str | None = None
+    """As printed."""
+    flag: str | None = None
+    """`high`, `low` or `abnormal`, where the report marks the row."""
+    value_number: float | None = None
+    reference_low: float | None = None
+    reference_high: float | None = None
+    unit_ucum: str | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Medication(ClinicalRow):
+    """An order."""
+
+    name: str
+    dose: str | None
+    """Per administration, as the directions print it; for "take 1 tablet", its strength."""
+    strength: str | None = None
+    route: str | None = None
+    frequency: str | None = None
+    dose_amount: float | None = None
+    dose_unit: str | None = None
+    times_per_day: float | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Diagnosis(ClinicalRow):
+    """A diagnosis."""
+
+    text: str
+    role: str | None = None
+    """`principal` or `other`, where the document says."""
+    printed_code: str | None = None
+    """As read, after any repair."""
+    code: str | None = None
+    title: str | None = None
+    edition: str | None = None
+    """The ICD-10 edition in which `code` has that title."""
+    method: str | None = None
+    """`printed` or `matched`."""
+    candidates: list[str] = field(default_factory=list)
+    """Other likely codes, surest first."""
+    ambiguous_code_only: bool = field(default=False, metadata=NOT_A_COLUMN)
+    """Its only doubt is between look-alikes in the code (`I` and `1`), which table and text may settle."""
+
+
+@dataclass(slots=True, kw_only=True)
+class PageRole:
+    part: int
+    doc_type: DocType
+
+
+@dataclass(slots=True, kw_only=True)
+class ClinicalContent:
+    """All that extraction finds in one document."""
+
+    doc_type: DocType
+    language: str | None
+    """`zh`, `en` or `mixed`; None without text."""
+    pages: dict[int, PageRole]
+    """By page number, for every page."""
+    fields: list[Field] = field(default_factory=list)
+    lab_results: list[LabResult] = field(default_factory=list)
+    medications: list[Medication] = field(default_factory=list)
+    diagnoses: list[Diagnosis] = field(default_factory=list)
+    quarantine: ErrorCode | None = None

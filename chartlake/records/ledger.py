@@ -1,0 +1,153 @@
+"""The rows that account for documents, pages and runs."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from chartlake.errors import ErrorCode
+from chartlake.records.clinical import DocType
+from chartlake.records.page import Method, PageStatus
+
+
+class DocumentStatus(StrEnum):
+    LANDED = "landed"
+    PARTIAL = "partial"
+    HELD = "held"
+    QUARANTINED = "quarantined"
+    FAILED = "failed"
+
+
+class Severity(StrEnum):
+    WARNING = "warning"
+    CRITICAL = "critical"
+    BATCH = "batch"
+
+
+class Operation(StrEnum):
+    UPSERT = "upsert"
+    DELETE = "delete"
+
+
+class Outcome(StrEnum):
+    UNFINISHED = "unfinished"
+    DONE = "done"
+    STOPPED = "stopped"
+    NEEDS_ATTENTION = "needs_attention"
+    HELD = "held"
+    FAILED = "failed"
+
+
+@dataclass(slots=True, kw_only=True)
+class Document:
+    """A source object."""
+
+    source_uri: str
+    content_sha256: str | None = None
+    """Null when the object was never downloaded."""
+    status: DocumentStatus
+    error_code: ErrorCode | None = None
+    remedy: str | None = None
+    """What to do about `error_code`."""
+    doc_type: DocType | None = None
+    language: str | None = None
+    """`zh`, `en` or `mixed`."""
+    page_count: int = 0
+    pipeline_version: str
+    """Changes with the release, its rules, and every setting that affects rows."""
+    engine_fingerprint: str
+    """Names the page checkpoints that the rows were built from."""
+    run_id: str
+    """The run that landed this version."""
+    source_etag: str
+    """Tells a changed object from an unchanged one without a download."""
+    source_size: int
+    source_modified: datetime
+    read_at: datetime
+    """When a run last took the object up."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Page:
+    """A page, always."""
+
+    page_number: int
+    status: PageStatus
+    error_code: ErrorCode | None = None
+    method: Method | None = None
+    engine: str | None = None
+    part: int
+    """Which document of a bundle, from 1."""
+    doc_type: DocType
+    needs_review: bool
+    reasons: list[str]
+    """Why it needs review."""
+    text: str
+    """All of it, in reading order."""
+
+
+@dataclass(slots=True, kw_only=True)
+class RunCounts:
+    documents_landed: int = 0
+    """New or changed, and published whole."""
+    documents_partial: int = 0
+    documents_held: int = 0
+    documents_quarantined: int = 0
+    documents_failed: int = 0
+    documents_unchanged: int = 0
+    documents_deleted: int = 0
+    documents_forgotten: int = 0
+    """Still in the source, and passed over because of `chartlake forget`."""
+    documents_superseded: int = 0
+    """Read, but an overlapping run had landed something newer."""
+    documents_unavailable: int = 0
+    """Left as they were: redoing them needs an object that has left the source."""
+    files_skipped: int = 0
+    """Plainly no documents."""
+    pages_read: int = 0
+    """By an engine or from a text layer, in this run."""
+    pages_reused: int = 0
+    """From a checkpoint."""
+    pages_failed: int = 0
+
+
+@dataclass(slots=True, kw_only=True)
+class Run(RunCounts):
+    """A run."""
+
+    run_id: str
+    command: str
+    started_at: datetime
+    finished_at: datetime | None = None
+    engine: str
+    pipeline_version: str
+    settings_fingerprint: str
+    outcome: Outcome = Outcome.UNFINISHED
+    """`unfinished` while it goes on, and for good if it was killed; `stopped` at a time limit or by Ctrl-C."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Check:
+    """An expectation in a run."""
+
+    run_id: str
+    table: str
+    expectation: str
+    severity: Severity
+    """What a failure does: `warning` sends a row to review, `critical` quarantines, `batch` holds the batch."""
+    success: bool
+    rows_checked: int
+    rows_failed: int
+
+
+@dataclass(slots=True, kw_only=True)
+class Change:
+    """An upsert or a delete."""
+
+    sequence: int
+    """Counts up from 1, without gaps."""
+    document_id: str
+    version: str | None
+    """Null for a delete."""
+    operation: Operation
+    run_id: str
+    changed_at: datetime

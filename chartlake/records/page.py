@@ -1,0 +1,118 @@
+"""What reading a page gives, whichever engine ran. This is what a page checkpoint stores."""
+
+from array import array
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import PlainSerializer, PlainValidator
+
+from chartlake.errors import ErrorCode
+from chartlake.records import Box
+
+# Packed when loaded: as Python floats, the characters of a long chart would take hundreds of megabytes.
+PerCharacter = Annotated[
+    Sequence[float],
+    PlainValidator(lambda values: array("f", values)),
+    PlainSerializer(lambda values: [round(float(value), 4) for value in values]),
+]
+
+
+class PageStatus(StrEnum):
+    OK = "ok"
+    BLANK = "blank"
+    FAILED = "failed"
+
+
+class Method(StrEnum):
+    TEXT_LAYER = "text_layer"
+    OCR = "ocr"
+    MIXED = "mixed"
+
+
+@dataclass(slots=True, kw_only=True)
+class Line:
+    """A run of text on one baseline. Table cells and form fields are usually lines of their own."""
+
+    text: str
+    bbox: Box
+    char_confidences: PerCharacter = ()
+    """One for each character of `text`, spaces included; empty where the engine has none."""
+    char_starts: PerCharacter = ()
+    """Where each character begins, as a fraction of the page's width (of its height when `vertical`)."""
+    char_ends: PerCharacter = ()
+    slope: float = 0.0
+    """Fractions of page height that the line falls per fraction of page width. Not 0 on a curled photo."""
+    vertical: bool = False
+    from_text_layer: bool = False
+    text_height: float | None = None
+    """Height of the type as a fraction of the page's height, comparable between scanned and digital pages."""
+    stroke_weight: float | None = None
+    """Stroke width over text height. Bold is larger than the body text of the same page."""
+
+    def span_box(self, start: int, end: int) -> Box:
+        """The box of `text[start:end]`."""
+        x0, y0, x1, y1 = self.bbox
+        if start >= end:
+            return self.bbox
+        if self.char_starts:
+            low, high = self.char_starts[start], self.char_ends[end - 1]
+        else:
+            origin, extent = (y0, y1 - y0) if self.vertical else (x0, x1 - x0)
+            low, high = (origin + extent * index / len(self.text) for index in (start, end))
+        if self.vertical:
+            return x0, low, x1, high
+        before, after = abs(self.slope) * (low - x0), abs(self.slope) * (x1 - high)
+        above, below = (before, after) if self.slope > 0 else (after, before)
+        return low, y0 + above, high, y1 - below
+
+
+@dataclass(slots=True, kw_only=True)
+class Region:
+    """An area that a layout model found, or a block that an engine read whole."""
+
+    kind: str
+    """A value of `BlockKind`."""
+    bbox: Box | None
+    confidence: float | None = None
+    text: str | None = None
+    """Set only by engines that read blocks instead of lines. LaTeX for a formula."""
+    html: str | None = None
+    level: int | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class PageReading:
+    page_number: int
+    """Starts at 1."""
+    status: PageStatus
+    method: Method | None = None
+    engine: str | None = None
+    width: int = 0
+    """Of the upright page, in pixels. With `height`, it gives fractions their true proportions."""
+    height: int = 0
+    lines: list[Line] = field(default_factory=list)
+    """In no particular order."""
+    regions: list[Region] = field(default_factory=list)
+    rules: list[Box] = field(default_factory=list)
+    """Horizontal and vertical ruled lines, as thin boxes."""
+    unexplained_ink: list[Box] = field(default_factory=list)
+    """Marks that no line accounts for, such as missed handwriting or a lone arrow."""
+    review_reasons: list[str] = field(default_factory=list)
+    """Why a person should look at the page, in plain words and without its text."""
+    error_code: ErrorCode | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Crop:
+    """A piece of one text line, to be read a second time."""
+
+    page_number: int
+    bbox: Box
+    variant: int = 0
+    """Each variant is another scale and preparation than the first reading, and than every other variant."""
+
+
+SecondReader = Callable[[Sequence[Crop]], list[Line | None]]
+"""Reads crops again, in order; None where nothing could be read. Each call renders its pages, so ask in bulk."""

@@ -1,0 +1,84 @@
+"""A document's layout blocks, and the chunks cut from them."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from chartlake.records import NOT_A_COLUMN, Box
+
+
+class BlockKind(StrEnum):
+    TITLE = "title"
+    HEADING = "heading"
+    PARAGRAPH = "paragraph"
+    LIST_ITEM = "list_item"
+    TABLE = "table"
+    FORMULA = "formula"
+    FIGURE = "figure"
+    CAPTION = "caption"
+    FOOTNOTE = "footnote"
+    HEADER = "header"
+    FOOTER = "footer"
+
+
+@dataclass(slots=True, kw_only=True)
+class Cell:
+    row: int
+    column: int
+    row_span: int = 1
+    column_span: int = 1
+    text: str
+    page_number: int
+    bbox: Box | None = None
+    is_header: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class Block:
+    """A layout block."""
+
+    page_number: int
+    """The page on which the block starts."""
+    page_end: int
+    """The page on which it ends."""
+    order: int
+    """Reading order through the document, from 0."""
+    kind: BlockKind
+    level: int | None = None
+    """A heading's depth, from 1."""
+    text: str
+    """For a table, a row a line with tabs between cells."""
+    html: str | None = None
+    """Tables only."""
+    bbox: Box | None = None
+    """On the block's first page."""
+    cells: list[Cell] = field(default_factory=list)
+    """Tables only."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Structure:
+    blocks: list[Block]
+    page_texts: dict[int, str]
+    """By page number: all the text of that page, in reading order."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Chunk:
+    """A passage for retrieval."""
+
+    chunk_id: str
+    """Stays the same while the chunk's text does."""
+    text: str
+    """De-identified."""
+    heading_path: list[str]
+    """The headings above it, outermost first, de-identified."""
+    page_start: int
+    page_end: int
+    block_orders: list[int]
+    """The `order` of each block that it came from."""
+    needs_review: bool = False
+    """It holds a value that is not accepted, or comes from a doubtful page."""
+    embedding: list[float] | None = None
+    """Null unless embeddings are switched on."""
+    places: list[tuple[int, Box]] = field(default_factory=list, metadata=NOT_A_COLUMN)
+    """Page number and box of what it holds, by which doubtful values find their chunk."""

@@ -1,0 +1,1 @@
+"""Settings, from flags, then `CHARTLAKE_*` variables, then a TOML file."""

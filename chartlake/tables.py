@@ -1,0 +1,83 @@
+"""The lake's tables. Each schema is derived from the record that is its row."""
+
+import dataclasses
+import types
+import typing
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+
+from chartlake.records.clinical import Diagnosis, Field, LabResult, Medication
+from chartlake.records.ledger import Change, Check, Document, Page, Run
+from chartlake.records.structure import Block, Chunk
+
+ROW_TYPES: dict[str, type] = {
+    "documents": Document,
+    "pages": Page,
+    "blocks": Block,
+    "fields": Field,
+    "lab_results": LabResult,
+    "medications": Medication,
+    "diagnoses": Diagnosis,
+    "chunks": Chunk,
+    "runs": Run,
+    "checks": Check,
+    "changes": Change,
+}
+CLINICAL_TABLES = ("fields", "lab_results", "medications", "diagnoses")
+# In the order in which they land: `documents` vouches for the others, so it comes last.
+DOCUMENT_TABLES = ("pages", "blocks", *CLINICAL_TABLES, "chunks", "documents")
+
+Tables = Mapping[str, pa.Table]
+
+_SCALARS = (
+    (bool, pa.bool_()),
+    (int, pa.int64()),
+    (float, pa.float64()),
+    (str, pa.string()),
+    (datetime, pa.timestamp("us", tz="UTC")),
+)
+
+
+@cache
+def schema_of(table: str) -> pa.Schema:
+    keys = [("document_id", pa.string()), ("version", pa.string())] if table in DOCUMENT_TABLES else []
+    return pa.schema([*keys, *_columns(ROW_TYPES[table])])
+
+
+def to_arrow(table: str, rows: Iterable[Any], **constants: Any) -> pa.Table:
+    """Rows as an Arrow table. `constants` fill the columns that the records lack, such as `document_id`."""
+    records = list(rows)
+    columns = {
+        name: [constants[name]] * len(records) if name in constants else [_plain(getattr(r, name)) for r in records]
+        for name in schema_of(table).names
+    }
+    return pa.table(columns, schema=schema_of(table))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list) and value and dataclasses.is_dataclass(value[0]):
+        return [dataclasses.asdict(item) for item in value]
+    return value
+
+
+def _columns(record: type) -> Iterator[tuple[str, pa.DataType]]:
+    hints = typing.get_type_hints(record)
+    for field in dataclasses.fields(record):
+        if field.metadata.get("column", True):
+            yield field.name, _arrow_type(hints[field.name])
+
+
+def _arrow_type(hint: Any) -> pa.DataType:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (types.UnionType, typing.Union):
+        return _arrow_type(arguments[0])
+    if origin in (list, tuple):
+        # Parquet calls a list's child "element"; the same name here keeps schemas equal after a round trip.
+        return pa.list_(pa.field("element", _arrow_type(arguments[0])))
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+        return pa.struct(list(_columns(hint)))
+    return next(arrow for python, arrow in _SCALARS if issubclass(hint, python))

@@ -1,0 +1,31 @@
+"""What every OCR engine offers. An engine lives in one worker process and is called from one thread."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chartlake.records.page import Line, Region
+
+Image = NDArray[np.uint8]
+"""Height x width x RGB."""
+
+
+@dataclass(slots=True, kw_only=True)
+class EngineReading:
+    """Lines or blocks, with boxes as fractions of the image that the engine was given."""
+
+    lines: list[Line] = field(default_factory=list)
+    regions: list[Region] = field(default_factory=list)
+
+
+class Engine(Protocol):
+    name: str
+
+    def read_pages(self, images: Sequence[Image]) -> list[EngineReading]:
+        """One reading for each image. The images may come from several documents; neighbours come in order."""
+
+    def read_lines(self, crops: Sequence[Image]) -> list[Line | None]:
+        """Reads crops that each hold a single line."""
