@@ -92,6 +92,9 @@ class PageReading:
     width: int = 0
     """Of the upright page, in pixels. With `height`, it gives fractions their true proportions."""
     height: int = 0
+    transform: tuple[float, ...] = ()
+    """The 3 x 3 matrix, row by row, from fractions of the file's page to fractions of the upright page. Empty where
+    they are the same."""
     lines: list[Line] = field(default_factory=list)
     """In no particular order."""
     regions: list[Region] = field(default_factory=list)

@@ -1,3 +1,5 @@
+from typing import Literal
+
 from pydantic import PositiveFloat, PositiveInt, SecretStr
 
 from chartlake.settings.group import SettingsGroup
@@ -10,6 +12,10 @@ class ReadingSettings(SettingsGroup):
     """The OCR engine."""
     engine_threads: PositiveInt = 1
     """CPU threads in each worker. More workers are faster than more threads."""
+    device: Literal["auto", "cpu", "cuda", "tensorrt"] = "auto"
+    """Where the engine runs. `auto` takes CUDA if ONNX Runtime has it, else the CPU. `tensorrt` computes in FP16."""
+    ppocr_models: str | None = None
+    """Other PP-OCR ONNX models: a folder, or a hub repository as `owner/name` or `owner/name@revision`."""
     pdf_passwords: tuple[SecretStr, ...] = ()
     """Passwords to try on encrypted PDFs."""
     max_pages: PositiveInt = 5000

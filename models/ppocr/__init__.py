@@ -1,0 +1,1 @@
+"""PP-OCR detection and recognition models, driven directly on ONNX Runtime."""
