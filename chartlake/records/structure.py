@@ -32,6 +32,16 @@ class Cell:
     is_header: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Where `text[start:end]` of a block is printed."""
+
+    start: int
+    end: int
+    page_number: int
+    bbox: Box | None
+
+
 @dataclass(slots=True, kw_only=True)
 class Block:
     """A layout block."""
@@ -44,7 +54,7 @@ class Block:
     """Reading order through the document, from 0."""
     kind: BlockKind
     level: int | None = None
-    """A heading's depth, from 1."""
+    """A heading's depth, from 1. Null for other kinds, the title included."""
     text: str
     """For a table, a row a line with tabs between cells."""
     html: str | None = None
@@ -52,7 +62,11 @@ class Block:
     bbox: Box | None = None
     """On the block's first page."""
     cells: list[Cell] = field(default_factory=list)
-    """Tables only."""
+    """Tables only. `row` and `column` start at 0."""
+    running: bool = False
+    """A header or footer that is a page number or repeats on another page. Only these are left out of chunks."""
+    spans: list[Span] = field(default_factory=list, metadata=NOT_A_COLUMN)
+    """One for each printed line, in order. Tables have cells instead."""
 
 
 @dataclass(slots=True, kw_only=True)

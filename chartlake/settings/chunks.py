@@ -1,4 +1,4 @@
-from pydantic import PositiveInt
+from pydantic import Field
 
 from chartlake.settings.group import SettingsGroup
 
@@ -6,5 +6,11 @@ from chartlake.settings.group import SettingsGroup
 class ChunkSettings(SettingsGroup):
     """Chunks"""
 
-    chunk_tokens: PositiveInt = 400
-    """The token budget of a chunk."""
+    chunk_tokens: int = Field(default=400, ge=16)
+    """The token budget of a chunk. A Chinese character, a sign, four letters or three digits count as one token."""
+    embeddings: bool = False
+    """Fill the `embedding` column of `chunks`. Needs the extra `vlm`."""
+    embedding_model: str = Field(default="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", min_length=1)
+    """A sentence-embedding model: its name on the Hugging Face Hub, or a folder."""
+    embedding_prefix: str = ""
+    """Put before each passage, for models that ask for it: `passage: ` for the E5 family."""

@@ -1,0 +1,110 @@
+"""Cuts a document's blocks into passages for retrieval."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from chartlake.records.structure import Block, BlockKind, Chunk, Structure
+from chartlake.settings.chunks import ChunkSettings
+from models.embeddings import check_model, load_embedder
+from tasks.chunks.pieces import Deidentify, Piece, pieces_of
+
+_HEADINGS = (BlockKind.TITLE, BlockKind.HEADING)
+
+
+def check_embeddings(settings: ChunkSettings) -> None:
+    """Raises SettingsError if embeddings are on and cannot be made. Imports no torch and loads no weights."""
+    if settings.embeddings:
+        check_model(settings.embedding_model)
+
+
+def cut_chunks(document_id: str, structure: Structure, settings: ChunkSettings, deidentify: Deidentify) -> list[Chunk]:
+    budget = settings.chunk_tokens
+    chunks = []
+    seen: Counter[str] = Counter()
+    for headings, blocks in _sections(structure.blocks):
+        path = [deidentify(heading.text).rstrip(":： ") for heading in headings]
+        for pieces in _pack([pieces_of(block, budget, deidentify) for block in blocks], budget):
+            if text := _join(pieces):
+                seen[text] += 1
+                chunks.append(_chunk(f"{document_id}\n{seen[text]}", text, path, pieces))
+    if settings.embeddings and chunks:
+        passages = [settings.embedding_prefix + _with_context(chunk) for chunk in chunks]
+        for chunk, vector in zip(chunks, load_embedder(settings.embedding_model).embed(passages), strict=True):
+            chunk.embedding = vector
+    return chunks
+
+
+def _sections(blocks: Sequence[Block]) -> Iterator[tuple[list[Block], list[Block]]]:
+    """Each section's headings and blocks. A heading with no text of its own opens its first subsection."""
+    headings: list[Block] = []
+    section: list[Block] = []
+    for block in blocks:
+        if block.running or not block.text.strip():
+            continue
+        if block.kind in _HEADINGS:
+            above = [heading for heading in headings if (heading.level or 0) < (block.level or 0)]
+            if section and (section[-1].kind not in _HEADINGS or len(above) < len(headings)):
+                yield headings, section
+                section = []
+            headings = [*above, block]
+        section.append(block)
+    if section:
+        yield headings, section
+
+
+def _pack(blocks: list[list[Piece]], budget: int) -> Iterator[list[Piece]]:
+    chunk: list[Piece] = []
+    used = 0
+    for pieces in blocks:
+        for index, piece in enumerate(pieces):
+            if chunk and used + _room_needed(pieces, index, chunk[-1], budget) > budget:
+                yield chunk
+                chunk = _repeated_header(piece, budget)
+                used = sum(held.tokens for held in chunk)
+            chunk.append(piece)
+            used += piece.tokens
+    if chunk:
+        yield chunk
+
+
+def _repeated_header(row: Piece, budget: int) -> list[Piece]:
+    """It has no places, so the chunk's pages are those of its own rows."""
+    if row.header and row.header.tokens + row.tokens <= budget:
+        return [Piece(row.header.text, row.block, [])]
+    return []
+
+
+def _room_needed(pieces: list[Piece], index: int, previous: Piece, budget: int) -> int:
+    """A block that fits a chunk starts a new one instead of being split, unless that would strand its heading."""
+    if index:
+        return pieces[index].tokens
+    whole = sum(piece.tokens for piece in pieces)
+    if whole <= budget and previous.block.kind not in (*_HEADINGS, BlockKind.CAPTION):
+        return whole
+    header_and_row = pieces[:2] if pieces[-1].header else pieces[:1]
+    return sum(piece.tokens for piece in header_and_row)
+
+
+def _join(pieces: list[Piece]) -> str:
+    blocks = ("".join(piece.text for piece in run) for _, run in groupby(pieces, lambda piece: piece.block.order))
+    return "\n".join(text.strip(" \n") for text in blocks if text.strip())
+
+
+def _chunk(scope: str, text: str, path: list[str], pieces: list[Piece]) -> Chunk:
+    places = list(dict.fromkeys(place for piece in pieces for place in piece.places))
+    return Chunk(
+        # Made only from what the row itself shows, so it gives away nothing that was removed.
+        chunk_id=hashlib.sha256(f"{scope}\n{text}".encode(errors="surrogatepass")).hexdigest()[:32],
+        text=text,
+        heading_path=list(path),
+        page_start=min(page for page, _ in places),
+        page_end=max(page for page, _ in places),
+        block_orders=sorted({piece.block.order for piece in pieces}),
+        places=[(page, box or (0.0, 0.0, 1.0, 1.0)) for page, box in places],
+    )
+
+
+def _with_context(chunk: Chunk) -> str:
+    return "\n".join([*(heading for heading in chunk.heading_path if heading not in chunk.text), chunk.text])
