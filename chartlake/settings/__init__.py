@@ -1,1 +1,25 @@
 """Settings, from flags, then `CHARTLAKE_*` variables, then a TOML file."""
+
+from chartlake.settings.chunks import ChunkSettings
+from chartlake.settings.clinical import ClinicalSettings
+from chartlake.settings.coding import CodingSettings
+from chartlake.settings.privacy import PrivacySettings
+from chartlake.settings.quality import QualitySettings
+from chartlake.settings.reading import ReadingSettings
+from chartlake.settings.running import ClusterSettings, RetentionSettings, RunSettings
+from chartlake.settings.storage import StorageSettings
+
+
+class Settings(
+    RunSettings,
+    StorageSettings,
+    ReadingSettings,
+    ClinicalSettings,
+    CodingSettings,
+    ChunkSettings,
+    PrivacySettings,
+    QualitySettings,
+    ClusterSettings,
+    RetentionSettings,
+):
+    """Every setting, under one flat set of names."""

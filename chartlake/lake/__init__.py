@@ -1,0 +1,1 @@
+"""The lake's format, and its reader."""

@@ -1,0 +1,87 @@
+"""The intent record. A landing counts from the moment its journal is stored, and anyone can finish it from there."""
+
+import io
+import json
+import zipfile
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from chartlake.lake.layout import JOURNAL_FILE, damaged, decode_shard, encode_shard
+from chartlake.storage.base import Store
+
+
+@dataclass(slots=True)
+class Edit:
+    """Replaces the rows of one shard whose `column` is in `keys`. Applying it twice changes nothing more."""
+
+    file: str
+    column: str
+    keys: list[Any]
+    rows: pa.Table
+
+    def apply(self, before: pa.Table) -> pa.Table:
+        kept = before.filter(pc.invert(is_among(before, self.column, self.keys)))
+        return pa.concat_tables([kept, self.rows.select(before.column_names)])
+
+
+@dataclass(slots=True, kw_only=True)
+class Journal:
+    landing: int
+    """Counts landings."""
+    sequence: int
+    """The last number in `changes`."""
+    author: str = ""
+    """Lets a writer recognise its own landing when the answer to its write was lost."""
+    edits: list[Edit] = field(default_factory=list)
+    purges: list[str] = field(default_factory=list)
+    """Folders to empty once the edits are made."""
+
+    @property
+    def is_pending(self) -> bool:
+        return bool(self.edits or self.purges)
+
+    def finished(self) -> "Journal":
+        return Journal(landing=self.landing, sequence=self.sequence, author=self.author)
+
+    def encode(self) -> bytes:
+        head = {
+            "landing": self.landing,
+            "sequence": self.sequence,
+            "author": self.author,
+            "purges": self.purges,
+            "edits": [[edit.file, edit.column, edit.keys] for edit in self.edits],
+        }
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            archive.writestr("journal.json", json.dumps(head))
+            for index, edit in enumerate(self.edits):
+                archive.writestr(f"{index}.parquet", encode_shard(edit.rows, self.landing))
+        return buffer.getvalue()
+
+
+def read_journal(store: Store) -> tuple[Journal, str]:
+    """The journal and its etag."""
+    stored = store.read(JOURNAL_FILE)
+    if stored is None:
+        raise damaged(JOURNAL_FILE)
+    try:
+        with zipfile.ZipFile(io.BytesIO(stored.data)) as archive:
+            head = json.loads(archive.read("journal.json"))
+            head["edits"] = [
+                Edit(file, column, keys, decode_shard(JOURNAL_FILE, archive.read(f"{index}.parquet")).rows)
+                for index, (file, column, keys) in enumerate(head["edits"])
+            ]
+        return Journal(**head), stored.etag
+    except (zipfile.BadZipFile, KeyError, TypeError, ValueError):
+        raise damaged(JOURNAL_FILE) from None
+
+
+def is_among(rows: pa.Table, column: str, keys: list[Any]) -> pa.ChunkedArray:
+    return pc.is_in(rows[column], pa.array(keys, rows.schema.field(column).type))
+
+
+def rows_of(rows: pa.Table, document_ids: list[str]) -> pa.Table:
+    return rows.filter(is_among(rows, "document_id", document_ids))

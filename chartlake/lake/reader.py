@@ -1,0 +1,132 @@
+"""Reads a lake's tables as they stood after one landing, whatever is being written meanwhile."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from chartlake.errors import ChartlakeError
+from chartlake.lake.journal import Journal, read_journal, rows_of
+from chartlake.lake.layout import CHANGES_PER_SHARD, Shard, decode_shard, require_lake, shard_number
+from chartlake.settings.storage import StorageSettings
+from chartlake.storage import open_store
+from chartlake.storage.base import Denied, Store
+from chartlake.tables import ROW_TYPES, schema_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_OVERLAP_SECONDS = 60
+
+
+def open_lake(uri: str | Path, settings: StorageSettings | None = None) -> "Lake":
+    """Opens `s3://bucket/prefix` or a folder for reading."""
+    return Lake(open_store(uri, settings))
+
+
+class Lake:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.uri = store.uri
+        # A knowledge-base reader is granted a few tables and nothing else.
+        with suppress(Denied):
+            store.check()
+            require_lake(store)
+
+    def table(
+        self, name: str, document_ids: Iterable[str] | None = None, columns: Sequence[str] | None = None
+    ) -> "pd.DataFrame":
+        """The current rows of one table, optionally of some documents or columns only."""
+        frame: pd.DataFrame = self.arrow([name], document_ids, columns)[name].to_pandas()
+        return frame
+
+    def tables(self, *names: str, document_ids: Iterable[str] | None = None) -> dict[str, "pd.DataFrame"]:
+        """Several tables, or all, in agreement with each other."""
+        return {name: rows.to_pandas() for name, rows in self.arrow(names or list(ROW_TYPES), document_ids).items()}
+
+    def changes(self, since: int = 0) -> "pd.DataFrame":
+        """The upserts and deletes whose `sequence` is above `since`, in order."""
+        rows = read_snapshot(self._store, {"changes": schema_of("changes")}, first_shard=since // CHANGES_PER_SHARD)
+        frame: pd.DataFrame = rows["changes"].filter(pc.field("sequence") > since).sort_by("sequence").to_pandas()
+        return frame
+
+    def arrow(
+        self, names: Sequence[str], document_ids: Iterable[str] | None = None, columns: Sequence[str] | None = None
+    ) -> dict[str, pa.Table]:
+        """Like `tables`, as Arrow tables."""
+        wanted = None if document_ids is None else [document_ids] if isinstance(document_ids, str) else [*document_ids]
+        schemas = {name: _schema(name, columns) for name in names}
+
+        def narrow(rows: pa.Table) -> pa.Table:
+            return rows if wanted is None or "document_id" not in rows.column_names else rows_of(rows, wanted)
+
+        found = read_snapshot(self._store, schemas, narrow)
+        return {name: rows.select(columns) if columns else rows for name, rows in found.items()}
+
+
+def _schema(name: str, columns: Sequence[str] | None) -> pa.Schema:
+    if name not in ROW_TYPES:
+        raise ChartlakeError(f"A lake has no table {name!r}. Its tables are {', '.join(ROW_TYPES)}.")
+    whole = schema_of(name)
+    if unknown := [column for column in columns or () if column not in whole.names]:
+        raise ChartlakeError(f"The table {name} has no column {unknown[0]!r}. It has {', '.join(whole.names)}.")
+    needed = {*(columns or whole.names), "document_id", "run_id", "sequence"}
+    return pa.schema([column for column in whole if column.name in needed])
+
+
+def read_snapshot(
+    store: Store,
+    schemas: dict[str, pa.Schema],
+    narrow: Callable[[pa.Table], pa.Table] = lambda rows: rows,
+    first_shard: int = 0,
+) -> dict[str, pa.Table]:
+    """Reads until no shard is ahead of the journal, fetching again only the shards that changed."""
+    shards: dict[str, Shard] = {}
+    etags: dict[str, str] = {}
+
+    def wanted(file: str) -> bool:
+        number = shard_number(file)
+        return _table_of(file) in schemas and number is not None and number >= first_shard
+
+    def fetch(file: str) -> None:
+        if stored := store.read(file):
+            shard = decode_shard(file, stored.data, schemas[_table_of(file)].names)
+            shards[file], etags[file] = Shard(narrow(shard.rows), shard.landing), stored.etag
+
+    give_up: float | None = None
+    while True:
+        journal = _journal_if_permitted(store)
+        listed = [info for table in schemas for info in store.walk(table) if wanted(info.key)]
+        stale = [info.key for info in listed if etags.get(info.key) != info.etag]
+        with ThreadPoolExecutor(8) as threads:
+            list(threads.map(fetch, stale))
+        if all(shard.landing <= journal.landing for shard in shards.values()) if journal else not stale:
+            break
+        give_up = give_up or time.monotonic() + _OVERLAP_SECONDS
+        if time.monotonic() > give_up:
+            raise ChartlakeError("The lake kept changing while it was read. Try again, or read fewer tables at once.")
+
+    current = {file: shard.rows for file, shard in shards.items()}
+    for edit in journal.edits if journal else ():
+        if wanted(edit.file):
+            current[edit.file] = narrow(edit.apply(current.get(edit.file, schemas[_table_of(edit.file)].empty_table())))
+    return {
+        table: pa.concat_tables([schema.empty_table(), *(current[f] for f in sorted(current) if _table_of(f) == table)])
+        for table, schema in schemas.items()
+    }
+
+
+def _table_of(file: str) -> str:
+    return file.rpartition("/")[0]
+
+
+def _journal_if_permitted(store: Store) -> Journal | None:
+    try:
+        return read_journal(store)[0]
+    except Denied:
+        return None

@@ -1,0 +1,62 @@
+from pathlib import Path
+
+from pydantic import ByteSize, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
+
+from chartlake.settings.group import SettingsGroup
+
+
+class RunSettings(SettingsGroup):
+    """Runs"""
+
+    source: str | None = None
+    """The source of a deployed flow that is given none."""
+    lake: str | None = None
+    """The lake of a deployed flow that is given none."""
+    workers: PositiveInt | None = None
+    """Worker processes on this machine. By default, one for each core that the run may use."""
+    max_file_bytes: ByteSize = ByteSize(2 << 30)
+    """A larger file is refused without being downloaded. Units such as `500MiB` are understood."""
+    page_timeout_seconds: PositiveFloat = 300
+    """A worker that takes longer over one page is killed."""
+    worker_max_pages: PositiveInt = 2000
+    """A worker is replaced after this many pages."""
+    worker_max_growth: ByteSize = ByteSize(1 << 30)
+    """A worker is replaced when its memory has grown by this much since its first page."""
+    scratch_folder: Path | None = None
+    """Where downloads lie while they are read. By default, the system's temporary folder."""
+    batch_documents: PositiveInt = 200
+    """A batch is gated and landed when it holds this many documents."""
+    batch_pages: PositiveInt = 1000
+    """A batch is gated and landed when it holds this many pages."""
+    batch_seconds: PositiveFloat = 300
+    """A batch is gated and landed when its first document has waited this long."""
+    backfill_part_pages: PositiveInt = 5000
+    """A backfill starts a new Prefect sub-flow after about this many pages."""
+    backfill_parts_kept: PositiveInt = 3
+    """Finished sub-flow runs that a backfill leaves in Prefect's database."""
+    failure_webhook: SecretStr | None = None
+    """A URL that is sent a JSON message when a run fails."""
+
+
+class ClusterSettings(SettingsGroup):
+    """Cluster"""
+
+    dask_scheduler: str | None = None
+    """The address of a Dask scheduler, such as `tcp://scheduler:8786`. Pages then go to its workers."""
+    dask_resource: str = "GPU"
+    """The resource that a Dask worker must offer to be sent pages."""
+    dask_pages_in_flight: PositiveInt | None = None
+    """Pages at the cluster at once. By default, twice what its workers can take when the run starts."""
+    dask_wait_seconds: PositiveFloat = 120
+    """How long a run waits while no Dask worker offers the resource."""
+
+
+class RetentionSettings(SettingsGroup):
+    """Retention"""
+
+    rollback_days: NonNegativeFloat = 30
+    """How long a page checkpoint is kept once no document refers to it."""
+    report_days: NonNegativeFloat = 400
+    """How long the reports of a run are kept."""
+    prefect_history_days: NonNegativeFloat = 30
+    """How long finished runs stay in Prefect's database. The lake's `runs` table keeps them all."""

@@ -1,0 +1,108 @@
+"""What a store offers. Its errors never name a key, since a file name may name a patient."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from typing import BinaryIO, NamedTuple, TypeVar
+
+from tenacity import Retrying, retry_if_exception_type, wait_random_exponential
+
+from chartlake.errors import ChartlakeError
+from chartlake.settings.storage import StorageSettings
+
+T = TypeVar("T")
+
+ABSENT = ""
+"""The etag to expect of an object that must not exist yet."""
+COPY_BYTES = 1 << 20
+
+
+class StorageError(ChartlakeError):
+    """Storage refused or failed."""
+
+
+class Unavailable(StorageError):
+    """A passing fault: no answer, throttling or a full disk."""
+
+
+class Denied(StorageError):
+    """The keys or the user lack a permission."""
+
+
+class Missing(StorageError):
+    def __init__(self, message: str = "An object has gone from storage. Run the command again.") -> None:
+        super().__init__(message)
+
+
+class Conflict(StorageError):
+    def __init__(self, message: str = "An object changed while it was in use. Run the command again.") -> None:
+        super().__init__(message)
+
+
+class ObjectInfo(NamedTuple):
+    key: str
+    size: int
+    etag: str
+    modified: datetime
+
+
+class Stored(NamedTuple):
+    data: bytes
+    etag: str
+
+
+class Store(ABC):
+    """Keys are relative to the root and use `/`. A write is atomic, and passing faults are retried."""
+
+    uri: str
+
+    def __init__(self, settings: StorageSettings) -> None:
+        self.settings = settings
+        self._patience = settings.storage_retry_seconds
+
+    def uri_of(self, key: str) -> str:
+        return f"{self.uri.rstrip('/')}/{key}" if key else self.uri
+
+    def stop_retrying(self) -> None:
+        """Lets calls that are waiting out a fault fail now."""
+        self._patience = 0
+
+    def _retrying(self, action: Callable[[], T]) -> T:
+        return Retrying(
+            retry=retry_if_exception_type(Unavailable),
+            stop=lambda attempt: (attempt.seconds_since_start or 0) >= self._patience,
+            wait=wait_random_exponential(multiplier=0.2, max=5),
+            reraise=True,
+        )(action)
+
+    @abstractmethod
+    def below(self, folder: str) -> "Store": ...
+
+    @abstractmethod
+    def check(self, folder: str = "") -> None:
+        """Fails within seconds, without retries, if `folder` cannot be listed."""
+
+    @abstractmethod
+    def walk(self, folder: str = "", starting_with: str = "") -> Iterator[ObjectInfo]:
+        """The objects under `folder`, at any depth, whose key goes on with `starting_with`."""
+
+    @abstractmethod
+    def stat(self, key: str) -> ObjectInfo | None: ...
+
+    @abstractmethod
+    def read(self, key: str, limit: int | None = None) -> Stored | None:
+        """The object, or its first `limit` bytes. None if it does not exist."""
+
+    @abstractmethod
+    def download(self, info: ObjectInfo, target: BinaryIO) -> None:
+        """Copies exactly the version that `info` describes, or raises `Conflict` or `Missing`."""
+
+    @abstractmethod
+    def write(self, key: str, data: bytes, expect: str | None = None) -> str:
+        """Returns the new etag. Raises `Conflict` if `expect` is given and is not the current etag."""
+
+    @abstractmethod
+    def delete(self, keys: Iterable[str]) -> None: ...
+
+    def delete_folder(self, folder: str) -> None:
+        self.delete([info.key for info in self.walk(folder)])

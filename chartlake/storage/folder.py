@@ -1,0 +1,201 @@
+"""A store on a local or mounted file system."""
+
+import errno
+import fcntl
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from chartlake.settings.storage import StorageSettings
+from chartlake.storage.base import (
+    ABSENT,
+    COPY_BYTES,
+    Conflict,
+    Denied,
+    Missing,
+    ObjectInfo,
+    StorageError,
+    Store,
+    Stored,
+    Unavailable,
+)
+
+_PASSING = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EMFILE, errno.ENFILE}
+
+
+class FolderStore(Store):
+    def __init__(self, root: Path, settings: StorageSettings) -> None:
+        super().__init__(settings)
+        self.root = root
+        self.uri = str(root)
+
+    def below(self, folder: str) -> Store:
+        return FolderStore(self.root / folder, self.settings)
+
+    def check(self, folder: str = "") -> None:
+        with file_errors(), suppress(FileNotFoundError):
+            os.scandir(self.root / folder).close()
+
+    def walk(self, folder: str = "", starting_with: str = "") -> Iterator[ObjectInfo]:
+        wanted = f"{folder}/{starting_with}" if folder else starting_with
+        # An unreadable subfolder must not hide its neighbours, so it is reported last.
+        faults: list[OSError] = []
+        yield from self._walk(folder, wanted, frozenset(), faults)
+        if faults:
+            raise _storage_error(faults[0])
+
+    def _walk(
+        self, folder: str, wanted: str, parents: frozenset[tuple[int, int]], faults: list[OSError]
+    ) -> Iterator[ObjectInfo]:
+        try:
+            here = (self.root / folder).stat()
+            with os.scandir(self.root / folder) as found:
+                entries = sorted(found, key=lambda entry: entry.name)
+        except OSError as error:
+            if parents or error.errno not in (errno.ENOENT, errno.ENOTDIR):
+                faults.append(error)
+            return
+        if (here.st_dev, here.st_ino) in parents:
+            return
+        for entry in entries:
+            key = f"{folder}/{entry.name}" if folder else entry.name
+            try:
+                status = _status_of(entry)
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                faults.append(error)
+                continue
+            if not stat.S_ISDIR(status.st_mode):
+                if key.startswith(wanted) and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
+                    yield _describe(key, status)
+            elif key.startswith(wanted) or wanted.startswith(f"{key}/"):
+                yield from self._walk(key, wanted, parents | {(here.st_dev, here.st_ino)}, faults)
+
+    def stat(self, key: str) -> ObjectInfo | None:
+        with file_errors(), suppress(FileNotFoundError, NotADirectoryError):
+            status = (self.root / key).stat()
+            return _describe(key, status) if stat.S_ISREG(status.st_mode) else None
+        return None
+
+    def read(self, key: str, limit: int | None = None) -> Stored | None:
+        def attempt() -> Stored | None:
+            with file_errors(), suppress(FileNotFoundError, NotADirectoryError), (self.root / key).open("rb") as file:
+                etag = _etag(os.fstat(file.fileno()))
+                return Stored(file.read(limit), etag)
+            return None
+
+        return self._retrying(attempt)
+
+    def download(self, info: ObjectInfo, target: BinaryIO) -> None:
+        def attempt() -> None:
+            with file_errors(), (self.root / info.key).open("rb") as file:
+                target.seek(0)
+                target.truncate()
+                shutil.copyfileobj(file, target, COPY_BYTES)
+                target.flush()
+                if _etag(os.fstat(file.fileno())) != info.etag:
+                    raise Conflict
+
+        self._retrying(attempt)
+
+    def write(self, key: str, data: bytes, expect: str | None = None) -> str:
+        def attempt() -> str:
+            path = self.root / key
+            with self._turn():
+                if expect is not None and expect != (_etag(path.stat()) if path.exists() else ABSENT):
+                    raise Conflict
+                _make_private_folder(path.parent)
+                # One name for all writes: what a killed run leaves is overwritten by the next.
+                aside = self.root / ".write.tmp"
+                with open(aside, "wb", opener=_private) as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+                aside.replace(path)
+                _sync_folder(path.parent)
+                return _etag(path.stat())
+
+        return self._retrying(attempt)
+
+    def delete(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            with self._turn():
+                (self.root / key).unlink(missing_ok=True)
+                with suppress(OSError):
+                    for emptied in Path(key).parents[:-1]:
+                        (self.root / emptied).rmdir()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Makes compare-and-replace atomic. The kernel frees the lock when its holder dies."""
+        with file_errors():
+            _make_private_folder(self.root)
+            lock_file = self.root / ".write.lock"
+            if not lock_file.exists() and not any(self.root.iterdir()):
+                with suppress(PermissionError):
+                    self.root.chmod(0o700)
+            with open(lock_file, "ab", opener=_private) as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                yield
+
+
+@contextmanager
+def file_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise _storage_error(error) from None
+
+
+def _storage_error(error: OSError) -> StorageError:
+    cause = os.strerror(error.errno) if error.errno else type(error).__name__
+    if isinstance(error, FileNotFoundError):
+        return Missing()
+    if isinstance(error, PermissionError) or error.errno == errno.EROFS:
+        return Denied(f"A file or folder is closed to this user ({cause}). Check its permissions.")
+    if error.errno in _PASSING:
+        return Unavailable(f"The disk failed ({cause}). Free space or check the mount, then run the command again.")
+    return StorageError(f"A path cannot be used ({cause}). Check that it names a folder.")
+
+
+def _status_of(entry: os.DirEntry[str]) -> os.stat_result:
+    try:
+        return entry.stat()
+    except OSError:
+        # A broken link is listed too, so that it fails in plain view.
+        return entry.stat(follow_symlinks=False)
+
+
+def _describe(key: str, status: os.stat_result) -> ObjectInfo:
+    return ObjectInfo(key, status.st_size, _etag(status), datetime.fromtimestamp(status.st_mtime, UTC))
+
+
+def _etag(status: os.stat_result) -> str:
+    # The change time catches a copy that keeps size and modification time.
+    return f"{status.st_size:x}-{status.st_mtime_ns:x}-{status.st_ctime_ns:x}"
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _make_private_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_private_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        # Some network file systems cannot sync a folder.
+        with suppress(OSError):
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
