@@ -1,0 +1,1 @@
+"""ICD-10: checks printed codes, and matches diagnoses that have none."""
