@@ -1,0 +1,180 @@
+"""Chinese names: after a label, beside a title or a relative, or by their characters alone."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from tasks.privacy.spans import Kind, Span
+from tasks.privacy.words import GAP, HAN, any_of, chinese_characters, chinese_words, label
+
+_CLEAR = chinese_characters("clear_surnames")
+_FREQUENT = _CLEAR | chinese_characters("frequent_surnames")
+_COMPOUND = chinese_words("compound_surnames")
+_SURNAMES = _FREQUENT | chinese_characters("other_surnames")
+_GIVEN = chinese_characters("given_characters")
+_PLAIN = chinese_characters("plain_characters")
+_WORDS = chinese_words("words")
+_LONGEST_WORD = 6
+
+_RUN = re.compile(f"{HAN}+")
+_BEFORE = re.compile(rf"{any_of(chinese_words('before_name'))}(?:为|是|叫)?[ (,]?")
+_AFTER = re.compile(
+    rf" ?(?:{any_of(chinese_words('after_name'))}|[,( ] ?[男女](?:性|(?!{HAN}))|\(.{{0,2}}[子女妻夫父母偶]\))"
+)
+_INTRODUCED = re.compile(
+    rf"(?:患者|患儿|病人)[ :,]?(?P<value>{HAN}{{2,4}}|{HAN}+·[·{HAN[1:]}+)[,( ] ?[男女](?:性|(?!{HAN}))"
+)
+_LABELLED = re.compile(rf"(?P<label>{label('name')})(?! ?{label('name')}){GAP}(?={HAN})")
+_WEAK_LABEL = re.compile(label("weak_name"))
+_NEXT_LABEL = re.compile(label("name", "id", "phone", "birth_date", "address", "other"))
+# Forms pad a name with spaces, and the names of some peoples have a dot.
+_VALUE = re.compile(rf"{HAN}{{2,8}}(?:[·.]{HAN}{{1,8}})+|{HAN}(?: {{1,3}}{HAN}){{1,2}}(?!{HAN})|[*{HAN[1:]}+")
+_LIST_SEPARATOR = re.compile(rf" ?[、/,; ] ?(?={HAN})")
+_DOSE_AHEAD = re.compile(r"片|胶囊|颗粒|注射|[ (]*[\d.]+ ?(?:[mμu]?g|ml|片|粒|克)")
+
+
+class ChineseNames:
+    """Finds names in one document. What it has learnt there, it finds again anywhere, even slightly misread."""
+
+    def __init__(self, clinical_terms: Iterable[str]) -> None:
+        runs = {run for term in clinical_terms for run in _RUN.findall(term)}
+        self._clinical = {
+            run[start : start + size]
+            for run in runs
+            for size in range(2, _LONGEST_WORD + 1)
+            for start in range(len(run) - size + 1)
+        }
+        self._known: set[str] = set()
+        self._with_one_blank: set[str] = set()
+        self._lengths: set[int] = set()
+
+    def learn(self, value: str) -> None:
+        for name in _RUN.findall(value.replace(" ", "")):
+            if len(name) >= 2 and (name not in _WORDS or name[0] in _FREQUENT):
+                self._known.add(name)
+                self._lengths.add(len(name))
+                self._with_one_blank.update(_blanked(name, index) for index in range(len(name)))
+
+    def find(self, text: str) -> Iterator[Span]:
+        for match in _INTRODUCED.finditer(text):
+            if match["value"][0] in _SURNAMES or not _PLAIN.intersection(match["value"][:2]):
+                yield Span(*match.span("value"), Kind.NAME)
+        for match in _LABELLED.finditer(text):
+            is_sure = ":" in match["gap"] and "\n" not in match["gap"] and not _WEAK_LABEL.fullmatch(match["label"])
+            if match["gap"] or match["label"].endswith("名"):
+                yield from self._listed(text, match.end(), is_sure or match["label"].replace(" ", "") == "姓名")
+        introduced = {match.end() for match in _BEFORE.finditer(text)}
+        for run in _RUN.finditer(text):
+            for start in range(*run.span()):
+                if end := self._end_in_prose(text, start, run.end(), start in introduced):
+                    yield Span(start, end, Kind.NAME)
+
+    def find_known(self, text: str) -> Iterator[Span]:
+        # Line ends and padding can fall inside a name.
+        positions = [index for index, character in enumerate(text) if character not in " \n"]
+        packed = "".join(text[index] for index in positions)
+        introduced = {match.end() for match in _BEFORE.finditer(packed)}
+        for run in _RUN.finditer(packed):
+            for size in self._lengths:
+                for start in range(run.start(), run.end() - size + 1):
+                    first, last = positions[start], positions[start + size - 1]
+                    if packed[start : start + size] in self._known:
+                        is_name = not self._is_inside_words(packed, start, start + size)
+                    else:
+                        is_name = last - first < size and self._is_misread(packed, start, size, start in introduced)
+                    if is_name:
+                        yield Span(first, last + 1, Kind.NAME)
+
+    def _listed(self, text: str, start: int, is_sure: bool) -> Iterator[Span]:
+        while end := self._end_of_value(text, start, is_sure):
+            yield Span(start, end, Kind.NAME)
+            if not (separator := _LIST_SEPARATOR.match(text, end)):
+                return
+            start, is_sure = separator.end(), False
+
+    def _end_of_value(self, text: str, start: int, is_sure: bool) -> int | None:
+        value = _VALUE.match(text, start)
+        if not value or _NEXT_LABEL.match(text, start):
+            return None
+        cuts = (
+            i
+            for i in range(start + 2, min(value.end(), start + 6))
+            if _NEXT_LABEL.match(text, i) or _AFTER.match(text, i)
+        )
+        end = next(cuts, value.end())
+        name = text[start:end].replace(" ", "")
+        if re.search("[·.]", name):
+            return end if is_sure or "·" in name else None
+        if len(name) > 4 or text[end : end + 1] == ":":
+            return self._end_in_prose(text, start, end, introduced=True)
+        if is_sure:
+            is_word = name[0] not in _FREQUENT and (name[:2] in _WORDS or _PLAIN.issuperset(name))
+            return None if is_word or len(name) < 2 and name not in _FREQUENT else end
+        return end if self._could_be_name(name) and name[:2] not in _WORDS and name not in self._clinical else None
+
+    def _could_be_name(self, name: str) -> bool:
+        given = name[2:] if name[:2] in _COMPOUND else name[1:] if name[0] in _SURNAMES else ""
+        return 1 <= len(given) <= 2 and all(character in _GIVEN or character not in _PLAIN for character in given)
+
+    def _end_in_prose(self, text: str, start: int, run_end: int, introduced: bool) -> int | None:
+        """Where a name that begins at `start` ends, if one does. The weaker the cues, the more name-like it must be."""
+        surname = text[start : start + 2] if text[start : start + 2] in _COMPOUND else text[start]
+        if surname not in _SURNAMES and surname not in _COMPOUND:
+            return None
+        is_clear = surname in _CLEAR or surname in _COMPOUND
+        is_frequent = is_clear or surname in _FREQUENT
+        given_start = start + len(surname)
+        if len(surname) == 1 and self._is_in_word(text, start):
+            return None
+        for end in range(min(given_start + 2, run_end), given_start - 1, -1):
+            given = text[given_start:end]
+            is_followed = bool(_AFTER.match(text, end))
+            is_usual = bool(given) and _GIVEN.issuperset(given)
+            is_possible = all(c in _GIVEN or c not in _PLAIN for c in given)
+            if _DOSE_AHEAD.match(text, end) or any(_AFTER.match(text, i) for i in range(given_start, end)):
+                continue
+            if len(given) == 2 and not is_followed and end < run_end and self._opens_other_word(text, end - 1):
+                continue
+            if is_followed and (is_usual or (is_frequent and is_possible)):
+                return end
+            if introduced and given and (is_usual or (is_frequent and is_possible and (is_clear or end == run_end))):
+                return end
+            is_telling = is_usual and not _PLAIN.issuperset(given)
+            if (is_telling and (is_clear or (is_frequent and len(given) == 2))) or (is_frequent and given[:1] == "某"):
+                return end
+        return None
+
+    def _opens_other_word(self, text: str, index: int) -> bool:
+        """Whether the character more likely begins the next word than ends a name."""
+        return text[index] in _PLAIN or text[index : index + 2] in _WORDS
+
+    def _words_at(self, text: str, index: int) -> Iterator[tuple[int, int]]:
+        for size in range(2, _LONGEST_WORD + 1):
+            for start in range(max(index - size + 1, 0), min(index, len(text) - size) + 1):
+                if (word := text[start : start + size]) in _WORDS or word in self._clinical:
+                    yield start, start + size
+
+    def _is_in_word(self, text: str, index: int) -> bool:
+        return any(self._words_at(text, index))
+
+    def _is_inside_words(self, text: str, start: int, end: int) -> bool:
+        """Whether longer words account for every character, as 肌张力 does for a patient named 张力."""
+        return all(any(low < start or high > end for low, high in self._words_at(text, i)) for i in range(start, end))
+
+    def _is_misread(self, text: str, start: int, size: int, introduced: bool) -> bool:
+        candidate = text[start : start + size]
+        for index, character in enumerate(candidate):
+            if _blanked(candidate, index) not in self._with_one_blank:
+                continue
+            has_cue = introduced or bool(_AFTER.match(text, start + size))
+            if self._is_in_word(text, start + index) or (character in _PLAIN and (size == 2 or not has_cue)):
+                continue
+            if has_cue or (size > 2 and not self._is_in_word(text, start + (index == 0))):
+                return True
+            is_likely = candidate[0] in _CLEAR or (candidate[0] in _FREQUENT and candidate[1] in _GIVEN)
+            if is_likely and not self._is_in_word(text, start):
+                return True
+        return False
+
+
+def _blanked(name: str, index: int) -> str:
+    return f"{name[:index]}?{name[index + 1 :]}"

@@ -1,0 +1,80 @@
+"""Learns one document's identifiers from all of its text, so that each is also found where nothing marks it."""
+
+import re
+from collections.abc import Iterator
+
+from chartlake.records.clinical import ClinicalContent, RowStatus
+from chartlake.records.structure import Structure
+from tasks.privacy.addresses import Addresses
+from tasks.privacy.birth_dates import BirthDates
+from tasks.privacy.chinese_names import ChineseNames
+from tasks.privacy.columns import values_under_labels
+from tasks.privacy.english_names import EnglishNames
+from tasks.privacy.numbers import Numbers
+from tasks.privacy.spans import Kind, Span, fold, replace
+
+# By the name of a form field, so that a site's own fields are covered too.
+_FIELD_KINDS = {
+    Kind.BIRTH_DATE: re.compile("birth_date"),
+    Kind.PHONE: re.compile(".*phone.*"),
+    Kind.ADDRESS: re.compile(".*address.*"),
+    Kind.ID: re.compile(".*_(id|number)"),
+    Kind.NAME: re.compile("(patient|contact|doctor|nurse|relative|guardian|staff)_name"),
+}
+
+
+class DocumentIdentifiers:
+    def __init__(self, content: ClinicalContent, structure: Structure) -> None:
+        pages = [fold(text) for text in structure.page_texts.values()]
+        blocks = [fold(block.text) for block in structure.blocks]
+        terms = _clinical_terms(content)
+        self._chinese = ChineseNames(terms)
+        self._english = EnglishNames(terms, "\n".join(blocks))
+        self._numbers = Numbers(result.value for result in content.lab_results if result.value)
+        self._birth_dates = BirthDates()
+        self._addresses = Addresses()
+        self._finders = (self._numbers, self._birth_dates, self._addresses, self._chinese, self._english)
+        for field in content.fields:
+            for kind, pattern in _FIELD_KINDS.items():
+                if field.value and pattern.fullmatch(field.name):
+                    self._learn(fold(field.value), kind)
+                    break
+        self._marked = {text: list(self._find_marked(text)) for text in dict.fromkeys(blocks)}
+        # A label and its value can be separate blocks, which the page's text puts side by side.
+        for text, spans in (*self._marked.items(), *((page, self._find_marked(page)) for page in pages)):
+            for span in spans:
+                self._learn(text[span.start : span.end], span.kind)
+
+    def remove(self, text: str) -> str:
+        folded = fold(text)
+        marked = self._marked[folded] if folded in self._marked else self._find_marked(folded)
+        return replace(text, [*marked, *(span for finder in self._finders for span in finder.find_known(folded))])
+
+    def _find_marked(self, text: str) -> Iterator[Span]:
+        """What its own form or its neighbours give away."""
+        for finder in self._finders:
+            yield from finder.find(text)
+        for label, start, end in values_under_labels(text):
+            prefix = f"{label}:"
+            for finder in self._finders:
+                for span in finder.find(prefix + text[start:end]):
+                    if span.start >= len(prefix):
+                        yield Span(span.start - len(prefix) + start, span.end - len(prefix) + start, span.kind)
+
+    def _learn(self, value: str, kind: Kind) -> None:
+        if kind is Kind.NAME:
+            self._chinese.learn(value)
+            self._english.learn(value)
+        elif kind in (Kind.ID, Kind.PHONE):
+            self._numbers.learn(value, kind)
+        elif kind is Kind.BIRTH_DATE:
+            self._birth_dates.learn(value)
+        elif kind is Kind.ADDRESS:
+            self._addresses.learn(value)
+
+
+def _clinical_terms(content: ClinicalContent) -> set[str]:
+    """Names of tests, drugs and diseases. Doubtful rows do not count, since one could be a misplaced person."""
+    named = [*content.lab_results, *content.medications]
+    terms = {row.name for row in named if row.status is RowStatus.ACCEPTED}  # type: ignore[attr-defined]
+    return terms | {row.text for row in content.diagnoses if row.status is RowStatus.ACCEPTED}

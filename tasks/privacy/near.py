@@ -1,0 +1,34 @@
+"""A set of strings that also knows its members when OCR changed, dropped or added one character."""
+
+from collections.abc import Iterator
+
+
+class NearSet:
+    """A look-up takes the same time however many members there are."""
+
+    def __init__(self, shortest_inexact: int) -> None:
+        self._shortest_inexact = shortest_inexact
+        self._members: set[str] = set()
+        self._near: set[str] = set()
+
+    def add(self, member: str) -> None:
+        self._members.add(member)
+        if len(member) >= self._shortest_inexact:
+            self._near.update(_with_one(member, "\0"))
+        if len(member) > self._shortest_inexact + 1:
+            self._near.update(_with_one(member, ""))
+
+    def __contains__(self, text: str) -> bool:
+        return text in self._members
+
+    def has_near(self, text: str) -> bool:
+        if text in self._members or text in self._near:
+            return True
+        if not self._shortest_inexact <= len(text) <= 40:
+            return False
+        has_extra = len(text) > self._shortest_inexact + 1 and not self._members.isdisjoint(_with_one(text, ""))
+        return has_extra or not self._near.isdisjoint(_with_one(text, "\0"))
+
+
+def _with_one(text: str, replacement: str) -> Iterator[str]:
+    return (text[:index] + replacement + text[index + 1 :] for index in range(len(text)))

@@ -1,0 +1,50 @@
+"""Stretches of text that identify someone, and their replacement."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+# One character for one, so that positions in the folded text are positions in the original.
+_FOLDS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "\u3000\u00a0\u2002\u2003\u2009’‘‐‑‒–—−∶︰•・", "     ''------::··"
+)
+
+
+class Kind(StrEnum):
+    NAME = "NAME"
+    ID = "ID"
+    PHONE = "PHONE"
+    ADDRESS = "ADDRESS"
+    EMAIL = "EMAIL"
+    BIRTH_DATE = "BIRTH_DATE"
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    start: int
+    end: int
+    kind: Kind
+
+
+def fold(text: str) -> str:
+    """Full-width letters, digits and punctuation as ASCII."""
+    return text.translate(_FOLDS)
+
+
+def matches(pattern: re.Pattern[str], text: str, kind: Kind) -> list[Span]:
+    """The spans of the pattern's group `value`, or of the whole pattern if it has none."""
+    group = "value" if "value" in pattern.groupindex else 0
+    return [Span(*match.span(group), kind) for match in pattern.finditer(text)]
+
+
+def replace(text: str, spans: Iterable[Span]) -> str:
+    """Overlapping spans become one placeholder. Tabs and line ends stay, so tables keep their shape."""
+    pieces = []
+    done = 0
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if span.start >= done:
+            pieces += [text[done : span.start], f"[{span.kind}]"]
+        pieces += re.findall(r"[\t\n]", text[max(span.start, done) : span.end])
+        done = max(done, span.end)
+    return "".join([*pieces, text[done:]])

@@ -1,0 +1,50 @@
+"""The word lists and labels in `data/`."""
+
+import re
+import tomllib
+from importlib.resources import files
+from typing import Any
+
+HAN = "[\u3400-\u9fff]"
+# A number before one of these is a measurement.
+UNIT = (
+    r"(?:[ ]?(?:(?i:[mµμunk]?(?:g|l|mol|iu|eq)|mcg|u|units?|cells|copies|cfu|[mc]m|mmhg|million|lakhs?|per)(?![A-Za-z:])"
+    r"|[/%×*][ ]?(?![\d ])|单位|毫克|拷贝))"
+)
+
+
+def _load(name: str) -> dict[str, Any]:
+    return tomllib.loads((files("tasks.privacy") / "data" / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+_CHINESE, _ENGLISH, _LABELS = _load("chinese"), _load("english"), _load("labels")
+
+
+def chinese_characters(name: str) -> frozenset[str]:
+    return frozenset("".join(_CHINESE[name].split()))
+
+
+def chinese_words(name: str) -> frozenset[str]:
+    return frozenset(_CHINESE[name].split())
+
+
+def english_words(name: str) -> frozenset[str]:
+    return frozenset(_ENGLISH[name].split())
+
+
+def any_of(words: frozenset[str]) -> str:
+    """A pattern that prefers the longest word."""
+    return f"(?:{'|'.join(re.escape(word) for word in sorted(words, key=lambda word: (-len(word), word)))})"
+
+
+def label(*kinds: str) -> str:
+    """A pattern for the labels of these kinds. Forms space Chinese labels out, as in `姓  名`."""
+    patterns = [pattern for kind in kinds for pattern in _LABELS[kind]]
+    chinese = [re.sub(rf"(?<={HAN})(?={HAN}(?![^\[]*\]))", " {0,4}", p) for p in patterns if re.search(HAN, p)]
+    english = [p for p in patterns if not re.search(HAN, p)]
+    choices = [*chinese, rf"(?<![a-z])(?:{'|'.join(english)})(?![a-z])"] if english else chinese
+    return f"(?i:{'|'.join(choices)})"
+
+
+# Between a label and its value: a hint in brackets or a second language, a colon, and at most one line end.
+GAP = r"(?: ?\([^()\n\t]{1,30}\))?(?P<gap>[ \t]{0,8}[:#;=]?[ \t_.-]{0,40}\n? {0,8})"
