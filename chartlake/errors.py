@@ -1,6 +1,8 @@
 """Errors that stop a command, and failures that are recorded against one document or page."""
 
+import traceback
 from enum import IntEnum, StrEnum
+from pathlib import Path
 
 
 class ExitCode(IntEnum):
@@ -97,3 +99,14 @@ class DocumentError(Exception):
     def __init__(self, code: ErrorCode) -> None:
         super().__init__(code)
         self.code = code
+
+
+class Stopped(Exception):
+    """The run is ending, so this piece of work is left for the next."""
+
+
+def describe_fault(error: BaseException) -> str:
+    """The kind and place of an unexpected error. Its message is left out, since it may quote a page."""
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    places = " < ".join(f"{'/'.join(Path(frame.filename).parts[-2:])}:{frame.lineno}" for frame in reversed(frames))
+    return f"{type(error).__name__} at {places}"

@@ -1,6 +1,55 @@
 import os
+import uuid
+
+import pytest
 
 import chartlake  # noqa: F401  Switches telemetry off before any library is imported.
+from tests.support.minio import Minio
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["MINIO_UPDATE"] = "off"
+# Tests must never reach the servers, or follow the settings, of whoever runs them.
+for name in [name for name in os.environ if name.startswith(("CHARTLAKE_", "PREFECT_API_", "AWS_PROFILE"))]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_prefect_home(tmp_path_factory):
+    os.environ["PREFECT_HOME"] = str(tmp_path_factory.mktemp("prefect-home"))
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with Minio(tmp_path_factory.mktemp("minio")) as server, pytest.MonkeyPatch.context() as patch:
+        for name, value in server.variables.items():
+            patch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def bucket(minio):
+    """Makes a new bucket and returns its URI."""
+    return lambda: minio.new_bucket(f"test-{uuid.uuid4().hex[:12]}")
+
+
+@pytest.fixture(params=["folder", "s3"])
+def place(request, tmp_path):
+    """Makes a new folder, or a new bucket prefix, and returns its URI."""
+
+    def new_folder():
+        folder = tmp_path / uuid.uuid4().hex[:8]
+        folder.mkdir()
+        return str(folder)
+
+    if request.param == "folder":
+        return new_folder
+    new_bucket = request.getfixturevalue("bucket")
+    return lambda: f"{new_bucket()}/some/prefix"
+
+
+@pytest.fixture
+def ingest():
+    """A whole run in this process, without Prefect. Returns its summary."""
+    from tests.support.runs import run_pipeline
+
+    return run_pipeline

@@ -1,6 +1,6 @@
 """The rows that account for documents, pages and runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -18,6 +18,7 @@ class DocumentStatus(StrEnum):
 
 
 class Severity(StrEnum):
+    NOTICE = "notice"
     WARNING = "warning"
     CRITICAL = "critical"
     BATCH = "batch"
@@ -80,7 +81,7 @@ class Page:
     doc_type: DocType
     needs_review: bool
     reasons: list[str]
-    """Why it needs review."""
+    """Why it needs review, and any remark."""
     text: str
     """All of it, in reading order."""
 
@@ -100,7 +101,7 @@ class RunCounts:
     documents_superseded: int = 0
     """Read, but an overlapping run had landed something newer."""
     documents_unavailable: int = 0
-    """Left as they were: redoing them needs an object that has left the source."""
+    """Left as they were, because redoing them met a passing fault or needs an object that has left the source."""
     files_skipped: int = 0
     """Plainly no documents."""
     pages_read: int = 0
@@ -133,10 +134,19 @@ class Check:
     table: str
     expectation: str
     severity: Severity
-    """What a failure does: `warning` sends a row to review, `critical` quarantines, `batch` holds the batch."""
+    """A failed `notice` is counted, a `warning` sends a row to review, `critical` quarantines, `batch` holds."""
     success: bool
     rows_checked: int
     rows_failed: int
+
+    def __add__(self, other: "Check") -> "Check":
+        """The same expectation over two batches."""
+        return replace(
+            self,
+            success=self.success and other.success,
+            rows_checked=self.rows_checked + other.rows_checked,
+            rows_failed=self.rows_failed + other.rows_failed,
+        )
 
 
 @dataclass(slots=True, kw_only=True)

@@ -1,0 +1,40 @@
+"""Child processes that never outlive their parent."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+
+
+def start_child(module: str, channel: socket.socket, variables: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+    """Runs `module`, which gets `channel` from `adopt_channel`. Its output is dropped: it might quote a page."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module, str(channel.fileno())],
+        pass_fds=[channel.fileno()],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path)), **variables},
+        # Ctrl-C goes to the parent alone, which then stops its children in order.
+        start_new_session=True,
+    )
+
+
+def stop_child(child: "subprocess.Popen[bytes]") -> None:
+    child.kill()
+    child.wait()
+    if child.stdin:
+        child.stdin.close()
+
+
+def adopt_channel() -> int:
+    """Called first in the child. Returns the channel's descriptor, and ties this process's life to the parent's."""
+
+    def follow_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(1)
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+    return int(sys.argv[1])

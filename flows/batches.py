@@ -1,0 +1,101 @@
+"""Gathers finished documents into batches, gates each, and lands it together with the run's own row."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+
+import pyarrow as pa
+
+from chartlake.lake.layout import REPORTS
+from chartlake.records.ledger import Check, Outcome, Run
+from chartlake.settings import Settings
+from chartlake.storage.base import Store
+from chartlake.tables import DOCUMENT_TABLES, Tables
+from tasks.discover.plan import Job
+from tasks.landing.batch import Finished, Landed, land_batch, land_deletions
+from tasks.landing.catalog import recent_checks
+from tasks.landing.landing import Landing
+from tasks.landing.versions import with_versions
+from tasks.landing.writer import LakeWriter
+from tasks.quality.gate import Gate
+
+
+class Batches:
+    def __init__(self, settings: Settings, source: Store, writer: LakeWriter, gate: Gate, record: Run) -> None:
+        self._settings = settings
+        self._source = source
+        self._writer = writer
+        self._gate = gate
+        self._record = record
+        self._waiting: list[Finished] = []
+        self._pages_waiting = 0
+        self._due = 0.0
+        self._checks: dict[tuple[str, str], Check] = {}
+        self._earlier_checks: pa.Table | None = None
+        self.error_codes: Counter[str] = Counter()
+        self.jobs_landed = 0
+
+    def add(self, finished: Finished) -> None:
+        if not self._waiting:
+            self._due = time.monotonic() + self._settings.batch_seconds
+        self._waiting.append(finished)
+        self._pages_waiting += finished.rows["pages"].num_rows if finished.rows else 0
+        if len(self._waiting) >= self._settings.batch_documents or self._pages_waiting >= self._settings.batch_pages:
+            self.land()
+
+    def land_if_due(self) -> None:
+        if time.monotonic() >= self._due:
+            self.land()
+
+    def land(self) -> None:
+        batch, self._waiting, self._pages_waiting = self._waiting, [], 0
+        if batch:
+            gated = self._gated([finished.rows for finished in batch if finished.rows])
+            self._commit(partial(land_batch, source=self._source, batch=batch, gated=gated))
+            self.jobs_landed += len(batch)
+
+    def delete(self, departed: Sequence[Job]) -> None:
+        size = self._settings.batch_documents
+        for start in range(0, len(departed), size):
+            # The listing may be hours old by now.
+            gone = [job for job in departed[start : start + size] if self._source.stat(job.info.key) is None]
+            self._commit(partial(land_deletions, departed=gone))
+
+    def close(self, outcome: Outcome) -> None:
+        for name, content in self._gate.data_docs().items():
+            self._writer.store.write(f"{REPORTS}/{self._record.run_id}/data-docs/{name}", content)
+        self.abandon(outcome)
+
+    def abandon(self, outcome: Outcome) -> None:
+        """Records how the run ended. Documents still waiting are left to the next run, which has their checkpoints."""
+        self._record.outcome, self._record.finished_at = outcome, datetime.now(UTC)
+        self._commit(lambda landing: Landed())
+
+    def _gated(self, documents: Sequence[Tables]) -> Tables | None:
+        if not documents:
+            return None
+        if self._earlier_checks is None:
+            self._earlier_checks = recent_checks(self._writer.store)
+        tables = {
+            name: pa.concat_tables([rows[name] for rows in documents]).combine_chunks() for name in DOCUMENT_TABLES
+        }
+        verdict = self._gate.check(tables, self._earlier_checks, self._record.run_id)
+        for check in verdict.checks:
+            key = check.table, check.expectation
+            self._checks[key] = self._checks[key] + check if key in self._checks else check
+        return with_versions(verdict.tables)
+
+    def _commit(self, fill: Callable[[Landing], Landed]) -> None:
+        def plan(landing: Landing) -> Landed:
+            landed = fill(landing)
+            record = replace(self._record)
+            landed.add_to(record)
+            landing.record(record, list(self._checks.values()))
+            return landed
+
+        landed = self._writer.commit(plan)
+        landed.add_to(self._record)
+        self.error_codes += landed.error_codes

@@ -1,0 +1,173 @@
+"""The steps of a run, in order: plan, read and extract, gate and land in batches, delete. Prefect watches it."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, suppress
+from datetime import UTC, datetime
+from itertools import islice
+
+from chartlake.errors import ChartlakeError, Stopped
+from chartlake.records.ledger import Outcome, Run
+from flows.batches import Batches
+from flows.document_steps import DocumentSteps
+from flows.extraction import Extraction
+from flows.request import Request
+from flows.summary import Summary, summarise
+from tasks.discover.estimate import PageGuesser
+from tasks.discover.plan import Job, Plan, make_plan
+from tasks.landing.batch import Finished
+from tasks.landing.creation import create_lake
+from tasks.landing.versions import pipeline_version, settings_fingerprint
+from tasks.landing.writer import LakeWriter
+from tasks.pages.cluster import Cluster
+from tasks.pages.fan_out import FanOut, PageDoor
+from tasks.pages.reading.fingerprint import engine_fingerprint
+from tasks.pages.scratch import scratch_folder
+from tasks.pages.tally import PageTally
+from tasks.quality.gate import Gate
+
+_TICK_SECONDS = 0.25
+
+
+class Pipeline:
+    """Making one checks everything that can be checked before a page is read."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.on_progress: Callable[[int, int], None] = lambda done, expected: None
+        self._began = time.monotonic()
+        settings = request.settings
+        self._source, lake = request.open_places()
+        self._extraction = Extraction(settings)
+        self._gate = Gate(settings, self._extraction.coder)
+        version = pipeline_version(settings)
+        create_lake(lake)
+        self._writer = LakeWriter(lake)
+        self._record = Run(
+            run_id=self._writer.run_id,
+            command="backfill" if request.selection.backfill else "ingest",
+            started_at=datetime.now(UTC),
+            engine=settings.engine,
+            pipeline_version=version,
+            settings_fingerprint=settings_fingerprint(settings),
+        )
+        self._tally = PageTally(self._record)
+        self._batches = Batches(settings, self._source.store, self._writer, self._gate, self._record)
+        self._steps: DocumentSteps | None = None
+        self._held = ExitStack()
+        self._out_of_time = False
+
+    def run(self, work_part: Callable[[Sequence[Job]], object] | None = None) -> Summary:
+        """`work_part` must call `work`; the flows wrap that in what Prefect should show."""
+        try:
+            with self._held:
+                plan = make_plan(
+                    self._source, self._writer, self.request.selection, self._record.pipeline_version, self._record
+                )
+                self._tally.documents_planned = len(plan.jobs)
+                for part in self._parts(plan.jobs):
+                    (work_part or self.work)(part)
+            problem = plan.listing_fault or self._delete(plan)
+        except BaseException as error:
+            self._give_up(Outcome.FAILED if isinstance(error, Exception) else Outcome.STOPPED)
+            raise
+        self._batches.close(self._outcome(problem))
+        return summarise(self._record, self._batches.error_codes, self._writer, problem)
+
+    def work(self, jobs: Sequence[Job], door: PageDoor | None = None) -> None:
+        steps = self._steps = self._steps or self._start_workers()
+        if door:
+            steps.fan_out.door = door
+        # More documents than pages in flight, so that workers have pages while others download or are extracted.
+        width = steps.fan_out.pages_in_flight + 2
+        threads = ThreadPoolExecutor(width, thread_name_prefix="document")
+        self._held.callback(threads.shutdown, wait=False, cancel_futures=True)
+        waiting = iter(jobs)
+        under_way: dict[Future[Finished], Job] = {}
+        while True:
+            if not self._is_out_of_time(steps):
+                under_way |= {
+                    threads.submit(steps.finish, job): job for job in islice(waiting, 3 * width - len(under_way))
+                }
+            if not under_way:
+                break
+            self._gate.warm_up()
+            done, _ = wait(under_way, _TICK_SECONDS, FIRST_COMPLETED)
+            for future in [future for future in under_way if future in done]:
+                self._tally.close(under_way.pop(future).document_id)
+                with suppress(Stopped):
+                    self._batches.add(future.result())
+            self._batches.land_if_due()
+            self.on_progress(*self._tally.progress())
+        threads.shutdown()
+        self._batches.land()
+
+    def _start_workers(self) -> DocumentSteps:
+        settings = self.request.settings
+        scratch = self._held.enter_context(scratch_folder(settings.scratch_folder))
+        cluster = Cluster(settings, self._source.store.uri, self._writer.store.uri) if settings.dask_scheduler else None
+        return DocumentSteps(
+            settings=settings,
+            source=self._source,
+            writer=self._writer,
+            run=self._record,
+            fingerprint=engine_fingerprint(settings),
+            extraction=self._extraction,
+            fan_out=self._held.enter_context(closing(FanOut(settings, self._tally, cluster))),
+            scratch=scratch,
+        )
+
+    def _parts(self, jobs: Iterable[Job]) -> Iterator[list[Job]]:
+        guess_pages = PageGuesser(self._writer.catalog)
+        part: list[Job] = []
+        pages = 0
+        for job in jobs:
+            part.append(job)
+            pages += guess_pages(job)
+            if self.request.selection.backfill and pages >= self.request.settings.backfill_part_pages:
+                yield part
+                part, pages = [], 0
+                if self._out_of_time:
+                    return
+        if part:
+            yield part
+
+    def _is_out_of_time(self, steps: DocumentSteps) -> bool:
+        """Pages that are with a worker are still finished, and documents that they complete still land."""
+        limit = self.request.max_seconds
+        if limit is not None and time.monotonic() - self._began > limit:
+            self._out_of_time = True
+            steps.fan_out.stopping.set()
+        return self._out_of_time
+
+    def _delete(self, plan: Plan) -> ChartlakeError | None:
+        if not self.request.delete:
+            return None
+        try:
+            if not self.request.allow_mass_delete:
+                plan.require_credible_deletions()
+        except ChartlakeError as refusal:
+            return refusal
+        self._batches.delete(plan.departed)
+        return None
+
+    def _outcome(self, problem: ChartlakeError | None) -> Outcome:
+        record = self._record
+        if problem:
+            return Outcome.FAILED
+        if record.documents_held:
+            return Outcome.HELD
+        if record.documents_failed or record.documents_partial or record.documents_quarantined:
+            return Outcome.NEEDS_ATTENTION
+        return (
+            Outcome.STOPPED
+            if self._out_of_time and self._batches.jobs_landed < self._tally.documents_planned
+            else Outcome.DONE
+        )
+
+    def _give_up(self, outcome: Outcome) -> None:
+        self._source.store.stop_retrying()
+        self._writer.store.stop_retrying()
+        with suppress(ChartlakeError):
+            self._batches.abandon(outcome)

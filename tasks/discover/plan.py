@@ -1,0 +1,100 @@
+"""Lists the source once, and turns it into jobs and deletions."""
+
+from dataclasses import dataclass, field
+
+from chartlake.errors import ChartlakeError
+from chartlake.records.ledger import RunCounts
+from chartlake.storage.base import ObjectInfo, StorageError
+from tasks.discover.selection import Selection
+from tasks.discover.skipping import Skipper
+from tasks.discover.source import Source
+from tasks.landing.catalog import Entry
+from tasks.landing.writer import LakeWriter
+
+_MASS_DELETE_SHARE = 0.5
+_MASS_DELETE_COUNT = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    document_id: str
+    info: ObjectInfo
+    seen: Entry | None
+    """What the lake held when the job was planned."""
+    redo: bool = False
+
+
+@dataclass(slots=True)
+class Plan:
+    jobs: list[Job] = field(default_factory=list)
+    departed: list[Job] = field(default_factory=list)
+    """Documents of this source whose objects were not listed. Empty if the listing broke off."""
+    documents_listed: int = 0
+    documents_known: int = 0
+    """Of this source, in the lake."""
+    listing_fault: StorageError | None = None
+
+    def require_credible_deletions(self) -> None:
+        count = len(self.departed)
+        is_mass = count > _MASS_DELETE_COUNT and count > self.documents_known * _MASS_DELETE_SHARE
+        if count and (is_mass or not self.documents_listed):
+            raise ChartlakeError(
+                f"Nothing was deleted: {count} of this source's {self.documents_known} documents would go. "
+                "Check the source; if that is right, run again with --allow-mass-delete."
+            )
+
+
+def make_plan(
+    source: Source,
+    writer: LakeWriter,
+    selection: Selection,
+    pipeline_version: str,
+    counts: RunCounts,
+    dry: bool = False,
+) -> Plan:
+    # Before the listing, so that a document which another run lands meanwhile is never taken for departed.
+    writer.catch_up()
+    catalog = writer.catalog
+    unlisted = catalog.under(source.uri)
+    plan = Plan(documents_known=len(unlisted))
+    skipper = Skipper(source, writer)
+
+    def consider(job: Job) -> None:
+        redo = job.seen is not None and selection.redoes(job.seen, pipeline_version)
+        if redo or selection.loads(job.info, job.seen):
+            plan.jobs.append(Job(job.document_id, job.info, job.seen, redo))
+        elif job.seen and job.seen.source_etag == job.info.etag:
+            counts.documents_unchanged += 1
+
+    try:
+        for info in source.objects(selection.prefix):
+            document_id = writer.keyed_hash(source.uri_of(info.key))
+            unlisted.pop(document_id, None)
+            if not selection.covers(source.name_within(info.key), info.modified):
+                continue
+            if document_id not in catalog and skipper.skips(info):
+                counts.files_skipped += 1
+                continue
+            plan.documents_listed += 1
+            if document_id in catalog.forgotten_ids:
+                counts.documents_forgotten += 1
+            else:
+                consider(Job(document_id, info, catalog.entry(document_id)))
+    except StorageError as fault:
+        plan.listing_fault = fault
+        return plan
+    if not dry:
+        skipper.remember(whole_listing=not selection.backfill)
+
+    for document_id, uri in unlisted.items():
+        entry = catalog.entry(document_id)
+        assert entry
+        info = ObjectInfo(source.key_of(uri), entry.source_size, entry.source_etag, entry.source_modified)
+        plan.departed.append(Job(document_id, info, entry))
+        # Inboxes expire, but the checkpoints may be enough to redo a document.
+        if selection.backfill and entry.page_count and selection.covers(source.name_within(info.key), info.modified):
+            consider(plan.departed[-1])
+    if selection.failed:
+        # So that a backfill limited to a night does not spend each night on the same failures.
+        plan.jobs.sort(key=lambda job: job.seen.read_at.timestamp() if job.seen else 0)
+    return plan

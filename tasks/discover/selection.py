@@ -1,0 +1,35 @@
+"""Which objects a run takes up."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from chartlake.records.ledger import DocumentStatus
+from chartlake.storage.base import ObjectInfo
+from tasks.landing.catalog import Entry
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Selection:
+    """The default is an ingest: what is new or changed, and what failed for a passing reason."""
+
+    backfill: bool = False
+    since: datetime | None = None
+    until: datetime | None = None
+    """Exclusive."""
+    prefix: str = ""
+    failed: bool = False
+    outdated: bool = False
+
+    def covers(self, name: str, modified: datetime) -> bool:
+        in_period = (not self.since or modified >= self.since) and (not self.until or modified < self.until)
+        return in_period and name.startswith(self.prefix)
+
+    def redoes(self, entry: Entry, pipeline_version: str) -> bool:
+        """Whether the document is worked through again even if its content is the same."""
+        is_outdated = entry.pipeline_version != pipeline_version
+        if self.failed or self.outdated:
+            return (self.failed and entry.status != DocumentStatus.LANDED) or (self.outdated and is_outdated)
+        return entry.has_passing_fault or (self.backfill and (is_outdated or entry.status == DocumentStatus.HELD))
+
+    def loads(self, info: ObjectInfo, entry: Entry | None) -> bool:
+        return not (self.failed or self.outdated) and (entry is None or entry.source_etag != info.etag)

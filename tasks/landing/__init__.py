@@ -1,0 +1,1 @@
+"""Writes the lake. `docs/lake-format.md` explains the protocol."""

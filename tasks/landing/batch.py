@@ -1,0 +1,114 @@
+"""Lands a gated batch, unless an overlapping run has landed something newer meanwhile."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from chartlake.lake.journal import rows_of
+from chartlake.records.ledger import RunCounts
+from chartlake.storage.base import Store
+from chartlake.tables import Tables
+from tasks.discover.plan import Job
+from tasks.landing.landing import Landing
+from tasks.landing.versions import with_column
+
+
+class Fate(StrEnum):
+    """What becomes of a job that lands no new rows. Each names a count of the run."""
+
+    UNCHANGED = "unchanged"
+    FORGOTTEN = "forgotten"
+    SUPERSEDED = "superseded"
+    UNAVAILABLE = "unavailable"
+    DELETED = "deleted"
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    """A job that has been worked through. It has rows or a fate."""
+
+    job: Job
+    read_at: datetime
+    content_sha256: str | None = None
+    rows: Tables | None = None
+    fate: Fate | None = None
+
+
+@dataclass(slots=True)
+class Landed:
+    documents: Counter[str] = field(default_factory=Counter)
+    """By status or fate."""
+    error_codes: Counter[str] = field(default_factory=Counter)
+
+    def add_to(self, counts: RunCounts) -> None:
+        for kind, count in self.documents.items():
+            setattr(counts, f"documents_{kind}", getattr(counts, f"documents_{kind}") + count)
+
+
+def land_batch(landing: Landing, source: Store, batch: Sequence[Finished], gated: Tables | None) -> Landed:
+    landed = Landed()
+    rows = {row["document_id"]: row for row in gated["documents"].to_pylist()} if gated else {}
+    upserts, touched, erased = [], [], []
+    for finished in batch:
+        document_id = finished.job.document_id
+        entry = landing.catalog.entry(document_id)
+        if landing.catalog.is_forgotten(document_id, finished.content_sha256):
+            # Any earlier version goes too: it must not pose as current.
+            erased.append(document_id)
+            landed.documents[Fate.FORGOTTEN] += 1
+        elif _is_superseded(landing, source, finished):
+            landed.documents[Fate.SUPERSEDED] += 1
+        elif row := rows.get(document_id):
+            upserts.append(document_id)
+            is_same = entry and entry.version == row["version"] and not row["error_code"]
+            landed.documents[Fate.UNCHANGED if is_same else row["status"]] += 1
+            landed.error_codes.update(filter(None, [row["error_code"]]))
+        else:
+            assert finished.fate
+            landed.documents[finished.fate] += 1
+            if finished.fate is Fate.UNCHANGED:
+                touched.append(finished.job)
+    if gated and upserts:
+        landing.upsert({name: rows_of(table, upserts) for name, table in gated.items()})
+    if touched:
+        _note_new_etags(landing, touched)
+    if erased:
+        landing.delete(erased)
+    return landed
+
+
+def land_deletions(landing: Landing, departed: Sequence[Job]) -> Landed:
+    """A document that another run has renewed since the listing stays."""
+    ids = [job.document_id for job in departed if _etag_in_lake(landing, job.document_id) == job.info.etag]
+    landing.delete(ids)
+    return Landed(Counter({Fate.DELETED: len(ids)}))
+
+
+def _etag_in_lake(landing: Landing, document_id: str) -> str | None:
+    entry = landing.catalog.entry(document_id)
+    return entry.source_etag if entry else None
+
+
+def _is_superseded(landing: Landing, source: Store, finished: Finished) -> bool:
+    job, catalog = finished.job, landing.catalog
+    entry = catalog.entry(job.document_id)
+    if entry == job.seen and job.document_id not in catalog.deleted_since_opened:
+        return False
+    if finished.rows is None:
+        return True
+    if entry and entry.source_etag == job.info.etag:
+        has_failed = finished.rows["documents"]["error_code"][0].is_valid
+        return entry.read_at > finished.read_at or (has_failed and entry.error_code is None)
+    # Two runs disagree about the object. Their clocks cannot settle that, but the source can.
+    current = source.stat(job.info.key)
+    return current is None or current.etag != job.info.etag
+
+
+def _note_new_etags(landing: Landing, jobs: Sequence[Job]) -> None:
+    objects = {job.document_id: job.info for job in jobs}
+    documents = landing.stored_rows(list(objects), ["documents"])["documents"]
+    infos = [objects[document] for document in documents["document_id"].to_pylist()]
+    documents = with_column(documents, "source_etag", [info.etag for info in infos])
+    landing.amend(with_column(documents, "source_modified", [info.modified for info in infos]))

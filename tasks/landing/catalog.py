@@ -1,0 +1,191 @@
+"""What the lake holds, as far as planning and landing need to know."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from chartlake.errors import ErrorCode
+from chartlake.lake import layout
+from chartlake.lake.journal import is_among
+from chartlake.records.ledger import Operation
+from chartlake.storage.base import Store
+from chartlake.tables import schema_of
+
+
+class Entry(NamedTuple):
+    """Part of a row of `documents`."""
+
+    version: str
+    content_sha256: str | None
+    status: str
+    error_code: str | None
+    page_count: int
+    pipeline_version: str
+    engine_fingerprint: str
+    source_etag: str
+    source_size: int
+    source_modified: datetime
+    read_at: datetime
+
+    @property
+    def has_passing_fault(self) -> bool:
+        return self.error_code is not None and ErrorCode(self.error_code).is_passing
+
+
+@dataclass(frozen=True)
+class _Shard:
+    etag: str
+    rows: pa.Table
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return list(self.rows["document_id"].to_pylist())
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        # Many values repeat, and a lake may hold millions of documents.
+        columns = [
+            [sys.intern(value) if isinstance(value, str) else value for value in self.rows[name].to_pylist()]
+            for name in Entry._fields
+        ]
+        return {document: Entry(*values) for document, *values in zip(self.ids, *columns, strict=True)}
+
+
+class Catalog:
+    """A refresh reads only the shards that changed, so its cost does not grow with the lake."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._shards: dict[int, _Shard] = {}
+        self._shard_of: dict[str, int] = {}
+        self._sequence: int | None = None
+        self.deleted_since_opened: set[str] = set()
+        self.forgotten_ids: frozenset[str] = frozenset()
+        self.forgotten_contents: frozenset[str] = frozenset()
+
+    def __contains__(self, document_id: str) -> bool:
+        return document_id in self._shard_of
+
+    def entry(self, document_id: str) -> Entry | None:
+        number = self._shard_of.get(document_id)
+        return None if number is None else self._shards[number].entries[document_id]
+
+    def entries(self) -> Iterator[tuple[str, Entry]]:
+        for shard in self._shards.values():
+            yield from shard.entries.items()
+
+    def is_forgotten(self, document_id: str, content_sha256: str | None) -> bool:
+        """A forgotten document is known under a new name too. A copy that was in the lake already stays."""
+        entry = self.entry(document_id)
+        is_new_copy = content_sha256 in self.forgotten_contents and not (
+            entry and entry.content_sha256 == content_sha256
+        )
+        return document_id in self.forgotten_ids or is_new_copy
+
+    def shard_of(self, document_id: str) -> int:
+        return self._shard_of[document_id]
+
+    def last_shard(self) -> tuple[int, int, int]:
+        """Its number, and how many documents and pages it holds."""
+        number = max(self._shards)
+        rows = self._shards[number].rows
+        return number, rows.num_rows, pc.sum(rows["page_count"]).as_py() or 0
+
+    def bytes_and_pages(self) -> tuple[int, int]:
+        """Totals over the documents that have several pages."""
+        long = [shard.rows.filter(pc.field("page_count") > 1) for shard in self._shards.values()]
+        size, pages = (sum(pc.sum(rows[name]).as_py() or 0 for rows in long) for name in ("source_size", "page_count"))
+        return size, pages
+
+    def tally(self, *columns: str) -> Counter[tuple[Any, ...]]:
+        """How many documents have each combination of values."""
+        rows = pa.concat_tables([shard.rows.select(columns) for shard in self._shards.values()])
+        groups = rows.group_by(list(columns)).aggregate([([], "count_all")]).to_pylist()
+        return Counter({tuple(group[name] for name in columns): group["count_all"] for group in groups})
+
+    def under(self, uri: str) -> dict[str, str]:
+        """Source URI by id, of the documents whose object is `uri` or lies below it."""
+        source = pc.field("source_uri")
+        return self._uris((source == uri) | pc.starts_with(source, f"{uri.rstrip('/')}/"))
+
+    def named(self, name: str) -> dict[str, str]:
+        """The documents whose id starts with `name`, or whose source URI ends with it."""
+        by_id = pc.starts_with(pc.field("document_id"), name.lower()) if len(name) >= 8 else pc.scalar(False)
+        return self._uris(by_id | pc.ends_with(pc.field("source_uri"), f"/{name}"))
+
+    def contents_in_use(self, contents: set[str], but_by: set[str]) -> set[str]:
+        used: set[str] = set()
+        for shard in self._shards.values():
+            rows = shard.rows.filter(is_among(shard.rows, "content_sha256", list(contents)))
+            pairs = zip(rows["document_id"].to_pylist(), rows["content_sha256"].to_pylist(), strict=True)
+            used.update(content for document, content in pairs if document not in but_by)
+        return used
+
+    def refresh(self, sequence: int) -> None:
+        """`sequence` is the journal's last change number."""
+        listed = {layout.shard_number(info.key): info.etag for info in self._store.walk("documents")}
+        listed.pop(None, None)
+        if missing := set(range(max([0, *filter(None, listed)]) + 1)) - set(listed):
+            raise layout.damaged(layout.shard_file("documents", min(missing)))
+        known = {number: shard.etag for number, shard in self._shards.items()}
+        stale = [number for number in range(len(listed)) if listed[number] != known.get(number)]
+        with ThreadPoolExecutor(8) as threads:
+            fresh = dict(zip(stale, threads.map(self._load, stale), strict=True))
+        for number in fresh.keys() & self._shards.keys():
+            for document in self._shards[number].ids:
+                if self._shard_of.get(document) == number:
+                    del self._shard_of[document]
+        for number, shard in fresh.items():
+            self._shards[number] = shard
+            self._shard_of.update(dict.fromkeys(shard.ids, number))
+        self._note_deletes(sequence)
+        self._load_forgotten()
+
+    def _uris(self, matches: pc.Expression) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for shard in self._shards.values():
+            rows = shard.rows.select(["document_id", "source_uri"]).filter(matches)
+            found.update(zip(rows["document_id"].to_pylist(), rows["source_uri"].to_pylist(), strict=True))
+        return found
+
+    def _load(self, number: int) -> _Shard:
+        file = layout.shard_file("documents", number)
+        stored = self._store.read(file)
+        if stored is None:
+            raise layout.damaged(file)
+        columns = ["document_id", "source_uri", *Entry._fields]
+        return _Shard(stored.etag, layout.decode_shard(file, stored.data, columns).rows)
+
+    def _note_deletes(self, sequence: int) -> None:
+        if self._sequence is not None and sequence > self._sequence:
+            deletes = (pc.field("sequence") > self._sequence) & (pc.field("operation") == Operation.DELETE.value)
+            for number in range(self._sequence // layout.CHANGES_PER_SHARD, sequence // layout.CHANGES_PER_SHARD + 1):
+                if rows := read_shard(self._store, "changes", number):
+                    self.deleted_since_opened.update(rows.filter(deletes)["document_id"].to_pylist())
+        self._sequence = sequence
+
+    def _load_forgotten(self) -> None:
+        rows = read_shard(self._store, layout.FORGOTTEN, 0)
+        self.forgotten_ids = frozenset(rows["document_id"].to_pylist() if rows else ())
+        self.forgotten_contents = frozenset(rows["content_sha256"].drop_null().to_pylist() if rows else ())
+
+
+def read_shard(store: Store, table: str, number: int) -> pa.Table | None:
+    file = layout.shard_file(table, number)
+    stored = store.read(file)
+    return layout.decode_shard(file, stored.data).rows if stored else None
+
+
+def recent_checks(store: Store) -> pa.Table:
+    """Those of the last two months in which anything was checked."""
+    months = sorted(filter(None, (layout.shard_number(info.key) for info in store.walk("checks"))))[-2:]
+    shards = filter(None, (read_shard(store, "checks", month) for month in months))
+    return pa.concat_tables([schema_of("checks").empty_table(), *shards])

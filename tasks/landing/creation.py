@@ -1,0 +1,51 @@
+"""Makes an empty lake. Each step can be repeated, by a rerun or by a second run that starts at the same moment."""
+
+import json
+import secrets
+from contextlib import suppress
+
+from chartlake.errors import ChartlakeError, SettingsError
+from chartlake.lake import layout
+from chartlake.lake.journal import Journal
+from chartlake.storage.base import ABSENT, Conflict, Store
+from chartlake.tables import ROW_TYPES, schema_of
+
+
+def create_lake(store: Store) -> None:
+    if layout.is_lake(store):
+        return
+    # The key is written first, so tables without it cannot be a half-made lake.
+    if any(next(store.walk(table), None) for table in ROW_TYPES) and not store.stat(layout.KEY_FILE):
+        raise SettingsError(
+            f"{store.uri} holds tables but is no lake, as {layout.PRIVATE}/ is missing. Use a new place."
+        )
+    _write_once(store, layout.KEY_FILE, secrets.token_hex(32).encode())
+    _require_conditional_writes(store)
+    for table in ROW_TYPES:
+        # DuckDB cannot read a folder without files.
+        _write_once(store, layout.shard_file(table, 0), layout.encode_shard(schema_of(table).empty_table(), 0))
+    _write_once(store, layout.JOURNAL_FILE, Journal(landing=0, sequence=0).encode())
+    _write_once(store, layout.FORMAT_FILE, json.dumps({"format_version": layout.FORMAT_VERSION}).encode())
+
+
+def read_key(store: Store) -> bytes:
+    stored = store.read(layout.KEY_FILE)
+    if stored is None or not stored.data:
+        raise layout.damaged(layout.KEY_FILE)
+    return stored.data
+
+
+def _write_once(store: Store, file: str, data: bytes) -> None:
+    with suppress(Conflict):
+        store.write(file, data, expect=ABSENT)
+
+
+def _require_conditional_writes(store: Store) -> None:
+    key = read_key(store)
+    for wrong_expectation in (ABSENT, "0" * 32):
+        with suppress(Conflict):
+            store.write(layout.KEY_FILE, key, expect=wrong_expectation)
+            raise ChartlakeError(
+                f"{store.uri} ignores If-Match and If-None-Match, so overlapping runs could lose rows. "
+                "Upgrade the S3 server, or keep the lake in a folder."
+            )

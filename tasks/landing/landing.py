@@ -1,0 +1,155 @@
+"""Collects what one landing changes, as edits to shards."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from chartlake.lake import layout
+from chartlake.lake.journal import Edit, Journal, is_among, rows_of
+from chartlake.records.ledger import Change, Check, DocumentStatus, Operation, Run
+from chartlake.storage.base import Store
+from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of, to_arrow
+from tasks.landing.catalog import Catalog, read_shard
+from tasks.pages.checkpoints import claimed_contents
+
+# A shard is rewritten whole, so these bound the cost of replacing one document.
+SHARD_DOCUMENTS = 1000
+SHARD_PAGES = 2000
+
+WITHHELD_STATUSES = (DocumentStatus.HELD.value, DocumentStatus.QUARANTINED.value)
+_FOLDERS = (layout.WITHHELD_CHUNKS, *DOCUMENT_TABLES)
+
+
+class Landing:
+    def __init__(self, store: Store, catalog: Catalog, last: Journal, run_id: str) -> None:
+        self.catalog = catalog
+        self._store = store
+        self._last = last
+        self._run_id = run_id
+        self._edits: list[Edit] = []
+        self._changes: list[Change] = []
+        self._purges: list[str] = []
+        self._open_shard = catalog.last_shard()
+
+    def stored_rows(self, document_ids: Sequence[str], tables: Sequence[str] = DOCUMENT_TABLES) -> Tables:
+        """The documents' current rows, with any withheld chunks among `chunks`."""
+        found: dict[str, list[pa.Table]] = {table: [schema_of(table).empty_table()] for table in tables}
+        for number, ids in self._by_shard(document_ids).items():
+            for table in tables:
+                for folder in (table, layout.WITHHELD_CHUNKS) if table == "chunks" else (table,):
+                    if rows := read_shard(self._store, folder, number):
+                        found[table].append(rows_of(rows, ids))
+        return {table: pa.concat_tables(parts) for table, parts in found.items()}
+
+    def upsert(self, tables: Tables) -> None:
+        """Replaces all rows of the documents in `tables`. Held and quarantined ones' chunks stay out of sight."""
+        documents = tables["documents"]
+        withheld_ids = documents.filter(is_among(documents, "status", list(WITHHELD_STATUSES)))["document_id"]
+        withheld = is_among(tables["chunks"], "document_id", withheld_ids.to_pylist())
+        by_folder = {
+            **tables,
+            "chunks": tables["chunks"].filter(pc.invert(withheld)),
+            layout.WITHHELD_CHUNKS: tables["chunks"].filter(withheld),
+        }
+        rewritten: dict[int, list[str]] = defaultdict(list)
+        renewed: dict[int, list[str]] = defaultdict(list)
+        for row in documents.select(["document_id", "version", "page_count"]).to_pylist():
+            document, entry = row["document_id"], self.catalog.entry(row["document_id"])
+            number = self.catalog.shard_of(document) if entry else self._admit(row["page_count"])
+            renewed[number].append(document)
+            if entry is None or entry.version != row["version"]:
+                rewritten[number].append(document)
+                self._note(document, row["version"], Operation.UPSERT)
+        for folder in _FOLDERS:
+            for number, ids in (renewed if folder == "documents" else rewritten).items():
+                self._edit(folder, number, "document_id", ids, rows_of(by_folder[folder], ids))
+
+    def amend(self, documents: pa.Table) -> None:
+        """Replaces rows of `documents` alone, for what is no change to a consumer, such as a new etag."""
+        for number, ids in self._by_shard(documents["document_id"].to_pylist()).items():
+            self._edit("documents", number, "document_id", ids, rows_of(documents, ids))
+
+    def delete(self, document_ids: Sequence[str]) -> None:
+        """Removes the documents' rows, and the checkpoints of all their versions that no other document uses."""
+        landed = [document for document in document_ids if document in self.catalog]
+        for folder in _FOLDERS:
+            empty = schema_of("chunks" if folder == layout.WITHHELD_CHUNKS else folder).empty_table()
+            for number, ids in self._by_shard(landed).items():
+                self._edit(folder, number, "document_id", ids, empty)
+        for document in landed:
+            self._note(document, None, Operation.DELETE)
+        contents = {content for document in document_ids for content in claimed_contents(self._store, document)}
+        contents.update(
+            entry.content_sha256 for entry in map(self.catalog.entry, landed) if entry and entry.content_sha256
+        )
+        unshared = contents - self.catalog.contents_in_use(contents, but_by=set(document_ids))
+        self._purges += [f"{layout.CHECKPOINTS}/{content}" for content in sorted(unshared)]
+        self._purges += [f"{layout.CLAIMS}/{document}" for document in document_ids]
+
+    def mark_forgotten(self, document_id: str, contents: Sequence[str | None]) -> None:
+        """With no contents, lifts the mark."""
+        columns = {"document_id": [document_id] * len(contents), "content_sha256": list(contents)}
+        rows = pa.table(columns, schema=pa.schema(dict.fromkeys(columns, pa.string())))
+        self._edit(layout.FORGOTTEN, 0, "document_id", [document_id], rows)
+
+    def record(self, run: Run, checks: Sequence[Check]) -> None:
+        month = run.started_at.year * 100 + run.started_at.month
+        if checks:
+            self._edit("checks", month, "run_id", [run.run_id], to_arrow("checks", checks))
+        self._edit("runs", month, "run_id", [run.run_id], to_arrow("runs", [run]))
+
+    def journal(self, author: str) -> Journal:
+        by_shard: dict[int, list[Change]] = defaultdict(list)
+        for change in self._changes:
+            by_shard[change.sequence // layout.CHANGES_PER_SHARD].append(change)
+        # After the rows: a loader that sees a change must find them.
+        announcements = [
+            Edit(
+                layout.shard_file("changes", number), "sequence", [c.sequence for c in some], to_arrow("changes", some)
+            )
+            for number, some in by_shard.items()
+        ]
+        return Journal(
+            landing=self._last.landing + 1,
+            sequence=self._last.sequence + len(self._changes),
+            author=author,
+            edits=sorted(self._edits, key=lambda edit: not edit.file.startswith(_FOLDERS[:-1])) + announcements,
+            purges=self._purges,
+        )
+
+    def _by_shard(self, document_ids: Sequence[str]) -> dict[int, list[str]]:
+        shards: dict[int, list[str]] = defaultdict(list)
+        for document in document_ids:
+            shards[self.catalog.shard_of(document)].append(document)
+        return shards
+
+    def _admit(self, page_count: int) -> int:
+        number, documents, pages = self._open_shard
+        if documents >= SHARD_DOCUMENTS or pages >= SHARD_PAGES:
+            number, documents, pages = number + 1, 0, 0
+        self._open_shard = number, documents + 1, pages + page_count
+        return number
+
+    def _edit(self, folder: str, number: int, column: str, keys: list[str], rows: pa.Table) -> None:
+        file = layout.shard_file(folder, number)
+        # A landing writes each shard once, since its number on the shard means "done".
+        if earlier := next((edit for edit in self._edits if edit.file == file), None):
+            earlier.rows = Edit(file, column, keys, rows).apply(earlier.rows)
+            earlier.keys = [*earlier.keys, *keys]
+        else:
+            self._edits.append(Edit(file, column, keys, rows))
+
+    def _note(self, document_id: str, version: str | None, operation: Operation) -> None:
+        self._changes.append(
+            Change(
+                sequence=self._last.sequence + len(self._changes) + 1,
+                document_id=document_id,
+                version=version,
+                operation=operation,
+                run_id=self._run_id,
+                changed_at=datetime.now(UTC),
+            )
+        )

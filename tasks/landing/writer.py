@@ -1,0 +1,92 @@
+"""Commits landings. Writers take turns by compare-and-swap on the journal, so a dead one holds no lock."""
+
+import hashlib
+import hmac
+import os
+import random
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from chartlake.errors import ChartlakeError
+from chartlake.lake import layout
+from chartlake.lake.journal import Edit, Journal, read_journal
+from chartlake.storage.base import ABSENT, Conflict, Store
+from tasks.landing.catalog import Catalog
+from tasks.landing.creation import read_key
+from tasks.landing.landing import Landing
+
+T = TypeVar("T")
+
+_TURNS = 200
+
+
+def new_run_id() -> str:
+    """Sorts by time."""
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3] + f"Z-{secrets.token_hex(3)}"
+
+
+class LakeWriter:
+    def __init__(self, store: Store) -> None:
+        layout.require_lake(store)
+        self.store = store
+        self.catalog = Catalog(store)
+        self.run_id = new_run_id()
+        self._key = read_key(store)
+
+    def keyed_hash(self, text: str) -> str:
+        return hmac.new(self._key, os.fsencode(text), hashlib.sha256).hexdigest()[:32]
+
+    def catch_up(self) -> tuple[Journal, str]:
+        """Finishes any landing that another run left or is busy with, and brings the catalog up to date."""
+        journal, etag = read_journal(self.store)
+        while journal.is_pending:
+            self._finish(journal, etag)
+            journal, etag = read_journal(self.store)
+        self.catalog.refresh(journal.sequence)
+        return journal, etag
+
+    def commit(self, plan: Callable[[Landing], T]) -> T:
+        """`plan` fills a landing. It is called again, on the new state, whenever another writer was quicker."""
+        for turn in range(_TURNS):
+            last, etag = self.catch_up()
+            landing = Landing(self.store, self.catalog, last, self.run_id)
+            result = plan(landing)
+            journal = landing.journal(author=secrets.token_hex(8))
+            if not journal.is_pending:
+                return result
+            try:
+                etag = self.store.write(layout.JOURNAL_FILE, journal.encode(), expect=etag)
+            except Conflict:
+                stored, etag = read_journal(self.store)
+                if stored.author != journal.author:
+                    time.sleep(random.uniform(0, min(0.05 * turn, 1)))
+                    continue
+            self._finish(journal, etag)
+            return result
+        raise ChartlakeError("Other runs kept the lake busy. Run the command again; no page will be read twice.")
+
+    def _finish(self, journal: Journal, etag: str) -> None:
+        for edit in journal.edits:
+            self._apply(edit, journal.landing)
+        for folder in journal.purges:
+            self.store.delete_folder(folder)
+        with suppress(Conflict):
+            self.store.write(layout.JOURNAL_FILE, journal.finished().encode(), expect=etag)
+
+    def _apply(self, edit: Edit, landing: int) -> None:
+        while True:
+            stored = self.store.read(edit.file)
+            before = layout.decode_shard(edit.file, stored.data) if stored else layout.Shard(edit.rows.slice(0, 0), 0)
+            # The number fences a writer that stalled: it cannot undo what landed meanwhile.
+            if before.landing >= landing:
+                return
+            after = edit.apply(before.rows)
+            if not edit.rows.num_rows and after.num_rows == before.rows.num_rows:
+                return
+            with suppress(Conflict):
+                self.store.write(edit.file, layout.encode_shard(after, landing), stored.etag if stored else ABSENT)
+                return

@@ -1,0 +1,1 @@
+"""Reading pages once, and keeping what was read."""

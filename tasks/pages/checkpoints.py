@@ -1,0 +1,70 @@
+"""Page readings in the lake, keyed by content, page and engine fingerprint."""
+
+import gzip
+import zlib
+from typing import TypeVar
+
+from pydantic import TypeAdapter
+
+from chartlake.lake.layout import CHECKPOINTS, CLAIMS
+from chartlake.records.page import Crop, Line, PageReading
+from chartlake.storage.base import Store
+
+T = TypeVar("T")
+
+SecondReadings = dict[str, Line | None]
+
+_READING = TypeAdapter(PageReading)
+_SECOND_READINGS = TypeAdapter(SecondReadings)
+
+
+class Checkpoints:
+    """Those of one file's content under one engine fingerprint."""
+
+    def __init__(self, store: Store, content_sha256: str, fingerprint: str) -> None:
+        self.content_sha256 = content_sha256
+        self.fingerprint = fingerprint
+        self._store = store
+        self._folder = f"{CHECKPOINTS}/{content_sha256}/{fingerprint}"
+
+    def count(self) -> int:
+        return sum(".second." not in info.key for info in self._store.walk(self._folder))
+
+    def load(self, page_number: int) -> PageReading | None:
+        return self._load(f"{page_number}.json.gz", _READING)
+
+    def save(self, reading: PageReading) -> None:
+        self._save(f"{reading.page_number}.json.gz", _READING.dump_json(reading))
+
+    def load_second_readings(self, page_number: int) -> SecondReadings:
+        return self._load(f"{page_number}.second.json.gz", _SECOND_READINGS) or {}
+
+    def save_second_readings(self, page_number: int, readings: SecondReadings) -> SecondReadings:
+        """Returns them as a later run will load them."""
+        encoded = _SECOND_READINGS.dump_json(readings)
+        self._save(f"{page_number}.second.json.gz", encoded)
+        return _SECOND_READINGS.validate_json(encoded)
+
+    def _save(self, name: str, data: bytes) -> None:
+        self._store.write(f"{self._folder}/{name}", gzip.compress(data, mtime=0))
+
+    def _load(self, name: str, shape: TypeAdapter[T]) -> T | None:
+        stored = self._store.read(f"{self._folder}/{name}")
+        try:
+            return shape.validate_json(gzip.decompress(stored.data)) if stored else None
+        except (OSError, EOFError, ValueError, zlib.error):
+            # A damaged checkpoint costs one more reading, and nothing else.
+            return None
+
+
+def crop_key(crop: Crop) -> str:
+    return " ".join([str(crop.variant), *(f"{edge:.4f}" for edge in crop.bbox)])
+
+
+def claim(store: Store, document_id: str, content_sha256: str) -> None:
+    """Notes whose checkpoints these are before any is written, so that erasing a document finds all its versions."""
+    store.write(f"{CLAIMS}/{document_id}/{content_sha256}", b"")
+
+
+def claimed_contents(store: Store, document_id: str) -> list[str]:
+    return [info.key.rpartition("/")[2] for info in store.walk(f"{CLAIMS}/{document_id}")]

@@ -1,0 +1,105 @@
+"""One worker process, seen from the flow: started on demand, killed at its time limit, replaced as it ages."""
+
+import signal
+import socket
+import subprocess
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+import psutil
+
+from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, Stopped
+from chartlake.processes import start_child, stop_child
+from chartlake.settings import Settings
+
+PROGRAM = "tasks.pages.worker_main"
+_START_SECONDS = 1800
+
+
+class Worker:
+    """Only `close` may be called from another thread."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._process: subprocess.Popen[bytes] | None = None
+        self._channel: Connection | None = None
+        self._closed = False
+        self._warm = False
+        self._pages = 0
+        self._first_memory: int | None = None
+
+    def call(self, action: str, arguments: tuple[Any, ...], pages: int = 1) -> Any:
+        if self._process is None or self._process.poll() is not None:
+            self._start()
+        if action != "count_pages" and not self._warm:
+            self._prepare(("warm_up", ()))
+            self._warm = True
+        answer = self._exchange((action, arguments), self._settings.page_timeout_seconds * pages)
+        if action == "read_pages":
+            self._age(pages)
+        return answer
+
+    def close(self) -> None:
+        self._closed = True
+        if process := self._process:
+            stop_child(process)
+
+    def stop(self) -> None:
+        if self._process and self._channel:
+            stop_child(self._process)
+            self._channel.close()
+        self._process = self._channel = self._first_memory = None
+        self._warm, self._pages = False, 0
+
+    def _start(self) -> None:
+        self.stop()
+        ours, theirs = socket.socketpair()
+        threads = str(self._settings.engine_threads)
+        with theirs:
+            self._process = start_child(PROGRAM, theirs, {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads})
+        self._channel = Connection(ours.detach())
+        self._prepare(self._settings)
+
+    def _prepare(self, message: Any) -> None:
+        try:
+            self._exchange(message, _START_SECONDS)
+        except DocumentError as error:
+            if error.code is ErrorCode.WORKER_LOST:
+                raise
+            # No page is to blame, so no page may be recorded as failed.
+            raise ChartlakeError(
+                "A worker died while it loaded the engine. Check memory and the installation."
+            ) from None
+
+    def _exchange(self, message: Any, seconds: float) -> Any:
+        assert self._process and self._channel
+        try:
+            if self._closed:
+                raise EOFError
+            self._channel.send(message)
+            answered = self._channel.poll(seconds)
+            answer = self._channel.recv() if answered else DocumentError(ErrorCode.PAGE_TIMEOUT)
+        except (EOFError, OSError):
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(0 if self._closed else 5)
+            # Killed from outside, by an operator or for memory: that says little about the page.
+            killed = self._process.returncode in (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT)
+            answered, answer = False, DocumentError(ErrorCode.WORKER_LOST if killed else ErrorCode.PAGE_CRASHED)
+        if not answered:
+            self.stop()
+        if self._closed:
+            raise Stopped
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def _age(self, pages: int) -> None:
+        assert self._process
+        self._pages += pages
+        with suppress(psutil.Error):
+            memory = psutil.Process(self._process.pid).memory_info().rss
+            self._first_memory = self._first_memory or memory
+            grown = memory - self._first_memory > self._settings.worker_max_growth
+            if grown or self._pages >= self._settings.worker_max_pages:
+                self.stop()
