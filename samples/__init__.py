@@ -1,0 +1,20 @@
+"""A seeded generator of fictional Chinese and English medical records with exact labels."""
+
+from samples.drawing.damage import POOR_KINDS
+from samples.drawing.files import QUALITIES, write_lines
+from samples.labels import Labels
+from samples.records import DOC_TYPES, TYPES_WITH_DIAGNOSES, Record, make_record, make_records
+from samples.writing.diagnoses import PLANTS
+
+__all__ = [
+    "DOC_TYPES",
+    "PLANTS",
+    "POOR_KINDS",
+    "QUALITIES",
+    "TYPES_WITH_DIAGNOSES",
+    "Labels",
+    "Record",
+    "make_record",
+    "make_records",
+    "write_lines",
+]

@@ -1,0 +1,1 @@
+"""Puts text on pages, and knows nothing of medicine."""

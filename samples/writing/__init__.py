@@ -1,0 +1,1 @@
+"""Writes the parts of a record, and labels each as it is written."""
