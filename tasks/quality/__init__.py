@@ -1,0 +1,1 @@
+"""Quality: the Great Expectations gate, and the measures."""

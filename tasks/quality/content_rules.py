@@ -1,0 +1,225 @@
+"""Rules on what a record says. A breach sends the row, or the page, to review."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import date, timedelta
+from typing import Any
+
+from chartlake.records.clinical import DocType, RowStatus
+from chartlake.records.ledger import Severity
+from tasks.quality.facts import Facts, Part
+from tasks.quality.rule import PRESENT, Rule
+from tasks.quality.site_file import SiteRules
+
+# Each pair is an earlier and a later date.
+_CARE_DATES = ("admission_date", "discharge_date", "visit_date", "collection_date", "report_date")
+_DATE_ORDER = (
+    *(("birth_date", later) for later in _CARE_DATES),
+    ("admission_date", "discharge_date"),
+    ("collection_date", "report_date"),
+)
+_DATES = ("birth_date", *_CARE_DATES)
+_EARLIEST_DATE = date(1880, 1, 1)
+_OLDEST_AGE = 125
+_ACCEPTED = {"status": (RowStatus.ACCEPTED.value,)}
+_REQUIRED_ROWS = {
+    DocType.LAB_REPORT: ("lab_results", "test result"),
+    DocType.PRESCRIPTION: ("medications", "medication"),
+    DocType.DISCHARGE_SUMMARY: ("diagnoses", "diagnosis"),
+    DocType.FRONT_SHEET: ("diagnoses", "diagnosis"),
+}
+
+
+def content_rules(site: SiteRules) -> Iterator[Rule]:
+    yield from _page_rules(site.required_fields)
+    yield from _field_rules(site.thresholds.patient_id_pattern)
+    yield from _value_rules()
+    yield from _code_rules()
+
+
+def _warning(table: str, name: str, description: str, reason: str, **details: Any) -> Rule:
+    return Rule(table=table, name=name, severity=Severity.WARNING, description=description, reason=reason, **details)
+
+
+def _page_rules(required: Mapping[DocType, Sequence[str]]) -> Iterator[Rule]:
+    def missing_fields(row: Any, facts: Facts) -> str | None:
+        part = facts.parts[row.part]
+        missing = [name for name in required.get(row.doc_type, ()) if name not in part.field_names]
+        return f"not found in this document: {', '.join(missing)}" if missing and _opens(row, part) else None
+
+    def missing_rows(row: Any, facts: Facts) -> str | None:
+        part = facts.parts[row.part]
+        if row.doc_type not in _REQUIRED_ROWS or not _opens(row, part):
+            return None
+        table, noun = _REQUIRED_ROWS[row.doc_type]
+        return None if part.row_counts[table] else f"no {noun} was found, though this type of document has one"
+
+    columns = ("part", "page_number", "doc_type")
+    yield Rule(
+        table="pages",
+        name="required_fields",
+        severity=Severity.NOTICE,
+        description="A document has the form fields that its type requires. Its first page stands for it.",
+        columns=columns,
+        **_by_complaint(missing_fields),
+    )
+    yield _warning(
+        "pages",
+        "required_content",
+        "A lab report has a result, a prescription an order, and a discharge summary or front sheet a diagnosis.",
+        "",
+        columns=columns,
+        **_by_complaint(missing_rows),
+    )
+
+
+def _opens(page: Any, part: Part) -> bool:
+    return bool(page.page_number == part.first_page)
+
+
+def _by_complaint(complaint: Any) -> dict[str, Any]:
+    """The parts of a rule whose function returns a reason for a bad row, and None for a good one."""
+    return {"test": lambda row, facts: complaint(row, facts) is None, "detail": complaint}
+
+
+def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
+    yield _warning(
+        "fields",
+        "patient_id_format",
+        "A patient id has the expected form.",
+        "the patient id does not have the expected form",
+        where={"name": ("patient_id",), "value": PRESENT},
+        columns=("value",),
+        test=lambda row, _: re.fullmatch(patient_id_pattern, row.value) is not None,
+    )
+    yield _warning(
+        "fields",
+        "sex_and_age",
+        f"Sex is male or female, and age is from 0 to {_OLDEST_AGE} years.",
+        "this is not a possible sex or age",
+        where={"name": ("sex", "age"), "value": PRESENT},
+        columns=("name", "value"),
+        test=lambda row, _: row.value in ("male", "female") if row.name == "sex" else _years(row.value) is not None,
+    )
+    dates = {"where": {"name": _DATES, "value": PRESENT}, "columns": ("part", "name", "value")}
+    yield _warning(
+        "fields",
+        "possible_date",
+        f"A date exists, and lies between {_EARLIEST_DATE.year} and a year after the reading.",
+        "the date does not exist, or is far in the past or the future",
+        test=_is_possible_date,
+        **dates,
+    )
+    yield _warning(
+        "fields",
+        "date_order",
+        "Birth comes before care, admission before discharge, and collection before the report.",
+        "",
+        **_by_complaint(_out_of_order),
+        **dates,
+    )
+
+
+def _years(value: str | None) -> float | None:
+    with suppress(ValueError):
+        if value is not None and 0 <= float(value) <= _OLDEST_AGE:
+            return float(value)
+    return None
+
+
+def _day(value: str) -> date | None:
+    try:
+        return date.fromisoformat(value[:10])
+    except ValueError:
+        return None
+
+
+def _is_possible_date(row: Any, facts: Facts) -> bool:
+    day = _day(row.value)
+    latest = facts.read_at.date() + timedelta(days=366) if facts.read_at else date.max
+    return day is not None and _EARLIEST_DATE <= day <= latest
+
+
+def _out_of_order(row: Any, facts: Facts) -> str | None:
+    """A report can list several samples, so two fields clash only when no choice of their dates is in order."""
+    part = facts.parts[row.part]
+
+    def days(name: str) -> list[date]:
+        values = [*part.accepted[name], row.value] if name == row.name else part.accepted[name]
+        return [day for value in values if (day := _day(value))]
+
+    for earlier, later in _DATE_ORDER:
+        if row.name in (earlier, later) and days(earlier) and days(later) and max(days(later)) < min(days(earlier)):
+            return f"the {later} is before the {earlier}".replace("_", " ")
+    return None
+
+
+def _value_rules() -> Iterator[Rule]:
+    for table in ("fields", "lab_results"):
+        yield _warning(
+            table,
+            "accepted_has_value",
+            "An accepted row has a value.",
+            "the value could not be read",
+            where=_ACCEPTED,
+            columns=("value",),
+            expectation="expect_column_values_to_not_be_null",
+            arguments={"column": "value"},
+        )
+    yield _warning(
+        "lab_results",
+        "reference_in_order",
+        "A reference range does not end below its start.",
+        "the reference range ends below its start",
+        where={"reference_low": PRESENT, "reference_high": PRESENT},
+        columns=("reference_low", "reference_high"),
+        expectation="expect_column_pair_values_a_to_be_greater_than_b",
+        arguments={"column_A": "reference_high", "column_B": "reference_low", "or_equal": True},
+    )
+    yield _warning(
+        "medications",
+        "positive_dose",
+        "A dose is above zero.",
+        "the dose is zero",
+        where={"dose_amount": PRESENT},
+        columns=("dose_amount",),
+        expectation="expect_column_values_to_be_between",
+        arguments={"column": "dose_amount", "min_value": 0, "strict_min": True},
+    )
+
+
+def _code_rules() -> Iterator[Rule]:
+    coded = {"where": {"code": PRESENT}, "columns": ("part", "code", "edition", "text")}
+    yield _warning(
+        "diagnoses",
+        "icd10_exists",
+        "An ICD-10 code exists in its edition.",
+        "the code is not in its ICD-10 edition",
+        test=lambda row, facts: facts.coder.exists(row.code, row.edition),
+        **coded,
+    )
+    yield _warning(
+        "diagnoses",
+        "icd10_fits_text",
+        "An ICD-10 code does not contradict the words beside it.",
+        "the code does not fit the diagnosis as written",
+        test=lambda row, facts: facts.coder.fits_text(row.code, row.edition, row.text),
+        **coded,
+    )
+    yield _warning(
+        "diagnoses",
+        "icd10_fits_sex",
+        "An ICD-10 code is possible for the patient's sex.",
+        "the code does not fit the patient's sex",
+        test=lambda row, facts: facts.coder.fits_patient(row.code, facts.parts[row.part].only("sex"), None),
+        **coded,
+    )
+    yield _warning(
+        "diagnoses",
+        "icd10_fits_age",
+        "An ICD-10 code is possible at the patient's age.",
+        "the code does not fit the patient's age",
+        test=lambda row, facts: facts.coder.fits_patient(row.code, None, _years(facts.parts[row.part].only("age"))),
+        **coded,
+    )

@@ -1,0 +1,44 @@
+"""Great Expectations' Data Docs, rendered from counts alone and needing no network."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from great_expectations.core import ExpectationValidationResult
+from great_expectations.render import RenderedDocumentContent, RenderedSectionContent
+from great_expectations.render.renderer.content_block import ValidationResultsTableContentBlockRenderer
+from great_expectations.render.view import DefaultJinjaPageView
+
+from tasks.quality.engine import expectation_of, silence
+from tasks.quality.rule import Result
+
+
+def render_data_docs(results: Sequence[Result]) -> dict[str, bytes]:
+    tables = dict.fromkeys(result.rule.table for result in results)
+    with silence():
+        sections = [_section(table, [result for result in results if result.rule.table == table]) for table in tables]
+        view = DefaultJinjaPageView(custom_views_directory=Path(__file__).with_name("templates"))
+        page = view.render(
+            RenderedDocumentContent(sections=sections),
+            template="offline_page.j2",
+            expectations=len(results),
+            unmet=sum(not result.success for result in results),
+        )
+    return {"index.html": page.encode()}
+
+
+def _section(table: str, results: list[Result]) -> Any:
+    block = ValidationResultsTableContentBlockRenderer.render([_outcome(result) for result in results])
+    return RenderedSectionContent(section_name=table, content_blocks=[block])
+
+
+def _outcome(result: Result) -> Any:
+    rule = result.rule
+    configuration = expectation_of(rule).configuration
+    # The description is a template, in which `$` is special.
+    configuration.description = f"{rule.name} ({rule.severity}): {rule.description}".replace("$", "$$")
+    return ExpectationValidationResult(
+        success=result.success,
+        expectation_config=configuration,
+        result={"observed_value": f"{result.rows_failed:,} of {result.rows_checked:,} rows fail"},
+    )

@@ -1,0 +1,168 @@
+"""The quality gate: Great Expectations judges a batch, and its results decide the statuses."""
+
+import dataclasses
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from chartlake.errors import SettingsError
+from chartlake.records.ledger import Check, Severity
+from chartlake.settings import Settings
+from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of
+from tasks.quality.batch_rules import batch_rules
+from tasks.quality.content_rules import content_rules
+from tasks.quality.facts import Facts, gather_facts
+from tasks.quality.integrity_rules import NO_PATIENT_ID, SCHEMA, column_labels, integrity_rules
+from tasks.quality.rule import PRESENT, Result, Rule
+from tasks.quality.site_file import RulesError, SiteRules, read_site_rules
+from tasks.quality.site_rules import with_site_changes
+from tasks.quality.statuses import breaches_batch, decide_chunks, decide_documents, mark_rows
+
+if TYPE_CHECKING:
+    from tasks.coding import Coder
+    from tasks.quality.engine import Engine
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    tables: dict[str, pa.Table]
+    checks: list[Check]
+    held: bool
+
+
+class Gate:
+    """One for each run."""
+
+    def __init__(self, settings: Settings, coder: "Coder") -> None:
+        path = settings.quality_rules
+        try:
+            site = read_site_rules(path) if path else SiteRules()
+            rules = with_site_changes([*integrity_rules(), *content_rules(site)], site.severities, site.expectations)
+        except RulesError as error:
+            raise SettingsError(f"The quality rules in {path} are wrong: {error}. See docs/quality.md.") from None
+        self._rules = [rule for rule in rules if settings.deidentify or rule.name != NO_PATIENT_ID]
+        self._thresholds = site.thresholds
+        self._coder = coder
+        self._lock = threading.Lock()
+        self._totals: dict[tuple[str, str], Result] = {}
+
+    def warm_up(self) -> None:
+        """Imports Great Expectations, which can overlap with reading pages."""
+        with self._lock:
+            _ = self._engine
+
+    def check(self, tables: Tables, earlier_checks: pa.Table, run_id: str) -> Verdict:
+        with self._lock:
+            lake = {name: _conformed(name, tables[name]) for name in DOCUMENT_TABLES}
+            facts = gather_facts(lake, self._coder)
+            results = [
+                *self._check_schemas(tables, lake),
+                *self._check_rows(lake, [rule for rule in self._rules if _judges_rows(rule)], facts),
+            ]
+            lake = mark_rows(lake, [result for result in results if result.rule.name != SCHEMA], facts)
+            # After the marks, so that these count the statuses that will land.
+            results += self._check_rows(lake, [rule for rule in self._rules if rule.severity is Severity.BATCH], facts)
+            for rule, sample in batch_rules(lake, earlier_checks, run_id, self._thresholds):
+                results += self._engine.validate(sample, [rule], facts)
+            lake["documents"] = decide_documents(lake, results)
+            lake["chunks"] = decide_chunks(lake, tables["chunks"]["places"].to_pylist())
+            self._add_to_totals(results)
+        return Verdict(lake, [_as_check(result, run_id) for result in results], any(map(breaches_batch, results)))
+
+    def data_docs(self) -> dict[str, bytes]:
+        """Data Docs on all the batches so far, by file name. Empty if there were none."""
+        if not self._totals:
+            return {}
+        from tasks.quality.data_docs import render_data_docs
+
+        with self._lock:
+            return render_data_docs(list(self._totals.values()))
+
+    @cached_property
+    def _engine(self) -> "Engine":
+        from tasks.quality.engine import Engine
+
+        return Engine()
+
+    def _check_schemas(self, given: Tables, lake: Tables) -> Iterator[Result]:
+        for rule in self._rules:
+            if rule.name == SCHEMA:
+                frame = _frame(lake[rule.table], [rule]).reindex(
+                    columns=["document_id", *column_labels(given[rule.table].schema)]
+                )
+                yield from self._engine.validate(frame, [rule], {})
+
+    def _check_rows(self, lake: Tables, rules: Iterable[Rule], facts: Mapping[str, Facts]) -> list[Result]:
+        same_rows: defaultdict[Any, list[Rule]] = defaultdict(list)
+        for rule in rules:
+            same_rows[rule.table, tuple(rule.where.items())].append(rule)
+        results = []
+        for (table, _), group in same_rows.items():
+            frame = _frame(lake[table], group)
+            is_small = frame["document_id"].nunique() < self._thresholds.min_batch_documents
+            results += self._engine.validate(frame, [_unjudged(rule) if is_small else rule for rule in group], facts)
+        return results
+
+    def _add_to_totals(self, results: Iterable[Result]) -> None:
+        for result in results:
+            key = result.rule.table, result.rule.name
+            total = self._totals.get(key) or Result(rule=result.rule, success=True, rows_checked=0, rows_failed=0)
+            self._totals[key] = Result(
+                rule=result.rule,
+                success=total.success and result.success,
+                rows_checked=total.rows_checked + result.rows_checked,
+                rows_failed=total.rows_failed + result.rows_failed,
+            )
+
+
+def _judges_rows(rule: Rule) -> bool:
+    return rule.name != SCHEMA and rule.severity is not Severity.BATCH
+
+
+def _unjudged(rule: Rule) -> Rule:
+    """A rule for batches still counts the rows of a small one, but cannot fail it."""
+    if rule.severity is not Severity.BATCH:
+        return rule
+    return dataclasses.replace(rule, arguments={**rule.arguments, "mostly": 0})
+
+
+def _conformed(name: str, table: pa.Table) -> pa.Table:
+    """The table in the lake's schema. What does not fit becomes null, and the schema rule reports it."""
+    columns = []
+    for field in schema_of(name):
+        try:
+            columns.append(table[field.name].cast(field.type))
+        except (KeyError, pa.ArrowException):
+            columns.append(pa.nulls(table.num_rows, field.type))
+    return pa.table(columns, schema=schema_of(name))
+
+
+def _frame(table: pa.Table, rules: list[Rule]) -> pd.DataFrame:
+    """The rows and columns that the rules read, indexed by position in the table."""
+    applies = pa.repeat(True, table.num_rows)
+    for column, values in rules[0].where.items():
+        is_known = table[column].is_valid()
+        applies = pc.and_(applies, is_known if values is PRESENT else pc.is_in(table[column], pa.array(values)))
+    positions = pc.indices_nonzero(applies)
+    columns = dict.fromkeys(["document_id", *(column for rule in rules for column in rule.columns)])
+    frame: pd.DataFrame = table.select(list(columns)).take(positions).to_pandas()
+    return frame.set_axis(positions.to_pylist())
+
+
+def _as_check(result: Result, run_id: str) -> Check:
+    return Check(
+        run_id=run_id,
+        table=result.rule.table,
+        expectation=result.rule.name,
+        severity=result.rule.severity,
+        success=result.success,
+        rows_checked=result.rows_checked,
+        rows_failed=result.rows_failed,
+    )

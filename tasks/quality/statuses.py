@@ -1,0 +1,133 @@
+"""Writes the gate's results into the rows. A status is only ever lowered."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import pyarrow as pa
+
+from chartlake.errors import ErrorCode
+from chartlake.records.clinical import RowStatus
+from chartlake.records.ledger import DocumentStatus, Severity
+from chartlake.tables import CLINICAL_TABLES, Tables
+from tasks.quality.facts import Facts, rows_of
+from tasks.quality.rule import Result
+
+Places = Sequence[Sequence[Mapping[str, Any]] | None]
+"""For each chunk, the page number and box of what it holds."""
+
+
+def mark_rows(tables: Tables, results: Iterable[Result], facts: Mapping[str, Facts]) -> dict[str, pa.Table]:
+    """Gives each failing row its reason, and sends it to review unless the rule is a notice."""
+    marks: defaultdict[str, list[tuple[int, str, bool]]] = defaultdict(list)
+    page_rows = {page: row for row, page in enumerate(rows_of(tables["pages"], "document_id", "page_number"))}
+    for result in results:
+        rule = result.rule
+        if not result.failed_positions:
+            continue
+        columns = dict.fromkeys(["document_id", *rule.columns, *(["page_number"] if rule.table == "blocks" else [])])
+        rows = tables[rule.table].select(list(columns)).take(list(result.failed_positions)).to_pylist()
+        for position, row in zip(result.failed_positions, rows, strict=True):
+            mark = _reason(result, position, row, facts), rule.severity is not Severity.NOTICE
+            if rule.table not in ("documents", "blocks"):
+                marks[rule.table].append((position, *mark))
+            # These have no reasons of their own, so the page, or the first page, carries the mark.
+            elif (page_row := page_rows.get((row["document_id"], row.get("page_number", 1)))) is not None:
+                marks["pages"].append((page_row, *mark))
+    return {name: _marked(table, marks[name]) for name, table in tables.items()}
+
+
+def _reason(result: Result, position: int, row: dict[str, Any], facts: Mapping[str, Facts]) -> str:
+    rule = result.rule
+    if position in result.errored_positions:
+        return f"the check {rule.name} could not run"
+    detail = rule.detail(SimpleNamespace(**row), facts[row["document_id"]]) if rule.detail else None
+    return detail or rule.reason or f"the check {rule.name} failed"
+
+
+def _marked(table: pa.Table, marks: list[tuple[int, str, bool]]) -> pa.Table:
+    if not marks:
+        return table
+    is_page_like = "needs_review" in table.column_names
+    state = "needs_review" if is_page_like else "status"
+    changed = {name: table[name].to_pylist() for name in (state, "reasons") if name in table.column_names}
+    for position, reason, needs_review in marks:
+        if "reasons" in changed and reason not in (reasons := changed["reasons"][position] or []):
+            changed["reasons"][position] = [*reasons, reason]
+        if needs_review and is_page_like:
+            changed[state][position] = True
+        elif needs_review and changed[state][position] != RowStatus.REJECTED:
+            changed[state][position] = RowStatus.REVIEW.value
+    return _replaced(table, changed)
+
+
+def decide_documents(tables: Tables, results: Sequence[Result]) -> pa.Table:
+    """Quarantines the documents that fail a critical rule, and holds the others if the batch fails one."""
+    breaches: defaultdict[str, list[str]] = defaultdict(list)
+    for result in results:
+        if result.rule.severity is Severity.CRITICAL and result.failed_positions:
+            for document_id in set(
+                tables[result.rule.table]["document_id"].take(list(result.failed_positions)).to_pylist()
+            ):
+                breaches[document_id].append(_label(result))
+    batch_breaches = [_label(result) for result in results if breaches_batch(result)]
+    documents = tables["documents"]
+    changed = {name: documents[name].to_pylist() for name in ("status", "error_code", "remedy")}
+    for row, (document_id, status) in enumerate(rows_of(documents, "document_id", "status")):
+        if status in (DocumentStatus.FAILED, DocumentStatus.QUARANTINED):
+            continue
+        if failed := breaches[document_id]:
+            status, code = DocumentStatus.QUARANTINED, ErrorCode.FAILED_CHECK
+        elif failed := batch_breaches:
+            status, code = DocumentStatus.HELD, ErrorCode.BATCH_HELD
+        else:
+            continue
+        changed["status"][row], changed["error_code"][row] = status.value, code.value
+        changed["remedy"][row] = f"{code.remedy} Failed: {', '.join(failed)}."
+    return _replaced(documents, changed)
+
+
+def breaches_batch(result: Result) -> bool:
+    return result.rule.severity is Severity.BATCH and not result.success
+
+
+def _label(result: Result) -> str:
+    return f"{result.rule.table}.{result.rule.name}"
+
+
+def decide_chunks(tables: Tables, places: Places) -> pa.Table:
+    """Flags the chunks that hold something doubtful."""
+    pages = rows_of(tables["pages"], "document_id", "page_number", "needs_review")
+    doubtful_pages = {(document_id, page) for document_id, page, needs_review in pages if needs_review}
+    doubtful_boxes: defaultdict[tuple[str, int], list[Sequence[float] | None]] = defaultdict(list)
+    for name in CLINICAL_TABLES:
+        for document_id, page, box, status in rows_of(tables[name], "document_id", "page_number", "bbox", "status"):
+            if status != RowStatus.ACCEPTED:
+                doubtful_boxes[document_id, page].append(box)
+
+    def holds_doubt(document_id: str, page: int, own_places: Sequence[Mapping[str, Any]]) -> bool:
+        own_boxes = [place["bbox"] for place in own_places if place["page_number"] == page] or [None]
+        return (document_id, page) in doubtful_pages or any(
+            _may_overlap(box, own) for box in doubtful_boxes.get((document_id, page), ()) for own in own_boxes
+        )
+
+    chunks = tables["chunks"]
+    spans = rows_of(chunks, "document_id", "page_start", "page_end", "needs_review")
+    flags = [
+        bool(flagged) or any(holds_doubt(document_id, page, own or ()) for page in range(first or 1, (last or 0) + 1))
+        for (document_id, first, last, flagged), own in zip(spans, places, strict=True)
+    ]
+    return _replaced(chunks, {"needs_review": flags})
+
+
+def _may_overlap(a: Sequence[float] | None, b: Sequence[float] | None) -> bool:
+    """Without a box, a thing could be anywhere on its page."""
+    return not a or not b or (a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3])
+
+
+def _replaced(table: pa.Table, columns: Mapping[str, list[Any]]) -> pa.Table:
+    for name, values in columns.items():
+        field = table.schema.field(name)
+        table = table.set_column(table.schema.get_field_index(name), field, pa.array(values, field.type))
+    return table
