@@ -1,37 +1,69 @@
 """Recovers reading order, blocks, tables and heading levels from page readings."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from chartlake.records.page import PageReading
 from chartlake.records.structure import Block, BlockKind, Structure
+from tasks.structure.continuations import join_continuations
+from tasks.structure.drafts import Draft
+from tasks.structure.fragments import sheet_of
+from tasks.structure.levels import assign_levels
+from tasks.structure.margins import PageRows, margin_rows, mark_running
+from tasks.structure.page import drafts_of_page
+from tasks.structure.roles import assign_roles
+from tasks.structure.tables.grid import table_html, table_text
+from tasks.structure.wording import joint
+
+# Facing pages often have different headers, so a page is compared with two on either side.
+_NEIGHBOURS = 2
 
 
 def build_structure(readings: Sequence[PageReading]) -> Structure:
-    blocks: list[Block] = []
-    texts = {}
+    ordered = sorted(readings, key=lambda reading: reading.page_number)
+    pages = list(_lay_out(ordered))
+    page_texts = {reading.page_number: _page_text(drafts) for reading, drafts in zip(ordered, pages, strict=True)}
+    mark_running(pages)
+    assign_roles(pages)
+    drafts = list(join_continuations(draft for drafts in pages for draft in drafts))
+    assign_levels(drafts)
+    return Structure(blocks=[_block(draft, order) for order, draft in enumerate(drafts)], page_texts=page_texts)
+
+
+def _lay_out(readings: Sequence[PageReading]) -> Iterator[list[Draft]]:
+    """Holds the geometry of only a few pages at a time."""
+    coming = (PageRows.of(sheet_of(reading)) for reading in readings)
+    earlier: deque[PageRows] = deque(maxlen=_NEIGHBOURS)
+    later = deque(islice(coming, _NEIGHBOURS))
     for reading in readings:
-        number = reading.page_number
-        rows: list[list] = []
-        for line in sorted(reading.lines, key=lambda line: line.bbox[1] + line.bbox[3]):
-            if rows and (line.bbox[1] + line.bbox[3]) / 2 < rows[-1][0].bbox[3]:
-                rows[-1].append(line)
-            else:
-                rows.append([line])
-        first = len(blocks)
-        for row in rows:
-            row.sort(key=lambda line: line.bbox[0])
-            x0, y0, x1, y1 = zip(*(line.bbox for line in row), strict=True)
-            text = " ".join(line.text for line in row)
-            box = (min(x0), min(y0), max(x1), max(y1))
-            blocks.append(
-                Block(
-                    page_number=number,
-                    page_end=number,
-                    order=len(blocks),
-                    kind=BlockKind.PARAGRAPH,
-                    text=text,
-                    bbox=box,
-                )
-            )
-        texts[number] = "\n".join(block.text for block in blocks[first:])
-    return Structure(blocks=blocks, page_texts=texts)
+        later.extend(islice(coming, 1))
+        page = later.popleft()
+        yield drafts_of_page(reading, page.sheet, *margin_rows(page, earlier, later))
+        earlier.append(page)
+
+
+def _page_text(drafts: Sequence[Draft]) -> str:
+    parts = []
+    for draft, following in zip(drafts, [*drafts[1:], None], strict=False):
+        if draft.text:
+            parts += [draft.text, joint(draft.text, following.text)[1] if draft.runs_in and following else "\n"]
+    return "".join(parts[:-1])
+
+
+def _block(draft: Draft, order: int) -> Block:
+    is_table = draft.kind == BlockKind.TABLE
+    cells, spans = (draft.cells, []) if is_table else ([], draft.spans)
+    return Block(
+        page_number=draft.page_number,
+        page_end=(cells or spans or [draft])[-1].page_number,
+        order=order,
+        kind=draft.kind,
+        level=draft.level,
+        text=table_text(cells) if is_table else draft.text,
+        html=table_html(cells) if is_table else None,
+        bbox=draft.bbox,
+        cells=cells,
+        running=draft.running,
+        spans=spans,
+    )

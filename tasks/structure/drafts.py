@@ -1,0 +1,87 @@
+"""Blocks in the making, with the evidence that document-wide decisions need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from chartlake.records import Box
+from chartlake.records.structure import BlockKind, Cell, Span
+from tasks.structure.fragments import Area, Sheet, box_of, enclosing, weighted_median
+from tasks.structure.rows import Row
+from tasks.structure.wording import joint
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Draft:
+    kind: BlockKind
+    page_number: int
+    text: str = ""
+    spans: list[Span] = field(default_factory=list)
+    bbox: Box | None = None
+    cells: list[Cell] = field(default_factory=list)
+    """A lone row of text has them too, as it may turn out to be the last row of the previous page's table."""
+    size: float = 0.0
+    """Of its type, as a fraction of the page's shorter side. 0 where the engine does not say."""
+    weight: float = 0.0
+    centred: bool = False
+    indented: bool = False
+    fills_last_line: bool = False
+    is_form: bool = False
+    runs_in: bool = False
+    """A heading on the same printed line as the text that follows it."""
+    from_engine: bool = False
+    """The engine gave its kind."""
+    level: int | None = None
+    running: bool = False
+
+    def append(self, text: str, spans: Sequence[Span]) -> None:
+        """Adds the paragraph's next line, or its rest from the next column or page."""
+        dropped, between = joint(self.text, text) if self.text else (0, "")
+        self.text = self.text[: len(self.text) - dropped] + between
+        offset = len(self.text)
+        if dropped:
+            self.spans[-1] = replace(self.spans[-1], end=offset)
+        self.spans += [Span(span.start + offset, span.end + offset, span.page_number, span.bbox) for span in spans]
+        self.text += text
+
+    def split_off_heading(self, length: int, box: Box | None = None) -> list["Draft"]:
+        """Parts a run-in heading of that length from its paragraph, if there are both."""
+        name, text = self.text[:length].rstrip(), self.text[length:].lstrip()
+        if not name or not text:
+            return [self]
+        start = len(self.text) - len(text)
+        box = box or self.spans[0].bbox
+        spans = [replace(s, start=max(s.start - start, 0), end=s.end - start) for s in self.spans if s.end > start]
+        name_span = Span(0, len(name), self.page_number, box)
+        return [
+            replace(self, kind=BlockKind.HEADING, text=name, spans=[name_span], bbox=box, cells=[], runs_in=True),
+            replace(self, text=text, spans=spans, cells=[]),
+        ]
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Settled(Area):
+    """An area whose blocks are known already, such as a ruled table. It only needs its place in the order."""
+
+    drafts: list[Draft]
+    floats: bool = False
+    """Text flows around it, so it does not end the columns beside it."""
+
+
+def draft_of(kind: BlockKind, rows: Sequence[Row], sheet: Sheet) -> Draft:
+    page_number = sheet.number
+    draft = Draft(kind=kind, page_number=page_number)
+    for row in rows:
+        draft.append(row.text, [Span(0, len(row.text), page_number, box_of(row.fragments))])
+    draft.bbox = enclosing(span.bbox for span in draft.spans)
+    return styled(draft, rows, sheet)
+
+
+def styled(draft: Draft, rows: Sequence[Row], sheet: Sheet) -> Draft:
+    draft.size = weighted_median((row.height, len(row.text)) for row in rows) / min(sheet.width, sheet.height)
+    draft.weight = weight_of(rows)
+    return draft
+
+
+def weight_of(rows: Sequence[Row]) -> float:
+    """0 where the engine does not say."""
+    return weighted_median((f.line.stroke_weight or 0.0, len(f.text)) for row in rows for f in row.fragments)

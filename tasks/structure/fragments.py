@@ -1,0 +1,182 @@
+"""Lines as layout sees them: in pixels, on a page whose slope and curl are taken out."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+
+import numpy as np
+
+from chartlake.records import Box
+from chartlake.records.page import Line, PageReading
+
+_A4 = 1000, 1414
+_LEVEL_SLOPE = 0.002
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Area:
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+
+    @property
+    def x(self) -> float:
+        return (self.x0 + self.x1) / 2
+
+    @property
+    def y(self) -> float:
+        return (self.y0 + self.y1) / 2
+
+    @property
+    def width(self) -> float:
+        return self.x1 - self.x0
+
+    @property
+    def height(self) -> float:
+        return self.y1 - self.y0
+
+    def holds(self, other: "Area") -> bool:
+        return self.x0 <= other.x <= self.x1 and self.y0 <= other.y <= self.y1
+
+    def x_overlap(self, other: "Area") -> float:
+        return min(self.x1, other.x1) - max(self.x0, other.x0)
+
+    def y_overlap(self, other: "Area") -> float:
+        return min(self.y1, other.y1) - max(self.y0, other.y0)
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Fragment(Area):
+    """A line, or `line.text[start:end]` where it ran over several table cells. Its height is the size of its type."""
+
+    text: str
+    line: Line
+    start: int
+    end: int
+    page_width: float
+
+    @property
+    def bbox(self) -> Box:
+        whole = self.end - self.start == len(self.line.text)
+        return self.line.bbox if whole else self.line.span_box(self.start, self.end)
+
+    def part(self, start: int, end: int) -> "Fragment":
+        shift = self.x0 - self.bbox[0] * self.page_width
+        left, _, right, _ = self.line.span_box(start, end)
+        x0, x1 = left * self.page_width + shift, right * self.page_width + shift
+        return replace(self, text=" ".join(self.line.text[start:end].split()), start=start, end=end, x0=x0, x1=x1)
+
+    def laid_flat(self) -> "Fragment":
+        """A vertical line as it lies once the page is turned left, when it reads like any other."""
+        return replace(self, x0=self.y0, x1=self.y1, y0=-self.x1, y1=-self.x0)
+
+
+@dataclass(slots=True)
+class Sheet:
+    """One page's geometry."""
+
+    number: int
+    width: float
+    height: float
+    fragments: list[Fragment]
+    across: list[Area]
+    """Horizontal rules."""
+    down: list[Area]
+    """Vertical rules."""
+    em: float
+    """The usual size of its type."""
+
+    def area_of(self, box: Box) -> Area:
+        return Area(x0=box[0] * self.width, y0=box[1] * self.height, x1=box[2] * self.width, y1=box[3] * self.height)
+
+    def is_ruled_between(self, top: float, bottom: float, x: float) -> bool:
+        return any(top < rule.y < bottom and rule.x0 <= x <= rule.x1 for rule in self.across)
+
+
+def sheet_of(reading: PageReading) -> Sheet:
+    width, height = (reading.width, reading.height) if reading.width and reading.height else _A4
+    lines = sorted((line for line in reading.lines if line.text.strip()), key=lambda line: (line.bbox, line.text))
+    fall = _fall_finder(lines)
+    sheet = Sheet(reading.page_number, width, height, [], [], [], height / 70)
+    for line in lines:
+        x0, y0, x1, y1 = line.bbox
+        if not line.vertical:
+            size = line.text_height or max(y1 - y0 - abs(line.slope) * (x1 - x0), (y1 - y0) / 4)
+            middle = (y0 + y1) / 2 - fall((x0 + x1) / 2, (y0 + y1) / 2)
+            y0, y1 = middle - size / 2, middle + size / 2
+        sheet.fragments.append(
+            Fragment(
+                x0=x0 * width,
+                y0=y0 * height,
+                x1=max(x1 * width, x0 * width + 1),
+                y1=max(y1 * height, y0 * height + 1),
+                text=" ".join(line.text.split()),
+                line=line,
+                start=0,
+                end=len(line.text),
+                page_width=width,
+            )
+        )
+    if sheet.fragments:
+        sheet.em = usual_size([f.laid_flat() if f.line.vertical else f for f in sheet.fragments])
+    for x0, y0, x1, y1 in sorted(reading.rules):
+        drop = fall((x0 + x1) / 2, (y0 + y1) / 2)
+        rule = sheet.area_of((x0, y0 - drop, x1, y1 - drop))
+        (sheet.across if rule.width >= rule.height else sheet.down).append(rule)
+    return sheet
+
+
+def usual_size(fragments: Sequence[Fragment]) -> float:
+    return weighted_median((fragment.height, len(fragment.text)) for fragment in fragments)
+
+
+def weighted_median(pairs: Iterable[tuple[float, int]]) -> float:
+    ordered = sorted(pairs)
+    remaining = sum(weight for _, weight in ordered) / 2
+    for value, weight in ordered:
+        remaining -= weight
+        if remaining <= 0:
+            return value
+    return 0.0
+
+
+def bounds(areas: Sequence[Area]) -> Area:
+    return Area(
+        x0=min(area.x0 for area in areas),
+        y0=min(area.y0 for area in areas),
+        x1=max(area.x1 for area in areas),
+        y1=max(area.y1 for area in areas),
+    )
+
+
+def enclosing(boxes: Iterable[Box | None]) -> Box | None:
+    known = [box for box in boxes if box]
+    if not known:
+        return None
+    x0, y0, x1, y1 = zip(*known, strict=True)
+    return min(x0), min(y0), max(x1), max(y1)
+
+
+def box_of(fragments: Iterable[Fragment]) -> Box | None:
+    return enclosing(fragment.bbox for fragment in fragments)
+
+
+def _fall_finder(lines: Sequence[Line]) -> Callable[[float, float], float]:
+    """How far a row has fallen at a point since the middle of the page: a smooth fit to the lines' own slopes."""
+    long = [line for line in lines if not line.vertical and len(line.text) >= 4]
+    slopes = np.array([line.slope for line in long])
+    if len(long) < 3 or np.mean(np.abs(slopes)) < _LEVEL_SLOPE:
+        return lambda x, y: 0.0
+    x0, y0, x1, y1 = np.array([line.bbox for line in long]).T - 0.5
+    x, y = (x0 + x1) / 2, (y0 + y1) / 2
+    terms = np.stack([np.ones_like(x), x, y, x * y], axis=1)
+    # A short line's slope is mostly noise, and a stamp or watermark has a slope of its own.
+    trust = (x1 - x0) ** 2 * (np.abs(slopes - median(slopes)) < 0.25) + 1e-9
+    weights = trust
+    for _ in range(3):
+        normal = terms.T @ (terms * weights[:, None]) + np.diag([0, 0.005, 0.005, 0.002]) * weights.sum()
+        fit = np.linalg.solve(normal, terms.T @ (weights * slopes))
+        weights = trust / (1 + ((terms @ fit - slopes) / 0.03) ** 2)
+    level, by_x, by_y, by_both = map(float, fit)
+    return lambda x, y: (level + by_y * (y - 0.5)) * (x - 0.5) + (by_x + by_both * (y - 0.5)) * (x - 0.5) ** 2 / 2

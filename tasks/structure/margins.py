@@ -1,0 +1,158 @@
+"""Tells headers and footers from the body, by their place and by their return on neighbouring pages."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+
+from rapidfuzz import fuzz
+
+from chartlake.records.structure import BlockKind
+from tasks.structure.drafts import Draft
+from tasks.structure.fragments import Sheet
+from tasks.structure.rows import Row, rows_of
+from tasks.structure.wording import (
+    PAGE_NUMBER,
+    is_caption,
+    is_continuation_note,
+    is_page_number,
+    numbering_of,
+    section_opening,
+    squeezed,
+)
+
+# Fractions of the page's height, from its nearer edge.
+_MARGIN = 0.085
+_WIDE_MARGIN = 0.14
+_LETTERHEAD = 0.3
+_LARGE_TYPE = 1.3
+MARGIN_KINDS = (BlockKind.HEADER, BlockKind.FOOTER)
+
+
+@dataclass(slots=True)
+class PageRows:
+    sheet: Sheet
+    rows: list[Row]
+
+    @classmethod
+    def of(cls, sheet: Sheet) -> "PageRows":
+        return cls(sheet, rows_of([fragment for fragment in sheet.fragments if not fragment.line.vertical]))
+
+    def repeats(self, row: Row, height: float) -> bool:
+        near = (other for other in self.rows if abs(other.y / self.sheet.height - row.y / height) < 0.03)
+        return any(is_repeat(row.text, other.text) for other in near)
+
+
+def margin_rows(page: PageRows, earlier: Sequence[PageRows], later: Sequence[PageRows]) -> tuple[list[Row], list[Row]]:
+    """The rows of the header and of the footer."""
+    neighbours = [*earlier, *later]
+    # On a page that was scanned twice everything returns, which then shows nothing.
+    sample = page.rows[len(page.rows) // 3 : 2 * len(page.rows) // 3 + 1][:6]
+    copies = [n for n in neighbours if all(n.repeats(row, page.sheet.height) for row in sample)]
+    earlier, neighbours = ([n for n in pages if all(n is not c for c in copies)] for pages in (earlier, neighbours))
+    top = max(_set_apart(page, page.rows, neighbours), _letterhead(page, earlier))
+    upwards = page.rows[top:][::-1]
+    bottom = max(_set_apart(page, upwards, neighbours, from_foot=True), _returning_foot(page, upwards, neighbours))
+    return page.rows[:top], upwards[:bottom][::-1]
+
+
+def is_repeat(text: str, other: str) -> bool:
+    """The same but for the page number and a misread letter. Other numbers must agree, as they may be results."""
+    one, two = (squeezed(PAGE_NUMBER.sub("", each)) for each in (text, other))
+    if fuzz.ratio(one, two) < 85:
+        return False
+    return re.sub(r"\D", "", one) == re.sub(r"\D", "", two)
+
+
+def mark_running(pages: Sequence[list[Draft]]) -> None:
+    """Only a page number, or text that another page's margin has too, is furniture that chunks may leave out."""
+    margins = [[draft for draft in drafts if draft.kind in MARGIN_KINDS] for drafts in pages]
+    for index, drafts in enumerate(margins):
+        earlier = [other for page in pages[max(index - 2, 0) : index] for other in page]
+        later = [other for page in margins[index + 1 : index + 3] for other in page]
+        for draft in drafts:
+            at_edge = draft.bbox is None or min(draft.bbox[3], 1 - draft.bbox[1]) < _MARGIN + 0.015
+            text = squeezed(draft.text)
+            draft.running = (
+                is_page_number(draft.text)
+                or is_continuation_note(draft.text)
+                or any(text in squeezed(o.text) for o in earlier if o.is_form or o.kind in MARGIN_KINDS)
+                or any(is_repeat(draft.text, other.text) for other in (earlier + later if at_edge else earlier))
+            )
+
+
+def _depth(row: Row, sheet: Sheet, from_foot: bool) -> float:
+    return 1 - row.y / sheet.height if from_foot else row.y / sheet.height
+
+
+def _has_page_number(row: Row) -> bool:
+    ends = (row.phrases[0], row.phrases[-1]) if len(row.phrases) <= 3 else ()
+    return bool(PAGE_NUMBER.search(row.text)) or any(is_page_number(phrase.text) for phrase in ends)
+
+
+def _may_be_furniture(row: Row) -> bool:
+    is_table_row = len(row.phrases) >= 3 and not row.is_form and not _has_page_number(row)
+    opens = not row.is_form and (section_opening(row.text) or numbering_of(row.text) or is_caption(row.text))
+    return is_continuation_note(row.text) or not (opens or row.names_columns or (is_table_row and len(row.phrases) > 3))
+
+
+def _set_apart(page: PageRows, rows: list[Row], neighbours: Sequence[PageRows], from_foot: bool = False) -> int:
+    """How many rows from the edge lie in the margin, with a gap or a rule between them and the body."""
+    sheet = page.sheet
+    usual_gap = median([lower.y0 - upper.y1 for upper, lower in pairwise(page.rows)] or [0.0])
+    # A screenshot or a cut-out has no margins.
+    is_whole_page = sheet.height > 30 * sheet.em
+    count = 0
+    for index, row in enumerate(rows[:4]):
+        depth = _depth(row, sheet, from_foot)
+        returns = any(other.repeats(row, sheet.height) for other in neighbours)
+        is_numbered = _has_page_number(row)
+        is_named = bool(PAGE_NUMBER.search(row.text)) and len(row.text) < 120 and depth < _LETTERHEAD
+        in_margin = is_whole_page and depth < (_WIDE_MARGIN if is_numbered else _MARGIN)
+        is_title = row.height > _LARGE_TYPE * sheet.em and not from_foot and not is_numbered
+        if not (in_margin or is_named) or is_title or not _may_be_furniture(row) or index + 1 == len(page.rows):
+            break
+        inner = rows[index + 1] if index + 1 < len(rows) else None
+        gap = abs(inner.y - row.y) - (inner.height + row.height) / 2 if inner else sheet.height
+        is_ruled_off = inner and sheet.is_ruled_between(*sorted((row.y, inner.y)), row.x) and not _is_boxed(row, sheet)
+        is_small = row.height < 0.95 * sheet.em
+        is_apart = gap > max(sheet.em, 1.6 * usual_gap) or (is_numbered and gap > max(0.5 * sheet.em, 1.3 * usual_gap))
+        if (
+            is_named
+            or returns
+            or ((is_apart or (is_ruled_off and is_small)) and (is_numbered or is_small or not neighbours))
+        ):
+            count = index + 1
+    return count
+
+
+def _is_boxed(row: Row, sheet: Sheet) -> bool:
+    return any(rule.y0 < row.y < rule.y1 and row.x0 - 3 * sheet.em < rule.x < row.x1 for rule in sheet.down)
+
+
+def _letterhead(page: PageRows, earlier: Sequence[PageRows]) -> int:
+    """How many rows at the top repeat an earlier page's. If the form under them differs, a new document starts."""
+    height = page.sheet.height
+    for index, row in enumerate(page.rows):
+        returns = is_page_number(row.text) or any(other.repeats(row, height) for other in earlier)
+        is_table_row = len(row.phrases) >= 3 and not row.is_form and not _has_page_number(row) and index > 0
+        if is_continuation_note(row.text):
+            continue
+        if row.y > _LETTERHEAD * height or not _may_be_furniture(row) or is_table_row:
+            return index
+        if not returns:
+            return 0 if row.is_form else index
+    return 0
+
+
+def _returning_foot(page: PageRows, upwards: list[Row], neighbours: Sequence[PageRows]) -> int:
+    sheet = page.sheet
+    for index, row in enumerate(upwards):
+        returns = any(other.repeats(row, sheet.height) for other in neighbours)
+        is_note = is_page_number(row.text) or is_continuation_note(row.text)
+        is_table_row = len(row.phrases) >= 3 and not row.is_form and not _has_page_number(row)
+        is_low = _depth(row, sheet, from_foot=True) < _WIDE_MARGIN
+        if not (neighbours and is_low and (returns or (is_note and index)) and _may_be_furniture(row)) or is_table_row:
+            return index
+    return 0

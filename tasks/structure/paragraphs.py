@@ -1,0 +1,143 @@
+"""Rejoins the rows of running text into paragraphs and list items."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+
+from chartlake.records.structure import BlockKind, Cell
+from tasks.structure.drafts import Draft, draft_of, weight_of
+from tasks.structure.fragments import Area, Sheet, box_of
+from tasks.structure.rows import Row
+from tasks.structure.wording import (
+    ends_sentence,
+    is_caption,
+    is_cjk,
+    numbering_of,
+    section_opening,
+    starts_in_lower_case,
+    starts_with_label,
+)
+
+_FIRST_WORD = re.compile(r"[!-~]+|..?")
+_NEVER_STARTS_A_PARAGRAPH = "，。、；）)”%"
+_WIDEST_PITCH = 2.6
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    """How the text of one column is set."""
+
+    left: float
+    right: float
+    pitch: float
+    """From one line to the next, in ems."""
+
+
+def measure_of(rows: Sequence[Row], sheet: Sheet) -> Measure:
+    left, widest = min(row.x0 for row in rows), max(row.x1 for row in rows)
+    # The longest entry of a list of short ones has not reached a margin.
+    reaching = sum(row.x1 > widest - 2.5 * sheet.em and row.width > 12 * sheet.em for row in rows)
+    right = widest if reaching >= 3 or widest > 0.8 * sheet.width else max(widest + 6 * sheet.em, sheet.width - left)
+    pitches = [
+        (lower.y - upper.y) / upper.height
+        for upper, lower in pairwise(rows)
+        if len(upper.phrases) == 1 and upper.x1 > widest - 3 * sheet.em and not ends_sentence(upper.text)
+    ]
+    return Measure(left, right, min(median(pitches), _WIDEST_PITCH) if pitches else 1.8)
+
+
+def paragraphs_of(rows: Sequence[Row], measure: Measure, sheet: Sheet) -> list[Draft]:
+    groups: list[list[Row]] = []
+    for row in rows:
+        if groups and _carries_on(groups[-1], row, measure):
+            groups[-1].append(row)
+        else:
+            groups.append([row])
+    return [draft for group in groups for draft in _drafts(group, measure, sheet)]
+
+
+def opens_block(text: str) -> bool:
+    return bool(numbering_of(text) or section_opening(text) or is_caption(text))
+
+
+def _carries_on(paragraph: list[Row], row: Row, measure: Measure) -> bool:
+    last, em = paragraph[-1], max(paragraph[-1].height, row.height)
+    if row.y - last.y > (1.25 * measure.pitch + 0.1) * em or row.x_overlap(last) <= 0:
+        return False
+    if _is_spread(row) or (_is_spread(last) and not section_opening(last.text)):
+        return False
+    mid_sentence = not ends_sentence(last.text)
+    if mid_sentence and starts_in_lower_case(row.text) and not numbering_of(row.text):
+        return last.width > 0.6 * row.width and len(last.text) > 12 and section_opening(last.text) < len(last.text)
+    if row.text[0] in _NEVER_STARTS_A_PARAGRAPH:
+        return True
+    if opens_block(row.text) or (len(row.text) > 4 and min(last.height, row.height) < 0.75 * em):
+        return False
+    if last.text[-1] in ",，、" and not starts_with_label(row.text):
+        return _is_full(last, row.text, measure) or last.width > 0.8 * row.width > 10 * em
+    is_level = len(paragraph) > 1 and abs(last.x1 - paragraph[-2].x1) < 0.6 * em
+    if not (_is_full(last, row.text, measure) or is_level or (mid_sentence and _is_justified(last, row))):
+        return False
+    if mid_sentence:
+        return not starts_with_label(row.text) or not starts_with_label(last.text) or len(paragraph) > 1
+    hangs = len(paragraph) == 1 and (opens_block(last.text) or starts_with_label(last.text))
+    step = (row.x0 - last.x0) / em
+    is_outdented = step < -0.8 and len(paragraph) > 1
+    return not (
+        starts_with_label(row.text) or is_outdented or (step > 0.8 and not hangs) or _differ_in_weight(last, row)
+    )
+
+
+def _is_spread(row: Row) -> bool:
+    return row.is_form or any(after.x0 - before.x1 > 2.5 * row.height for before, after in pairwise(row.phrases))
+
+
+def _is_full(row: Area, following: str, measure: Measure) -> bool:
+    """Whether the next word would not have fitted on the row."""
+    word = _FIRST_WORD.match(following)
+    ems = sum(1.0 if is_cjk(character) else 0.55 for character in word[0]) if word else 0
+    return row.x1 + (ems + 0.8) * row.height > measure.right and row.width > 0.4 * (measure.right - measure.left)
+
+
+def _is_justified(upper: Row, lower: Row) -> bool:
+    return abs(upper.x1 - lower.x1) < 0.6 * upper.height and bool(re.search("[，。；]", upper.text))
+
+
+def _differ_in_weight(upper: Row, lower: Row) -> bool:
+    lighter, heavier = sorted((weight_of([upper]), weight_of([lower])))
+    return heavier > 1.35 * lighter > 0
+
+
+def _drafts(rows: list[Row], measure: Measure, sheet: Sheet) -> list[Draft]:
+    first, last = rows[0], rows[-1]
+    draft = draft_of(BlockKind.PARAGRAPH, rows, sheet)
+    draft.is_form = _is_spread(first) and not (len(first.phrases) == 2 and _is_name_and_text(first))
+    draft.indented = first.x0 - (rows[1].x0 if len(rows) > 1 else measure.left) > 0.8 * first.height
+    middles = ((measure.left + measure.right) / 2, sheet.width / 2)
+    is_inset = first.x0 > measure.left + 2 * first.height or first.x0 > 0.2 * sheet.width
+    draft.centred = is_inset and any(abs(first.x - middle) < 0.05 * sheet.width for middle in middles)
+    draft.fills_last_line = not draft.is_form and _is_full(last, "average", measure)
+    if len(rows) == 1 and not first.is_form and _is_spread(first):
+        draft.cells = [
+            Cell(
+                row=0,
+                column=column,
+                text=phrase.text,
+                page_number=sheet.number,
+                bbox=box_of(phrase.fragments),
+                is_header=first.names_columns,
+            )
+            for column, phrase in enumerate(first.phrases)
+        ]
+    opening = 0 if draft.is_form else section_opening(draft.text)
+    opener = first.fragments[0]
+    return draft.split_off_heading(opening, opener.line.span_box(0, opening) if opening < len(opener.text) else None)
+
+
+def _is_name_and_text(row: Row) -> bool:
+    name, text = row.phrases
+    return (
+        section_opening(name.text) == len(name.text) and name.text[-1] in ":：】" and not starts_with_label(text.text)
+    )

@@ -1,0 +1,137 @@
+"""Cells of a table that is borderless or only partly ruled, from the way its text lines up."""
+
+from bisect import bisect
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median
+
+from chartlake.records.structure import BlockKind, Cell
+from tasks.structure.drafts import Draft, draft_of, styled, weight_of
+from tasks.structure.fragments import Fragment, Sheet, bounds
+from tasks.structure.rows import Row, row_of, rows_of
+from tasks.structure.tables.boundaries import boundaries_of, cut_at
+from tasks.structure.tables.grid import cells_by_row, mark_header, table_of
+from tasks.structure.wording import is_cjk, is_value, starts_in_lower_case
+
+# One printed row: its text, by column.
+Slots = dict[int, Row]
+
+
+def aligned_table(fragments: Sequence[Fragment], sheet: Sheet) -> Draft:
+    rows = rows_of(fragments)
+    extent = bounds(rows)
+    ruled = sorted(r.x for r in sheet.down if extent.x0 < r.x < extent.x1 and r.y_overlap(extent) > 0.6 * extent.height)
+    boundaries = boundaries_of(rows, ruled)
+    printed = _slots(rows, boundaries)
+    used = sorted({column for slots in printed for column in slots})
+    cells = []
+    for number, group in enumerate(_table_rows(rows, printed, sheet)):
+        filled = sorted({column for slots in group for column in slots})
+        for column, following in zip(filled, [*filled[1:], len(boundaries) + 1], strict=True):
+            lines = [slots[column] for slots in group if column in slots]
+            text = draft_of(BlockKind.PARAGRAPH, lines, sheet)
+            last = min(bisect(boundaries, max(line.x1 - line.height for line in lines)), following - 1)
+            span = max(1, sum(column <= other <= last for other in used))
+            place = {"row": number, "column": used.index(column), "column_span": span}
+            cells.append(Cell(**place, text=text.text, page_number=sheet.number, bbox=text.bbox))
+    _widen_group_names(cells)
+    ruled_under = [sheet.is_ruled_between(upper.y, lower.y, extent.x) for upper, lower in pairwise(rows)]
+    is_bold = weight_of(rows[:1]) > 1.25 * weight_of(rows[1:]) > 0
+    mark_header(cells, stands_out=is_bold or (sum(ruled_under) == 1 and len(rows) > 2 and ruled_under[0]))
+    return styled(table_of(cells, sheet.number), rows, sheet)
+
+
+def _slots(rows: Sequence[Row], boundaries: list[float]) -> list[Slots]:
+    starts: list[list[float]] = [[] for _ in range(len(boundaries) + 1)]
+    for row in rows:
+        for phrase in row.phrases:
+            starts[bisect(boundaries, phrase.x0 + row.height / 4)].append(phrase.x0)
+    lefts = [median(edges) if edges else None for edges in starts]
+    printed = []
+    for row in rows:
+        by_column: dict[int, list[Fragment]] = {}
+        for phrase in row.phrases:
+            parts = phrase.fragments
+            for boundary, left in zip(boundaries, lefts[1:], strict=True):
+                if phrase.x0 < boundary < phrase.x1:
+                    is_data = len(row.phrases) > 1 and any(character.isdigit() for character in row.text)
+                    parts = [cut for part in parts for cut in cut_at(part, boundary, left if is_data else None)]
+            for part in parts:
+                column = bisect(boundaries, min(part.x, part.x0 + 1.5 * row.height))
+                by_column.setdefault(column, []).append(part)
+        printed.append({column: row_of(parts) for column, parts in by_column.items()})
+    return printed
+
+
+def _table_rows(rows: Sequence[Row], printed: list[Slots], sheet: Sheet) -> list[list[Slots]]:
+    """Groups the printed rows, since a cell may wrap over several."""
+    middle = bounds(rows).x
+    usual_count = median(sorted(map(len, printed))[len(printed) // 2 :])
+    ruled = [sheet.is_ruled_between(upper.y, lower.y, middle) for upper, lower in pairwise(rows)]
+    pitches = [(lower.y - upper.y) / max(upper.height, lower.height) for upper, lower in pairwise(rows)]
+    full = [index for index, slots in enumerate(printed[1:]) if len(slots) >= usual_count]
+    has_ruled_rows = sum(ruled) >= 3 and sum(ruled) >= 0.8 * len(full)
+    steps = [lower.y - upper.y for upper, lower in pairwise(rows)]
+    row_step = median([steps[index] for index in full if pitches[index] > 0.95] or [max(steps, default=0.0)])
+    widths: dict[int, float] = {}
+    for slots in printed:
+        for column, line in slots.items():
+            widths[column] = max(widths.get(column, 0.0), line.width if len(slots) > 1 else 0.0)
+
+    groups = [[printed[0]]]
+    for index, slots in enumerate(printed[1:]):
+        group = groups[-1]
+        above = {column: line for earlier in group for column, line in earlier.items()}
+        shared = above.keys() & slots.keys()
+        if ruled[index] or any(is_value(above[c].text) and is_value(slots[c].text) for c in shared):
+            wraps = False
+        elif len(shared) >= usual_count:
+            wraps = has_ruled_rows and steps[index] < 0.85 * row_step
+        elif pitches[index] < 0.95 or has_ruled_rows or steps[index] < 0.8 * row_step:
+            wraps = True
+        else:
+            wraps = len(shared) == len(slots) and steps[index] < 1.15 * row_step and _goes_on(above, slots, widths)
+        if wraps:
+            group.append(slots)
+        else:
+            groups.append([slots])
+    return groups
+
+
+def _goes_on(above: Slots, slots: Slots, widths: dict[int, float]) -> bool:
+    """Whether the words alone show that these lines finish the cells above them."""
+
+    def finishes(column: int) -> bool:
+        upper, text = above[column], slots[column].text
+        is_open = upper.text.count("(") + upper.text.count("（") > upper.text.count(")") + upper.text.count("）")
+        if is_open or (text[0] in "(（" and len(text) > 3) or upper.text[-1] in "-/,，、;；":
+            return True
+        is_filled = upper.width + slots[column].width > widths[column] and not is_value(text)
+        is_cut_off = is_cjk(upper.text[-1]) and upper.width > max(widths[column] - upper.height, 5.5 * upper.height)
+        return is_filled and (starts_in_lower_case(text) or min(slots) > min(above) or (is_cut_off and len(text) < 4))
+
+    return all(map(finishes, slots))
+
+
+def _widen_group_names(cells: list[Cell]) -> None:
+    """A name in the first row that stands over several in the second spans them all."""
+    rows = cells_by_row(cells)
+    if len(rows) < 3 or any(is_value(cell.text) for cell in rows[0] + rows[1]):
+        return
+    names = [cell for cell in rows[0] if cell.column]
+    below = [cell for cell in rows[1] if cell.column]
+    if not names or len(below) < 1.5 * len(names):
+        return
+
+    def middle(cell: Cell) -> float:
+        return cell.bbox[0] + cell.bbox[2] if cell.bbox else 0.0
+
+    stub_end = max((cell.column + cell.column_span for cell in rows[0] if not cell.column), default=0)
+    reach = {id(name): [name.column] for name in names}
+    for cell in below:
+        if cell.column >= stub_end:
+            reach[id(min(names, key=lambda name: abs(middle(name) - middle(cell))))].append(cell.column)
+    ranges = [(min(reach[id(name)]), max(reach[id(name)])) for name in names]
+    if all(earlier[1] < later[0] for earlier, later in pairwise(ranges)):
+        for name, (first, last) in zip(names, ranges, strict=True):
+            name.column, name.column_span = first, last - first + 1

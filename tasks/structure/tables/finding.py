@@ -1,0 +1,164 @@
+"""Finds the runs of rows that line up as a table, and the panels of a table printed in two or three."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from rapidfuzz import fuzz
+
+from tasks.structure.fragments import Fragment, Sheet
+from tasks.structure.rows import Row
+from tasks.structure.tables.boundaries import boundaries_of, cut_at
+from tasks.structure.wording import (
+    ends_sentence,
+    is_caption,
+    is_column_name,
+    is_value,
+    numbering_of,
+    section_opening,
+    squeezed,
+    starts_with_label,
+)
+
+_WIDEST_GAP = 3.5
+_MOST_LONE_ROWS = 6
+
+
+def table_ranges(rows: Sequence[Row], sheet: Sheet) -> Iterator[tuple[int, int]]:
+    start = 0
+    while start < len(rows):
+        end = _table_end(rows, start, sheet) if _has_cells(rows[start]) else start
+        spread = [row for row in rows[start:end] if len(row.phrases) > 1]
+        wide = sum(len(row.phrases) > 2 for row in spread)
+        if len(spread) >= 3 or wide >= 2 or (len(spread) == 2 and (spread[0].names_columns or _has_values(spread))):
+            yield start, end
+            start = end
+        else:
+            start += 1
+
+
+def panels_of(rows: Sequence[Row]) -> list[list[Fragment]]:
+    """Left to right. Panels are known by a header that repeats, or else by two runs of names, values and more."""
+    header = rows[0].phrases
+    starts = [p.x0 for p in header[2:-1] if _alike(p.text, header[0].text) and not is_value(p.text)]
+    is_stub_left = sum(row.phrases[0].x1 < header[0].x0 - 2 * row.height for row in rows) > len(rows) / 2
+    names = [squeezed(phrase.text) for phrase in header]
+    if not starts or len(set(names)) < 2 or (is_stub_left and not is_column_name(header[0].text)):
+        starts = _second_names(rows)
+    fragments = [fragment for row in rows for fragment in row.fragments]
+    if not starts:
+        return [fragments]
+    boundaries = boundaries_of(rows, [])
+    panels = []
+    for start in starts:
+        seam = max((x for x in boundaries if x < start + rows[0].height / 2), default=start)
+        parts = [part for fragment in fragments for part in cut_at(fragment, seam, start)]
+        panels.append([part for part in parts if part.x < seam])
+        fragments = [part for part in parts if part.x >= seam]
+    return [panel for panel in (*panels, fragments) if panel]
+
+
+def _second_names(rows: Sequence[Row]) -> list[float]:
+    """Where the second of two tests starts, if most rows hold two with a unit or range each."""
+    starts = []
+    for row in rows:
+        phrases = row.phrases
+        tests = [i for i, (a, b) in enumerate(pairwise(phrases)) if _is_name(a.text) and is_value(b.text)]
+        if len(tests) == 2 and tests[0] == 0 and tests[1] >= 3 and len(phrases) - tests[1] >= 3:
+            second = phrases[tests[1]]
+            if abs(second.x0 - row.x) < 0.12 * row.width:
+                starts.append(second.x0)
+    return [min(starts)] if len(starts) >= max(3, 0.6 * len(rows)) and not rows[0].names_columns else []
+
+
+def _is_name(text: str) -> bool:
+    return text[0].isalpha() and "/" not in text and not is_value(text) and len(text) > 1
+
+
+def _alike(one: str, other: str) -> bool:
+    return fuzz.ratio(squeezed(one), squeezed(other)) >= 75
+
+
+def _has_cells(row: Row) -> bool:
+    gaps = [after.x0 - before.x1 for before, after in pairwise(row.phrases)]
+    return bool(gaps) and not row.is_form and (max(gaps) > row.height or len(gaps) > 1 or _has_values([row]))
+
+
+def _has_values(rows: Sequence[Row]) -> bool:
+    return all(any(is_value(phrase.text) for phrase in row.phrases[1:]) for row in rows)
+
+
+def _table_end(rows: Sequence[Row], start: int, sheet: Sheet) -> int:
+    spread = [rows[start]]
+    end = start + 1
+    for index in range(start + 1, len(rows)):
+        row, above = rows[index], rows[index - 1]
+        widest = _WIDEST_GAP * row.height
+        if len(spread) >= 3 and not any(sheet.is_ruled_between(above.y, row.y, r.x) for r in sheet.down):
+            pitch = max(lower.y - upper.y for upper, lower in pairwise(rows[max(start, index - 8) : index]))
+            widest = min(widest, max(2.2 * pitch - row.height, 2 * row.height))
+        if row.y0 - above.y1 > widest or index - end >= _MOST_LONE_ROWS:
+            break
+        if len(row.phrases) > 1:
+            is_new_header = row.names_columns and (len(spread) > 1 or index > end or len(spread[0].phrases) > 2)
+            is_form = row.is_form and (
+                starts_with_label(row.phrases[0].text) or _crossings(row, spread) or len(spread) < 2
+            )
+            if is_new_header or is_form or not _lines_up(row, spread):
+                break
+            spread.append(row)
+            end = index + 1
+        elif _ends_table(row, spread):
+            break
+        elif end == index and len(spread) > 1 and _is_wrapped_cell(row, rows[start:index], sheet):
+            end = index + 1
+    return end
+
+
+def _crossings(row: Row, spread: Sequence[Row]) -> int:
+    """How many of the table's gaps the row runs right across, in the recent row where that is fewest."""
+    return min(
+        sum(
+            phrase.x0 < before.x1 - 0.5 * row.height and phrase.x1 > after.x0 + 0.5 * row.height
+            for phrase in row.phrases
+            for before, after in pairwise(other.phrases)
+        )
+        for other in sorted(spread[-8:], key=lambda other: -len(other.phrases))[:3]
+    )
+
+
+def _lines_up(row: Row, spread: Sequence[Row]) -> bool:
+    def fits(other: Row) -> bool:
+        fewer, more = sorted((row, other), key=lambda one: len(one.phrases))
+        slack = row.height
+        met = sum(any(phrase.x_overlap(mate) > -slack for mate in more.phrases) for phrase in fewer.phrases)
+        return met >= max(2, 0.6 * len(fewer.phrases))
+
+    return any(map(fits, spread[-8:])) and _crossings(row, spread) <= max(1, len(row.phrases) / 2)
+
+
+def _ends_table(row: Row, spread: Sequence[Row]) -> bool:
+    """For a row of one phrase: a heading or a sentence, and not a wrapped cell or a group's name."""
+    in_first_column = row.x0 < spread[-1].phrases[0].x1
+    numbering = numbering_of(row.text)
+    is_numbered = numbering is not None and numbering.style not in ("•", "(a)")
+    if in_first_column and (section_opening(row.text) or is_caption(row.text) or is_numbered):
+        return True
+    if row.height > 1.3 * max(other.height for other in spread[-8:]) and len(row.text) > 3:
+        return True
+    crossings = _crossings(row, spread)
+    is_sentence = ends_sentence(row.text) or "，" in row.text or starts_with_label(row.text)
+    return bool(crossings) and (is_sentence or len(spread) < 2 or row.width > 0.75 * max(r.width for r in spread[-8:]))
+
+
+def _is_wrapped_cell(row: Row, table: Sequence[Row], sheet: Sheet) -> bool:
+    """For a row under the last one with several cells: whether it is still part of the table."""
+    above = table[-1]
+    if sheet.is_ruled_between(above.y, row.y, row.x) or _crossings(
+        row, [r for r in table[-12:] if len(r.phrases) > 1] or table
+    ):
+        return False
+    pitch = row.y - above.y
+    usual = max(lower.y - upper.y for upper, lower in pairwise(table[-8:]))
+    is_closed_below = sheet.is_ruled_between(row.y, row.y + 1.5 * row.height, row.x)
+    goes_on = row.text[0] in "(（" or row.text[0].islower() or row.x0 > above.phrases[0].x1
+    return pitch < 0.85 * usual or (pitch < 1.1 * usual and (goes_on or is_closed_below))

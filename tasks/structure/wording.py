@@ -1,0 +1,157 @@
+"""What the words of a line say about its role: numbering, labels, section names, values."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+CJK = "\u2e80-\u303f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"
+TICK_BOXES = "☐☑☒□✓✔√"
+_NUMERAL = "[一二三四五六七八九十百零〇]{1,4}"
+_MEASURE = r"[型级期度小天日周月年岁个次片粒克毫倍万亿米元]|[A-Z]{1,2}\b(?! [a-z])"
+
+# Outermost first: the order in which these styles nest by convention.
+_NUMBERINGS = {
+    "part": rf"第\s*(?:{_NUMERAL}|\d+)\s*(?:部分|[篇编])|(?i:part) [\dIVX]+\b[.:]?",
+    "chapter": rf"第\s*(?:{_NUMERAL}|\d+)\s*章|(?i:chapter) [\dIVX]+\b[.:]?",
+    "section": rf"第\s*(?:{_NUMERAL}|\d+)\s*节|(?i:section) \d+\b[.:]?(?!\d)",
+    "一、": rf"{_NUMERAL}\s*[、.．](?!{_NUMERAL}[级期度、])",
+    "I.": r"(?:I{1,3}|IV|VI{0,3}|IX|X)\.\s+(?=[A-Z])",
+    "(一)": rf"[(（]\s*{_NUMERAL}\s*[)）]、?",
+    "A.": r"[A-H]\.\s+(?![a-z])",
+    "1.": r"\d{1,2}\s?(?:、|[.．](?!\d)|[.．](?=\d+\s?(?:型|小时)))",
+    "1.1": rf"[1-9]\d?\.\d{{1,2}}\.?\s*(?!{_MEASURE})(?=[A-Z\u4e00-\u9fff])",
+    "1.1.1": r"[1-9]\d?(?:\.\d{1,2}){2}\.?\s*(?=[A-Z\u4e00-\u9fff])",
+    "1.1.1.1": r"[1-9]\d?(?:\.\d{1,2}){3}\.?\s*(?=[A-Z\u4e00-\u9fff])",
+    "(1)": r"[(（]\s*\d{1,2}\s*[)）]|\d{1,2}[)）]",
+    "①": r"[①-⑳]",
+    "(a)": r"[(（]?[a-h][)）]\s*|[a-h]\.\s+",
+    "•": rf"[•●▪■◆◦○·‣➢►▶\uf0b7\uf0a7{TICK_BOXES}]|[-–—*]\s+(?!\d)",
+}
+NUMBERING_RANKS = {style: rank for rank, style in enumerate(_NUMBERINGS)}
+_NUMBERING = re.compile("|".join(f"({pattern})" for pattern in _NUMBERINGS.values()))
+
+_LABEL = re.compile(rf"(?:[{CJK}][\w /()（）]{{0,11}}|[A-Z][A-Za-z0-9 .'’/#&()-]{{0,34}})(?:：|(?<!\d):(?!//))")
+_BRACKETED = re.compile(r"【[^【】]{1,16}】\s*[:：]?")
+_BEFORE_COLON = re.compile(r"([^:：]{2,50})[:：]")
+_SENTENCE_END = re.compile(r"[。！？.!?:：；;][\"”’）)]?$")
+_VALUE = re.compile(
+    r"[<>≤≥=±+\-−↑↓*]*\s?\d[\d.,]*\s?[%+↑↓*HL]?(?:\s?[±(（].*)?|[+\-±]{1,4}|弱?[阴阳]性.{0,5}|(?i:negative|positive|trace)"
+)
+_CAPTION = re.compile(
+    r"(?:续?[图表]\s*\d+(?:[-.–]\d+)*(?![\d，。、所中可显为是])|(?:Fig(?:ure|\.)?|Table|FIGURE|TABLE)\s*\d+(?! [a-z]|\d|[,)]))"
+)
+_CONTINUED = re.compile(
+    r"[(（]?(?:续上?表.{0,8}|[接续][上下]?页|转下页|(?i:continued|cont'?d\.?)(?: (?:on|from) [a-z ]{0,18}page)?)[)）]?"
+    r"|.{0,40}[(（](?:续|(?i:continued|cont'?d\.?))[)）]"
+)
+PAGE_NUMBER = re.compile(
+    r"第\s*\d+\s*[页版](?:\s*[,，/]?\s*共\s*\d+\s*页)?|共\s*\d+\s*页"
+    r"|(?i:\bpage)\s*:?\s*\d+(?:\s*(?:of|/)\s*\d+)?|页码?[:：]\s*\d+(?:/\d+)?"
+)
+_BARE_NUMBER = re.compile(r"[-–—·•\s]*(\d{1,4})(?:\s*(?:/|of)\s*(\d{1,4}))?[-–—·•\s]*")
+_IS_CJK = re.compile(f"[{CJK}“”]")
+
+
+@dataclass(frozen=True, slots=True)
+class Numbering:
+    style: str
+    end: int
+
+
+def numbering_of(text: str) -> Numbering | None:
+    match = _NUMBERING.match(text)
+    return Numbering(list(_NUMBERINGS)[(match.lastindex or 1) - 1], match.end()) if match else None
+
+
+def is_section_name(text: str) -> bool:
+    return bool(_words("sections").fullmatch(_bare(text)))
+
+
+def is_column_name(text: str) -> bool:
+    return bool(_words("columns").fullmatch(_bare(text)))
+
+
+def is_title(text: str) -> bool:
+    return bool(_words("titles").fullmatch(_bare(text)))
+
+
+def section_opening(text: str) -> int:
+    """The length of the section name with which the text begins ("主诉：", "【主诉】", "二、现病史："), or 0."""
+    numbering = numbering_of(text)
+    start = numbering.end if numbering else 0
+    if numbering and numbering.style == "•":
+        return 0
+    if bracketed := _BRACKETED.match(text, start):
+        return bracketed.end()
+    if is_section_name(text[start:]):
+        return len(text)
+    label = _BEFORE_COLON.match(text, start)
+    return label.end() if label and is_section_name(label[1]) else 0
+
+
+def starts_with_label(text: str) -> bool:
+    return bool(_LABEL.match(text))
+
+
+def ends_sentence(text: str) -> bool:
+    return bool(_SENTENCE_END.search(text))
+
+
+def is_value(text: str) -> bool:
+    """A number or a test result, standing alone."""
+    return bool(_VALUE.fullmatch(text))
+
+
+def is_caption(text: str) -> bool:
+    return bool(_CAPTION.match(text))
+
+
+def is_continuation_note(text: str) -> bool:
+    return bool(_CONTINUED.fullmatch(text))
+
+
+def is_page_number(text: str) -> bool:
+    if bare := _BARE_NUMBER.fullmatch(text):
+        return not bare[2] or int(bare[1]) <= int(bare[2])
+    return bool(PAGE_NUMBER.search(text)) and not re.search(r"\w", PAGE_NUMBER.sub("", text))
+
+
+def is_cjk(character: str) -> bool:
+    return bool(_IS_CJK.match(character))
+
+
+def starts_in_lower_case(text: str) -> bool:
+    """Its first word is all small letters, as in the middle of a sentence and unlike "pH" or "eGFR"."""
+    return bool(re.match(r"[a-z]+(?![A-Za-z])", text))
+
+
+def joint(before: str, after: str) -> tuple[int, str]:
+    """How two lines of one paragraph meet: the number of characters dropped from the first, and what goes between."""
+    if before.endswith("\u00ad"):
+        return 1, ""
+    if broken := re.search(r"(\S+)[-‐]$", before[-40:]):
+        word = broken[1].lstrip("(\"“'‘")
+        is_split_word = word.isascii() and word.isalpha() and word[1:].islower() and starts_in_lower_case(after)
+        return int(is_split_word and not _words("hyphenated").fullmatch(word)), ""
+    quoted_latin = {before[-1], after[0]} & set("“”") and not re.search(f"[{CJK}]", before[-4:] + after[:4])
+    if (is_cjk(before[-1]) or is_cjk(after[0])) and not quoted_latin:
+        return 0, ""
+    return 0, "" if re.search(r"\S[/~–—]$", before[-2:]) else " "
+
+
+def squeezed(text: str) -> str:
+    """For comparing texts that may have been read with other spaces, widths or case."""
+    return "".join(unicodedata.normalize("NFKC", text).split()).casefold()
+
+
+def _bare(text: str) -> str:
+    text = text.strip(" :：[]")
+    return text if text.isascii() else squeezed(text)
+
+
+@cache
+def _words(name: str) -> re.Pattern[str]:
+    lines = (files("tasks.structure") / "words" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    return re.compile("|".join(f"(?:{line})" for line in lines if not line.startswith("#")), re.IGNORECASE)
