@@ -21,7 +21,7 @@ class TableStyle:
     bold_header: bool = False
     repeat_header: bool = False
     align: float = 0
-    """Of all columns but the widest, from 0 (left) to 1 (right)."""
+    """Of all columns but the widest, from 0 (left) to 1 (right, which only columns of numbers take)."""
     squeeze: float = 1
     """Below 1, the longest entries of the widest column wrap."""
 
@@ -52,15 +52,18 @@ def draw_two_panels(sheet: Sheet, header: Row, rows: Sequence[Row], style: Table
         (_Panel(sheet, sheet.margin + side * half_width, half_width, [header, *rows], style), part)
         for side, part in enumerate((rows[:half], rows[half:]))
     ]
-    height = max(sum(map(panel.height, [header, *part])) for panel, part in panels)
-    if height > sheet.room or panels[0][0].is_cramped:
+    left = panels[0][0]
+    # Rows that stand side by side are equally high.
+    heights = [max(map(left.height, rows[index::half])) for index in range(half)]
+    height = left.height(header, style.bold_header) + sum(heights)
+    if height > sheet.room or left.is_cramped:
         return None
     top = sheet.y
     for panel, part in panels:
         sheet.y = top
         panel.open(header)
-        for row in part:
-            panel.draw(row)
+        for row, row_height in zip(part, heights, strict=False):
+            panel.draw(row, at_least=row_height)
         sheet.y = top + height
         panel.close()
     if style.rules == "three-line":
@@ -74,14 +77,17 @@ class _Panel:
         self.sheet, self.left, self.width, self.style = sheet, left, width, style
         columns = list(zip(*(row for row in rows if len(row) > 1), strict=True))
         wanted = [max(map(self._cell_width, column)) + 2 * PADDING + 1 for column in columns]
-        self.widest = wanted.index(max(wanted))
+        widest = wanted.index(max(wanted))
+        numeric = [2 * sum(cell[:1].isdigit() for cell in column) >= len(column) - 1 for column in columns]
+        self.aligns = [style.align if is_numeric or style.align < 1 else 0 for is_numeric in numeric]
+        self.aligns[widest] = 0
         longest_word = max(
-            (self._cell_width(word) for cell in columns[self.widest] for word in cell.split() if word.isascii()),
+            (self._cell_width(word) for cell in columns[widest] for word in cell.split() if word.isascii()),
             default=0,
         )
-        narrowest = min(max(longest_word, 6 * sheet.size) + 2 * PADDING + 1, wanted[self.widest])
-        others = sum(wanted) - wanted[self.widest]
-        wanted[self.widest] = max(narrowest, min(wanted[self.widest] * style.squeeze, width - others))
+        narrowest = min(max(longest_word, 6 * sheet.size) + 2 * PADDING + 1, wanted[widest])
+        others = sum(wanted) - wanted[widest]
+        wanted[widest] = max(narrowest, min(wanted[widest] * style.squeeze, width - others))
         self.is_cramped = sum(wanted) > width + 0.01
         self.text_widths = [column * min(1, width / sum(wanted)) - 2 * PADDING for column in wanted]
         self.gap = (width - sum(self.text_widths)) / len(wanted)
@@ -125,13 +131,13 @@ class _Panel:
         if self.style.rules == "three-line":
             self._rule(0.9)
 
-    def draw(self, row: Row, bold: bool = False) -> None:
-        sheet, height, x = self.sheet, self.height(row, bold), self.left
+    def draw(self, row: Row, bold: bool = False, at_least: float = 0) -> None:
+        sheet, height, x = self.sheet, max(self.height(row, bold), at_least), self.left
         for column, lines in enumerate(self._set(row, bold)):
             if self.style.rules == "grid":
                 sheet.page.rule(x, sheet.y, x, sheet.y + height)
             span = self.text_widths[column] + self.gap
-            align = 0 if column == self.widest or len(row) == 1 else self.style.align
+            align = 0 if len(row) == 1 else self.aligns[column]
             top = sheet.y + (self.height([""]) - sheet.size) / 2
             for line, size in lines:
                 slack = span - 2 * PADDING - sheet.typeface.width(line, size, bold)
