@@ -110,3 +110,10 @@ def describe_fault(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     places = " < ".join(f"{'/'.join(Path(frame.filename).parts[-2:])}:{frame.lineno}" for frame in reversed(frames))
     return f"{type(error).__name__} at {places}"
+
+
+def without_details(error: Exception) -> ChartlakeError:
+    """The error in a form that may be printed, logged and stored."""
+    if isinstance(error, ChartlakeError):
+        return error
+    return ChartlakeError(f"A fault in chartlake stopped the run: {describe_fault(error)}. Please report this line.")

@@ -1,9 +1,14 @@
 """Text files as people save them: with a byte order mark, in GBK, or as Windows' "Unicode"."""
 
 import codecs
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from chartlake.errors import SettingsError
+
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def read_user_text(path: Path) -> str:
@@ -12,11 +17,21 @@ def read_user_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if is_utf16 else ("utf-8", "gb18030", "cp1252"):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    raise SettingsError(f"Cannot tell the encoding of {path}. Save it as UTF-8.")
+    if (text := _decode(data)) is None:
+        raise SettingsError(f"Cannot tell the encoding of {path}. Save it as UTF-8.")
+    return text
+
+
+def user_lines(stream: BinaryIO) -> Iterator[str]:
+    """The lines of a pipe as they arrive, without their ends."""
+    for line in stream:
+        data = line + stream.read() if line.startswith(_UTF16_MARKS) else line
+        text = _decode(data)
+        yield from (data.decode(errors="replace") if text is None else text).removesuffix("\n").split("\n")
+
+
+def _decode(data: bytes) -> str | None:
+    for encoding in ("utf-16",) if data.startswith(_UTF16_MARKS) else ("utf-8", "gb18030", "cp1252"):
+        with suppress(UnicodeDecodeError):
+            return data.decode(encoding).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return None

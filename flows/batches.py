@@ -36,7 +36,6 @@ class Batches:
         self._checks: dict[tuple[str, str], Check] = {}
         self._earlier_checks: pa.Table | None = None
         self.error_codes: Counter[str] = Counter()
-        self.jobs_landed = 0
 
     def add(self, finished: Finished) -> None:
         if not self._waiting:
@@ -55,7 +54,6 @@ class Batches:
         if batch:
             gated = self._gated([finished.rows for finished in batch if finished.rows])
             self._commit(partial(land_batch, source=self._source, batch=batch, gated=gated))
-            self.jobs_landed += len(batch)
 
     def delete(self, departed: Sequence[Job]) -> None:
         size = self._settings.batch_documents

@@ -57,6 +57,7 @@ class Pipeline:
         self._steps: DocumentSteps | None = None
         self._held = ExitStack()
         self._out_of_time = False
+        self._documents_finished = 0
 
     def run(self, work_part: Callable[[Sequence[Job]], object] | None = None) -> Summary:
         """`work_part` must call `work`; the flows wrap that in what Prefect should show."""
@@ -73,7 +74,8 @@ class Pipeline:
             self._give_up(Outcome.FAILED if isinstance(error, Exception) else Outcome.STOPPED)
             raise
         self._batches.close(self._outcome(problem))
-        return summarise(self._record, self._batches.error_codes, self._writer, problem)
+        documents_left = self._tally.documents_planned - self._documents_finished
+        return summarise(self._record, self._batches.error_codes, documents_left, self._writer, problem)
 
     def work(self, jobs: Sequence[Job], door: PageDoor | None = None) -> None:
         steps = self._steps = self._steps or self._start_workers()
@@ -98,6 +100,7 @@ class Pipeline:
                 self._tally.close(under_way.pop(future).document_id)
                 with suppress(Stopped):
                     self._batches.add(future.result())
+                    self._documents_finished += 1
             self._batches.land_if_due()
             self.on_progress(*self._tally.progress())
         threads.shutdown()
@@ -136,7 +139,9 @@ class Pipeline:
     def _is_out_of_time(self, steps: DocumentSteps) -> bool:
         """Pages that are with a worker are still finished, and documents that they complete still land."""
         limit = self.request.max_seconds
-        if limit is not None and time.monotonic() - self._began > limit:
+        # However short the limit, each run gets something done.
+        has_begun = self._record.pages_read or self._documents_finished
+        if limit is not None and has_begun and time.monotonic() - self._began > limit:
             self._out_of_time = True
             steps.fan_out.stopping.set()
         return self._out_of_time
@@ -160,11 +165,7 @@ class Pipeline:
             return Outcome.HELD
         if record.documents_failed or record.documents_partial or record.documents_quarantined:
             return Outcome.NEEDS_ATTENTION
-        return (
-            Outcome.STOPPED
-            if self._out_of_time and self._batches.jobs_landed < self._tally.documents_planned
-            else Outcome.DONE
-        )
+        return Outcome.STOPPED if self._documents_finished < self._tally.documents_planned else Outcome.DONE
 
     def _give_up(self, outcome: Outcome) -> None:
         self._source.store.stop_retrying()

@@ -21,6 +21,8 @@ _ALWAYS_SHOWN = ("documents_landed", "documents_unchanged", "pages_read", "pages
 class Summary:
     run: Run
     lake: str
+    documents_left: int
+    """Not reached within the time limit."""
     error_codes: dict[str, int]
     """Of this run's documents."""
     lake_statuses: dict[str, int]
@@ -47,8 +49,8 @@ class Summary:
         if run.files_skipped:
             lines.append(f"Files skipped as no documents: {run.files_skipped}.")
         lines += [f"  {count} {code}: {ErrorCode(code).remedy}" for code, count in self.error_codes.items()]
-        if run.outcome is Outcome.STOPPED:
-            lines.append("The time limit was reached. Run the same command again to go on.")
+        if self.documents_left:
+            lines.append(f"Left at the time limit: {self.documents_left}. Run the same command again to go on.")
         if not self.lake_statuses and not self.problem:
             lines.append("The lake is empty: the source holds no documents. Check its address.")
         if waiting := [f"{n} {status}" for status, n in self.lake_statuses.items() if status != DocumentStatus.LANDED]:
@@ -65,12 +67,15 @@ class Summary:
         return ", ".join(f"{n} {name.removeprefix(kind)}" for name, n in counts.items() if n or name in _ALWAYS_SHOWN)
 
 
-def summarise(run: Run, error_codes: Counter[str], writer: LakeWriter, problem: ChartlakeError | None) -> Summary:
+def summarise(
+    run: Run, error_codes: Counter[str], documents_left: int, writer: LakeWriter, problem: ChartlakeError | None
+) -> Summary:
     writer.catch_up()
     versions = writer.catalog.tally("pipeline_version")
     return Summary(
         run=run,
         lake=writer.store.uri,
+        documents_left=documents_left,
         error_codes=dict(error_codes.most_common()),
         lake_statuses={status: count for (status,), count in sorted(writer.catalog.tally("status").items())},
         lake_outdated=versions.total() - versions[run.pipeline_version,],

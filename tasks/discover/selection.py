@@ -2,10 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING
 
+from chartlake.errors import SettingsError
 from chartlake.records.ledger import DocumentStatus
 from chartlake.storage.base import ObjectInfo
-from tasks.landing.catalog import Entry
+from tasks.discover.periods import parse_moment
+
+if TYPE_CHECKING:
+    from tasks.landing.catalog import Entry
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,12 +29,22 @@ class Selection:
         in_period = (not self.since or modified >= self.since) and (not self.until or modified < self.until)
         return in_period and name.startswith(self.prefix)
 
-    def redoes(self, entry: Entry, pipeline_version: str) -> bool:
+    def redoes(self, entry: "Entry", pipeline_version: str) -> bool:
         """Whether the document is worked through again even if its content is the same."""
         is_outdated = entry.pipeline_version != pipeline_version
         if self.failed or self.outdated:
             return (self.failed and entry.status != DocumentStatus.LANDED) or (self.outdated and is_outdated)
         return entry.has_passing_fault or (self.backfill and (is_outdated or entry.status == DocumentStatus.HELD))
 
-    def loads(self, info: ObjectInfo, entry: Entry | None) -> bool:
+    def loads(self, info: ObjectInfo, entry: "Entry | None") -> bool:
         return not (self.failed or self.outdated) and (entry is None or entry.source_etag != info.etag)
+
+
+def backfill_selection(
+    since: str | None, until: str | None, prefix: str | None, failed: bool, outdated: bool
+) -> Selection:
+    start, end = parse_moment(since), parse_moment(until, end_of_day=True)
+    if start and end and start >= end:
+        raise SettingsError("--since is not before --until, so nothing would be selected. Swap them.")
+    within = (prefix or "").removeprefix("./").lstrip("/")
+    return Selection(backfill=True, since=start, until=end, prefix=within, failed=failed, outdated=outdated)

@@ -114,12 +114,12 @@ class Catalog:
     def under(self, uri: str) -> dict[str, str]:
         """Source URI by id, of the documents whose object is `uri` or lies below it."""
         source = pc.field("source_uri")
-        return self._uris((source == uri) | pc.starts_with(source, f"{uri.rstrip('/')}/"))
-
-    def named(self, name: str) -> dict[str, str]:
-        """The documents whose id starts with `name`, or whose source URI ends with it."""
-        by_id = pc.starts_with(pc.field("document_id"), name.lower()) if len(name) >= 8 else pc.scalar(False)
-        return self._uris(by_id | pc.ends_with(pc.field("source_uri"), f"/{name}"))
+        matches = (source == uri) | pc.starts_with(source, f"{uri.rstrip('/')}/")
+        found: dict[str, str] = {}
+        for shard in self._shards.values():
+            rows = shard.rows.select(["document_id", "source_uri"]).filter(matches)
+            found.update(zip(rows["document_id"].to_pylist(), rows["source_uri"].to_pylist(), strict=True))
+        return found
 
     def contents_in_use(self, contents: set[str], but_by: set[str]) -> set[str]:
         used: set[str] = set()
@@ -148,13 +148,6 @@ class Catalog:
             self._shard_of.update(dict.fromkeys(shard.ids, number))
         self._note_deletes(sequence)
         self._load_forgotten()
-
-    def _uris(self, matches: pc.Expression) -> dict[str, str]:
-        found: dict[str, str] = {}
-        for shard in self._shards.values():
-            rows = shard.rows.select(["document_id", "source_uri"]).filter(matches)
-            found.update(zip(rows["document_id"].to_pylist(), rows["source_uri"].to_pylist(), strict=True))
-        return found
 
     def _load(self, number: int) -> _Shard:
         file = layout.shard_file("documents", number)

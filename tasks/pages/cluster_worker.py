@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
-from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, describe_fault
+from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, without_details
 from chartlake.settings import Settings
 from chartlake.storage import open_store
 from chartlake.storage.base import ObjectInfo
@@ -92,10 +92,8 @@ def checkpoint_page(order: PageOrder) -> Exception | None:
             station.pool.checkpoint_page(download.path(), checkpoints, order.page_number)
     except DocumentError as error:
         return DocumentError(error.code)
-    except ChartlakeError as error:
-        return ChartlakeError(f"On a Dask worker: {error}")
     except Exception as error:
-        return ChartlakeError(f"A Dask worker met a fault in chartlake: {describe_fault(error)}. Please report it.")
+        return ChartlakeError(f"On a Dask worker: {without_details(error)}")
     return None
 
 

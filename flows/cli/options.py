@@ -1,0 +1,30 @@
+"""Arguments and flags that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from chartlake.storage.base import Store
+
+SourceUri = Annotated[str, Argument(metavar="SOURCE", help="s3://bucket/prefix, a folder or one file.")]
+LakeUri = Annotated[str, Argument(metavar="LAKE", help="s3://bucket/prefix or a folder.")]
+DocumentName = Annotated[str, Argument(metavar="DOC", help="A document id, a source URI or a file name.")]
+Config = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings, in TOML.")]
+Engine = Annotated[str | None, Option(metavar="NAME", help="The OCR engine. By default, ppocr.")]
+Workers = Annotated[int | None, Option(metavar="N", help="Worker processes. By default, one for each core.")]
+IcdTable = Annotated[Path | None, Option(metavar="FILE", help="The site's own ICD-10 table, as xlsx or CSV.")]
+IcdEdition = Annotated[str | None, Option(metavar="who|cm", help="The built-in ICD-10 edition.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
+def lake_store(lake: str, config: Path | None) -> "Store":
+    from chartlake.lake.layout import require_lake
+    from chartlake.settings.loading import load_settings
+    from chartlake.storage import open_store
+
+    store = open_store(lake, load_settings(config))
+    store.check()
+    require_lake(store)
+    return store

@@ -1,0 +1,38 @@
+from functools import partial
+from typing import Any
+
+from prefect import flow
+from prefect.states import State
+
+from chartlake.settings.loading import load_settings
+from flows.pipeline import Pipeline
+from flows.request import Request
+from flows.watching import page_door, place_of, watch
+
+
+@flow(name="chartlake-ingest", persist_result=False, log_prints=False)
+def ingest(
+    source: str | None = None,
+    lake: str | None = None,
+    delete: bool = False,
+    allow_mass_delete: bool = False,
+    config: str | None = None,
+    options: dict[str, Any] | None = None,
+) -> State[Any]:
+    """Lands what is new or changed in the source.
+
+    Args:
+        source: A bucket prefix or a folder. Prefect stores it, so do not name a single patient's file.
+        lake: Where the tables go.
+        delete: Also remove the documents that left the source.
+        allow_mass_delete: Delete even if most or all of the source has gone.
+        config: The absolute path of a settings file on the worker.
+        options: Settings by name. Prefect stores them, so give secrets to the worker instead.
+    """
+
+    def prepare() -> Pipeline:
+        settings = load_settings(config, **options or {})
+        places = {"source": place_of("source", source, settings), "lake": place_of("lake", lake, settings)}
+        return Pipeline(Request(**places, settings=settings, delete=delete, allow_mass_delete=allow_mass_delete))
+
+    return watch(prepare, lambda pipeline: pipeline.run(partial(pipeline.work, door=page_door())))

@@ -1,0 +1,109 @@
+"""Shows a pipeline in Prefect. All that passes here ends up in Prefect's database, so it is ids, counts and codes."""
+
+from collections.abc import Callable
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from typing import Any
+
+from prefect import get_run_logger, task
+from prefect.cache_policies import NO_CACHE
+from prefect.states import Completed, Failed, State
+
+from chartlake.errors import ChartlakeError, DocumentError, SettingsError, Stopped, without_details
+from chartlake.records.ledger import Outcome
+from chartlake.settings import Settings
+from flows.pipeline import Pipeline
+from flows.summary import Summary
+from flows.webhook import notify_failure
+from tasks.pages.fan_out import PageDoor
+
+
+@dataclass
+class Handover:
+    """How the command line gives a flow its work. Flow parameters are stored, and a path may name a patient."""
+
+    pipeline: Pipeline
+    ending: Summary | ChartlakeError | None = None
+
+
+handover: ContextVar[Handover | None] = ContextVar("handover", default=None)
+
+
+class PageNotRead(Exception):
+    pass
+
+
+@task(
+    name="read-page",
+    task_run_name="{document_id}-p{page_number}",
+    cache_policy=NO_CACHE,
+    persist_result=False,
+    log_prints=False,
+)
+def read_page(document_id: str, page_number: int, attempt: Callable[[], str | None]) -> None:
+    if cause := attempt():
+        raise PageNotRead(cause)
+
+
+def page_door() -> PageDoor:
+    """Makes each page a task run of the flow that calls this, from whichever thread."""
+    flow_context = copy_context()
+
+    def door(document_id: str, page_number: int, read: Callable[[], None]) -> None:
+        faults: list[Exception] = []
+
+        def attempt() -> str | None:
+            try:
+                read()
+            except Exception as error:
+                faults.append(error)
+                if isinstance(error, DocumentError):
+                    return error.code
+                return "stopped" if isinstance(error, Stopped) else str(without_details(error))
+            return None
+
+        state = flow_context.copy().run(read_page, document_id, page_number, attempt, return_state=True)
+        if faults:
+            raise faults[0]
+        if not state.is_completed():
+            raise ChartlakeError("Prefect did not run a page's task. Check its server, then run the command again.")
+
+    return door
+
+
+def place_of(name: str, given: str | None, settings: Settings) -> str:
+    if place := given or getattr(settings, name):
+        return str(place)
+    raise SettingsError(f"No {name} is given. Pass the flow parameter, or set CHARTLAKE_{name.upper()} for the worker.")
+
+
+def watch(prepare: Callable[[], Pipeline], run: Callable[[Pipeline], Summary]) -> State[Any]:
+    """Runs the pipeline that was handed over, or else a new one, and gives its ending as a state."""
+    handed = handover.get()
+    pipeline = None
+    ending: Summary | ChartlakeError
+    try:
+        pipeline = handed.pipeline if handed else prepare()
+        ending = run(pipeline)
+    except Exception as error:
+        ending = without_details(error)
+    if handed:
+        handed.ending = ending
+    state = _as_state(ending)
+    get_run_logger().info(ending.as_text() if isinstance(ending, Summary) else str(ending))
+    if state.is_failed():
+        notify_failure(pipeline.request.settings if pipeline else None, state.message or "")
+    return state
+
+
+def _as_state(ending: Summary | ChartlakeError) -> State[Any]:
+    if isinstance(ending, ChartlakeError):
+        return Failed(message=str(ending))
+    if ending.problem:
+        return Failed(message=ending.problem)
+    if ending.run.outcome is Outcome.HELD:
+        return Failed(name="Held", message=f"A quality gate held a batch. {ending.headline()}")
+    name = {Outcome.NEEDS_ATTENTION: "NeedsAttention", Outcome.STOPPED: "OutOfTime"}.get(
+        ending.run.outcome, "Completed"
+    )
+    return Completed(name=name, message=ending.headline(), data=ending.as_json())

@@ -1,0 +1,60 @@
+"""Removes old reports, and checkpoints that no document has referred to for the rollback period."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from chartlake.lake import layout
+from chartlake.settings.running import RetentionSettings
+from chartlake.storage.base import Store
+from tasks.landing.writer import LakeWriter
+
+
+@dataclass(frozen=True, slots=True)
+class Removed:
+    checkpoint_files: int
+    report_files: int
+
+    def __str__(self) -> str:
+        return f"Checkpoint files removed: {self.checkpoint_files}. Report files removed: {self.report_files}."
+
+
+def apply_retention(writer: LakeWriter, settings: RetentionSettings, now: datetime | None = None) -> Removed:
+    now = now or datetime.now(UTC)
+    report_limit = now - timedelta(days=settings.report_days)
+    reports = [info.key for info in writer.store.walk(layout.REPORTS) if info.modified < report_limit]
+    writer.store.delete(reports)
+    return Removed(_remove_checkpoints(writer, now, timedelta(days=settings.rollback_days)), len(reports))
+
+
+def _remove_checkpoints(writer: LakeWriter, now: datetime, rollback: timedelta) -> int:
+    """The period runs from when retention first finds a set unused, since its age says nothing about that."""
+    store = writer.store
+    written: dict[str, datetime] = {}
+    files: dict[str, int] = defaultdict(int)
+    for info in store.walk(layout.CHECKPOINTS):
+        folder = info.key.removeprefix(f"{layout.CHECKPOINTS}/").rpartition("/")[0]
+        written[folder] = max(info.modified, written.get(folder, info.modified))
+        files[folder] += 1
+    writer.catch_up()
+    used = {f"{content}/{engine}" for content, engine in writer.catalog.tally("content_sha256", "engine_fingerprint")}
+    marks = _read_marks(store)
+    unused_since = {folder: max(marks.get(folder, now), last) for folder, last in written.items() if folder not in used}
+    expired = {folder for folder, since in unused_since.items() if now - since >= rollback}
+    for folder in sorted(expired):
+        store.delete_folder(f"{layout.CHECKPOINTS}/{folder}")
+    waiting = {folder: since.isoformat() for folder, since in unused_since.items() if folder not in expired}
+    store.write(layout.UNREFERENCED_FILE, json.dumps(waiting).encode())
+
+    emptied = {folder.partition("/")[0] for folder in expired} - {f.partition("/")[0] for f in written.keys() - expired}
+    if emptied:
+        store.delete([info.key for info in store.walk(layout.CLAIMS) if info.key.rpartition("/")[2] in emptied])
+    return sum(files[folder] for folder in expired)
+
+
+def _read_marks(store: Store) -> dict[str, datetime]:
+    stored = store.read(layout.UNREFERENCED_FILE)
+    return (
+        {folder: datetime.fromisoformat(since) for folder, since in json.loads(stored.data).items()} if stored else {}
+    )

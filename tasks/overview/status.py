@@ -1,0 +1,72 @@
+"""What is where in a lake."""
+
+from collections import Counter
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from chartlake.errors import ErrorCode
+from chartlake.lake.reader import Lake
+from chartlake.records.ledger import DocumentStatus
+
+_RUNS_SHOWN = 5
+_COLUMNS = ["document_id", "source_uri", "status", "error_code", "page_count", "doc_type", "pipeline_version"]
+
+
+def lake_status(lake: Lake, limit: int) -> dict[str, Any]:
+    documents = lake.arrow(["documents"], columns=_COLUMNS)["documents"]
+    runs = lake.arrow(["runs"])["runs"].sort_by([("started_at", "descending")]).slice(0, _RUNS_SHOWN)
+    troubled = documents.filter(pc.field("error_code").is_valid())
+    causes = Counter(zip(troubled["status"].to_pylist(), troubled["error_code"].to_pylist(), strict=True))
+    return {
+        "lake": lake.uri,
+        "documents": documents.num_rows,
+        "pages": pc.sum(documents["page_count"]).as_py() or 0,
+        "statuses": dict.fromkeys(map(str, DocumentStatus), 0) | _counts(documents["status"]),
+        "doc_types": _counts(documents["doc_type"]),
+        "pipeline_versions": _counts(documents["pipeline_version"]),
+        "causes": [
+            {
+                "status": status,
+                "error_code": code,
+                "count": count,
+                "remedy": ErrorCode(code).remedy,
+                "documents": troubled.filter((pc.field("status") == status) & (pc.field("error_code") == code))
+                .select(["document_id", "source_uri"])
+                .slice(0, limit)
+                .to_pylist(),
+            }
+            for (status, code), count in causes.most_common()
+        ],
+        "latest_runs": runs.to_pylist(),
+    }
+
+
+def status_text(status: dict[str, Any]) -> str:
+    lines = [
+        f"{status['lake']}: {status['documents']} documents, {status['pages']} pages",
+        f"Statuses:  {_listed(status['statuses'])}",
+        f"Types:     {_listed(status['doc_types'])}",
+        f"Made with: {_listed(status['pipeline_versions'])}",
+    ]
+    for cause in status["causes"]:
+        lines += ["", f"{cause['count']} {cause['status']}, {cause['error_code']}. {cause['remedy']}"]
+        lines += [f"  {document['document_id']}  {document['source_uri']}" for document in cause["documents"]]
+        if unnamed := cause["count"] - len(cause["documents"]):
+            lines.append(f"  and {unnamed} more; raise --limit to see them")
+    lines += ["", "Latest runs:"]
+    lines += [
+        f"  {run['run_id']}  {run['command']:8}  {run['outcome']:15}  {run['documents_landed']} landed, "
+        f"{run['documents_failed']} failed, {run['documents_deleted']} deleted, {run['pages_read']} pages read"
+        for run in status["latest_runs"]
+    ]
+    return "\n".join(lines)
+
+
+def _counts(column: pa.ChunkedArray) -> dict[str, int]:
+    return dict(Counter(column.drop_null().to_pylist()).most_common())
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.items()) or "none"
