@@ -7,14 +7,16 @@ from collections.abc import Iterator
 from tasks.privacy.spans import Kind, Span, matches
 from tasks.privacy.words import GAP, HAN, UNIT, label
 
-_NUMBER = r"[\dA-Z一二三四五六七八九十-]{1,6} ?"
+# Not the words that lead up to an address.
+_PLACE = rf"(?:(?![住于在至到为是往的]){HAN})"
+_NUMBER = r"[\dA-Za-z一二三四五六七八九十-]{1,6} ?"
 _DOOR = rf"(?: ?{_NUMBER}(?:号楼|号院|号|弄|栋|幢|座|单元|楼|层|室|组|队|户))"
-_REGION = rf"(?:{HAN}{{2,3}}(?:省|自治区))?(?:{HAN}{{2,4}}(?:市|自治州))"
+_REGION = rf"(?:{_PLACE}{{2,3}}(?:省|自治区))?(?:{_PLACE}{{2,4}}(?:市|自治州))"
 _STREET = r"(?:(?<![通管尿入回旁环径思线])路|街|大道|巷|胡同|村|小区|花园|家园|公寓|大厦|苑|新城|社区)"
 _CHINESE = re.compile(
-    rf"(?:{_REGION}?(?:{HAN}{{1,4}}[区县])?(?:{HAN}{{2,4}}(?:镇|乡|街道))?{HAN}{{1,5}}{_STREET}(?:[东南西北中一二三四]段)?{_DOOR}+"
-    rf"|(?:{_REGION}{HAN}{{1,4}}[区县]|{HAN}{{2,3}}县)(?:{HAN}{{1,6}}?(?:镇|乡|街道|{_STREET}))+(?!{HAN}{{0,4}}(?:卫生|医院)){_DOOR}*)"
-    rf"(?:{HAN}{{1,6}}{_STREET}{_DOOR}*)?(?:\d{{3,4}}(?![\d年.-]))?"
+    rf"(?:{_REGION}?(?:{_PLACE}{{1,4}}[区县])?(?:{_PLACE}{{2,4}}(?:镇|乡|街道))?{_PLACE}{{1,5}}{_STREET}(?:[东南西北中一二三四]段)?{_DOOR}+"
+    rf"|(?:{_REGION}{_PLACE}{{1,4}}[区县]|(?:{_PLACE}{{2,3}}省)?{_PLACE}{{1,3}}县)(?:{HAN}{{1,6}}?(?:镇|乡|街道|{_STREET}))+(?!{HAN}{{0,4}}(?:卫生|医院)){_DOOR}*)"
+    rf"(?:{HAN}{{1,6}}{_STREET}{_DOOR}*)?(?:\d{{3,4}}(?![\d年.-])| ?\d{{6}}\b)?"
 )
 _CHINESE_HINT = re.compile(rf"{_STREET}|[镇乡]")
 _LIVES_IN = re.compile(
@@ -24,7 +26,7 @@ _LIVES_IN = re.compile(
 _WORD = r"[A-Z][A-Za-z'.-]*"
 _ROADS = "Street|Avenue|Road|Boulevard|Lane|Drive|Court|Place|Terrace|Way|Close|Crescent|Circle|Parkway|Highway|Square|Trail|Gardens|Grove|Row|Mews|Loop|Plaza|Alley|Nagar|Marg"
 _SHORT_ROADS = "St|Ave|Rd|Blvd|Ln|Dr|Ct|Pl|Ter|Cir|Pkwy|Hwy|Sq"
-_FLAT = r"(?i:apt|apartment|suite|ste|unit|flat|floor|#)\.? ?#?[A-Z]?\d+[A-Z]?"
+_FLAT = r"(?i:apt|apartment|suite|ste|studio|unit|flat|floor|#)\.? ?#?[A-Z]?\d+[A-Za-z]?"
 _POSTCODE = rf"(?:[A-Z]{{2}},? \d{{5}}(?:-\d{{4}})?|[A-Z]{{1,2}}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{{2}}|(?:[A-Z]{{2}} )?[A-Z]\d[A-Z] \d[A-Z]\d|[A-Z]{{2,3}} \d{{4}})(?!\w|{UNIT})"
 _TOWN = rf"{_WORD}(?: {_WORD}){{0,2}}"
 _ENGLISH = re.compile(
@@ -32,12 +34,17 @@ _ENGLISH = re.compile(
     rf"(?:{_ROADS}|{_ROADS.upper()}|(?:{_SHORT_ROADS})(?!\.? [A-Z][a-z]+\b(?!,| \d))|(?:ST|AVE|RD|BLVD|LN)(?=[,.\n]|$))\b|P\.? ?O\.? Box \d+)"
     rf"(?: [NS]?[EW]?\b(?<! ))?(?:\.?,? {_FLAT})?(?:\.?[,\s] ?(?:{_TOWN}, ){{0,2}}(?:{_TOWN},? )?(?:{_POSTCODE}|(?<=[a-z] )\d{{5,6}}\b)|\.?, {_TOWN}(?:, [A-Z]{{2}}\b)?(?<!\.)(?!\w| ?:))?"
 )
-_TOWN_AND_POSTCODE = re.compile(rf"\b{_TOWN}, (?![A-Z]{{2,3}} \d{{4}}\b){_POSTCODE}")
+_UP_TO_POSTCODE = re.compile(
+    rf"\b(?:(?:{_FLAT},? (?:\d{{1,6}} )?|\d{{1,6}} ){_TOWN}(?:,? {_FLAT})?[,\n] ?)?"
+    rf"{_TOWN}, (?![A-Z]{{2,3}} \d{{4}}\b){_POSTCODE}"
+)
 _LIVES_AT = re.compile(rf"\b(?:lives|living|resides|residing)(?: alone)? at (?P<value>\d+[A-Z]?(?:,? {_WORD})+)(?<!\.)")
 
 _LABELLED = re.compile(rf"{label('address')}{GAP}(?P<value>[^\t\n:;。]{{2,120}})(?P<colon>:?)")
 _NEXT_LABEL = re.compile(rf"{label('name', 'id', 'phone', 'birth_date', 'address', 'other')} ?:?$")
-_VALUE_END = re.compile(rf" {{3}}|(?<={HAN}),|(?<=[a-z\d]{{4}})\. |{label('phone', 'id')}")
+_VALUE_END = re.compile(
+    rf" {{3}}|(?<={HAN}),|(?<=[a-z\d]{{4}})\. |{label('phone', 'id')}| {label('name', 'birth_date', 'other')}"
+)
 _PLACE_LIKE = re.compile(rf"\d{{1,6}},? [A-Z]|\d{{5,6}}\b(?!{UNIT})|{HAN}{{1,8}}(?:[省市区县镇乡]|{_STREET})")
 _PREFIX = 4
 
@@ -54,7 +61,7 @@ class Addresses:
     def find(self, text: str) -> Iterator[Span]:
         if _CHINESE_HINT.search(text):
             yield from matches(_CHINESE, text, Kind.ADDRESS)
-        for pattern in (_LIVES_IN, _ENGLISH, _TOWN_AND_POSTCODE, _LIVES_AT):
+        for pattern in (_LIVES_IN, _ENGLISH, _UP_TO_POSTCODE, _LIVES_AT):
             yield from matches(pattern, text, Kind.ADDRESS)
         position = 0
         while match := _LABELLED.search(text, position):

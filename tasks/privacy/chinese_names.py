@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from tasks.privacy.spans import Kind, Span
 from tasks.privacy.words import GAP, HAN, any_of, chinese_characters, chinese_words, label
 
-_CLEAR = chinese_characters("clear_surnames")
-_FREQUENT = _CLEAR | chinese_characters("frequent_surnames")
 _COMPOUND = chinese_words("compound_surnames")
+_CLEAR = chinese_characters("clear_surnames") | _COMPOUND
+_FREQUENT = _CLEAR | chinese_characters("frequent_surnames")
 _SURNAMES = _FREQUENT | chinese_characters("other_surnames")
 _GIVEN = chinese_characters("given_characters")
 _PLAIN = chinese_characters("plain_characters")
@@ -29,7 +29,11 @@ _NEXT_LABEL = re.compile(label("name", "id", "phone", "birth_date", "address", "
 # Forms pad a name with spaces, and the names of some peoples have a dot.
 _VALUE = re.compile(rf"{HAN}{{2,8}}(?:[·.]{HAN}{{1,8}})+|{HAN}(?: {{1,3}}{HAN}){{1,2}}(?!{HAN})|[*{HAN[1:]}+")
 _LIST_SEPARATOR = re.compile(rf" ?[、/,; ] ?(?={HAN})")
-_DOSE_AHEAD = re.compile(r"片|胶囊|颗粒|注射|[ (]*[\d.]+ ?(?:[mμu]?g|ml|片|粒|克)")
+# What makes the characters before it a drug or a disease: 施慧达2.5mg, 艾迪生病.
+_TERM_AHEAD = re.compile(
+    rf"片|胶囊|颗粒|注射液|[ (]*[\d.]+ ?(?:[mμu]?g|ml|片|粒|克)|性(?!别)|病(?![情史历案危重程理房区假人])|-{HAN}"
+)
+_EPONYM = re.compile(rf"{HAN}{{1,3}}?(?:氏|综合征|菌病|虫病|杆菌|球菌)")
 
 
 class ChineseNames:
@@ -113,33 +117,25 @@ class ChineseNames:
 
     def _could_be_name(self, name: str) -> bool:
         given = name[2:] if name[:2] in _COMPOUND else name[1:] if name[0] in _SURNAMES else ""
-        return 1 <= len(given) <= 2 and all(character in _GIVEN or character not in _PLAIN for character in given)
+        return 1 <= len(given) <= 2 and _may_be_given(given)
 
     def _end_in_prose(self, text: str, start: int, run_end: int, introduced: bool) -> int | None:
-        """Where a name that begins at `start` ends, if one does. The weaker the cues, the more name-like it must be."""
+        """Where a name that begins at `start` ends, if one does."""
         surname = text[start : start + 2] if text[start : start + 2] in _COMPOUND else text[start]
-        if surname not in _SURNAMES and surname not in _COMPOUND:
-            return None
-        is_clear = surname in _CLEAR or surname in _COMPOUND
-        is_frequent = is_clear or surname in _FREQUENT
         given_start = start + len(surname)
-        if len(surname) == 1 and self._is_in_word(text, start):
+        if surname not in _SURNAMES and (surname in _PLAIN or text[given_start : given_start + 1] not in _GIVEN):
+            return None
+        if (len(surname) == 1 and self._is_in_word(text, start)) or _EPONYM.match(text, start):
             return None
         for end in range(min(given_start + 2, run_end), given_start - 1, -1):
-            given = text[given_start:end]
             is_followed = bool(_AFTER.match(text, end))
-            is_usual = bool(given) and _GIVEN.issuperset(given)
-            is_possible = all(c in _GIVEN or c not in _PLAIN for c in given)
-            if _DOSE_AHEAD.match(text, end) or any(_AFTER.match(text, i) for i in range(given_start, end)):
+            if _TERM_AHEAD.match(text, end):
+                return None
+            if any(_AFTER.match(text, index) for index in range(given_start, end)):
                 continue
-            if len(given) == 2 and not is_followed and end < run_end and self._opens_other_word(text, end - 1):
+            if end == given_start + 2 < run_end and not is_followed and self._opens_other_word(text, end - 1):
                 continue
-            if is_followed and (is_usual or (is_frequent and is_possible)):
-                return end
-            if introduced and given and (is_usual or (is_frequent and is_possible and (is_clear or end == run_end))):
-                return end
-            is_telling = is_usual and not _PLAIN.issuperset(given)
-            if (is_telling and (is_clear or (is_frequent and len(given) == 2))) or (is_frequent and given[:1] == "某"):
+            if _is_name(surname, text[given_start:end], introduced, is_followed, end == run_end):
                 return end
         return None
 
@@ -174,6 +170,26 @@ class ChineseNames:
             if is_likely and not self._is_in_word(text, start):
                 return True
         return False
+
+
+def _is_name(surname: str, given: str, introduced: bool, followed: bool, ends_phrase: bool) -> bool:
+    """The weaker the cues before and after it, the more name-like its characters must be."""
+    is_possible = _may_be_given(given)
+    is_usual = bool(given) and _GIVEN.issuperset(given)
+    is_telling = is_usual and not _PLAIN.issuperset(given)
+    if surname in _CLEAR:
+        return is_telling or given[:1] == "某" or (is_possible and (followed or (introduced and bool(given))))
+    if surname in _FREQUENT:
+        if followed or (introduced and ends_phrase and given):
+            return is_possible
+        return given[:1] == "某" or (is_usual if introduced else is_telling and len(given) == 2)
+    if surname in _SURNAMES:
+        return is_usual if followed else introduced and is_telling
+    return (followed or (introduced and ends_phrase)) and len(given) == 2 and is_usual and _PLAIN.isdisjoint(given)
+
+
+def _may_be_given(characters: str) -> bool:
+    return all(character in _GIVEN or character not in _PLAIN for character in characters)
 
 
 def _blanked(name: str, index: int) -> str:

@@ -13,6 +13,9 @@ UNIT = (
 )
 
 
+_BETWEEN_CHARACTERS = re.compile(rf"(?<={HAN})(?={HAN}(?![^\[]*\]))|(?<=\))(?=(?:\[|\(\?:){HAN})")
+
+
 def _load(name: str) -> dict[str, Any]:
     return tomllib.loads((files("tasks.privacy") / "data" / f"{name}.toml").read_text(encoding="utf-8"))
 
@@ -40,7 +43,7 @@ def any_of(words: frozenset[str]) -> str:
 def label(*kinds: str) -> str:
     """A pattern for the labels of these kinds. Forms space Chinese labels out, as in `姓  名`."""
     patterns = [pattern for kind in kinds for pattern in _LABELS[kind]]
-    chinese = [re.sub(rf"(?<={HAN})(?={HAN}(?![^\[]*\]))", " {0,4}", p) for p in patterns if re.search(HAN, p)]
+    chinese = [_BETWEEN_CHARACTERS.sub(" {0,4}", pattern) for pattern in patterns if re.search(HAN, pattern)]
     english = [p for p in patterns if not re.search(HAN, p)]
     choices = [*chinese, rf"(?<![a-z])(?:{'|'.join(english)})(?![a-z])"] if english else chinese
     return f"(?i:{'|'.join(choices)})"
