@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from chartlake.records import Box
 from chartlake.records.page import Line, Region
 
 Image = NDArray[np.uint8]
@@ -15,10 +16,16 @@ Image = NDArray[np.uint8]
 
 @dataclass(slots=True, kw_only=True)
 class EngineReading:
-    """Lines or blocks, with boxes as fractions of the image that the engine was given."""
+    """Lines or blocks, with boxes as fractions of the upright page. The fields are those of `PageReading`."""
 
+    width: int
+    height: int
+    transform: tuple[float, ...] = ()
+    """From the image that the engine was given to the upright page; empty if the engine neither turned nor bent it."""
     lines: list[Line] = field(default_factory=list)
     regions: list[Region] = field(default_factory=list)
+    rules: list[Box] = field(default_factory=list)
+    unexplained_ink: list[Box] = field(default_factory=list)
 
 
 class Engine(Protocol):

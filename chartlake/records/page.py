@@ -115,6 +115,8 @@ class Crop:
     bbox: Box
     variant: int = 0
     """Each variant is another scale and preparation than the first reading, and than every other variant."""
+    whole_block: bool = False
+    """The box holds several lines. They come back as one, row by row, joined by spaces."""
 
 
 SecondReader = Callable[[Sequence[Crop]], list[Line | None]]

@@ -1,6 +1,8 @@
+import json
+from contextlib import suppress
 from typing import Literal
 
-from pydantic import PositiveFloat, PositiveInt, SecretStr
+from pydantic import PositiveFloat, PositiveInt, SecretStr, field_validator
 
 from chartlake.settings.group import SettingsGroup
 
@@ -17,8 +19,23 @@ class ReadingSettings(SettingsGroup):
     ppocr_models: str | None = None
     """Other PP-OCR ONNX models: a folder, or a hub repository as `owner/name` or `owner/name@revision`."""
     pdf_passwords: tuple[SecretStr, ...] = ()
-    """Passwords to try on encrypted PDFs."""
+    """Passwords to try on encrypted PDFs. As a variable: one password, one a line, or a JSON list."""
     max_pages: PositiveInt = 5000
     """A document with more pages is refused."""
     max_page_megapixels: PositiveFloat = 200
     """A page with more pixels is refused."""
+
+    @field_validator("pdf_passwords", mode="before")
+    @classmethod
+    def _passwords_from_text(cls, value: object) -> object:
+        if isinstance(value, str):
+            text, value = value, None
+            with suppress(ValueError):
+                value = json.loads(text)
+            if not isinstance(value, list):
+                # A comma may part two passwords or belong to one, and trying both costs nothing.
+                lines = text.splitlines()
+                value = list(dict.fromkeys([*lines, *(part.strip() for line in lines for part in line.split(","))]))
+        if isinstance(value, list | tuple):
+            return tuple(str(item) if isinstance(item, int) else item for item in value)
+        return value

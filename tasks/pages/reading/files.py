@@ -5,18 +5,23 @@ from pathlib import Path
 
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.settings.reading import ReadingSettings
+from tasks.pages.reading.formats import HEAD_BYTES, sniff_format
 from tasks.pages.reading.image_file import ImageFile
-from tasks.pages.reading.pdf_file import PdfFile
+from tasks.pages.reading.pdf.file import PdfFile
 
 Document = ImageFile | PdfFile
 
 
 def open_document(path: Path, settings: ReadingSettings) -> Document:
+    """Raises `DocumentError` for a file that cannot be read at all. No pixel is decoded yet."""
     with path.open("rb") as file:
-        head = file.read(1024)
+        head = file.read(HEAD_BYTES)
     if not head:
         raise DocumentError(ErrorCode.EMPTY_FILE)
-    return PdfFile(path, settings) if b"%PDF-" in head else ImageFile(path, settings)
+    file_format = sniff_format(head)
+    if file_format is None:
+        raise DocumentError(ErrorCode.UNSUPPORTED_FORMAT if head.strip(b"\0") else ErrorCode.CORRUPT_FILE)
+    return PdfFile(path, settings) if file_format == "PDF" else ImageFile(path, file_format, settings)
 
 
 def count_pages(path: Path, settings: ReadingSettings) -> int:

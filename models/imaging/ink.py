@@ -1,0 +1,134 @@
+"""Tells ink from paper, whatever the lighting."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from models.contract import Image
+
+Plane = NDArray[Any]
+"""One channel of bytes: grey levels, darkness (0 is paper) or a mask (0 or 1)."""
+
+_FAINTEST_INK = 20
+_SURVEY_PIXELS = 2_000_000
+
+
+class Blob(NamedTuple):
+    """A connected piece of a mask."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    area: int
+
+    @property
+    def window(self) -> tuple[slice, slice]:
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+    @property
+    def corners(self) -> tuple[int, int, int, int]:
+        return self.x, self.y, self.x + self.width, self.y + self.height
+
+
+@dataclass(frozen=True)
+class Ink:
+    grey: Plane
+    darkness: Plane
+    text_size: float
+    """The height of a typical capital letter or Chinese character."""
+    faint_level: float
+    """Darkness that the paper's own noise does not reach."""
+    firm_level: float
+    """Darkness that a printed stroke reaches."""
+
+    @classmethod
+    def of(cls, grey: Plane, text_size: float) -> "Ink":
+        darkness = darkness_of(grey, 1.5 * text_size)
+        sample = np.ascontiguousarray(darkness[::2, ::3])
+        faint = noise_level(sample)
+        return cls(grey, darkness, text_size, faint, max(faint, min(0.8 * otsu_level(sample), 90)))
+
+
+def to_grey(image: Image) -> Plane:
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+def resize(image: Plane, width: float, height: float) -> Plane:
+    size = max(1, round(width)), max(1, round(height))
+    # Halving is fast, and after it linear sampling misses no pixel. OpenCV's general area filter is far slower.
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+    shrink = min(size[0] / image.shape[1], size[1] / image.shape[0])
+    method = cv2.INTER_CUBIC if shrink >= 1 else cv2.INTER_LINEAR if shrink > 0.7 else cv2.INTER_AREA
+    return cv2.resize(image, size, interpolation=method)
+
+
+def rescale(image: Plane, scale: float) -> Plane:
+    return image if scale == 1 else resize(image, image.shape[1] * scale, image.shape[0] * scale)
+
+
+def morph(plane: Plane, operation: int, width: float, height: float) -> Plane:
+    """Applies a rectangle of about this size. Its sides are odd, so that nothing shifts."""
+    return cv2.morphologyEx(plane, operation, np.ones((int(height) | 1, int(width) | 1), np.uint8))
+
+
+def above(plane: Plane, level: float) -> Plane:
+    return cv2.threshold(plane, level, 1, cv2.THRESH_BINARY)[1]
+
+
+def darkness_of(grey: Plane, widest_stroke: float) -> Plane:
+    """How much darker each pixel is than the paper around it. Shadows and shaded cells count as paper."""
+    paper = morph(cv2.blur(grey, (3, 3)), cv2.MORPH_CLOSE, widest_stroke, widest_stroke)
+    return cv2.divide(cv2.subtract(paper, grey), np.maximum(paper, 48), scale=255)
+
+
+def level_below(plane: Plane, share: float) -> int:
+    """The level that this share of the pixels does not exceed."""
+    counts = cv2.calcHist([plane], [0], None, [256], [0, 256]).ravel().cumsum(dtype=np.float64)
+    return int(np.searchsorted(counts, share * counts[-1]))
+
+
+def noise_level(darkness: Plane) -> float:
+    low, middle = level_below(darkness, 0.2), level_below(darkness, 0.5)
+    return max(_FAINTEST_INK + middle, middle + 5 * (middle - low))
+
+
+def otsu_level(plane: Plane) -> float:
+    return float(cv2.threshold(plane, 0, 1, cv2.THRESH_OTSU)[0])
+
+
+def label_blobs(mask: Plane) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Labels from 1, and for each blob a row of x, y, width, height and area."""
+    _, labels, statistics, _ = cv2.connectedComponentsWithStats(np.ascontiguousarray(mask), connectivity=8)
+    return labels, statistics[1:]
+
+
+def blobs_in(mask: Plane) -> list[Blob]:
+    """The outermost blobs; `area` counts all ink in the box. Quick on a mask that is mostly empty."""
+    boxes = map(cv2.boundingRect, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
+    return [Blob(x, y, w, h, cv2.countNonZero(mask[y : y + h, x : x + w])) for x, y, w, h in boxes]
+
+
+def runs_of(flags: NDArray[Any]) -> list[tuple[int, int]]:
+    """Start and end of each stretch of true values."""
+    edges = np.flatnonzero(np.diff(flags.astype(bool), prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def guess_text_size(grey: Plane) -> float:
+    """A first guess at `Ink.text_size` from the blobs of ink, whichever way up the page is."""
+    scale = min(1.0, (_SURVEY_PIXELS / grey.size) ** 0.5)
+    scale = 1.0 if scale > 0.9 else max(scale, min(1.0, 1000 / min(grey.shape)))
+    ink = Ink.of(rescale(grey, scale), 16)
+    _, blobs = label_blobs(above(ink.darkness, max(ink.firm_level, otsu_level(ink.darkness))))
+    short, long = np.sort(blobs[:, 2:4], axis=1).T
+    glyphs = (short >= 3) & (long >= 5) & (long < 12 * short) & (blobs[:, 4] > 0.15 * short * long)
+    if glyphs.sum() < 4:
+        return float(np.clip(grey.size**0.5 / 80, 12, 60))
+    # Letters that touch form one long blob, whose short side still tells the size.
+    sizes = np.minimum(long, 1.4 * short)[glyphs]
+    return float(np.quantile(sizes, 0.65, weights=np.minimum(sizes, 20), method="inverted_cdf")) / scale

@@ -1,0 +1,74 @@
+"""Finds ruled lines on an upright page."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from chartlake.records import Box
+from models.imaging.ink import Blob, Ink, Plane, above, blobs_in, morph
+
+
+@dataclass(frozen=True)
+class Rules:
+    horizontal: Plane
+    vertical: Plane
+    boxes: list[Box]
+
+
+def find_rules(ink: Ink) -> Rules:
+    size = ink.text_size
+    horizontal, boxes = _level_rules(ink.darkness, ink, shortest=3 * size)
+    turned, turned_boxes = _level_rules(cv2.transpose(ink.darkness), ink, shortest=1.2 * size)
+    vertical = cv2.transpose(turned)
+    for y0, x0, y1, x1 in turned_boxes:
+        columns = slice(max(0, int(x0) - 3), int(x1) + 3)
+        ends_on_rules = all(horizontal[max(0, int(y) - 5) : int(y) + 5, columns].any() for y in (y0, y1))
+        # A short upright stroke is a letter or a bracket, unless it is the side of a cell.
+        if y1 - y0 >= 3.5 * size or ends_on_rules:
+            boxes.append((x0, y0, x1, y1))
+        else:
+            vertical[int(y0) : int(y1), columns] = 0
+    return Rules(horizontal, vertical, boxes)
+
+
+def _level_rules(darkness: Plane, ink: Ink, shortest: float) -> tuple[Plane, list[Box]]:
+    thickest = max(7.0, 0.45 * ink.text_size)
+    # Thickening first keeps a rule whole where it steps from one row of pixels to the next.
+    unbroken = morph(morph(darkness, cv2.MORPH_DILATE, 1, 3), cv2.MORPH_OPEN, shortest, 1)
+    candidates = above(morph(unbroken, cv2.MORPH_TOPHAT, 1, thickest), ink.faint_level)
+    mask = np.zeros_like(candidates)
+    boxes: list[Box] = []
+    for blob in blobs_in(morph(candidates, cv2.MORPH_CLOSE, 0.3 * ink.text_size, 1)):
+        if blob.width >= shortest and _stands_clear(blob, candidates, darkness):
+            mask[blob.window] |= candidates[blob.window]
+            boxes += _straight_pieces(blob, candidates, ink.text_size)
+    return mask, boxes
+
+
+def _stands_clear(blob: Blob, candidates: Plane, darkness: Plane) -> bool:
+    """Whether paper lies on both sides. The serifs of blurred print also form unbroken rows, but have stems on top."""
+    shape = candidates[blob.window]
+    columns = np.flatnonzero(shape.any(axis=0))
+    if not len(columns):
+        return False
+    tops = blob.y + shape[:, columns].argmax(axis=0)
+    bottoms = blob.y + blob.height - 1 - shape[::-1, columns].argmax(axis=0)
+    strength = float(np.median((darkness[blob.window] * shape).max(axis=0)[columns]))
+    flanks = [
+        darkness[rows, blob.x + columns].mean() if rows.min() >= 0 and rows.max() < len(darkness) else 0
+        for rows in (tops - 1, bottoms + 1)
+    ]
+    return bool(max(flanks) < 0.45 * strength or (min(flanks) < 0.2 * strength and blob.width > 60 * blob.height))
+
+
+def _straight_pieces(blob: Blob, candidates: Plane, text_size: float) -> list[Box]:
+    wander = blob.height - blob.area / blob.width
+    count = int(np.clip(np.ceil(wander / (0.3 * text_size)), 1, max(1, blob.width // (4 * text_size))))
+    pieces: list[Box] = []
+    for left, right in pairwise(np.linspace(blob.x, blob.x + blob.width, count + 1).astype(int).tolist()):
+        _, top, _, height = cv2.boundingRect(candidates[blob.y : blob.y + blob.height, left:right])
+        if height:
+            pieces.append((left, blob.y + top, right, blob.y + top + height))
+    return pieces

@@ -1,0 +1,59 @@
+"""Lifts round red seals off the text under them. Red text, red boxes and red tables stay."""
+
+import cv2
+import numpy as np
+
+from models.contract import Image
+from models.imaging.ink import Plane, above, morph, rescale, resize, to_grey
+
+_SURVEY_SIDE = 900
+_SMALLEST_SEAL = 0.06
+"""As a share of the page's mean side: 15 mm on A4."""
+
+
+def grey_without_seals(image: Image) -> Plane:
+    grey = to_grey(image)
+    step = max(1, round(grey.size**0.5 / _SURVEY_SIDE))
+    red = _red_mask(rescale(image, 1 / step))
+    outlines = cv2.findContours(morph(red, cv2.MORPH_CLOSE, 5, 5), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    for outline in outlines:
+        is_large = min(cv2.boundingRect(outline)[2:]) > _SMALLEST_SEAL * red.size**0.5
+        if is_large and (seal := _seal(outline, red)) is not None:
+            _lift(image, grey, resize(seal, grey.shape[1], grey.shape[0]))
+    return grey
+
+
+def _red_mask(image: Plane) -> Plane:
+    red, green, blue = cv2.split(image)
+    return above(cv2.subtract(red, cv2.max(green, blue)), 35)
+
+
+def _seal(outline: Plane, red: Plane) -> Plane | None:
+    """The area within the outline, if that is a red ring."""
+    hull = cv2.convexHull(outline)
+    if len(hull) < 12:
+        return None
+    centre, axes, angle = cv2.fitEllipse(hull)
+    rim, area = np.zeros_like(red), np.zeros_like(red)
+    if not 0 < max(axes) < min(2.2 * min(axes), max(red.shape)):
+        return None
+    cv2.ellipse(rim, (centre, axes, angle), 1, 1)
+    cv2.ellipse(area, (centre, (axes[0] + 8, axes[1] + 8), angle), 1, -1)
+    ringed = cv2.countNonZero(rim & morph(red, cv2.MORPH_DILATE, 7, 7)) > 0.6 * cv2.countNonZero(rim)
+    hollow = cv2.countNonZero(area & red) < 0.55 * cv2.countNonZero(area)
+    return area if ringed and hollow else None
+
+
+def _lift(image: Image, grey: Plane, area: Plane) -> None:
+    """Red ink is nearly white in the red channel, while black ink stays dark there even under red."""
+    x, y, width, height = cv2.boundingRect(area)
+    window = slice(y, y + height), slice(x, x + width)
+    patch, inside = image[window], area[window] > 0
+    red = patch[..., 0].astype(np.float32)
+    stamped = _red_mask(patch) > 0
+    if not stamped.any() or not (inside & ~stamped).any():
+        return
+    seal_level = max(float(np.quantile(red[stamped], 0.3)) - 12, 60)
+    paper = float(np.quantile(grey[window][inside & ~stamped], 0.6))
+    near_seal = inside & (morph(stamped.astype(np.uint8), cv2.MORPH_DILATE, 5, 5) > 0)
+    grey[window][near_seal] = (np.minimum(red / seal_level, 1) * paper)[near_seal]

@@ -1,0 +1,57 @@
+"""Knows a few lone marks by their shape. Without neighbours, a recogniser takes an arrow for a 1 and misses a dash."""
+
+import cv2
+import numpy as np
+
+from models.imaging.ink import Plane
+
+SHAPE_CONFIDENCE = 0.95
+
+
+def read_shape(mask: Plane, text_size: float) -> str | None:
+    """The character that the mask's ink depicts: a dash, an arrow or a tick box."""
+    x, y, width, height = cv2.boundingRect(mask)
+    mask = mask[y : y + height, x : x + width] > 0
+    if not mask.size:
+        return None
+    if height <= 0.3 * text_size:
+        is_dash = max(1.7 * height, 0.22 * text_size) <= width <= 2 * text_size and mask.mean() > 0.6
+        return "-" if is_dash and mask.any(axis=0).all() else None
+    if not 0.55 * text_size <= height <= 2.2 * text_size:
+        return None
+    if 0.75 * height < width < 1.35 * height:
+        return _tick_box(mask)
+    if width < 0.75 * height and mask.any(axis=1).mean() > 0.9:
+        return "↑" if _points_up(mask) else "↓" if _points_up(mask[::-1]) else None
+    return None
+
+
+def _points_up(mask: Plane) -> bool:
+    mask = mask[mask.any(axis=1)]
+    height, width = mask.shape
+    left, right = mask.argmax(axis=1), width - mask[:, ::-1].argmax(axis=1)
+    spans, shaft = right - left, slice(int(0.62 * height), None)
+    stem, axis = float(np.median(spans[shaft])), float(np.median((left + right)[shaft])) / 2
+    barbs = axis - left[: shaft.start].min() - stem / 2, right[: shaft.start].max() - axis - stem / 2
+    widest = int(spans.argmax())
+    return bool(
+        spans[shaft].max() <= stem + max(1, 0.4 * stem)
+        and min(barbs) >= max(1, 0.35 * stem, 0.45 * max(barbs))
+        and spans[0] <= 0.6 * spans[widest]
+        and widest >= 0.15 * height
+        # An arrow's head widens gradually; the bar of a dagger or a cross starts at once.
+        and np.diff(spans[: widest + 1]).max() <= max(2, 0.6 * (spans[widest] - stem))
+    )
+
+
+def _tick_box(mask: Plane) -> str | None:
+    height, width = mask.shape
+    edge = max(2, round(0.16 * min(height, width)))
+    sides = mask[:edge].any(axis=0), mask[-edge:].any(axis=0), mask[:, :edge].any(axis=1), mask[:, -edge:].any(axis=1)
+    inside = mask[edge + 1 : -edge - 1, edge + 1 : -edge - 1]
+    if min(side.mean() for side in sides) < 0.9 or not inside.size:
+        return None
+    if inside.mean() < 0.03:
+        return "☐"
+    # 田, 回 and 国 are framed too, but hold level strokes.
+    return "☑" if inside.mean() < 0.7 and inside.mean(axis=1).max() < 0.85 else None

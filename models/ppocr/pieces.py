@@ -1,0 +1,175 @@
+"""Cuts a track into the pieces that the recogniser reads: clean, tight, and without gaps or rules to cross."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from models.imaging.geometry import Points
+from models.imaging.ink import Ink, Plane, above, darkness_of, label_blobs, level_below, morph, noise_level, runs_of
+from models.imaging.rules import Rules
+from models.ppocr.tracks import Track
+
+_CELL_GAP = 1.3
+"""A gap of this many text heights parts two cells or fields."""
+_MARGIN = 0.14
+
+
+@dataclass(frozen=True)
+class Piece:
+    track: Track
+    darkness: Plane
+    """Cut tight around the ink."""
+    mask: Plane
+    left: int
+    """Along the track."""
+    top: int
+    """Across the track."""
+    row_height: float
+    """Of the row's text. A dash or a small letter is lower than its row."""
+
+    @property
+    def margins(self) -> tuple[int, int]:
+        height = len(self.mask)
+        return round(0.2 * self.row_height), round(max(_MARGIN * height, (1.1 * self.row_height - height) / 2))
+
+    def image(self) -> Plane:
+        beside, over = self.margins
+        return 255 - np.pad(self.darkness, ((over, over), (beside, beside)))
+
+    def outline(self, top: float, bottom: float, beside: float = 0) -> Points:
+        """The page's polygon around these rows of the piece."""
+        along = self.left + np.linspace(-beside, self.mask.shape[1] + beside, 7)
+        edges = self.track.points(along, self.top + top), self.track.points(along[::-1], self.top + bottom)
+        return np.concatenate(edges)
+
+
+def cut_pieces(track: Track, ink: Ink, rules: Rules | None = None) -> list[Piece]:
+    height = track.height
+    first = round(max(track.start - height, track.earliest))
+    last = max(first + 2, round(min(track.end + height, track.latest)))
+    reach = max(3, round(0.75 * height))
+    planes = [ink.grey] if rules is None or track.angle else [ink.grey, rules.horizontal, rules.vertical]
+    grey, *ruled = track.sample(planes, first, last, reach)
+    body = slice(reach // 3, -(reach // 3)), slice(max(0, int(track.start - first)), max(1, int(track.end - first)))
+    if not grey[body].size:
+        return []
+    if _is_light_on_dark(grey[body]):
+        grey, ruled = 255 - grey, []
+    darkness = darkness_of(grey, 0.8 * height)
+    walls = _erase_rules(darkness, *ruled, body[0]) if ruled else []
+    darkness, level = _with_full_contrast(darkness, body)
+    mask, firm = _own_ink(darkness, level, height)
+    pieces = []
+    for top, bottom in _rows(firm[:, body[1]], ink.text_size):
+        row_height = max(bottom - top, min(0.55 * height, 0.9 * ink.text_size))
+        # The dot of an i and a decimal point lie just outside the larger strokes.
+        top, bottom = max(0, top - round(0.12 * row_height)), bottom + round(0.12 * row_height)
+        runs = _within_reach(runs_of(mask[top:bottom].any(axis=0)), firm[top:bottom], body[1], row_height)
+        for left, right in _cells(runs, walls, _CELL_GAP * row_height):
+            if not firm[top:bottom, left:right].any():
+                continue
+            _, y, _, tall = cv2.boundingRect(mask[top:bottom, left:right])
+            window = slice(max(0, top + y - 1), top + y + tall + 1), slice(max(0, left - 1), right + 1)
+            origin = first + window[1].start, window[0].start - reach
+            pieces.append(Piece(track, darkness[window], mask[window], *origin, row_height))
+    return pieces
+
+
+def _is_light_on_dark(grey: Plane) -> bool:
+    grey = np.ascontiguousarray(grey)
+    darkest, lightest = level_below(grey, 0.03), level_below(grey, 0.97)
+    grounds = level_below(grey, 0.5), float(np.median(grey[[0, -1]]))
+    return all(lightest - ground > 1.5 * (ground - darkest) for ground in grounds)
+
+
+def _erase_rules(darkness: Plane, horizontal: Plane, vertical: Plane, rows: slice) -> list[float]:
+    """Erases rules but for the strokes that cross them, and returns the columns where a rule parts two cells."""
+    bridge = len(darkness) / 5
+    if horizontal.any():
+        bare = np.where(horizontal, 0, darkness)
+        darkness[:] = np.minimum(darkness, morph(bare, cv2.MORPH_CLOSE, 1, bridge))
+    walls = []
+    for start, end in runs_of(vertical[rows].any(axis=0)):
+        if vertical[rows, start:end].any(axis=1).mean() < 0.85:
+            continue
+        columns = slice(max(0, start - 2), end + 2)
+        bare = np.where(vertical[:, columns], 0, darkness[:, columns])
+        crossing = np.minimum(bare[rows, 0], bare[rows, -1]) > 0.6 * darkness[rows, columns].max()
+        if crossing.any():
+            darkness[:, columns] = np.minimum(darkness[:, columns], morph(bare, cv2.MORPH_CLOSE, end - start + 2, 1))
+        else:
+            darkness[:, columns] = bare
+            walls.append((start + end) / 2)
+    return walls
+
+
+def _with_full_contrast(darkness: Plane, body: tuple[slice, slice]) -> tuple[Plane, float]:
+    """Returns the level above which a pixel is ink, too."""
+    paper, darkest = level_below(darkness, 0.4), level_below(np.ascontiguousarray(darkness[body]), 0.99)
+    gain = min(6.0, 240 / max(1, darkest - paper))
+    level = np.clip((noise_level(darkness) - 12 - paper) * gain, 70, 130)
+    return cv2.addWeighted(darkness, gain, darkness, 0, -paper * gain), float(level)
+
+
+def _own_ink(darkness: Plane, level: float, height: float) -> tuple[Plane, Plane]:
+    """Wipes out what reaches in from the lines above and below. Returns the line's ink, with and without dots."""
+    labels, blobs = label_blobs(above(darkness, level))
+    _, tops, widths, heights, areas = blobs.T
+    middle = len(darkness) / 2
+    near_edge = np.maximum(tops - middle, middle - tops - heights)
+    is_cut_off = (tops == 0) | (tops + heights == len(darkness))
+    foreign = (near_edge > 0.42 * height) | (is_cut_off & (near_edge > 0.15 * height))
+    own = ~foreign & (areas >= max(2, 0.002 * height**2))
+    firm = own & (np.maximum(widths, heights) >= min(0.17 * height, np.maximum(widths, heights)[own].max(initial=0)))
+    kinds = np.concatenate([[0], foreign + 2 * own + 4 * firm]).astype(np.uint8)[labels]
+    mask = (kinds >> 1) & 1
+    darkness[(morph(kinds & 1, cv2.MORPH_DILATE, 3, 3) > mask)] = 0
+    return mask, kinds >> 2
+
+
+def _rows(mask: Plane, text_size: float) -> list[tuple[int, int]]:
+    """The rows that the text fills: two or more where the detector ran the cells of a column together."""
+    profile = mask.sum(axis=1)
+    bands = runs_of(profile > 0)
+    if not bands:
+        return []
+    if len(bands) > 1 and all(0.6 * text_size < end - start < 1.7 * text_size for start, end in bands):
+        return bands
+    top, bottom, quarter = bands[0][0], bands[-1][1], max(1, round(0.3 * len(mask)))
+    # Where letters touch the next line, the thinnest row between the two is the border.
+    if top == 0:
+        top = quarter - int(profile[:quarter][::-1].argmin()) - 1
+    if bottom == len(mask):
+        bottom = len(mask) - quarter + int(profile[-quarter:].argmin()) + 1
+    return [(top, bottom)] if bottom > top else []
+
+
+def _within_reach(runs: list[tuple[int, int]], firm: Plane, body: slice, height: float) -> list[tuple[int, int]]:
+    """The detector may stop short of a sign, a point or a last letter, so ink that closely follows is taken in."""
+    inside = [index for index, (start, end) in enumerate(runs) if end > body.start and start < body.stop]
+    if not inside:
+        return []
+
+    def follows(index: int, gap: int) -> bool:
+        start, end = runs[index]
+        is_whole = start > 0 and end < firm.shape[1]
+        return gap < (0.5 if is_whole and firm[:, start:end].any() else 0.2) * height
+
+    first, last = inside[0], inside[-1]
+    while first > 0 and follows(first - 1, runs[first][0] - runs[first - 1][1]):
+        first -= 1
+    while last + 1 < len(runs) and follows(last + 1, runs[last + 1][0] - runs[last][1]):
+        last += 1
+    return runs[first : last + 1]
+
+
+def _cells(runs: list[tuple[int, int]], walls: list[float], widest_gap: float) -> list[tuple[int, int]]:
+    cells = runs[:1]
+    for (_, previous), (start, end) in pairwise(runs):
+        if start - previous > widest_gap or any(previous <= wall <= start for wall in walls):
+            cells.append((start, end))
+        else:
+            cells[-1] = cells[-1][0], end
+    return cells

@@ -1,0 +1,1 @@
+"""PDF files: opening, checking, drawing, and judging the text layer."""

@@ -1,0 +1,209 @@
+"""Takes from a page's text layer what the page really shows, and leaves the rest to OCR.
+
+The page is drawn twice, with and without its text. A character counts only if it makes a difference, which rules out
+invisible OCR layers, white text and text under a box or a scan. What the second drawing shows is no text of the layer.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from chartlake.records import Box
+from chartlake.records.page import Line, Region
+from models.contract import EngineReading, Image
+from models.imaging.geometry import map_box, scaling
+from models.imaging.ink import Blob, Ink, Plane, above, blobs_in, morph
+from models.imaging.leftovers import find_leftovers, read_mark
+from models.imaging.rules import find_rules
+from models.imaging.typography import stroke_width
+from tasks.pages.reading.pdf.characters import Character, read_characters
+from tasks.pages.reading.pdf.garbling import garbled_fonts, is_meaningless
+from tasks.pages.reading.pdf.page import PdfPage
+from tasks.pages.reading.pdf.runs import Run, ink_box, join_runs, overprinted, to_line
+
+WHOLE_PAGE: Box = 0, 0, 1, 1
+_MOST_PICTURES = 8
+_SURVEY_PIXELS = 1_500_000
+_VISIBLE = 12
+"""The least change of grey level that counts as showing."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A part of the page for OCR, without the text that the layer gave."""
+
+    image: Image
+    bbox: Box = WHOLE_PAGE
+
+
+@dataclass
+class TextLayer:
+    reading: EngineReading
+    """Of the page as shown, which may not be upright."""
+    turns: int = 0
+    """Quarter turns anticlockwise that bring most of its text level."""
+    pictures: list[Picture] = field(default_factory=list)
+
+
+def read_text_layer(page: PdfPage) -> TextLayer | None:
+    """None if the layer gives nothing, so that the whole page goes to OCR."""
+    characters = [character for character in read_characters(page) if not character.style.is_invisible]
+    if not characters and not page.field_values:
+        return None
+    scale = (_SURVEY_PIXELS / (page.width * page.height)) ** 0.5
+    whole = page.draw(scale, grey=True)
+    with page.without_text():
+        rest = page.draw(scale, grey=True)
+    text_ink = cv2.absdiff(whole, rest)
+    characters = _shown(characters, text_ink, rest, scale, is_on_scan=page.is_mostly_image)
+    em = float(np.median([character.style.em for character in characters] or [10]))
+    ink = Ink.of(rest, float(np.clip(0.75 * em * scale, 8, 30)))
+    rules = find_rules(ink)
+    sound, unsound = _judged(join_runs(characters, [_scaled(rule, 1 / scale) for rule in rules.boxes]))
+    lines = [_line(run, page, text_ink, scale) for run in sound]
+    lines += _undrawn_field_values(page, lines, em)
+    if not lines:
+        return None
+    to_fractions = scaling(1 / rest.shape[1], 1 / rest.shape[0])
+    leftovers = find_leftovers(ink, rules)
+    unread = list(leftovers.figures)
+    for mark in leftovers.marks:
+        if line := read_mark(mark, leftovers, lines, ink.text_size):
+            lines.append(line)
+        elif min(mark.height, 1.5 * mark.width) > 0.35 * ink.text_size:
+            unread.append(mark)
+    width, height = page.size_at(page.scan_scale)
+    reading = EngineReading(
+        width=width,
+        height=height,
+        lines=lines,
+        regions=[Region(kind="figure", bbox=map_box(figure.corners, to_fractions)) for figure in leftovers.figures],
+        rules=[map_box(rule, to_fractions) for rule in rules.boxes + leftovers.dashed_rules],
+    )
+    angles = Counter(character.style.angle for run in sound for character in run)
+    turns = round(angles.most_common(1)[0][0] / 90) % 4 if angles else 0
+    needs_ocr = unread or unsound or (page.is_mostly_image and _has_faint_marks(ink))
+    return TextLayer(reading, turns, _pictures(page, unread, unsound, scale, ink) if needs_ocr else [])
+
+
+def _scaled(box: Box, scale: float) -> Box:
+    return box[0] * scale, box[1] * scale, box[2] * scale, box[3] * scale
+
+
+def _window(box: Box, scale: float, margin: float = 0) -> tuple[slice, slice]:
+    x0, y0, x1, y1 = _scaled(box, scale)
+    rows, columns = (slice(max(0, int(a - margin)), max(0, int(b + margin) + 1)) for a, b in ((y0, y1), (x0, x1)))
+    return rows, columns
+
+
+def _shown(
+    characters: list[Character], text_ink: Plane, rest: Plane, scale: float, *, is_on_scan: bool
+) -> list[Character]:
+    changed = above(text_ink, _VISIBLE)
+
+    def is_shown(character: Character) -> bool:
+        window = _window(character.ink, scale)
+        if not changed[window].size:
+            return False
+        if cv2.countNonZero(changed[window]):
+            return True
+        # A font that is neither in the file nor on this machine draws nothing, though the page has the text.
+        may_lack_glyph = not character.style.is_embedded and character.text > "\xff"
+        ground = rest[_window(character.ink, scale, 0.3 * character.style.em * scale)]
+        return may_lack_glyph and ground.max() > 60 and not (is_on_scan and np.ptp(ground) > 60)
+
+    return [character for character in characters if is_shown(character)]
+
+
+def _judged(runs: list[Run]) -> tuple[list[Run], list[Run]]:
+    """The runs to trust, and those that OCR must read."""
+    garbled = garbled_fonts(character for run in runs for character in run)
+    clashes = overprinted(runs)
+    usual_em = float(np.median([run[0].style.em for run in runs] or [0]))
+    sound: list[Run] = []
+    unsound: list[Run] = []
+    for index, run in enumerate(runs):
+        is_garbled = any(character.style.font in garbled for character in run)
+        is_unsound = is_garbled or index in clashes or is_meaningless("".join(character.text for character in run))
+        if is_unsound or not _is_watermark(run, usual_em):
+            (unsound if is_unsound else sound).append(run)
+    return sound, unsound
+
+
+def _is_watermark(run: Run, usual_em: float) -> bool:
+    return 15 < run[0].style.angle % 90 < 75 and run[0].style.em > 2 * usual_em
+
+
+def _line(run: Run, page: PdfPage, text_ink: Plane, scale: float) -> Line:
+    line = to_line(run, page.width, page.height)
+    stroke = stroke_width(text_ink[_window(ink_box(run), scale, 2)])
+    if stroke and line.text_height:
+        line.stroke_weight = round(stroke / (line.text_height * len(text_ink)), 4)
+    return line
+
+
+def _undrawn_field_values(page: PdfPage, lines: list[Line], em: float) -> list[Line]:
+    """A field's value may be stored without a drawing of it, or in characters that its font lacks."""
+    missing = []
+    for value in page.field_values:
+        x0, y0, x1, y1 = map_box(value.corners, scaling(1 / page.width, 1 / page.height) @ page.to_display())
+        is_drawn = any(
+            y0 < (line.bbox[1] + line.bbox[3]) / 2 < y1
+            and line.bbox[0] < x1 - (x1 - x0) / 20
+            and line.bbox[2] > x0
+            and set(line.text) & set(value.text) - {" "}
+            for line in lines
+        )
+        if not is_drawn and x1 > x0 and y1 > y0:
+            height = min(em / page.height, y1 - y0)
+            top = y0 + min(height / 2, (y1 - y0 - height) / 2)
+            box = x0, top, min(x1, x0 + len(value.text) * em / page.width), top + height
+            sure = [1.0] * len(value.text)
+            missing.append(
+                Line(text=value.text, bbox=box, char_confidences=sure, from_text_layer=True, text_height=height)
+            )
+    return missing
+
+
+def _has_faint_marks(ink: Ink) -> bool:
+    return len(blobs_in(above(ink.darkness, ink.faint_level))) > 20
+
+
+def _pictures(page: PdfPage, unread: list[Blob], unsound: list[Run], survey_scale: float, ink: Ink) -> list[Picture]:
+    scale = page.scan_scale
+    with page.without_text():
+        image = page.draw(scale)
+    wanted = np.zeros_like(ink.grey)
+    for blob in unread:
+        wanted[_window(blob.corners, 1, 0.6 * ink.text_size)] = 1
+    if unsound:
+        whole = page.draw(scale)
+        for run in unsound:
+            window = _window(ink_box(run), scale, 2)
+            image[window] = whole[window]
+            wanted[_window(ink_box(run), survey_scale, ink.text_size)] = 1
+    if page.is_mostly_image:
+        return [Picture(image)]
+    # Cut out, a letterhead is the same picture on every page, and is then read only once.
+    areas = blobs_in(_boxed(morph(wanted, cv2.MORPH_CLOSE, 3 * ink.text_size, ink.text_size)))
+    if len(areas) > _MOST_PICTURES:
+        return [Picture(image)]
+    to_fractions = scaling(1 / image.shape[1], 1 / image.shape[0])
+    windows = [_window(area.corners, scale / survey_scale) for area in areas]
+    return [
+        Picture(
+            image[rows, columns].copy(), map_box((columns.start, rows.start, columns.stop, rows.stop), to_fractions)
+        )
+        for rows, columns in windows
+        if image[rows, columns].size
+    ]
+
+
+def _boxed(mask: Plane) -> Plane:
+    """Grows the mask's blobs into rectangles until none overlaps another."""
+    while loose := [blob for blob in blobs_in(mask) if blob.area < blob.width * blob.height]:
+        for blob in loose:
+            mask[blob.window] = 1
+    return mask
