@@ -45,7 +45,8 @@ def _sections(blocks: Sequence[Block]) -> Iterator[tuple[list[Block], list[Block
             continue
         if block.kind in _HEADINGS:
             above = [heading for heading in headings if (heading.level or 0) < (block.level or 0)]
-            if section and (section[-1].kind not in _HEADINGS or len(above) < len(headings)):
+            is_sibling = len(above) < len(headings) and headings[-1].kind != BlockKind.TITLE
+            if section and (section[-1].kind not in _HEADINGS or is_sibling):
                 yield headings, section
                 section = []
             headings = [*above, block]

@@ -12,9 +12,8 @@ from tasks.structure.fragments import sheet_of
 from tasks.structure.levels import assign_levels
 from tasks.structure.margins import PageRows, margin_rows, mark_running
 from tasks.structure.page import drafts_of_page
-from tasks.structure.roles import assign_roles
+from tasks.structure.roles import with_roles
 from tasks.structure.tables.grid import table_html, table_text
-from tasks.structure.wording import joint
 
 # Facing pages often have different headers, so a page is compared with two on either side.
 _NEIGHBOURS = 2
@@ -25,8 +24,7 @@ def build_structure(readings: Sequence[PageReading]) -> Structure:
     pages = list(_lay_out(ordered))
     page_texts = {reading.page_number: _page_text(drafts) for reading, drafts in zip(ordered, pages, strict=True)}
     mark_running(pages)
-    assign_roles(pages)
-    drafts = list(join_continuations(draft for drafts in pages for draft in drafts))
+    drafts = list(join_continuations(with_roles(pages)))
     assign_levels(drafts)
     return Structure(blocks=[_block(draft, order) for order, draft in enumerate(drafts)], page_texts=page_texts)
 
@@ -44,11 +42,7 @@ def _lay_out(readings: Sequence[PageReading]) -> Iterator[list[Draft]]:
 
 
 def _page_text(drafts: Sequence[Draft]) -> str:
-    parts = []
-    for draft, following in zip(drafts, [*drafts[1:], None], strict=False):
-        if draft.text:
-            parts += [draft.text, joint(draft.text, following.text)[1] if draft.runs_in and following else "\n"]
-    return "".join(parts[:-1])
+    return "\n".join(draft.text for draft in drafts if draft.text)
 
 
 def _block(draft: Draft, order: int) -> Block:

@@ -152,11 +152,7 @@ def _parts_columns(gutter: _Gutter, wraps: dict[Item, Fragment], sheet: Sheet) -
     """In a table or form both sides move on together. In columns, one side runs on whatever the other does."""
     left, right = _nearest(gutter.left, gutter.x), _nearest(gutter.right, gutter.x)
     fewest = min(len(left), len(right))
-    running = sum(
-        line in wraps and any(line.y_overlap(other) > -0.3 * line.height for other in others)
-        for lines, others in ((left, gutter.right), (right, gutter.left))
-        for line in lines
-    )
+    running = _beside_running_text(left, right, wraps) + _beside_running_text(right, left, wraps)
     if running >= max(4, 0.3 * fewest):
         return not _move_on_together(left, right, wraps)
     if fewest < 2 or any(sum(i.width > 4 * sheet.em for i in side) < 0.5 * len(side) for side in (left, right)):
@@ -169,6 +165,17 @@ def _parts_columns(gutter: _Gutter, wraps: dict[Item, Fragment], sheet: Sheet) -
     divided = any(abs(r.x - gutter.x) < 3 * sheet.em and r.y_overlap(extent) > 0.8 * extent.height for r in sheet.down)
     is_central = abs(gutter.x - extent.x) < 0.2 * extent.width
     return min(numbered) >= 2 or (fewest >= 6 and is_central and (level < 0.4 * fewest or (divided and running > 0)))
+
+
+def _beside_running_text(side: list[Item], other_side: list[Item], wraps: dict[Item, Fragment]) -> int:
+    """How many lines of the other side lie beside the middle of a paragraph on this one."""
+    running = [line for line in side if line in wraps]
+    return sum(
+        sum(line.y_overlap(other) > 0 for line in running)
+        if isinstance(other, Settled)
+        else any(line.y_overlap(other) > -0.3 * line.height for line in running)
+        for other in other_side
+    )
 
 
 def _nearest(side: list[Item], x: float) -> list[Item]:

@@ -1,7 +1,5 @@
 """Joins paragraphs over column and page breaks, and tables over page breaks."""
 
-from collections.abc import Iterable, Iterator
-
 from chartlake.records.structure import BlockKind, Cell, Span
 from tasks.structure.drafts import Draft
 from tasks.structure.fragments import enclosing
@@ -13,34 +11,30 @@ from tasks.structure.wording import ends_sentence, is_cjk, is_continuation_note,
 _PROSE = (BlockKind.PARAGRAPH, BlockKind.LIST_ITEM)
 _ASIDES = (*MARGIN_KINDS, BlockKind.FOOTNOTE, BlockKind.FIGURE)
 _LOW_ON_THE_PAGE = 0.6
+_MOST_LONE_ROWS = 2
 
 
-def join_continuations(drafts: Iterable[Draft]) -> Iterator[Draft]:
-    """A joined block keeps the place of its first part. Parts are added to it after it has been yielded."""
-    opener: Draft | None = None
-    last_part: Draft | None = None
-    table: OpenTable | None = None
-    for draft in drafts:
-        if draft.kind in _ASIDES or is_continuation_note(draft.text):
-            yield draft
-            continue
-        if opener and last_part and opener.kind in _PROSE and _carries_on(last_part, draft):
-            opener.append(draft.text, draft.spans)
-        elif (
-            opener
-            and table
-            and last_part
-            and _may_extend(last_part, draft)
-            and (repeated := table.take(draft.cells)) is not None
-        ):
+def join_continuations(drafts: list[Draft]) -> list[Draft]:
+    """A joined block keeps the place of its first part, so that page's footer comes after all of it."""
+    body = [draft for draft in drafts if draft.kind not in _ASIDES and not is_continuation_note(draft.text)]
+    replaced: dict[Draft, list[Draft]] = {}
+    index = 0
+    while index < len(body):
+        opener, index = body[index], index + 1
+        while opener.kind in _PROSE and index < len(body) and _carries_on(body[index - 1], body[index]):
+            opener.append(body[index].text, body[index].spans)
+            replaced[body[index]] = []
+            index += 1
+        table = OpenTable(opener.cells) if len(opener.cells) > 1 else None
+        while table and (parts := _next_part_of_table(body[index - 1 : index + _MOST_LONE_ROWS + 1], table)):
+            repeated = table.take(parts[-1].cells, [_lone_cell(part) for part in parts[:-1]])
+            if repeated is None:
+                break
             opener.kind = BlockKind.TABLE
-            if repeated:
-                yield _repeated_header(repeated, draft.page_number)
-        else:
-            yield draft
-            opener = draft
-            table = OpenTable(draft.cells) if len(draft.cells) > 1 else None
-        last_part = draft
+            replaced.update({part: [] for part in parts})
+            replaced[parts[-1]] = [_repeated_header(repeated, parts[-1].page_number)] if repeated else []
+            index += len(parts)
+    return [kept for draft in drafts for kept in replaced.get(draft, [draft])]
 
 
 def _carries_on(before: Draft, after: Draft) -> bool:
@@ -68,9 +62,28 @@ def _carries_on(before: Draft, after: Draft) -> bool:
     )
 
 
-def _may_extend(before: Draft, after: Draft) -> bool:
-    is_low = before.bbox is None or before.bbox[3] > _LOW_ON_THE_PAGE
-    return is_low and after.page_number == before.page_number + 1 and len(after.cells) > 1
+def _next_part_of_table(drafts: list[Draft], table: OpenTable) -> list[Draft]:
+    """The drafts after the first, up to a table at the top of the next page. Those before it are rows of one cell."""
+    before, *following = drafts
+    if before.bbox and before.bbox[3] < _LOW_ON_THE_PAGE:
+        return []
+    for count, draft in enumerate(following, 1):
+        if len(draft.cells) > 1:
+            return following[:count] if draft.page_number == before.page_number + 1 else []
+        is_wrapped_cell = draft.text[:1] in ("(", "（") and not opens_block(draft.text)
+        is_group_name = table.has_groups and not (opens_block(draft.text) or ends_sentence(draft.text))
+        if (
+            len(draft.spans) != 1
+            or draft.is_form
+            or draft.kind == BlockKind.TITLE
+            or not (is_wrapped_cell or is_group_name)
+        ):
+            break
+    return []
+
+
+def _lone_cell(draft: Draft) -> Cell:
+    return Cell(row=0, column=0, text=draft.text, page_number=draft.page_number, bbox=draft.bbox)
 
 
 def _repeated_header(cells: list[Cell], page_number: int) -> Draft:

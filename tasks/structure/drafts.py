@@ -1,9 +1,10 @@
 """Blocks in the making, with the evidence that document-wide decisions need."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 
 from chartlake.records import Box
+from chartlake.records.page import Line
 from chartlake.records.structure import BlockKind, Cell, Span
 from tasks.structure.fragments import Area, Sheet, box_of, enclosing, weighted_median
 from tasks.structure.rows import Row
@@ -19,6 +20,7 @@ class Draft:
     bbox: Box | None = None
     cells: list[Cell] = field(default_factory=list)
     """A lone row of text has them too, as it may turn out to be the last row of the previous page's table."""
+    first_line: Line | None = None
     size: float = 0.0
     """Of its type, as a fraction of the page's shorter side. 0 where the engine does not say."""
     weight: float = 0.0
@@ -33,9 +35,9 @@ class Draft:
     level: int | None = None
     running: bool = False
 
-    def append(self, text: str, spans: Sequence[Span]) -> None:
+    def append(self, text: str, spans: Sequence[Span], on_new_line: bool = False) -> None:
         """Adds the paragraph's next line, or its rest from the next column or page."""
-        dropped, between = joint(self.text, text) if self.text else (0, "")
+        dropped, between = (0, "\n") if on_new_line else joint(self.text, text) if self.text else (0, "")
         self.text = self.text[: len(self.text) - dropped] + between
         offset = len(self.text)
         if dropped:
@@ -43,19 +45,17 @@ class Draft:
         self.spans += [Span(span.start + offset, span.end + offset, span.page_number, span.bbox) for span in spans]
         self.text += text
 
-    def split_off_heading(self, length: int, box: Box | None = None) -> list["Draft"]:
-        """Parts a run-in heading of that length from its paragraph, if there are both."""
+    def split_off_heading(self, length: int) -> tuple["Draft", "Draft"]:
+        """Parts a run-in heading of that length from its paragraph."""
         name, text = self.text[:length].rstrip(), self.text[length:].lstrip()
-        if not name or not text:
-            return [self]
-        start = len(self.text) - len(text)
-        box = box or self.spans[0].bbox
+        start, line = len(self.text) - len(text), self.first_line
+        box = line.span_box(0, min(length, len(line.text))) if line else self.spans[0].bbox
         spans = [replace(s, start=max(s.start - start, 0), end=s.end - start) for s in self.spans if s.end > start]
         name_span = Span(0, len(name), self.page_number, box)
-        return [
+        return (
             replace(self, kind=BlockKind.HEADING, text=name, spans=[name_span], bbox=box, cells=[], runs_in=True),
             replace(self, text=text, spans=spans, cells=[]),
-        ]
+        )
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -67,11 +67,11 @@ class Settled(Area):
     """Text flows around it, so it does not end the columns beside it."""
 
 
-def draft_of(kind: BlockKind, rows: Sequence[Row], sheet: Sheet) -> Draft:
+def draft_of(kind: BlockKind, rows: Sequence[Row], sheet: Sheet, on_new_lines: Container[Row] = ()) -> Draft:
     page_number = sheet.number
     draft = Draft(kind=kind, page_number=page_number)
     for row in rows:
-        draft.append(row.text, [Span(0, len(row.text), page_number, box_of(row.fragments))])
+        draft.append(row.text, [Span(0, len(row.text), page_number, box_of(row.fragments))], row in on_new_lines)
     draft.bbox = enclosing(span.bbox for span in draft.spans)
     return styled(draft, rows, sheet)
 

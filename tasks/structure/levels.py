@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from chartlake.records.structure import BlockKind
 from tasks.structure.drafts import Draft
-from tasks.structure.wording import NUMBERING_RANKS, numbering_of, section_opening
+from tasks.structure.wording import NUMBERING_RANKS, heading_numbering
 
 _PLAIN, _BRACKETED = "plain", "【】"
 # Sizes measured on a scan wander by up to a tenth.
-_CLEARLY_LARGER = 1.13
+_CLEARLY_LARGER = 1.09
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,18 +17,12 @@ class _Style:
     marking: str
     size: float
     engine_level: int | None
-    names_section: bool
 
     def compare(self, other: "_Style") -> int | None:
         """Negative if it ranks above the other, 0 if level with it, positive if below; None if they do not tell."""
         if self.marking in NUMBERING_RANKS and other.marking in NUMBERING_RANKS:
             return NUMBERING_RANKS[self.marking] - NUMBERING_RANKS[other.marking]
-        if self.marking == other.marking and (
-            self.marking == _BRACKETED or (self.names_section and other.names_section)
-        ):
-            margin = _CLEARLY_LARGER**2
-        else:
-            margin = _CLEARLY_LARGER
+        margin = _CLEARLY_LARGER if self.marking == other.marking == _PLAIN else _CLEARLY_LARGER**2
         if self.size and other.size and max(self.size, other.size) > margin * min(self.size, other.size):
             return -1 if self.size > other.size else 1
         if self.engine_level and other.engine_level and self.engine_level != other.engine_level:
@@ -47,15 +41,17 @@ def assign_levels(drafts: Iterable[Draft]) -> None:
             continue
         style = _style_of(draft)
         ranks = [style.compare(other) for other in open_styles]
-        if 0 in ranks:
-            depth = ranks.index(0)
-        else:
-            depth = next((index for index, rank in enumerate(ranks) if rank is not None and rank < 0), len(ranks))
+        depth = ranks.index(0) if 0 in ranks else _depth_of_new(ranks)
         open_styles[depth:] = [style]
         draft.level = depth + 1
 
 
 def _style_of(draft: Draft) -> _Style:
-    numbering = numbering_of(draft.text)
+    numbering = heading_numbering(draft.text)
     marking = numbering.style if numbering else _BRACKETED if draft.text.startswith("【") else _PLAIN
-    return _Style(marking, draft.size, draft.level, bool(section_opening(draft.text)))
+    return _Style(marking, draft.size, draft.level)
+
+
+def _depth_of_new(ranks: list[int | None]) -> int:
+    under = max((index + 1 for index, rank in enumerate(ranks) if rank is not None and rank > 0), default=0)
+    return next((index for index in range(under, len(ranks)) if ranks[index] is not None), len(ranks))

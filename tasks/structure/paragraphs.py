@@ -11,6 +11,7 @@ from tasks.structure.drafts import Draft, draft_of, weight_of
 from tasks.structure.fragments import Area, Sheet, box_of
 from tasks.structure.rows import Row
 from tasks.structure.wording import (
+    LIST_STYLES,
     ends_sentence,
     is_caption,
     is_cjk,
@@ -50,21 +51,25 @@ def measure_of(rows: Sequence[Row], sheet: Sheet) -> Measure:
 
 def paragraphs_of(rows: Sequence[Row], measure: Measure, sheet: Sheet) -> list[Draft]:
     groups: list[list[Row]] = []
+    hanging = set()
     for row in rows:
-        if groups and _carries_on(groups[-1], row, measure):
+        if groups and _carries_on(groups[-1], row, measure, sheet):
             groups[-1].append(row)
+        elif groups and _hangs_under_item(groups[-1], row, measure):
+            groups[-1].append(row)
+            hanging.add(row)
         else:
             groups.append([row])
-    return [draft for group in groups for draft in _drafts(group, measure, sheet)]
+    return [_described(draft_of(BlockKind.PARAGRAPH, g, sheet, hanging), g, measure, sheet) for g in groups]
 
 
 def opens_block(text: str) -> bool:
     return bool(numbering_of(text) or section_opening(text) or is_caption(text))
 
 
-def _carries_on(paragraph: list[Row], row: Row, measure: Measure) -> bool:
+def _carries_on(paragraph: list[Row], row: Row, measure: Measure, sheet: Sheet) -> bool:
     last, em = paragraph[-1], max(paragraph[-1].height, row.height)
-    if row.y - last.y > (1.25 * measure.pitch + 0.1) * em or row.x_overlap(last) <= 0:
+    if row.y - last.y > (measure.pitch + 0.35) * em or row.x_overlap(last) <= 0:
         return False
     if _is_spread(row) or (_is_spread(last) and not section_opening(last.text)):
         return False
@@ -77,6 +82,8 @@ def _carries_on(paragraph: list[Row], row: Row, measure: Measure) -> bool:
         return False
     if last.text[-1] in ",，、" and not starts_with_label(row.text):
         return _is_full(last, row.text, measure) or last.width > 0.8 * row.width > 10 * em
+    if _is_title_case(last.text) and row.text[0].isupper() and em < 1.3 * sheet.em:
+        return False
     is_level = len(paragraph) > 1 and abs(last.x1 - paragraph[-2].x1) < 0.6 * em
     if not (_is_full(last, row.text, measure) or is_level or (mid_sentence and _is_justified(last, row))):
         return False
@@ -88,6 +95,21 @@ def _carries_on(paragraph: list[Row], row: Row, measure: Measure) -> bool:
     return not (
         starts_with_label(row.text) or is_outdented or (step > 0.8 and not hangs) or _differ_in_weight(last, row)
     )
+
+
+def _hangs_under_item(item: list[Row], row: Row, measure: Measure) -> bool:
+    """A further line of a list item, such as a drug's directions. Under a heading it would be an indented paragraph."""
+    first, numbering = item[0], numbering_of(item[0].text)
+    if not numbering or numbering.style not in LIST_STYLES or opens_block(row.text) or section_opening(first.text):
+        return False
+    is_close = row.y - item[-1].y < (measure.pitch + 0.2) * row.height and 0.6 < (row.x0 - first.x0) / row.height < 5
+    return is_close and not _differ_in_weight(first, row) and any(map(str.isdigit, first.text[numbering.end :]))
+
+
+def _is_title_case(text: str) -> bool:
+    """Like the entries of a list of names, and unlike a line of a sentence."""
+    words = re.findall(r"[A-Za-z]{4,}", text)
+    return text.isascii() and 0 < len(words) <= 5 and all(word[0].isupper() for word in words) and len(text) < 45
 
 
 def _is_spread(row: Row) -> bool:
@@ -110,9 +132,9 @@ def _differ_in_weight(upper: Row, lower: Row) -> bool:
     return heavier > 1.35 * lighter > 0
 
 
-def _drafts(rows: list[Row], measure: Measure, sheet: Sheet) -> list[Draft]:
+def _described(draft: Draft, rows: list[Row], measure: Measure, sheet: Sheet) -> Draft:
     first, last = rows[0], rows[-1]
-    draft = draft_of(BlockKind.PARAGRAPH, rows, sheet)
+    draft.first_line = first.fragments[0].line
     draft.is_form = _is_spread(first) and not (len(first.phrases) == 2 and _is_name_and_text(first))
     draft.indented = first.x0 - (rows[1].x0 if len(rows) > 1 else measure.left) > 0.8 * first.height
     middles = ((measure.left + measure.right) / 2, sheet.width / 2)
@@ -131,9 +153,7 @@ def _drafts(rows: list[Row], measure: Measure, sheet: Sheet) -> list[Draft]:
             )
             for column, phrase in enumerate(first.phrases)
         ]
-    opening = 0 if draft.is_form else section_opening(draft.text)
-    opener = first.fragments[0]
-    return draft.split_off_heading(opening, opener.line.span_box(0, opening) if opening < len(opener.text) else None)
+    return draft
 
 
 def _is_name_and_text(row: Row) -> bool:

@@ -6,7 +6,7 @@ from tasks.structure.drafts import Draft
 from tasks.structure.paragraphs import opens_block
 from tasks.structure.tables.grid import mark_header, table_of
 from tasks.structure.tables.markup import cells_of_html
-from tasks.structure.wording import ends_sentence, is_page_number, section_opening, starts_with_label
+from tasks.structure.wording import ends_sentence, is_page_number, starts_with_label
 
 _PROSE = (BlockKind.PARAGRAPH, BlockKind.LIST_ITEM)
 
@@ -34,9 +34,7 @@ def drafts_of_region(region: Region, page_number: int) -> list[Draft]:
         drafts[-1].append(line, [Span(0, len(line), page_number, region.bbox)])
     if kind == BlockKind.FIGURE and not drafts:
         return [_draft(kind, region, page_number)]
-    if kind not in _PROSE:
-        return drafts
-    return [part for draft in drafts for part in draft.split_off_heading(section_opening(draft.text))]
+    return drafts
 
 
 def label_page_numbers(drafts: list[Draft]) -> None:

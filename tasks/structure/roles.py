@@ -9,7 +9,10 @@ from tasks.structure.drafts import Draft
 from tasks.structure.fragments import weighted_median
 from tasks.structure.margins import MARGIN_KINDS
 from tasks.structure.wording import (
+    LIST_STYLES,
     NUMBERING_RANKS,
+    Numbering,
+    heading_numbering,
     is_caption,
     is_cjk,
     is_title,
@@ -23,8 +26,10 @@ _LARGER = 1.15
 _MUCH_LARGER = 1.3
 _BOLDER = 1.25
 _LONGEST_HEADING = 70
+_LONGEST_TITLE = 130
 _FOOTNOTE_MARK = re.compile(r"[*†‡§①-⑳¹²³]|\d{1,2}\s?[A-Z\u4e00-\u9fff]|注\s*\d?[:：]")
-_LISTS_TOO = ("A.", "1.", "(1)", "①", "(a)")
+_DIAGNOSIS = re.compile("诊断|diagnos|assessment", re.IGNORECASE)
+_ONE_DIAGNOSIS = re.compile("[中西]医|principal|primary|secondary|other", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,62 +50,84 @@ class BodyType:
     def scale_of(self, draft: Draft) -> float:
         return draft.size / self.size if draft.size and self.size else 1.0
 
-    def is_bold(self, draft: Draft) -> bool:
-        return draft.weight > _BOLDER * self.weight > 0
+    def stands_out(self, draft: Draft) -> bool:
+        scale = self.scale_of(draft)
+        return scale > _LARGER or (draft.weight > _BOLDER * self.weight > 0 and scale > 0.9)
 
 
-def assign_roles(pages: Sequence[list[Draft]]) -> None:
+def with_roles(pages: Sequence[list[Draft]]) -> list[Draft]:
+    """The drafts of all pages, each with its kind, and with run-in headings parted from their text."""
     body = [draft for drafts in pages for draft in drafts if draft.kind not in MARGIN_KINDS]
     neighbours = dict(zip(body, zip([None, *body], [*body[1:], None], strict=False), strict=False))
+    done = []
+    heading = None
     for drafts in pages:
         usual = BodyType.of(drafts)
-        on_page = [draft for draft in drafts if draft.kind not in MARGIN_KINDS]
-        for draft in on_page:
-            before, after = neighbours[draft]
-            if draft.kind == BlockKind.PARAGRAPH and not draft.is_form:
-                draft.kind = _role(draft, before, after, usual)
-        _find_title(on_page, usual)
+        _find_title([draft for draft in drafts if draft.kind not in MARGIN_KINDS], usual)
+        for draft in drafts:
+            if draft.kind in (BlockKind.PARAGRAPH, BlockKind.LIST_ITEM) and not draft.is_form:
+                before, after = neighbours[draft]
+                opening = section_opening(draft.text)
+                if 0 < opening < len(draft.text) and not _is_diagnosis_entry(draft, before, after, heading):
+                    heading, draft = draft.split_off_heading(opening)
+                    draft.kind = BlockKind.LIST_ITEM if numbering_of(draft.text) else BlockKind.PARAGRAPH
+                    done.append(heading)
+                elif draft.kind == BlockKind.PARAGRAPH:
+                    draft.kind = _role(draft, before, after, usual)
+            heading = draft if draft.kind == BlockKind.HEADING else heading
+            done.append(draft)
+    return done
+
+
+def _is_diagnosis_entry(draft: Draft, before: Draft | None, after: Draft | None, heading: Draft | None) -> bool:
+    """A diagnosis is also a field of a request form, and an entry under a heading of diagnoses."""
+    if not _DIAGNOSIS.search(draft.text[: section_opening(draft.text)]):
+        return False
+    if heading and _DIAGNOSIS.search(heading.text):
+        is_general = not _ONE_DIAGNOSIS.match(heading.text) and bool(_ONE_DIAGNOSIS.match(draft.text))
+        return is_general or not heading.text.endswith((":", "：", "】"))
+    starts_sections = after is not None and bool(section_opening(after.text) or re.match(r"2[.、．]", after.text))
+    return before is not None and before.is_form and len(draft.spans) == 1 and not starts_sections
 
 
 def _role(draft: Draft, before: Draft | None, after: Draft | None, usual: BodyType) -> BlockKind:
     text, scale = draft.text, usual.scale_of(draft)
-    numbering = numbering_of(text)
-    if before and before.runs_in:
-        return BlockKind.LIST_ITEM if numbering else BlockKind.PARAGRAPH
     if is_caption(text):
         return BlockKind.CAPTION
     if scale < 0.9 and draft.bbox and draft.bbox[1] > 0.75 and _FOOTNOTE_MARK.match(text):
         return BlockKind.FOOTNOTE
     if section_opening(text) == len(text):
         return BlockKind.HEADING
+    numbering = numbering_of(text)
     is_short = _could_be_heading(text[numbering.end :] if numbering else text) and len(draft.spans) <= 2
-    stands_out = is_short and (scale > _LARGER or (usual.is_bold(draft) and scale > 0.9))
+    stands_out = is_short and usual.stands_out(draft)
     if not numbering:
         is_label = is_short and text[-1] in ":：" and text.isupper()
         return BlockKind.HEADING if stands_out or is_label else BlockKind.PARAGRAPH
     if not is_short or numbering.style == "•":
         return BlockKind.LIST_ITEM
-    styles = [other.style if d and (other := numbering_of(d.text)) else None for d in (before, after)]
-    if numbering.style not in _LISTS_TOO:
-        return BlockKind.HEADING if stands_out or styles[1] != numbering.style else BlockKind.LIST_ITEM
-    if numbering.style in styles and not (stands_out and styles[1] != numbering.style and scale > _LARGER):
-        is_after_own_text = styles[0] == numbering.style and before is not None and before.kind == BlockKind.HEADING
-        if not is_after_own_text:
+    previous = before if before and before.kind == BlockKind.LIST_ITEM else None
+    for other, step in ((previous, -1), (after, 1)):
+        if other and _is_next_in_list(numbering, other, step) and not BodyType.of([other]).stands_out(draft):
             return BlockKind.LIST_ITEM
-    return BlockKind.HEADING if stands_out or _introduces(text, numbering.style, after) else BlockKind.LIST_ITEM
+    is_heading = stands_out or numbering.style not in LIST_STYLES or _introduces(text, numbering.style, after)
+    return BlockKind.HEADING if is_heading else BlockKind.LIST_ITEM
 
 
-def _could_be_heading(text: str) -> bool:
+def _is_next_in_list(numbering: Numbering, other: Draft, step: int) -> bool:
+    theirs = numbering_of(other.text)
+    if theirs is None or theirs.style != numbering.style:
+        return False
+    return numbering.count is None or theirs.count == numbering.count + step
+
+
+def _could_be_heading(text: str, longest: int = _LONGEST_HEADING) -> bool:
     text = text.strip().rstrip(":：")
     length = sum(2.5 if is_cjk(character) else 1 for character in text)
     letters = sum(map(str.isalpha, text))
     is_field = starts_with_label(text) and length < 40
     is_sentence = bool(re.search(r"[，。；;]|[.,]$", text)) or starts_in_lower_case(text)
-    return (
-        letters >= max(2, 0.5 * len(text.replace(" ", "")))
-        and length <= _LONGEST_HEADING
-        and not (is_field or is_sentence)
-    )
+    return letters >= max(2, 0.5 * len(text.replace(" ", ""))) and length <= longest and not (is_field or is_sentence)
 
 
 def _introduces(text: str, style: str, after: Draft | None) -> bool:
@@ -114,31 +141,25 @@ def _introduces(text: str, style: str, after: Draft | None) -> bool:
 
 
 def _find_title(drafts: list[Draft], usual: BodyType) -> None:
-    """Titles open a page: the name of a kind of record, or the largest type. A letterhead above one is a title too."""
+    """A title opens a page: the name of a kind of record, or type that nothing below matches. So does a letterhead."""
     opening = []
-    for draft in drafts[:6]:
-        if draft.kind == BlockKind.TABLE or section_opening(draft.text) or numbering_of(draft.text):
+    for draft in drafts[:8]:
+        is_section = section_opening(draft.text) and not (draft.centred or usual.scale_of(draft) > _MUCH_LARGER)
+        if draft.kind == BlockKind.TABLE or is_section or heading_numbering(draft.text) or len(draft.spans) > 3:
             break
-        if (
-            draft.kind in (BlockKind.HEADING, BlockKind.PARAGRAPH)
-            and _could_be_heading(draft.text)
-            and not draft.is_form
-        ):
+        if draft.kind == BlockKind.PARAGRAPH and not draft.is_form and _could_be_heading(draft.text, _LONGEST_TITLE):
             opening.append(draft)
-        elif len(draft.spans) > 2:
-            break
-    largest = max((draft.size for draft in drafts), default=0.0)
-    titles = [
-        draft
-        for draft in opening
-        if (is_title(draft.text) and (draft.centred or draft.kind == BlockKind.HEADING or draft is drafts[0]))
-        or (
-            draft.size >= 0.95 * largest
-            and usual.scale_of(draft) > _MUCH_LARGER
-            and (draft.centred or draft.page_number == 1)
-        )
-    ]
+    top = [draft for draft in opening if drafts.index(draft) < 3 or draft.centred]
+    largest = max((draft.size for draft in drafts if draft not in top and len(draft.text) > 3), default=0.0)
+    titles = []
     for draft in opening:
-        is_letterhead = titles and draft.kind == BlockKind.HEADING and drafts.index(draft) < drafts.index(titles[-1])
-        if draft in titles or is_letterhead:
+        following = drafts[drafts.index(draft) + 1 :][:1]
+        heads_a_record = draft.centred or any(other.is_form for other in following)
+        is_named = is_title(draft.text) and (draft.centred or usual.stands_out(draft) or draft is drafts[0])
+        is_largest = draft.size > 1.08 * largest and usual.scale_of(draft) > _LARGER
+        is_first = draft.page_number == 1 and draft is opening[0] and usual.scale_of(draft) > _MUCH_LARGER
+        if is_named or (is_largest and (heads_a_record or (is_first and not section_opening(draft.text)))):
+            titles.append(draft)
+    for draft in opening[: opening.index(titles[-1]) + 1] if titles else []:
+        if draft in titles or usual.stands_out(draft):
             draft.kind = BlockKind.TITLE

@@ -2,10 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from tasks.structure.fragments import Area, Fragment, usual_size
-from tasks.structure.wording import TICK_BOXES, is_cjk, is_column_name, numbering_of, starts_with_label
+from tasks.structure.wording import (
+    TICK_BOXES,
+    is_cjk,
+    is_column_name,
+    is_field_name,
+    is_filled_field,
+    is_section_name,
+    numbering_of,
+    starts_with_label,
+)
 
 # Distances are in ems throughout the package.
 _SAME_ROW = 0.55
@@ -21,7 +31,7 @@ class Phrase(Area):
     text: str
 
 
-@dataclass(slots=True, eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class Row(Area):
     phrases: list[Phrase]
     text: str
@@ -30,20 +40,21 @@ class Row(Area):
     def fragments(self) -> list[Fragment]:
         return [fragment for phrase in self.phrases for fragment in phrase.fragments]
 
-    @property
+    @cached_property
     def is_form(self) -> bool:
         """Fields side by side, each with its own label or tick box."""
-        labelled = sum(
-            starts_with_label(phrase.text) or phrase.text[0] in f":：{TICK_BOXES}" for phrase in self.phrases
+        texts = [phrase.text for phrase in self.phrases]
+        if len(texts) < 2:
+            return False
+        labelled = sum(is_filled_field(text) or text[0] in f":：{TICK_BOXES}" for text in texts)
+        if len(texts) == 2:
+            return labelled == 2 or any(starts_with_label(text) or text[0] in ":：" for text in texts)
+        labelled += sum(
+            is_field_name(a) and not is_field_name(b) and not is_filled_field(a) for a, b in pairwise(texts)
         )
-        count = len(self.phrases)
-        return (
-            count > 1
-            and labelled >= (1 if count == 2 or starts_with_label(self.phrases[0].text) else 2)
-            and labelled * 3 >= count
-        )
+        return labelled >= max(2, len(texts) / 3) and sum(map(is_column_name, texts)) < 2
 
-    @property
+    @cached_property
     def names_columns(self) -> bool:
         named = sum(is_column_name(phrase.text) for phrase in self.phrases)
         return named >= 2 and named * 2 >= len(self.phrases) and not self.is_form
@@ -117,5 +128,10 @@ def _is_one_phrase(group: list[Fragment], fragment: Fragment, is_whole_row: bool
     if is_marker and (is_whole_row or previous.text in TICK_BOXES):
         return gap < _AFTER_MARKER
     # Chinese labels are padded to one width: "姓  名：".
-    is_padded = len(previous.text) == 1 and is_cjk(previous.text) and fragment.text[1:2] in (":", "：")
+    is_padded = len(previous.text) == 1 and is_cjk(previous.text) and _completes_label(group, fragment.text)
     return gap < (_AFTER_MARKER if is_padded else _WORD_GAP) and not (previous.text[-1] + fragment.text[0]).isdigit()
+
+
+def _completes_label(group: list[Fragment], text: str) -> bool:
+    word = "".join(fragment.text for fragment in group) + text.split(" ")[0]
+    return text[1:2] in (":", "：") or is_field_name(word) or is_column_name(word) or is_section_name(word)

@@ -29,7 +29,9 @@ _NUMBERINGS = {
     "(a)": r"[(（]?[a-h][)）]\s*|[a-h]\.\s+",
     "•": rf"[•●▪■◆◦○·‣➢►▶\uf0b7\uf0a7{TICK_BOXES}]|[-–—*]\s+(?!\d)",
 }
+LIST_STYLES = ("A.", "1.", "(1)", "①", "(a)", "•")
 NUMBERING_RANKS = {style: rank for rank, style in enumerate(_NUMBERINGS)}
+_NUMBER_ALONE = re.compile(rf"[1-9]\d?(?: (?=[A-Z][A-Za-z]{{2}})| ?(?!{_MEASURE})(?=[\u4e00-\u9fff]))")
 _NUMBERING = re.compile("|".join(f"({pattern})" for pattern in _NUMBERINGS.values()))
 
 _LABEL = re.compile(rf"(?:[{CJK}][\w /()（）]{{0,11}}|[A-Z][A-Za-z0-9 .'’/#&()-]{{0,34}})(?:：|(?<!\d):(?!//))")
@@ -40,7 +42,8 @@ _VALUE = re.compile(
     r"[<>≤≥=±+\-−↑↓*]*\s?\d[\d.,]*\s?[%+↑↓*HL]?(?:\s?[±(（].*)?|[+\-±]{1,4}|弱?[阴阳]性.{0,5}|(?i:negative|positive|trace)"
 )
 _CAPTION = re.compile(
-    r"(?:续?[图表]\s*\d+(?:[-.–]\d+)*(?![\d，。、所中可显为是])|(?:Fig(?:ure|\.)?|Table|FIGURE|TABLE)\s*\d+(?! [a-z]|\d|[,)]))"
+    r"(?:续?[图表]\s*\d+(?:[-.–]\d+)*(?![\d，。、所中可显为是])"
+    r"|(?:Fig(?:ure|\.)?|Table|FIGURE|TABLE)\s*\d+(?! [a-z]|\d|[,)]))"
 )
 _CONTINUED = re.compile(
     r"[(（]?(?:续上?表.{0,8}|[接续][上下]?页|转下页|(?i:continued|cont'?d\.?)(?: (?:on|from) [a-z ]{0,18}page)?)[)）]?"
@@ -58,11 +61,22 @@ _IS_CJK = re.compile(f"[{CJK}“”]")
 class Numbering:
     style: str
     end: int
+    count: int | None
+    """Its number, if that is in digits."""
 
 
 def numbering_of(text: str) -> Numbering | None:
     match = _NUMBERING.match(text)
-    return Numbering(list(_NUMBERINGS)[(match.lastindex or 1) - 1], match.end()) if match else None
+    if not match:
+        return None
+    digits = re.findall("[0-9]+", match[0])
+    return Numbering(list(_NUMBERINGS)[(match.lastindex or 1) - 1], match.end(), int(digits[-1]) if digits else None)
+
+
+def heading_numbering(text: str) -> Numbering | None:
+    """A heading may also have a number with no mark after it, which in other text is a quantity."""
+    alone = _NUMBER_ALONE.match(text)
+    return numbering_of(text) or (Numbering("1.", alone.end(), int(alone[0])) if alone else None)
 
 
 def is_section_name(text: str) -> bool:
@@ -73,13 +87,27 @@ def is_column_name(text: str) -> bool:
     return bool(_words("columns").fullmatch(_bare(text)))
 
 
+def is_field_name(text: str) -> bool:
+    return bool(_words("fields").fullmatch(_bare(text)))
+
+
+def is_filled_field(text: str) -> bool:
+    """A label with its colon, or a well-known one and its value: "姓名 张三", "MRN 123"."""
+    words = text.split(" ", 4)
+    return starts_with_label(text) or (
+        not is_field_name(text)
+        and not is_column_name(text)
+        and any(is_field_name(" ".join(words[:count])) for count in range(1, len(words)))
+    )
+
+
 def is_title(text: str) -> bool:
     return bool(_words("titles").fullmatch(_bare(text)))
 
 
 def section_opening(text: str) -> int:
     """The length of the section name with which the text begins ("主诉：", "【主诉】", "二、现病史："), or 0."""
-    numbering = numbering_of(text)
+    numbering = heading_numbering(text)
     start = numbering.end if numbering else 0
     if numbering and numbering.style == "•":
         return 0

@@ -141,13 +141,14 @@ def _ends_table(row: Row, spread: Sequence[Row]) -> bool:
     in_first_column = row.x0 < spread[-1].phrases[0].x1
     numbering = numbering_of(row.text)
     is_numbered = numbering is not None and numbering.style not in ("•", "(a)")
+    has_begun = len(spread) > 1 or spread[0].names_columns
     if in_first_column and (section_opening(row.text) or is_caption(row.text) or is_numbered):
         return True
     if row.height > 1.3 * max(other.height for other in spread[-8:]) and len(row.text) > 3:
         return True
     crossings = _crossings(row, spread)
     is_sentence = ends_sentence(row.text) or "，" in row.text or starts_with_label(row.text)
-    return bool(crossings) and (is_sentence or len(spread) < 2 or row.width > 0.75 * max(r.width for r in spread[-8:]))
+    return bool(crossings) and (is_sentence or not has_begun or row.width > 0.75 * max(r.width for r in spread[-8:]))
 
 
 def _is_wrapped_cell(row: Row, table: Sequence[Row], sheet: Sheet) -> bool:

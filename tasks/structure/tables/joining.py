@@ -1,5 +1,6 @@
 """Joins the parts of a table that runs over a page break."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -8,7 +9,7 @@ from rapidfuzz import fuzz
 
 from chartlake.records.structure import Cell
 from tasks.structure.tables.grid import cells_by_row, column_count
-from tasks.structure.wording import is_column_name, is_value, squeezed
+from tasks.structure.wording import is_column_name, is_value, joint, squeezed
 
 Extent = tuple[float, float]
 _SLACK = 0.008
@@ -21,9 +22,18 @@ class OpenTable:
         self.cells = cells
         self._header = [cell for cell in cells if cell.is_header]
         self._latest = list(cells)
+        self._row_count = len(cells_by_row(cells))
 
-    def take(self, cells: Sequence[Cell]) -> list[Cell] | None:
-        """Appends the cells if they continue the table, and returns those that only repeat its header."""
+    @property
+    def has_groups(self) -> bool:
+        """Whether some of its rows only name the group of rows below."""
+        return 1 in Counter(cell.row for cell in self._latest if cell.text).values()
+
+    def take(self, cells: Sequence[Cell], lone: Sequence[Cell]) -> list[Cell] | None:
+        """Appends the cells if they continue the table, and returns those that only repeat its header.
+
+        `lone` is the text between the two parts. Above a repeated header, it heads a table of its own.
+        """
         depth = self._repeated_rows(cells)
         repeated, body = [c for c in cells if c.row < depth], [c for c in cells if c.row >= depth]
         if not depth and (_has_own_header(cells) or not self._is_same_kind_of_data(cells)):
@@ -33,8 +43,10 @@ class OpenTable:
         places = self._places(cells)
         if places is None and same_shape and (depth or without_boxes):
             places = [float(column) for column in range(column_count(cells))]
-        if places is None or not body:
+        if places is None or not body or (depth and any(cell.page_number == body[0].page_number for cell in lone)):
             return None
+        for cell in lone:
+            self._append_lone(cell)
         self._append(body, depth, places)
         return repeated
 
@@ -78,6 +90,17 @@ class OpenTable:
             return None
         return [best[1].get(column, -1.0) for column in range(column_count(cells))]
 
+    def _append_lone(self, cell: Cell) -> None:
+        extents, row = _extents(self._latest), self._row_count
+        left = cell.bbox[0] if cell.bbox else 0.0
+        column = min(extents, key=lambda column: abs(extents[column][0] - left), default=0)
+        above = [c for c in self._latest if (c.row + c.row_span, c.column) == (row, column) and c.text]
+        if above and cell.text[0] in "(（":
+            above[0].text += joint(above[0].text, cell.text)[1] + cell.text
+        else:
+            self.cells.append(replace(cell, row=row, column=column))
+            self._row_count += 1
+
     def _append(self, body: list[Cell], depth: int, places: list[float]) -> None:
         added = [place for place in places if not place.is_integer()]
 
@@ -89,7 +112,8 @@ class OpenTable:
                 last = renumbered(cell.column + cell.column_span - 1)
                 cell.column = renumbered(cell.column)
                 cell.column_span = last - cell.column + 1
-        offset = max(cell.row + cell.row_span for cell in self._latest) - depth
+        offset = self._row_count - depth
+        self._row_count = offset + len(cells_by_row(body))
         self._latest = []
         for row in cells_by_row(body)[depth:]:
             free = 0

@@ -1,0 +1,64 @@
+import pytest
+
+from tests.structure import typesetting as t
+
+TEXT = "患者一般情况良好，无特殊不适，饮食睡眠正常，大小便正常。"
+
+
+def levels(*pages):
+    return [(block.text, block.level) for block in t.blocks_of(*pages) if block.kind == "heading"]
+
+
+@pytest.mark.parametrize(
+    "outline",
+    [
+        [("一、病情", 1), ("（一）起病", 2), ("1. 诱因", 3), ("2. 症状", 3), ("（二）演变", 2), ("二、治疗", 1)],
+        [("第一章 总则", 1), ("第一节 范围", 2), ("一、对象", 3), ("第二节 职责", 2), ("第二章 流程", 1)],
+        [("1. Scope", 1), ("1.1 Adults", 2), ("1.1.1 Elderly", 3), ("1.2 Children", 2), ("2. Duties", 1)],
+        [("【既往史】", 1), ("（一）疾病", 2), ("（二）过敏史", 2), ("【家族史】", 1)],
+    ],
+)
+def test_depth_from_numbering_alone_and_over_pages(outline):
+    pages = [outline[:2], outline[2:]]
+    assert levels(*(t.column([row for text, _ in page for row in (text, TEXT)], 50, 120) for page in pages)) == outline
+
+
+def test_depth_from_size_and_weight():
+    styles = [("病情", 15, 1), ("起病", 12, 2), ("诱因", 10, 3), ("演变", 12, 2), ("治疗", 15, 1)]
+    lines = []
+    for index, (text, size, _) in enumerate(styles):
+        lines += [t.line(text, 50, 100 + 50 * index, size=size, bold=True), t.line(TEXT, 50, 122 + 50 * index)]
+    assert levels(lines) == [(text, level) for text, _, level in styles]
+
+
+def test_run_in_headings_are_parted_from_their_text_but_fields_are_not():
+    lines = [
+        t.line("出院记录", 260, 80, size=18),
+        *t.table([["姓名：张三", "临床诊断：肺炎"]], [50, 300], 120),
+        *t.column(["主诉：发热3天。", "【现病史】3天前受凉。", "HISTORY: None of note.", "BP: 120/80 mmHg"], 50, 140),
+    ]
+    blocks = t.blocks_of(lines)
+    assert t.outline(blocks) == [
+        ("title", "出院记录"),
+        ("paragraph", "姓名：张三 临床诊断：肺炎"),
+        ("heading", "主诉："),
+        ("paragraph", "发热3天。"),
+        ("heading", "【现病史】"),
+        ("paragraph", "3天前受凉。"),
+        ("heading", "HISTORY:"),
+        ("paragraph", "None of note."),
+        ("paragraph", "BP: 120/80 mmHg"),
+    ]
+    assert blocks[2].bbox == t.line("主诉：", 50, 140).bbox
+
+
+def test_numbered_diagnoses_and_doses_are_not_headings():
+    rows = ["出院诊断：", "1.2型糖尿病", "2.高血压", "3.冠心病", TEXT, "2.5 mg daily", "1.5克每日一次"]
+    kinds = [block.kind for block in t.blocks_of(t.column(rows, 50, 100))]
+    assert kinds == ["heading", *["list_item"] * 3, *["paragraph"] * 3]
+
+
+def test_each_title_of_a_bundle_starts_the_depths_anew():
+    first = [t.line("入院记录", 260, 80, size=18), *t.column(["一、病情", TEXT, "（一）起病", TEXT], 50, 120)]
+    second = [t.line("出院记录", 260, 80, size=18), *t.column(["（一）演变", TEXT], 50, 320)]
+    assert levels(first, second) == [("一、病情", 1), ("（一）起病", 2), ("（一）演变", 1)]

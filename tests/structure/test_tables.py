@@ -1,0 +1,124 @@
+import pytest
+
+from tasks.structure import build_structure
+from tests.structure import typesetting as t
+
+XS = [50, 200, 290, 380, 470]
+HEADER = ["项目", "结果", "提示", "单位", "参考范围"]
+RESULTS = [
+    ["白细胞计数", "11.2", "↑", "10^9/L", "3.5-9.5"],
+    ["血红蛋白", "135", "", "g/L", "130-175"],
+    ["尿蛋白", "阴性", "", "", "阴性"],
+    ["血小板计数", "210", "", "10^9/L", "125-350"],
+]
+
+
+def tables_on(lines, rules=()):
+    return [block for block in build_structure([t.page(lines, rules=list(rules))]).blocks if block.kind == "table"]
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        [],
+        [t.across(y, 45, 550) for y in (197, 213, 277)],
+        [t.across(y, 45, 550) for y in range(197, 278, 16)],
+        t.lattice([*(x - 5 for x in XS), 550], range(197, 278, 16)),
+        t.lattice([*(x - 5 for x in XS), 550], [197, 213, 277]),
+    ],
+    ids=["borderless", "three-line", "ruled rows", "grid", "ruled columns"],
+)
+def test_the_same_cells_however_it_is_ruled(rules):
+    [table] = tables_on(t.table([HEADER, *RESULTS], XS, 200), rules)
+    assert t.rows_in(table) == [HEADER, *RESULTS]
+    assert [cell.text for cell in table.cells if cell.is_header] == HEADER
+    assert next(cell.bbox for cell in table.cells if cell.text == "135") == t.line("135", 200, 232).bbox
+
+
+@pytest.mark.parametrize("colon", ["：", " "])
+def test_the_form_around_a_table_is_no_part_of_it(colon):
+    above = [f"姓名{colon}张三", f"性别{colon}男", f"住院号{colon}123456"]
+    below = [f"报告日期{colon}2024-01-02", f"检验者{colon}李四", f"审核者{colon}王五"]
+    lines = [*t.table([above], XS[::2], 184), *t.table([HEADER, *RESULTS], XS, 200), *t.table([below], XS[::2], 280)]
+    form, table, signatures = t.blocks_of(lines)
+    assert (form.text, t.rows_in(table), signatures.text) == (" ".join(above), [HEADER, *RESULTS], " ".join(below))
+
+
+def test_wrapped_cells_are_rejoined_and_group_names_keep_their_row():
+    rows = [
+        ["Test", "Result", "Units"],
+        ["Liver panel", "", ""],
+        ["Alanine amino-", "31", "U/L"],
+        ["transferase", "", ""],
+        ["Albumin", "41", "g/L"],
+        ["(bromocresol green)", "", ""],
+        ["Kidney panel", "", ""],
+        ["eGFR", "", "mL/min"],
+        ["Urea", "5.1", "mmol/L"],
+    ]
+    [table] = tables_on(t.table(rows, XS[:3], 200))
+    assert [row[:2] for row in t.rows_in(table)[1:]] == [
+        ["Liver panel", ""],
+        ["Alanine aminotransferase", "31"],
+        ["Albumin (bromocresol green)", "41"],
+        ["Kidney panel", ""],
+        ["eGFR", ""],
+        ["Urea", "5.1"],
+    ]
+
+
+def test_a_wrapped_cell_centred_on_its_row():
+    lines = t.table([HEADER, RESULTS[0], ["", *RESULTS[1][1:]], RESULTS[3]], XS, 200, pitch=30)
+    lines += [t.line("平均红细胞血红", 50, 254), t.line("蛋白浓度", 50, 266)]
+    [table] = tables_on(lines)
+    assert t.rows_in(table) == [HEADER, RESULTS[0], ["平均红细胞血红蛋白浓度", *RESULTS[1][1:]], RESULTS[3]]
+
+
+def test_a_line_read_across_two_cells_is_parted():
+    lines = [*t.table([HEADER, *RESULTS], XS, 200), *t.table([["", "", "", "g/L", "40-55"]], XS, 280)]
+    [table] = tables_on([*lines, t.line("白蛋白" + " " * 24 + "41.5", 50, 280)])
+    assert t.rows_in(table)[-1] == ["白蛋白", "41.5", "", "g/L", "40-55"]
+
+
+def test_merged_cells_and_markup_in_the_text():
+    lines = [
+        t.line("Eye", 60, 205),
+        t.line("Acuity <b>&", 220, 205),
+        t.line("Left", 60, 235),
+        *t.table([["near", "0.8"], ["far", "0.6"]], [160, 260], 225, pitch=20),
+    ]
+    rules = [*t.lattice([50, 150, 350], [200, 220, 260]), t.across(240, 150, 350), t.down(250, 220, 260)]
+    [table] = tables_on(lines, rules)
+    assert table.html == (
+        '<table><tr><th>Eye</th><th colspan="2">Acuity &lt;b&gt;&amp;</th></tr>'
+        '<tr><td rowspan="2">Left</td><td>near</td><td>0.8</td></tr><tr><td>far</td><td>0.6</td></tr></table>'
+    )
+
+
+@pytest.mark.parametrize("style", ["borderless", "grid", "no header"])
+def test_side_by_side_panels_read_left_one_first(style):
+    header = [] if style == "no header" else [["项目", "结果", "参考范围"]]
+    left = [*header, ["总蛋白", "70.3", "65-85"], ["白蛋白", "40.8", "40-55"], ["球蛋白", "29.5", "20-40"]]
+    right = [*header, ["尿酸", "470", "155-428"], ["尿素", "5.07", "3.1-8.0"], ["肌酐", "79", "57-97"]]
+    xs = [50, 140, 210, 310, 400, 470]
+    rules = t.lattice([*(x - 5 for x in xs), 550], range(197, 262, 16)) if style == "grid" else []
+    tables = tables_on([*t.table(left, xs[:3], 200), *t.table(right, xs[3:], 200)], rules)
+    assert [t.rows_in(table) for table in tables] == [left, right]
+
+
+def test_a_note_in_ruled_boxes_keeps_its_sections():
+    course = "入院后予抗感染及补液治疗，体温逐渐降至正常，咳嗽明显减轻，复查血常规未见异常，" * 2 + "准予出院。"
+    lines = [
+        *t.column(["诊疗", "经过"], 55, 210),
+        *t.column(t.wrapped(course, 43), 110, 205),
+        *t.column(["出院", "医嘱"], 55, 270),
+        *t.column(["1. 注意休息。", "2. 两周后复诊。"], 110, 265),
+    ]
+    structure = build_structure([t.page(lines, rules=t.lattice([50, 100, 550], [200, 260, 320]))])
+    assert t.outline(structure.blocks) == [
+        ("heading", "诊疗经过"),
+        ("paragraph", course),
+        ("heading", "出院医嘱"),
+        ("list_item", "1. 注意休息。"),
+        ("list_item", "2. 两周后复诊。"),
+    ]
