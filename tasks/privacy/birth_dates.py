@@ -1,7 +1,7 @@
 """Birth dates: where a label or a phrase marks one, and the same day in any other spelling."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tasks.privacy.spans import Kind, Span, matches
 from tasks.privacy.words import GAP, label
@@ -19,21 +19,31 @@ _LOOSE_DATE = (
     rf"\d{{4}} ?年(?: ?\w{{1,2}} ?月(?: ?\w{{1,2}} ?日)?)?|[〇○零一二三四五六七八九]{{4}}年\w{{1,2}}月(?:\w{{1,3}}日)?|{_MONTH} \d{{4}}"
     rf"|\d\d?[ \t]\d\d?[ \t]\d{{2,4}}\b|\d\d?[ -][A-Za-z\d]{{3,9}}[ -]\d{{4}}|(?=\S{{0,3}}\d)[\dOolISB/.-]{{6,10}}|(?:19|20)\d\d(?!\d)"
 )
-_ANY_DATE = re.compile(_DATE)
+ANY_DATE = re.compile(_DATE)
 _LABELLED = re.compile(
     rf"{label('birth_date')}(?: ?/ ?(?i:age|sex|gender|年龄))?{GAP}(?:为|是|is |of )?(?P<value>{_DATE}|{_LOOSE_DATE})"
 )
 _BORN_AFTER = re.compile(rf"(?P<value>{_DATE}|\d{{4}}年\d\d?月) ?(?:出生|生(?![\u3400-\u9fff]))")
 
+_IN_RESIDENT_ID = re.compile(r"(?<!\d)\d{6}((?:19|20)\d{6})\d{3}[\dXx](?!\d)")
+_AGE = re.compile(
+    r"(?<![\d.])(\d\d?)(?: ?周?岁|[ -]?(?i:y(?:ea)?rs?[ -]old|y/?o\b))|(?:(?i:\bage)|年龄)[ :\t]{1,4}(\d\d?)\b"
+)
+# For a small child, a date of that age can as well be one of care.
+_YOUNGEST_TOLD_BY_AGE = 5
+
 Day = tuple[int, int, int]
 
 
 class BirthDates:
-    def __init__(self) -> None:
+    def __init__(self, pages: Iterable[str]) -> None:
         self._known: set[Day] = set()
+        for page in pages:
+            for date in (*_IN_RESIDENT_ID.findall(page), *_as_old_as_the_patient(page)):
+                self.learn(date)
 
     def learn(self, value: str) -> None:
-        if date := _ANY_DATE.search(value):
+        if date := ANY_DATE.search(value):
             self._known |= _readings(date[0])
 
     def find(self, text: str) -> Iterator[Span]:
@@ -41,9 +51,19 @@ class BirthDates:
         yield from matches(_BORN_AFTER, text, Kind.BIRTH_DATE)
 
     def find_known(self, text: str) -> Iterator[Span]:
-        for date in _ANY_DATE.finditer(text):
+        for date in ANY_DATE.finditer(text):
             if self._known & _readings(date[0]):
                 yield Span(*date.span(), Kind.BIRTH_DATE)
+
+
+def _as_old_as_the_patient(page: str) -> list[str]:
+    """Finds a birth date whose label was lost, by the first age and the latest date on its page."""
+    age = next((int(match[1] or match[2]) for match in _AGE.finditer(page)), 0)
+    years = {date: int(year[0]) for date in ANY_DATE.findall(page) if (year := re.search(r"(?:19|20)\d\d", date))}
+    if age < _YOUNGEST_TOLD_BY_AGE or not years:
+        return []
+    latest = max(years.values())
+    return [date for date, year in years.items() if latest - year in (age, age + 1)]
 
 
 def _readings(date: str) -> set[Day]:

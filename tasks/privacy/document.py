@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from chartlake.records.clinical import ClinicalContent, RowStatus
+from chartlake.records.clinical import ClinicalContent, LabResult, Medication, RowStatus
 from chartlake.records.structure import Structure
 from tasks.privacy.addresses import Addresses
 from tasks.privacy.birth_dates import BirthDates
@@ -31,7 +31,7 @@ class DocumentIdentifiers:
         self._chinese = ChineseNames(terms)
         self._english = EnglishNames(terms, "\n".join(blocks))
         self._numbers = Numbers(result.value for result in content.lab_results if result.value)
-        self._birth_dates = BirthDates()
+        self._birth_dates = BirthDates(pages)
         self._addresses = Addresses()
         self._finders = (self._numbers, self._birth_dates, self._addresses, self._chinese, self._english)
         for field in content.fields:
@@ -54,8 +54,7 @@ class DocumentIdentifiers:
         """What its own form or its neighbours give away."""
         for finder in self._finders:
             yield from finder.find(text)
-        for label, start, end in values_under_labels(text):
-            prefix = f"{label}:"
+        for prefix, start, end in values_under_labels(text):
             for finder in self._finders:
                 for span in finder.find(prefix + text[start:end]):
                     if span.start >= len(prefix):
@@ -75,6 +74,6 @@ class DocumentIdentifiers:
 
 def _clinical_terms(content: ClinicalContent) -> set[str]:
     """Names of tests, drugs and diseases. Doubtful rows do not count, since one could be a misplaced person."""
-    named = [*content.lab_results, *content.medications]
-    terms = {row.name for row in named if row.status is RowStatus.ACCEPTED}  # type: ignore[attr-defined]
+    named: list[LabResult | Medication] = [*content.lab_results, *content.medications]
+    terms = {row.name for row in named if row.status is RowStatus.ACCEPTED}
     return terms | {row.text for row in content.diagnoses if row.status is RowStatus.ACCEPTED}

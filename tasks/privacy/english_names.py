@@ -31,8 +31,9 @@ _PERSON_AHEAD = re.compile(
     rf",? \(?(?=[A-Z])(?i:{any_of(CREDENTIALS)})\b|, DO\b|,? (?:is|was) an? (?:\w+ ){{0,2}}\d+[- ]?(?:y|month)"
     rf"|, an? \d+[- ]?y| \({_RELATIVES}\)|, (?:his|her|the patient's) {_RELATIVES}\b"
 )
-# The letter belongs to "M/45" or "M.D.".
-_NOT_AN_INITIAL = re.compile(r"/|\.[A-Z]\b")
+_NUMBER = re.compile(r" \d")
+# The letter belongs to "M/45", "M.D." or "K-55120".
+_NOT_AN_INITIAL = re.compile(r"/|\.[A-Z]\b|-\d")
 
 
 class _Cue(Enum):
@@ -72,6 +73,8 @@ class EnglishNames:
                 name = self._name_from(words, index, _Cue.PROSE)
                 if len(name) > 1 and self._looks_like_name(name):
                     yield _span(name)
+            if word.lower in _SURNAMES and _fits(word) and (given := _given_name_after_comma(words, index)):
+                yield _span([word, given])
             if _fits(word) and (word.precedes(_PERSON_AHEAD) or word.lower in _SURNAMES):
                 name = self._name_up_to(words, index)
                 if self._looks_like_name(name):
@@ -84,13 +87,16 @@ class EnglishNames:
             pairs = [words[first : first + 2] for first in (index - 1, index) if {first, first + 1} <= near]
             if any(self._is_known_pair(*pair) for pair in pairs) or self._is_person_alone(words[index]):
                 yield _span(self._name_up_to(words, index))
+            if words[index].key in self._known and (given := _given_name_after_comma(words, index)):
+                yield _span([words[index], given])
 
     def _name_from(self, words: list[Word], first: int, cue: _Cue) -> list[Word]:
         opening = words[first]
-        # "Dr. Lee: continue" and "Name: ann lee".
+        # "Dr. Lee: continue" and "Name: ann lee" are names; "Page 2" is none.
         opens_after_title = cue is _Cue.TITLE and opening.is_capitalised and not opening.is_ordinary
         is_lower_case = cue is _Cue.LABEL and opening.text in _GIVEN
-        if not (_fits(opening) or opens_after_title or is_lower_case):
+        is_counted = opening.lower in WORDLIKE and cue is not _Cue.TITLE and opening.precedes(_NUMBER)
+        if is_counted or not (_fits(opening) or opens_after_title or is_lower_case):
             return []
         name = [opening]
         for word in words[first + 1 : first + _MOST_WORDS]:
@@ -152,6 +158,13 @@ def _cues(text: str) -> Iterator[tuple[int, _Cue]]:
         yield match.end(), _Cue.RELATIVE
     for match in _INTRODUCTION.finditer(text):
         yield match.end(), _Cue.PROSE
+
+
+def _given_name_after_comma(words: list[Word], index: int) -> Word | None:
+    for word in words[index + 1 : index + 2]:
+        if word.lower in _GIVEN and _fits(word) and word.passage[words[index].end : word.start] in (",", ", "):
+            return word
+    return None
 
 
 def _fits(word: Word) -> bool:

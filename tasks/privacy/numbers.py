@@ -20,7 +20,7 @@ _PHONE = re.compile(
     rf"""(?<![\d.])(?:
         (?:\+?86[ -]?)?1[3-9]\d[ -]?[\d*]{{4}}[ -]?\d{{4}}
       | (?:\(0\d{{2,3}}\)[ ]?|0\d{{2,3}}-)\d{{3,4}}[ -]?\d{{4}}
-      | (?:(?:\+|00)?1[ .-])?(?:\(\d{{3}}\)[ -]?\d{{3}}[ .-]?|\d{{3}}-\d{{3}}-|\d{{3}}\.\d{{3}}\.)\d{{4}}
+      | (?:(?:\+|00)?1[ .-])?(?:\(\d{{3}}\)[ -]?\d{{3}}[ .-]?|\(?\d{{3}}\)?-\(?\d{{3}}\)?-\(?|\d{{3}}\.\d{{3}}\.)\d{{4}}
       | 0\d{{2,4}}[ ](?:\d{{3,4}}[ ]\d{{3,4}}|\d{{6,8}})
       | \+\d{{1,3}}(?=(?:[ ()-]*\d){{8}})(?:[ -]?\(?\d{{1,5}}\)?){{2,5}}
     )(?:[ ]?(?:x|ext\.?|转)[ ]?\d{{1,5}})?(?!\d|\.\d|{UNIT})""",
@@ -29,7 +29,9 @@ _PHONE = re.compile(
 _NATIONAL_ID = re.compile(
     r"(?<!\d)(?:\d{6} ?[\d*OlI]{8} ?[\d*]{3}[\dXx]|\d{3}-\d{2}-\d{4}|\d{3} \d{3} \d{4})" rf"(?!\.?\d|{UNIT})"
 )
-_LONG_NUMBER = re.compile(rf"{_START}(?:[A-Z]{{1,4}}-?(?:\d{{2,4}}-)?\d{{6,}}(?!/\d)|\d{{8,}}|0\d{{6}}){_END}")
+_LONG_NUMBER = re.compile(
+    rf"{_START}(?:[A-Z]{{1,4}}-?(?:\d{{2,4}}-)?\d{{6,}}(?!/\d)|\d{{8,}}|0\d{{6}}|(?:\d{{2,}}-){{2,}}\d{{5,}}){_END}"
+)
 _COMPACT_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
 _DATE_OR_CODE = re.compile(r"\d{4}([-/])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2\d{4}|[A-Z]\d\d")
 _EMAIL = re.compile(
@@ -57,7 +59,7 @@ class Numbers:
         yield from matches(_EMAIL, text, Kind.EMAIL)
         for match in _LABELLED_ID.finditer(text):
             digits = sum(character.isdigit() for character in match["value"])
-            if digits >= (3 if ":" in match["gap"] else 4) and not _DATE_OR_CODE.fullmatch(match["value"]):
+            if digits >= (3 if ":" in match["gap"] else 4) and not _DATE_OR_CODE.fullmatch(match["value"].split()[0]):
                 yield Span(*match.span("value"), Kind.ID)
         for match in _LABELLED_PHONE.finditer(text):
             if not _DATE_OR_CODE.match(match["value"]):

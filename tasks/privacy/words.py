@@ -43,11 +43,11 @@ def any_of(words: frozenset[str]) -> str:
 def label(*kinds: str) -> str:
     """A pattern for the labels of these kinds. Forms space Chinese labels out, as in `姓  名`."""
     patterns = [pattern for kind in kinds for pattern in _LABELS[kind]]
-    chinese = [_BETWEEN_CHARACTERS.sub(" {0,4}", pattern) for pattern in patterns if re.search(HAN, pattern)]
+    chinese = [_BETWEEN_CHARACTERS.sub("[ _]{0,4}", pattern) for pattern in patterns if re.search(HAN, pattern)]
     english = [p for p in patterns if not re.search(HAN, p)]
     choices = [*chinese, rf"(?<![a-z])(?:{'|'.join(english)})(?![a-z])"] if english else chinese
     return f"(?i:{'|'.join(choices)})"
 
 
 # Between a label and its value: a hint in brackets or a second language, a colon, and at most one line end.
-GAP = r"(?: ?\([^()\n\t]{1,30}\))?(?P<gap>[ \t]{0,8}[:#;=]?[ \t_.-]{0,40}\n? {0,8})"
+GAP = r"(?: ?\([^()\n\t]{1,30}\))?(?P<gap>[ \t]{0,8}[:#;=]?[ \t_.-]{0,40}\n? {0,8}[【\[]?)"

@@ -44,10 +44,13 @@ CHINESE = [
     "邮寄至：«上海市徐汇区漕溪北路88弄5号1201室»。",
     "邮箱：«zhang.wei58@example.com»",
     "姓名\t性别\t年龄\t病案号\n«解东来»\t男\t45岁\t«338291»",
+    "姓名 性别 入院日期 出生日期 病案号\n«解东来» 男 2025-03-02 «1980-01-15» «338291»",
+    "审 核 者：«白强» 姓各：«高峰» 性别：男",
+    "男 67岁 «1958-01-15» 2025-03-02 入院，1998年5月6日曾行手术。",
     "医师\t审核\t调配\n«高洁»\t«石磊»\t«于娜»",
 ]
 ENGLISH = [
-    "Patient Name: «Okonkwo, Chidi A.» MRN: «4471902» DOB: «03/12/1958» Sex: M",
+    "Patient Name: «Okonkwo, Chidi A». MRN: «4471902» DOB: «03/12/1958» Sex: M",
     "PATIENT: «VANDERMEER, LIESEL» ACCT #: «V00099812»",
     "Name\t«Thandiwe Mbeki»\tAge\t45",
     "Name : Mr. «Rohit Deshpande»\tLab No. : «439854467»",
@@ -72,6 +75,9 @@ ENGLISH = [
     "He lives at «1420 N. Maple Grove Ave, Apt 4B, Springfield, IL 62704» with his dog.",
     "Send to «17 Harrow Lane, Leeds LS6 2QT».",
     "Write to «o.fairweather+gp@mail.example.org».",
+    "Patient: MRN: DOB:\n«Anselm Whitlock» «K-55120» «1958-03-12»",
+    "Insured «Miller, Jane», plan «11-2234-10190». Printed by: Page 1 of 2",
+    "We spoke to «Reginald Walls» and to «Monique Rogers».",
     "Patient\tMRN\tDate of birth\tWard\n«Anselm Whitlock»\t«55120»\t«1958-03-12»\tCardiology",
 ]
 # The first block names the person once; the second must be cleaned with that knowledge.
@@ -85,6 +91,7 @@ RECALLED = [
     ("姓名：高建平", "血糖处于高水平。"),
     ("住院号：0482913", "凭«0482913»取报告，或«O482913»。"),
     ("出生日期：1958-03-12", "«1958年3月12日»；2025年3月12日复查。"),
+    ("11010519491231002X", "«1949-12-31»"),
     ("Patient: Ottoline Fairweather", "«Ottoline» slept well. «FAIRWEATHER, OTTOLINE»"),
     ("Patient: Ottoline Fairweather", "We advised «Falrweather» to rest; «0ttoline Fairweather» agreed."),
     ("Patient: Anselm Thornbury", "Advice was given to «Thombury»."),
@@ -103,12 +110,7 @@ def without_marks(case):
 
 
 def assert_cleaned(result, case):
-    # The full stop after an initial, and a comma inside a name, identify nobody.
-    expected = re.sub(r"«[^»]*»", "«»", case)
-    assert re.sub(r"\[[A-Z_]+\](?:,? \[NAME\](?=$))?", "«»", result) in (
-        expected,
-        expected.replace("«» MRN", "«». MRN"),
-    )
+    assert re.sub(r"\[[A-Z_]+\]", "«»", result) == re.sub(r"«[^»]*»", "«»", case)
 
 
 @pytest.mark.parametrize("case", CHINESE + ENGLISH)
