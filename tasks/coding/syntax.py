@@ -83,9 +83,15 @@ class FoundCode:
     """It holds a look-alike (`125.1`) or has no dot (`E119`), so it may be a number and no code at all."""
 
 
+def plain_spelling(text: str) -> str:
+    """Without white space, in ASCII, and with a capital first."""
+    plain = "".join(text.translate(_PLAIN).split())
+    return plain[:1].upper() + plain[1:]
+
+
 def parse_code(text: str) -> Code | None:
     """The code that is the whole of `text`, or None. Letter case, width and white space do not matter."""
-    match = _WELL_FORMED.fullmatch("".join(text.translate(_PLAIN).split()).upper())
+    match = _WELL_FORMED.fullmatch(plain_spelling(text).upper())
     if not match or not match[0]:
         return None
     parts = match.groupdict("")

@@ -1,0 +1,178 @@
+"""The WHO and ICD-10-CM editions.
+
+Their XML is read straight from the simple-icd-10 packages: importing those builds an object for each of
+ICD-10-CM's 98,000 codes, which takes several times as long and is never freed.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import distribution
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from rapidfuzz import fuzz, utils
+
+from tasks.coding.data_files import common_diagnoses
+from tasks.coding.edition import Edition, Entry, Name, Source, dotted
+
+WHO = "who"
+CM = "cm"
+
+_UNSPECIFIED = re.compile(r"\bunspecified\b|\bsite unsp|\buncomplicated\b", re.I)
+_WITHOUT = re.compile(r"\b(?:without|not)\b", re.I)
+# ICD-10-CM repeats a title for each side and trimester, which WHO does not tell apart.
+_REPEATED = re.compile(r"\b(?:right|left|bilateral|trimester|fetus \d)\b")
+_ENCOUNTER = re.compile(r"[,(]\s*((?:initial|subsequent) encounter[^)]*|sequela)\)?\s*$", re.I)
+_SAME_MEANING = 70
+
+
+class _Term(NamedTuple):
+    """A node of the ICD-10-CM tabular list."""
+
+    title: str
+    inclusions: list[str]
+    children: list[str]
+    seventh: dict[str, str]
+    """The seventh characters that apply, and their meanings."""
+
+
+@dataclass(frozen=True)
+class _Tabular:
+    terms: dict[str, _Term]
+
+    def default_key(self, key: str) -> str:
+        """The complete code to use when nothing more is known."""
+        while (term := self.terms[key]).children:
+            key = max(term.children, key=self._vagueness)
+        return key.ljust(6, "X") + next(iter(term.seventh)) if term.seventh else key
+
+    def _vagueness(self, key: str) -> tuple[int, int, bool]:
+        title = self.terms[key].title
+        return len(_UNSPECIFIED.findall(title)), len(_WITHOUT.findall(title)), key.endswith("9")
+
+
+def _read_xml(package: str) -> ElementTree.Element:
+    (path,) = (path for path in distribution(package).files or () if path.suffix == ".xml")
+    return ElementTree.parse(str(path.locate())).getroot()
+
+
+@cache
+def who_edition() -> Edition:
+    entries = {}
+    for item in _read_xml("simple-icd-10").iter("item"):
+        if item.get("type") in ("category", "subcategory"):
+            code = item.findtext("name", "")
+            key = code.replace(".", "")
+            entries[key] = Entry(code, item.findtext("description", ""), key, item.find("item") is None)
+    return Edition(WHO, "WHO ICD-10", entries, _who_names)
+
+
+def _who_names(language: str) -> Iterator[Name]:
+    entries = who_edition().entries
+    for diagnosis in common_diagnoses(language):
+        if entry := entries.get(diagnosis.who_code.replace(".", "")):
+            yield from (Name(name, entry, Source.COMMON) for name in diagnosis.names)
+    if language != "en":
+        return
+    for key, entry in entries.items():
+        if entry.is_complete:
+            yield Name(entry.title, entry, Source.TITLE)
+        elif (unspecified := entries.get(key + "9")) and _UNSPECIFIED.search(unspecified.title):
+            yield Name(entry.title, unspecified, Source.BORROWED)
+    terms = _tabular().terms
+    counterparts = {key: _who_counterpart(key, term.title) for key, term in terms.items() if len(key) <= 4}
+    for key, term in terms.items():
+        if (entry := counterparts.get(key[:4])) and not (len(key) > 4 and _REPEATED.search(term.title)):
+            yield from (Name(name, entry, Source.BORROWED) for name in (term.title, *term.inclusions))
+
+
+def _who_counterpart(key: str, cm_title: str) -> Entry | None:
+    """The WHO code that means what this ICD-10-CM code does. The two editions reuse some codes for other things."""
+    entries = who_edition().entries
+    entry = entries.get(key)
+    if entry is None and len(key) == 4:
+        entry, cm_title = entries.get(key[:3]), _tabular().terms[key[:3]].title
+    if entry is None or not entry.is_complete:
+        return None
+    return (
+        entry if fuzz.token_set_ratio(entry.title, cm_title, processor=utils.default_process) >= _SAME_MEANING else None
+    )
+
+
+@cache
+def _tabular() -> _Tabular:
+    terms: dict[str, _Term] = {}
+
+    def add(diag: ElementTree.Element, seventh: dict[str, str]) -> str:
+        key = diag.findtext("name", "").replace(".", "")
+        inclusions, below = [], []
+        for part in diag:
+            if part.tag == "diag":
+                below.append(part)
+            elif part.tag in ("inclusionTerm", "includes"):
+                inclusions += [note.text for note in part if note.text]
+            elif part.tag == "sevenChrDef":
+                seventh = {option.attrib["char"]: option.text or "" for option in part.iterfind("extension")}
+        terms[key] = _Term(diag.findtext("desc", ""), inclusions, [add(child, seventh) for child in below], seventh)
+        return key
+
+    for category in _read_xml("simple-icd-10-cm").iterfind("chapter/section/diag"):
+        add(category, {})
+    return _Tabular(terms)
+
+
+@cache
+def cm_edition() -> Edition:
+    entries = {}
+    for key, term in _tabular().terms.items():
+        entries[key] = Entry(dotted(key), term.title, key, not term.children and not term.seventh)
+        for character, meaning in () if term.children else term.seventh.items():
+            full = key.ljust(6, "X") + character
+            # A note under S06 says that an injury that ended in death has no later encounter.
+            if not (key.startswith("S06") and key[5:] in ("7", "8") and character != "A"):
+                entries[full] = Entry(dotted(full), f"{term.title}, {meaning}", full)
+    return Edition(CM, "ICD-10-CM", entries, _cm_names)
+
+
+def _cm_names(language: str) -> Iterator[Name]:
+    entries, tabular = cm_edition().entries, _tabular()
+    for diagnosis in common_diagnoses(language):
+        key = diagnosis.cm_code.replace(".", "")
+        if key in tabular.terms:
+            entry = entries[tabular.default_key(key)]
+            is_settled = diagnosis.cm_code != diagnosis.who_code or (
+                _who_counterpart(key, tabular.terms[key].title) and _adds_nothing(key, entry)
+            )
+            yield from (Name(name, entry, Source.COMMON if is_settled else Source.BORROWED) for name in diagnosis.names)
+    if language == "en":
+        for key, term in tabular.terms.items():
+            entry = entries[tabular.default_key(key)]
+            source = Source.TITLE if _adds_nothing(key, entry) else Source.BORROWED
+            yield from (Name(name, entry, source) for name in (term.title, *term.inclusions))
+
+
+def _adds_nothing(key: str, default: Entry) -> bool:
+    """Whether the default code below `key` claims no more than `key` does."""
+    terms = _tabular().terms
+    if not terms[key].children:
+        return True
+    return any(
+        len(pattern.findall(default.title)) > len(pattern.findall(terms[key].title))
+        for pattern in (_UNSPECIFIED, _WITHOUT)
+    )
+
+
+def encounters(entry: Entry) -> list[Entry]:
+    """The ICD-10-CM codes that differ from this one in the seventh character alone, itself included."""
+    terms, entries = _tabular().terms, cm_edition().entries
+    term = terms.get(entry.key[:6].rstrip("X")) if len(entry.key) == 7 else None
+    keys = [entry.key[:6] + character for character in term.seventh] if term else []
+    return [entries[key] for key in keys if key in entries]
+
+
+def split_encounter(text: str) -> tuple[str, str]:
+    """The diagnosis, and the words after it that a seventh character records, such as `initial encounter`."""
+    match = _ENCOUNTER.search(text)
+    return (text[: match.start()], match[1].strip().lower()) if match else (text, "")

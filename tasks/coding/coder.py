@@ -1,0 +1,81 @@
+"""The door to ICD-10 coding."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from chartlake.records.clinical import ClinicalContent, RowStatus
+from chartlake.settings.coding import CodingSettings
+from tasks.coding.edition import Edition, Entry
+from tasks.coding.fit import fits_in_edition
+from tasks.coding.rows import DocumentCoder, match_in_edition
+from tasks.coding.rules import lone_code_fault, patient_conflict
+from tasks.coding.shelf import Shelf, find_entry
+from tasks.coding.syntax import parse_code
+from tasks.coding.wording import has_chinese
+
+
+@dataclass(frozen=True, slots=True)
+class CodedPhrase:
+    code: str
+    title: str
+    confidence: float
+    status: RowStatus
+    edition: str
+    reasons: list[str]
+    """Why it is not accepted."""
+
+
+class Coder:
+    """Safe to share between threads."""
+
+    def __init__(self, settings: CodingSettings) -> None:
+        self._shelf = Shelf(settings)
+        self._rerank = None
+
+    def code_diagnoses(self, content: ClinicalContent) -> None:
+        """Fills in codes, and gives each diagnosis of a compound text its own row."""
+        content.diagnoses = DocumentCoder(content, self._shelf, self._rerank).code()
+
+    def code_phrase(self, text: str) -> list[CodedPhrase]:
+        """One entry for each diagnosis in the phrase, surest first."""
+        # An abbreviation belongs to no language, so the site's table is tried first.
+        language = "zh" if has_chinese(text) or (text.isupper() and self._shelf.site_language == "zh") else "en"
+        edition, matches = match_in_edition(self._shelf, self._shelf.main_edition(language), text, self._rerank)
+        codes = [code for match in matches if (code := parse_code(match.entry.code))]
+        coded = []
+        for match, code in zip(matches, codes, strict=True):
+            reasons = [*match.reasons, *filter(None, [lone_code_fault(code, None, codes)])]
+            status = RowStatus.REVIEW if reasons else RowStatus.ACCEPTED
+            entry = match.entry
+            coded.append(
+                CodedPhrase(entry.code, entry.title, round(match.confidence, 4), status, edition.name, reasons)
+            )
+        return sorted(coded, key=lambda phrase: -phrase.confidence)
+
+    def exists(self, code: str, edition: str | None) -> bool:
+        """Whether the edition has the code, and not merely as a heading."""
+        found = self._find(code, edition)
+        return found is not None and found[1].is_complete
+
+    def fits_text(self, code: str, edition: str | None, text: str) -> bool:
+        found = self._find(code, edition)
+        return found is not None and fits_in_edition(self._shelf, *found, text)
+
+    def fits_patient(self, code: str, sex: str | None, age: float | None) -> bool:
+        parsed = parse_code(code)
+        return parsed is None or patient_conflict(parsed, sex, age) is None
+
+    def stands_alone(self, code: str, role: str | None = None, beside: Iterable[str] = ()) -> bool:
+        """Whether the code may stand in that role, among the other codes of its document."""
+        parsed = parse_code(code)
+        return parsed is None or lone_code_fault(parsed, role, filter(None, map(parse_code, beside))) is None
+
+    def _find(self, code: str, edition_name: str | None) -> tuple[Edition, Entry] | None:
+        edition, parsed = self._shelf.edition(edition_name), parse_code(code)
+        entry = find_entry(edition, parsed) if edition and parsed else None
+        return (edition, entry) if edition and entry else None
+
+
+def load_coder(settings: CodingSettings) -> Coder:
+    """Reads the site's table at once, so that a bad one raises SettingsError. The built-in editions load on demand."""
+    return Coder(settings)

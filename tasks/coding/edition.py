@@ -1,0 +1,69 @@
+"""One edition of ICD-10: its codes, and the names by which each is found."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from tasks.coding.syntax import Code
+
+
+class Entry(NamedTuple):
+    code: str
+    """As the edition writes it."""
+    title: str
+    key: str
+    """`Code.key`."""
+    is_complete: bool = True
+    """False for a heading that needs a further character."""
+
+    @property
+    def stem(self) -> str:
+        """The key of the WHO code that it extends."""
+        return self.key[:4].removesuffix("X") if "/" not in self.key else self.key[:5]
+
+
+class Source(Enum):
+    TITLE = auto()
+    """The edition's own title or inclusion term for the code."""
+    COMMON = auto()
+    """Our vocabulary of common diagnoses."""
+    BORROWED = auto()
+    """The name of a broader or narrower code, or of its counterpart in another edition."""
+
+
+class Name(NamedTuple):
+    text: str
+    entry: Entry
+    source: Source
+
+
+@dataclass(eq=False)
+class Edition:
+    name: str
+    """`who`, `cm`, or `site:` and the name of the table's file."""
+    label: str
+    """What a reason calls it."""
+    entries: dict[str, Entry]
+    """By `Code.key`, and a dagger and asterisk pair also by `pair_key`."""
+    names: Callable[[str], Iterable[Name]] = field(repr=False)
+    """The names in a language. They are costly, and only matching needs them."""
+
+    def find(self, code: Code) -> Entry | None:
+        if not code.asterisk:
+            return self.entries.get(code.key)
+        if pair := self.entries.get(pair_key(code)):
+            return pair
+        dagger = self.entries.get(code.key)
+        asterisk = code.asterisk.replace(".", "")
+        if not dagger or "*" in dagger.code or not {asterisk, f"{asterisk}00", f"{asterisk}X00"} & self.entries.keys():
+            return None
+        return dagger._replace(code=f"{dagger.code.rstrip('+')}+{code.asterisk}*")
+
+
+def pair_key(code: Code) -> str:
+    return f"{code.key}+{code.asterisk}"
+
+
+def dotted(key: str) -> str:
+    return f"{key[:3]}.{key[3:]}".rstrip(".")

@@ -1,0 +1,175 @@
+"""Gives a document's diagnoses their codes, and sends the doubtful ones to review."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from chartlake.records.clinical import ClinicalContent, Diagnosis, RowStatus
+from tasks.coding.builtin import CM, WHO
+from tasks.coding.edition import Edition
+from tasks.coding.matching import Match, Reranker, match_phrase
+from tasks.coding.printed import Lookup, look_up
+from tasks.coding.rules import lone_code_fault, patient_conflict
+from tasks.coding.shelf import Shelf, find_entry
+from tasks.coding.syntax import parse_code, plain_spelling
+from tasks.coding.wording import has_chinese
+
+PRINTED, MATCHED = "printed", "matched"
+
+_DOUBTED_CONFIDENCE = 0.5
+_SETTLED_CONFIDENCE = 0.99
+_OWN_ROW_FROM = 0.5
+
+
+class DocumentCoder:
+    def __init__(self, content: ClinicalContent, shelf: Shelf, rerank: Reranker | None) -> None:
+        self._content, self._shelf, self._rerank = content, shelf, rerank
+        self._patients: dict[tuple[int, str], list[str]] = defaultdict(list)
+        for field in content.fields:
+            if field.name in ("sex", "age") and field.value and field.status is not RowStatus.REJECTED:
+                self._patients[field.part, field.name].append(field.value)
+
+    def code(self) -> list[Diagnosis]:
+        parts: dict[int, list[Diagnosis]] = defaultdict(list)
+        for row in self._content.diagnoses:
+            parts[row.part].append(row)
+        in_cm = {part for part, rows in parts.items() if self._prints_cm(rows)}
+        coded = [new for row in self._content.diagnoses for new in self._code_row(row, row.part in in_cm)]
+        codes = defaultdict(set)
+        for row in coded:
+            if code := parse_code(row.printed_code or "") if row.method == PRINTED else parse_code(row.code or ""):
+                codes[row.part].add(code)
+        for row in coded:
+            if code := parse_code(row.code or ""):
+                _doubt(row, lone_code_fault(code, row.role, codes[row.part]))
+                _doubt(row, patient_conflict(code, self._patient(row, "sex"), _years(self._patient(row, "age"))))
+        return coded
+
+    def _patient(self, row: Diagnosis, name: str) -> str | None:
+        return next(iter(self._patients[row.part, name]), None)
+
+    def _language(self, row: Diagnosis) -> str:
+        """The language whose edition applies. A Chinese record's `COPD` is coded as its other diagnoses are."""
+        if has_chinese(row.text) or self._content.language == "zh":
+            return "zh"
+        code = parse_code(row.printed_code or "")
+        is_chinese = code.looks_chinese and not self._is_cm_only(row) if code else row.text.isupper()
+        return "zh" if self._content.language == "mixed" and is_chinese else "en"
+
+    def _is_cm_only(self, row: Diagnosis) -> bool:
+        code = parse_code(row.printed_code or "")
+        if code is None or find_entry(self._shelf.built_in(WHO), code):
+            return False
+        return self._shelf.built_in(CM).find(code) is not None
+
+    def _prints_cm(self, rows: list[Diagnosis]) -> bool:
+        """Without a chosen edition, one code that only ICD-10-CM has shows the edition of the whole document."""
+        return self._shelf.chosen is None and any(self._language(row) == "en" and self._is_cm_only(row) for row in rows)
+
+    def _code_row(self, row: Diagnosis, is_in_cm: bool) -> list[Diagnosis]:
+        language = self._language(row)
+        edition = self._shelf.main_edition(language)
+        if is_in_cm and edition is not self._shelf.site:
+            edition = self._shelf.built_in(CM)
+        lookup = look_up(self._shelf, row.printed_code, row.text, edition, language) if row.printed_code else None
+        if lookup and lookup.is_sound:
+            _take_printed(row, lookup)
+            return [row]
+        edition, matches = match_in_edition(self._shelf, edition, row.text, self._rerank)
+        if lookup:
+            _take_printed(row, lookup)
+            row.candidates = [match.entry.code for match in matches if match.entry.code != row.code]
+        elif row.printed_code:
+            _doubt(row, _unknown_code_reason(row.printed_code, edition, self._shelf))
+            _take_surest(row, matches, edition)
+        elif len(matches) > 1 and all(match.confidence >= _OWN_ROW_FROM for match in matches):
+            return _split(row, matches, edition)
+        elif matches:
+            _take_surest(row, matches, edition)
+        else:
+            _doubt(row, "No ICD-10 code matches the text.")
+        return [row]
+
+
+def match_in_edition(shelf: Shelf, edition: Edition, text: str, rerank: Reranker | None) -> tuple[Edition, list[Match]]:
+    """The matches, and their edition: a Chinese table has no English names, so those are sought in WHO's."""
+    if has_chinese(text):
+        return edition, match_phrase(text, shelf.matcher(edition, "zh"), rerank)
+    if edition is shelf.site and shelf.site_language == "zh":
+        matches = match_phrase(text, shelf.matcher(edition, "zh"), rerank)
+        if matches and all(match.confidence >= _OWN_ROW_FROM for match in matches):
+            return edition, matches
+        edition = shelf.main_edition("en")
+    return edition, match_phrase(text, shelf.matcher(edition, "en"), rerank)
+
+
+def _unknown_code_reason(printed: str, edition: Edition, shelf: Shelf) -> str:
+    code = parse_code(printed)
+    if code is None:
+        return "The printed code is not a valid ICD-10 code, and no repair of it fits the text."
+    if not code.category and edition is not shelf.site:
+        return "A morphology code cannot be checked without a table that has them."
+    return f"The printed code does not exist in {edition.label}."
+
+
+def _take_printed(row: Diagnosis, lookup: Lookup) -> None:
+    edition, entry, doubt, remark = lookup.reading
+    as_read, row.printed_code = row.printed_code or "", plain_spelling(lookup.spelling)
+    row.code, row.title, row.edition, row.method = entry.code, entry.title, edition.name, PRINTED
+    if lookup.is_sound and row.ambiguous_code_only and row.status is RowStatus.REVIEW:
+        row.status, row.reasons = RowStatus.ACCEPTED, []
+        row.confidence = max(row.confidence, _SETTLED_CONFIDENCE)
+    if row.printed_code.upper() != plain_spelling(as_read).upper():
+        row.reasons.append(f"The code was read as {as_read}, and repaired because the table and the text agree.")
+    row.reasons += [remark] if remark else []
+    if lookup.code.category and lookup.code.morphology and not entry.code.endswith(lookup.code.morphology):
+        row.reasons.append("The morphology code beside it was not checked.")
+    _doubt(row, doubt)
+    if not entry.is_complete:
+        _doubt(row, f"The code is a heading in {edition.label}, and may not stand without a further character.")
+    if not row.text.strip():
+        _doubt(row, "No diagnosis was read beside the code, so it could not be checked against one.")
+    elif not lookup.fits:
+        _doubt(row, "The code's title does not fit the text beside it, as far as the vocabulary can tell.")
+
+
+def _take_surest(row: Diagnosis, matches: list[Match], edition: Edition) -> None:
+    if not matches:
+        return
+    surest, *others = sorted(matches, key=lambda match: -match.confidence)
+    _take_match(row, surest, edition)
+    if others:
+        row.candidates = list(dict.fromkeys([other.entry.code for other in others] + row.candidates))
+        _doubt(row, "The text may hold more than one diagnosis.")
+
+
+def _take_match(row: Diagnosis, match: Match, edition: Edition) -> None:
+    row.code, row.title, row.edition, row.method = match.entry.code, match.entry.title, edition.name, MATCHED
+    row.candidates = match.alternatives
+    row.confidence = round(row.confidence * match.confidence, 4)
+    for reason in match.reasons:
+        _doubt(row, reason)
+
+
+def _split(row: Diagnosis, matches: list[Match], edition: Edition) -> list[Diagnosis]:
+    rows = []
+    for match in matches:
+        role = "other" if rows and row.role else row.role
+        rows.append(replace(row, text=match.text, role=role, reasons=list(row.reasons)))
+        _take_match(rows[-1], match, edition)
+    return rows
+
+
+def _doubt(row: Diagnosis, reason: str | None) -> None:
+    if reason is None:
+        return
+    row.reasons.append(reason)
+    row.confidence = min(row.confidence, _DOUBTED_CONFIDENCE)
+    if row.status is RowStatus.ACCEPTED:
+        row.status = RowStatus.REVIEW
+
+
+def _years(age: str | None) -> float | None:
+    try:
+        return float(age) if age else None
+    except ValueError:
+        return None
