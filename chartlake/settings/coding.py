@@ -8,6 +8,10 @@ class CodingSettings(SettingsGroup):
     """ICD-10"""
 
     icd_table: Path | None = None
-    """The site's own ICD-10 table, as xlsx or CSV."""
+    """The site's own ICD-10 table, as xlsx, xls, CSV or text. It applies to documents in the language of its titles."""
     icd_edition: Literal["who", "cm"] | None = None
-    """The built-in edition for documents that the site's table does not cover."""
+    """The built-in edition for documents that the site's table does not cover. Unset, it is WHO, or ICD-10-CM for a
+    document that prints a code which only ICD-10-CM has."""
+    icd_embedding_model: str | None = None
+    """A sentence-embedding model, by its name on the Hugging Face Hub or its folder, that re-ranks suggested codes.
+    Needs the `vlm` extra."""

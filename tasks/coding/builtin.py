@@ -65,7 +65,7 @@ def who_edition() -> Edition:
         if item.get("type") in ("category", "subcategory"):
             code = item.findtext("name", "")
             key = code.replace(".", "")
-            entries[key] = Entry(code, item.findtext("description", ""), key, item.find("item") is None)
+            entries[key] = Entry(code, item.findtext("description", ""), key, len(key) > 3 or item.find("item") is None)
     return Edition(WHO, "WHO ICD-10", entries, _who_names)
 
 
@@ -78,7 +78,7 @@ def _who_names(language: str) -> Iterator[Name]:
         return
     for key, entry in entries.items():
         if entry.is_complete:
-            yield Name(entry.title, entry, Source.TITLE)
+            yield Name(entry.title, entries[key[:4]], Source.TITLE)
         elif (unspecified := entries.get(key + "9")) and _UNSPECIFIED.search(unspecified.title):
             yield Name(entry.title, unspecified, Source.BORROWED)
     terms = _tabular().terms

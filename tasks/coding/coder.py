@@ -7,6 +7,7 @@ from chartlake.records.clinical import ClinicalContent, RowStatus
 from chartlake.settings.coding import CodingSettings
 from tasks.coding.edition import Edition, Entry
 from tasks.coding.fit import fits_in_edition
+from tasks.coding.rerank import EmbeddingReranker
 from tasks.coding.rows import DocumentCoder, match_in_edition
 from tasks.coding.rules import lone_code_fault, patient_conflict
 from tasks.coding.shelf import Shelf, find_entry
@@ -30,7 +31,7 @@ class Coder:
 
     def __init__(self, settings: CodingSettings) -> None:
         self._shelf = Shelf(settings)
-        self._rerank = None
+        self._rerank = EmbeddingReranker(settings.icd_embedding_model) if settings.icd_embedding_model else None
 
     def code_diagnoses(self, content: ClinicalContent) -> None:
         """Fills in codes, and gives each diagnosis of a compound text its own row."""

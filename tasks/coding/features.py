@@ -22,7 +22,7 @@ class Features(NamedTuple):
     site_missing: float
     site_ignored: float
     head_covered: float
-    """The name and the text end alike in Chinese, where the last word is the disorder."""
+    """The name and the text end alike. In Chinese the last word is the disorder: 肾性高血压 is not 高血压肾病."""
     same_order: float
     same_characters: float
     is_same: float
@@ -67,12 +67,14 @@ def describe(index: NameIndex, query: Query, number: int) -> Features:
     scopes = [(key in scope.codes, not scope.cues.isdisjoint((*said, *query.implied))) for scope in wording.scopes]
     contradicts = wording.contradicts(query.words, words)
     is_verbatim = plain(query.text) == plain(name.text)
+    is_same_head = wording.head(query.words) == wording.head(words)
     is_same = is_verbatim or (
         not (contradicts or query.is_respelled)
         and query.words.absent <= words.absent
         and query.words.is_other == words.is_other
         and wording.essence(words.tokens) <= said.keys()
         and wording.essence(said) - wording.sides <= offered
+        and (wording.language != "zh" or is_same_head)
     )
     return Features(
         name_covered=name_covered,
@@ -86,7 +88,7 @@ def describe(index: NameIndex, query: Query, number: int) -> Features:
             for token in unsupported
         ),
         site_ignored=any(token in wording.anatomy and token not in generalised for token in unexplained),
-        head_covered=wording.language == "zh" and query.words.tokens[-1:] == words.tokens[-1:],
+        head_covered=is_same_head,
         same_order=fuzz.ratio(query.words.tokens, words.tokens) / 100,
         same_characters=fuzz.token_sort_ratio(query.text, name.text, processor=utils.default_process) / 100,
         is_same=is_same,

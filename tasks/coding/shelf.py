@@ -14,7 +14,7 @@ from tasks.coding.syntax import Code
 _BUILT_IN = {WHO: who_edition, CM: cm_edition}
 # Documents are coded in several threads, and each edition should be loaded once.
 _LOADING = threading.Lock()
-_FIFTH_CHARACTERS = {"B": "09", "J": "019", "M": "0123456789"}
+_FIFTH_CHARACTERS = {"J": "019", "M": "0123456789"}
 
 
 @cache

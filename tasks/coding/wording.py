@@ -170,6 +170,9 @@ class Wording:
         specific = every - self.generic
         return every if specific <= self.anatomy | self.qualifiers else specific
 
+    def head(self, words: Words) -> str | None:
+        return next((token for token in reversed(words.tokens) if token not in self.qualifiers), None)
+
     def contradicts(self, text: Words, name: Words) -> bool:
         """Left against right, type 1 against type 2, acute against chronic, `with` against `without`."""
         said, named = {*text.tokens, *text.asides}, set(name.tokens)
