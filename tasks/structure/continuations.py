@@ -4,9 +4,15 @@ from chartlake.records.structure import BlockKind, Cell, Span
 from tasks.structure.drafts import Draft
 from tasks.structure.fragments import enclosing
 from tasks.structure.margins import MARGIN_KINDS
-from tasks.structure.paragraphs import opens_block
 from tasks.structure.tables.joining import OpenTable
-from tasks.structure.wording import ends_sentence, is_cjk, is_continuation_note, starts_in_lower_case, starts_with_label
+from tasks.structure.wording import (
+    ends_sentence,
+    is_cjk,
+    is_continuation_note,
+    opens_block,
+    starts_in_lower_case,
+    starts_with_label,
+)
 
 _PROSE = (BlockKind.PARAGRAPH, BlockKind.LIST_ITEM)
 _ASIDES = (*MARGIN_KINDS, BlockKind.FOOTNOTE, BlockKind.FIGURE)
@@ -16,7 +22,7 @@ _MOST_LONE_ROWS = 2
 
 def join_continuations(drafts: list[Draft]) -> list[Draft]:
     """A joined block keeps the place of its first part, so that page's footer comes after all of it."""
-    body = [draft for draft in drafts if draft.kind not in _ASIDES and not is_continuation_note(draft.text)]
+    body = [draft for draft in drafts if not _is_aside(draft)]
     replaced: dict[Draft, list[Draft]] = {}
     index = 0
     while index < len(body):
@@ -35,6 +41,11 @@ def join_continuations(drafts: list[Draft]) -> list[Draft]:
             replaced[parts[-1]] = [_repeated_header(repeated, parts[-1].page_number)] if repeated else []
             index += len(parts)
     return [kept for draft in drafts for kept in replaced.get(draft, [draft])]
+
+
+def _is_aside(draft: Draft) -> bool:
+    is_speck = not any(map(str.isalnum, draft.text))
+    return draft.kind in _ASIDES or is_speck or is_continuation_note(draft.text)
 
 
 def _carries_on(before: Draft, after: Draft) -> bool:

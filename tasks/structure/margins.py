@@ -17,6 +17,7 @@ from tasks.structure.wording import (
     is_caption,
     is_continuation_note,
     is_page_number,
+    is_title,
     numbering_of,
     section_opening,
     squeezed,
@@ -102,21 +103,22 @@ def _set_apart(page: PageRows, rows: list[Row], neighbours: Sequence[PageRows], 
     sheet = page.sheet
     usual_gap = median([lower.y0 - upper.y1 for upper, lower in pairwise(page.rows)] or [0.0])
     # A screenshot or a cut-out has no margins.
-    is_whole_page = sheet.height > 30 * sheet.em
+    is_whole_page = sheet.height > 30 * sheet.em and sheet.width < 1.8 * sheet.height
     count = 0
     for index, row in enumerate(rows[:4]):
         depth = _depth(row, sheet, from_foot)
         returns = any(other.repeats(row, sheet.height) for other in neighbours)
         is_numbered = _has_page_number(row)
         is_named = bool(PAGE_NUMBER.search(row.text)) and len(row.text) < 120 and depth < _LETTERHEAD
-        in_margin = is_whole_page and depth < (_WIDE_MARGIN if is_numbered else _MARGIN)
-        is_title = row.height > _LARGE_TYPE * sheet.em and not from_foot and not is_numbered
-        if not (in_margin or is_named) or is_title or not _may_be_furniture(row) or index + 1 == len(page.rows):
+        is_small = row.height < 0.95 * sheet.em
+        has_margins = is_whole_page or (is_small and is_page_number(row.text))
+        in_margin = has_margins and depth < (_WIDE_MARGIN if is_numbered else _MARGIN)
+        is_large = row.height > _LARGE_TYPE * sheet.em and not (from_foot or is_numbered or _is_logo(row, sheet))
+        if not (in_margin or is_named) or is_large or not _may_be_furniture(row) or index + 1 == len(page.rows):
             break
         inner = rows[index + 1] if index + 1 < len(rows) else None
         gap = abs(inner.y - row.y) - (inner.height + row.height) / 2 if inner else sheet.height
         is_ruled_off = inner and sheet.is_ruled_between(*sorted((row.y, inner.y)), row.x) and not _is_boxed(row, sheet)
-        is_small = row.height < 0.95 * sheet.em
         is_apart = gap > max(sheet.em, 1.6 * usual_gap) or (is_numbered and gap > max(0.5 * sheet.em, 1.3 * usual_gap))
         if (
             is_named
@@ -125,6 +127,11 @@ def _set_apart(page: PageRows, rows: list[Row], neighbours: Sequence[PageRows], 
         ):
             count = index + 1
     return count
+
+
+def _is_logo(row: Row, sheet: Sheet) -> bool:
+    in_corner = all(abs(phrase.x / sheet.width - 0.5) > 0.2 for phrase in row.phrases)
+    return in_corner and row.y < 0.06 * sheet.height and not is_title(row.text)
 
 
 def _is_boxed(row: Row, sheet: Sheet) -> bool:

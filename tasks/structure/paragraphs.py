@@ -13,9 +13,10 @@ from tasks.structure.rows import Row
 from tasks.structure.wording import (
     LIST_STYLES,
     ends_sentence,
-    is_caption,
     is_cjk,
     numbering_of,
+    opens_block,
+    reads_as_prose,
     section_opening,
     starts_in_lower_case,
     starts_with_label,
@@ -39,7 +40,7 @@ class Measure:
 def measure_of(rows: Sequence[Row], sheet: Sheet) -> Measure:
     left, widest = min(row.x0 for row in rows), max(row.x1 for row in rows)
     # The longest entry of a list of short ones has not reached a margin.
-    reaching = sum(row.x1 > widest - 2.5 * sheet.em and row.width > 12 * sheet.em for row in rows)
+    reaching = sum(row.x1 > widest - 2.5 * sheet.em and reads_as_prose(row.text) for row in rows)
     right = widest if reaching >= 3 or widest > 0.8 * sheet.width else max(widest + 6 * sheet.em, sheet.width - left)
     pitches = [
         (lower.y - upper.y) / upper.height
@@ -63,13 +64,10 @@ def paragraphs_of(rows: Sequence[Row], measure: Measure, sheet: Sheet) -> list[D
     return [_described(draft_of(BlockKind.PARAGRAPH, g, sheet, hanging), g, measure, sheet) for g in groups]
 
 
-def opens_block(text: str) -> bool:
-    return bool(numbering_of(text) or section_opening(text) or is_caption(text))
-
-
 def _carries_on(paragraph: list[Row], row: Row, measure: Measure, sheet: Sheet) -> bool:
     last, em = paragraph[-1], max(paragraph[-1].height, row.height)
-    if row.y - last.y > (measure.pitch + 0.35) * em or row.x_overlap(last) <= 0:
+    leeway = 0.7 if starts_in_lower_case(row.text) else 0.35
+    if row.y - last.y > (measure.pitch + leeway) * em or row.x_overlap(last) <= 0:
         return False
     if _is_spread(row) or (_is_spread(last) and not section_opening(last.text)):
         return False
@@ -124,7 +122,7 @@ def _is_full(row: Area, following: str, measure: Measure) -> bool:
 
 
 def _is_justified(upper: Row, lower: Row) -> bool:
-    return abs(upper.x1 - lower.x1) < 0.6 * upper.height and bool(re.search("[，。；]", upper.text))
+    return abs(upper.x1 - lower.x1) < 0.6 * upper.height and reads_as_prose(upper.text)
 
 
 def _differ_in_weight(upper: Row, lower: Row) -> bool:

@@ -3,10 +3,9 @@
 from chartlake.records.page import Region
 from chartlake.records.structure import BlockKind, Cell, Span
 from tasks.structure.drafts import Draft
-from tasks.structure.paragraphs import opens_block
 from tasks.structure.tables.grid import mark_header, table_of
 from tasks.structure.tables.markup import cells_of_html
-from tasks.structure.wording import ends_sentence, is_page_number, starts_with_label
+from tasks.structure.wording import ends_sentence, is_page_number, opens_block, starts_with_label
 
 _PROSE = (BlockKind.PARAGRAPH, BlockKind.LIST_ITEM)
 

@@ -24,6 +24,7 @@ from tasks.structure.wording import (
 
 _LARGER = 1.15
 _MUCH_LARGER = 1.3
+_HEADLINE = 1.6
 _BOLDER = 1.25
 _LONGEST_HEADING = 70
 _LONGEST_TITLE = 130
@@ -94,12 +95,14 @@ def _role(draft: Draft, before: Draft | None, after: Draft | None, usual: BodyTy
     text, scale = draft.text, usual.scale_of(draft)
     if is_caption(text):
         return BlockKind.CAPTION
-    if scale < 0.9 and draft.bbox and draft.bbox[1] > 0.75 and _FOOTNOTE_MARK.match(text):
+    if scale < 0.92 and _FOOTNOTE_MARK.match(text) and _is_at_the_foot(draft, before):
         return BlockKind.FOOTNOTE
     if section_opening(text) == len(text):
         return BlockKind.HEADING
     numbering = numbering_of(text)
     is_short = _could_be_heading(text[numbering.end :] if numbering else text) and len(draft.spans) <= 2
+    if scale > _HEADLINE and len(draft.spans) <= 3 and _LONGEST_TITLE > len(text) > 5 and text[-1] not in "。.":
+        return BlockKind.HEADING
     stands_out = is_short and usual.stands_out(draft)
     if not numbering:
         is_label = is_short and text[-1] in ":：" and text.isupper()
@@ -112,6 +115,13 @@ def _role(draft: Draft, before: Draft | None, after: Draft | None, usual: BodyTy
             return BlockKind.LIST_ITEM
     is_heading = stands_out or numbering.style not in LIST_STYLES or _introduces(text, numbering.style, after)
     return BlockKind.HEADING if is_heading else BlockKind.LIST_ITEM
+
+
+def _is_at_the_foot(draft: Draft, before: Draft | None) -> bool:
+    if not (before and before.bbox and draft.bbox and draft.bbox[1] > 0.75):
+        return False
+    is_apart = draft.bbox[1] - before.bbox[3] > 0.5 * draft.size and draft.size < 0.92 * before.size
+    return is_apart or before.kind == BlockKind.FOOTNOTE
 
 
 def _is_next_in_list(numbering: Numbering, other: Draft, step: int) -> bool:
@@ -150,7 +160,7 @@ def _find_title(drafts: list[Draft], usual: BodyType) -> None:
         if draft.kind == BlockKind.PARAGRAPH and not draft.is_form and _could_be_heading(draft.text, _LONGEST_TITLE):
             opening.append(draft)
     top = [draft for draft in opening if drafts.index(draft) < 3 or draft.centred]
-    largest = max((draft.size for draft in drafts if draft not in top and len(draft.text) > 3), default=0.0)
+    largest = max((draft.size for draft in drafts if draft not in top and len(draft.text) > 1), default=0.0)
     titles = []
     for draft in opening:
         following = drafts[drafts.index(draft) + 1 :][:1]

@@ -54,6 +54,7 @@ PAGE_NUMBER = re.compile(
     r"|(?i:\bpage)\s*:?\s*\d+(?:\s*(?:of|/)\s*\d+)?|页码?[:：]\s*\d+(?:/\d+)?"
 )
 _BARE_NUMBER = re.compile(r"[-–—·•\s]*(\d{1,4})(?:\s*(?:/|of)\s*(\d{1,4}))?[-–—·•\s]*")
+_BROKEN_NUMBER = re.compile(r"\d\.\n\d|\d\n\.\d|(?<![\d.])(?=[\d\n]{10})\d+\n\d+(?![\d.])")
 _IS_CJK = re.compile(f"[{CJK}“”]")
 
 
@@ -127,6 +128,10 @@ def ends_sentence(text: str) -> bool:
     return bool(_SENTENCE_END.search(text))
 
 
+def reads_as_prose(text: str) -> bool:
+    return any(mark in text for mark in "，。；、") or len(re.findall(r" [a-z]{2}", text)) >= 3
+
+
 def is_value(text: str) -> bool:
     """A number or a test result, standing alone."""
     return bool(_VALUE.fullmatch(text))
@@ -134,6 +139,10 @@ def is_value(text: str) -> bool:
 
 def is_caption(text: str) -> bool:
     return bool(_CAPTION.match(text))
+
+
+def opens_block(text: str) -> bool:
+    return bool(numbering_of(text) or section_opening(text) or is_caption(text))
 
 
 def is_continuation_note(text: str) -> bool:
@@ -163,6 +172,9 @@ def joint(before: str, after: str) -> tuple[int, str]:
         word = broken[1].lstrip("(\"“'‘")
         is_split_word = word.isascii() and word.isalpha() and word[1:].islower() and starts_in_lower_case(after)
         return int(is_split_word and not _words("hyphenated").fullmatch(word)), ""
+    # Hospital systems wrap Chinese text at any character. Digits are fused only where no dose could come of it.
+    if re.search(f"[{CJK}]", before[-24:]) and _BROKEN_NUMBER.search(f"{before[-20:]}\n{after[:20]}"):
+        return 0, ""
     quoted_latin = {before[-1], after[0]} & set("“”") and not re.search(f"[{CJK}]", before[-4:] + after[:4])
     if (is_cjk(before[-1]) or is_cjk(after[0])) and not quoted_latin:
         return 0, ""

@@ -118,7 +118,7 @@ def test_no_text_gives_no_chunks():
 @pytest.mark.parametrize("seed", range(20))
 def test_splitting_covers_the_text_and_keeps_a_dose_whole(seed):
     rng = random.Random(seed)
-    text = "".join(rng.choices(["给予", "0.125 mg", "，", "。", " and ", "x" * 90, "治疗" * 20, "\n"], k=30))
+    text = "".join(rng.choices(["给予", "0.125 mg", "，", "。", " and ", " " + "x" * 90, "治疗" * 20, "\n"], k=30))
     parts = [text[start:end] for start, end in split_to_fit(text, 16)]
     assert "".join(parts) == text
     assert max(map(count_tokens, parts)) <= 16

@@ -6,10 +6,11 @@ from itertools import pairwise
 from statistics import median
 
 from chartlake.records.structure import BlockKind, Cell
+from tasks.structure.cutting import cut_at
 from tasks.structure.drafts import Draft, draft_of, styled, weight_of
 from tasks.structure.fragments import Fragment, Sheet, bounds
 from tasks.structure.rows import Row, row_of, rows_of
-from tasks.structure.tables.boundaries import boundaries_of, cut_at
+from tasks.structure.tables.boundaries import boundaries_of
 from tasks.structure.tables.grid import cells_by_row, mark_header, table_of
 from tasks.structure.wording import is_cjk, is_value, starts_in_lower_case
 
@@ -85,12 +86,15 @@ def _table_rows(rows: Sequence[Row], printed: list[Slots], sheet: Sheet) -> list
         shared = above.keys() & slots.keys()
         if ruled[index] or any(is_value(above[c].text) and is_value(slots[c].text) for c in shared):
             wraps = False
+        elif not has_ruled_rows and pitches[index] > 1.2 and min(pitches[index + 1 : index + 2], default=1) < 0.95:
+            # The first line of a cell that is centred on the row below.
+            wraps = False
         elif len(shared) >= usual_count:
             wraps = has_ruled_rows and steps[index] < 0.85 * row_step
         elif pitches[index] < 0.95 or has_ruled_rows or steps[index] < 0.8 * row_step:
             wraps = True
         else:
-            wraps = len(shared) == len(slots) and steps[index] < 1.15 * row_step and _goes_on(above, slots, widths)
+            wraps = len(shared) == len(slots) and steps[index] < 1.4 * row_step and _goes_on(above, slots, widths)
         if wraps:
             group.append(slots)
         else:

@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from tasks.structure.fragments import Fragment
 from tasks.structure.rows import Row
 
 
@@ -30,26 +29,7 @@ def boundaries_of(rows: Sequence[Row], ruled: Sequence[float]) -> list[float]:
             last += 1
         boundaries.append(float(places[(first + last) // 2]))
         unmet &= ~inside[:, (first + last) // 2]
+    # A cell that spans several rows may lie between them, where no row has a gap beside it.
+    if any(b.y - a.y < a.height and min(a.x1, b.x1) < places[0] for a, b in pairwise(rows)):
+        boundaries.append(float(places[0]))
     return sorted(boundaries)
-
-
-def cut_at(fragment: Fragment, boundary: float, next_column: float | None) -> list[Fragment]:
-    """Parts a line that was read across two cells, at a gap near the boundary or where the next column starts."""
-    line, em = fragment.line, fragment.height
-    if not fragment.x0 + em / 2 < boundary < fragment.x1 - em / 2 or not line.char_starts or line.vertical:
-        return [fragment]
-    printed = [index for index in range(fragment.start, fragment.end) if not line.text[index].isspace()]
-    cuts = []
-    for before, after in pairwise(printed):
-        left, right = line.char_ends[before] * fragment.page_width, line.char_starts[after] * fragment.page_width
-        is_spaced = after > before + 1
-        is_wide = right - left > 0.6 * em and left - em < boundary < right + em
-        changes_script = line.text[before].isascii() != line.text[after].isascii()
-        is_in_number = not is_spaced and all(line.text[index] in "0123456789." for index in (before, after))
-        starts_column = next_column is not None and abs(right - next_column) < 0.6 * em
-        if not is_in_number and (is_wide or (starts_column and (is_spaced or changes_script))):
-            cuts.append((right - left, before, after))
-    if not cuts:
-        return [fragment]
-    _, before, after = max(cuts)
-    return [fragment.part(fragment.start, before + 1), fragment.part(after, fragment.end)]

@@ -5,15 +5,18 @@ from itertools import pairwise
 
 from rapidfuzz import fuzz
 
-from tasks.structure.fragments import Fragment, Sheet
+from tasks.structure.cutting import cut_at
+from tasks.structure.fragments import Fragment, Sheet, bounds
 from tasks.structure.rows import Row
-from tasks.structure.tables.boundaries import boundaries_of, cut_at
+from tasks.structure.tables.boundaries import boundaries_of
 from tasks.structure.wording import (
     ends_sentence,
     is_caption,
     is_column_name,
+    is_filled_field,
     is_value,
     numbering_of,
+    opens_block,
     section_opening,
     squeezed,
     starts_with_label,
@@ -24,16 +27,29 @@ _MOST_LONE_ROWS = 6
 
 
 def table_ranges(rows: Sequence[Row], sheet: Sheet) -> Iterator[tuple[int, int]]:
-    start = 0
+    start = free = 0
     while start < len(rows):
         end = _table_end(rows, start, sheet) if _has_cells(rows[start]) else start
         spread = [row for row in rows[start:end] if len(row.phrases) > 1]
         wide = sum(len(row.phrases) > 2 for row in spread)
         if len(spread) >= 3 or wide >= 2 or (len(spread) == 2 and (spread[0].names_columns or _has_values(spread))):
-            yield start, end
-            start = end
+            yield start - _upper_header_rows(rows[max(free, start - 3) : start], rows[start:end], sheet), end
+            start = free = end
         else:
             start += 1
+
+
+def _upper_header_rows(above: Sequence[Row], table: Sequence[Row], sheet: Sheet) -> int:
+    """Names that span several columns do not line up, but lie between the table's top rule and its header's rule."""
+    extent = bounds(table)
+    rules = [rule.y for rule in sheet.across if rule.x_overlap(extent) > 0.9 * extent.width]
+    under = [y for y in rules if table[0].y < y < table[min(3, len(table) - 1)].y]
+    over = max((y for y in rules if y < table[0].y), default=None)
+    if over is None or not under or _has_values(table[:1]) or table[0].y - over > 5 * table[0].height:
+        return 0
+    between = [row for row in above if row.y > over]
+    is_text = any(r.is_form or opens_block(r.text) or is_filled_field(r.text) or ends_sentence(r.text) for r in between)
+    return 0 if is_text or table[0].names_columns else len(between)
 
 
 def panels_of(rows: Sequence[Row]) -> list[list[Fragment]]:
@@ -101,7 +117,7 @@ def _table_end(rows: Sequence[Row], start: int, sheet: Sheet) -> int:
         if len(row.phrases) > 1:
             is_new_header = row.names_columns and (len(spread) > 1 or index > end or len(spread[0].phrases) > 2)
             is_form = row.is_form and (
-                starts_with_label(row.phrases[0].text) or _crossings(row, spread) or len(spread) < 2
+                is_filled_field(row.phrases[0].text) or _crossings(row, spread) or len(spread) < 2
             )
             if is_new_header or is_form or not _lines_up(row, spread):
                 break

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
 from chartlake.records.structure import BlockKind, Cell
+from tasks.structure.cutting import cut_at
 from tasks.structure.drafts import Draft, draft_of, styled, weight_of
 from tasks.structure.fragments import Area, Fragment, Sheet, bounds
 from tasks.structure.rows import Row, rows_of
-from tasks.structure.tables.boundaries import cut_at
 from tasks.structure.tables.grid import mark_header, table_of
 from tasks.structure.wording import is_section_name, is_value, section_opening, starts_with_label
 
@@ -36,17 +36,24 @@ class Frame:
 
 def frames_of(fragments: Sequence[Fragment], sheet: Sheet) -> Iterator[Frame]:
     free = list(fragments)
-    for across, down in _lattices(sheet):
-        area = bounds([*across, *down])
+    lattices = [(bounds([*across, *down]), across, down) for across, down in _lattices(sheet)]
+    unruled = [fragment for fragment in free if not any(area.holds(fragment) for area, _, _ in lattices)]
+    for area, across, down in lattices:
         inside = [fragment for fragment in free if area.holds(fragment)]
         xs = _lines([area.x0, area.x1, *(rule.x for rule in down)], sheet.em)
         ys = _lines([area.y0, area.y1, *(rule.y for rule in across)], sheet.em)
-        if len(xs) < 3 or len(ys) < 3 or len(inside) < 3:
+        if len(xs) < 3 or len(ys) < 3 or len(inside) < 3 or _rows_run_on(area, len(ys) - 1, unruled):
             continue
         boxes = _filled_boxes(inside, xs, ys, across, down, sheet.em)
         if not _is_under_ruled(boxes, len(xs) - 1):
             free = [fragment for fragment in free if not area.holds(fragment)]
             yield Frame(area, inside, list(_parts(boxes, sheet)))
+
+
+def _rows_run_on(area: Area, rows: int, unruled: list[Fragment]) -> bool:
+    """Whether short cells stand right beside it, as when the edges of a few shaded cells were taken for rules."""
+    beside = [f for f in unruled if area.y0 < f.y < area.y1 and 0 < -f.x_overlap(area) < 3 * f.height]
+    return sum(is_value(fragment.text) for fragment in beside) >= max(2, rows / 2)
 
 
 def _lattices(sheet: Sheet) -> list[tuple[list[Area], list[Area]]]:
