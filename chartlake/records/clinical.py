@@ -52,7 +52,7 @@ class Field(ClinicalRow):
     raw_text: str
     """As read."""
     id_kind: str | None = None
-    """For `patient_id`: which of a patient's numbers it is."""
+    """For `patient_id`: which of a patient's numbers it is, such as `inpatient`, `outpatient` or `record`."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -70,9 +70,19 @@ class LabResult(ClinicalRow):
     flag: str | None = None
     """`high`, `low` or `abnormal`, where the report marks the row."""
     value_number: float | None = None
+    """The value as a number. For `<0.5` it is 0.5, and `comparator` is `<`."""
+    comparator: str | None = None
+    """`<`, `<=`, `>` or `>=`, where the value is a limit."""
     reference_low: float | None = None
+    """Null unless the reference gives one range, or one for the patient's sex."""
     reference_high: float | None = None
+    """Null on the same terms."""
     unit_ucum: str | None = None
+    """The unit as a UCUM code."""
+    raw_name: str | None = None
+    """The name as read, before the vocabulary mended a misread character."""
+    standard_name: str | None = None
+    """The vocabulary's name for the test."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -80,14 +90,27 @@ class Medication(ClinicalRow):
     """An order."""
 
     name: str
+    """As printed."""
     dose: str | None
     """Per administration, as the directions print it; for "take 1 tablet", its strength."""
     strength: str | None = None
+    """As printed, without the pack size."""
     route: str | None = None
+    """As printed."""
     frequency: str | None = None
+    """As printed."""
     dose_amount: float | None = None
+    """The dose's number. Null for a range or a combination."""
     dose_unit: str | None = None
+    """A UCUM code, such as `mg` or `{tablet}`."""
     times_per_day: float | None = None
+    """Null for a single dose, or one taken only as needed."""
+    raw_name: str | None = None
+    """The name as read, before the vocabulary mended a misread character."""
+    standard_name: str | None = None
+    """The vocabulary's name for the drug."""
+    heading: str | None = None
+    """The heading that it is listed under, which tells home medications from those at discharge."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -97,6 +120,8 @@ class Diagnosis(ClinicalRow):
     text: str
     role: str | None = None
     """`principal` or `other`, where the document says."""
+    heading: str | None = None
+    """The heading that it is listed under, which tells admission diagnoses from those at discharge."""
     printed_code: str | None = None
     """As read, after any repair."""
     code: str | None = None

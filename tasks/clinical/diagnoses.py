@@ -1,0 +1,210 @@
+"""Stated diagnoses and their printed codes, from lists, sentences and the front sheet's grid."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from chartlake.records.clinical import Diagnosis
+from tasks.clinical.fields import Marks
+from tasks.clinical.finding import Finding, unjudged
+from tasks.clinical.grids import Record, find_grids
+from tasks.clinical.headings import Column
+from tasks.clinical.sections import LIST_MARKER, Section
+from tasks.clinical.sheet import Sheet
+from tasks.clinical.text import HAN, HAS_HAN, Text, squash, unwrap
+from tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
+from tasks.coding.syntax import FoundCode, find_codes
+
+_ROLES = {Topic.PRINCIPAL_DIAGNOSIS: "principal", Topic.OTHER_DIAGNOSES: "other"}
+_ROLE_WORD = re.compile(
+    r"(?i)(?:^|[(\[])\s*(?:(?P<principal>主要?诊断|主要(?=\W|$)|(?:principal|primary|main)(?: diagnosis|(?=\s*(?:[:)\]]|$))))"
+    r"|其[他它]诊断|次要诊断|(?:其他|次要)(?=\W|$)|(?:secondary|other|additional)(?: diagnos[ie]s|(?=\s*(?:[:)\]]|$))))\s*[:)\]]?"
+)
+_CODE_WORD = re.compile(
+    r"(?i)(?:\bI[CG]D[- ]?(?:1[0O](?:-?CM)?)?(?: ?(?:codes?|编?码))?|(?:疾病|诊断)?编码|\bcode\b)\s*[:#]?"
+)
+_EMPTY_BRACKETS = re.compile(r"[(\[][\s:,]*[)\]]|[(\[][\s:]*$|^\s*[)\]]")
+_NUMBER = re.compile(r"(?<![A-Za-z\d.+/-])\(?(\d{1,2})(?:[、)]|\.(?!\d)|\.(?=[12I]型|\d度|\d级))|[①-⑳]")
+_SENTENCE_END = re.compile(r"[;。](?![^()]*\))|(?<=[a-z)]{2})\. (?=[A-Z])")
+_CHINESE_BREAK = re.compile(rf"(?:[,、]|(?<=[{HAN})?])\s+(?=[{HAN}]|[12]型))(?![^()]*\))")
+_DENIED = re.compile(pattern_of("denied"), re.IGNORECASE)
+_SUSPECTED = re.compile(pattern_of("suspected"), re.IGNORECASE)
+_QUALIFIER = re.compile(pattern_of("qualifier"), re.IGNORECASE)
+_NOTHING = re.compile(rf"{pattern_of('blank')}|[\W\d_]*", re.IGNORECASE)
+_COMMENT = re.compile(r"(?: -+ |: )(?=[a-z]|Continue|Start|Stable)")
+_EDGES = ":,.;、。-_|"
+
+
+def find_in_grids(sheet: Sheet, marks: Marks, vocabulary: Vocabulary) -> Iterator[Finding[Diagnosis]]:
+    for grid in find_grids(sheet, marks, vocabulary.columns["diagnosis"], lambda roles: {"name", "code"} <= set(roles)):
+        role, found = _ROLES.get(grid.topic) if grid.topic else None, []
+        for record in grid.records(_is_rest_of_code):
+            text, code_text = record.text("name"), Text.join(record.lines("code"), "\n")
+            role = _role_in(record.text("role").text) or _role_in(text.text) or ("other" if role else None)
+            text, codes = _bare(text), find_codes(code_text.text)
+            if not codes and (inside := find_codes(text.text)):
+                codes, code_text, text = inside, text, _bare(text[: inside[0].start])
+            if not codes and (_NOTHING.fullmatch(text.text) or len(text) > 40):
+                continue
+            code = code_text[codes[0].start : codes[0].end] if codes else Text()
+            for finding in _stated(text, code, role, grid.heading):
+                if (
+                    len(squash(code_text.text)) > len(squash(code.text))
+                    and "code" in record.roles
+                    and re.search(r"\d", code_text.text)
+                ):
+                    finding.doubts.append("the cell holds more than a code that could be read")
+                elif not code and _has_unread_code(record, sheet, grid.columns):
+                    finding.doubts.append("a code is printed, but could not be read")
+                if record.is_unclear:
+                    finding.doubts.append("it is not clear which row the code belongs to")
+                found.append(finding)
+            sheet.taken.update(record.rows)
+        sheet.taken.update(grid.head, (row for row in grid.body if _NOTHING.fullmatch(_bare(row.text).text)))
+        yield from found
+
+
+def find_in_section(section: Section) -> Iterator[Finding[Diagnosis]]:
+    if section.topic not in (Topic.DIAGNOSES, Topic.IMPRESSION, *_ROLES):
+        return
+    for item, is_numbered in _items(section):
+        role = _role_in(item.text) or _ROLES.get(section.topic)
+        for sentence in item.split(_SENTENCE_END):
+            codes = [code for code in find_codes(sentence.text) if _is_code(code, sentence, section.topic)]
+            pairs = (
+                _paired(sentence, codes) if codes else [(phrase, Text()) for phrase in _phrases(sentence, is_numbered)]
+            )
+            for text, code in pairs:
+                yield from _stated(_bare(text), code, role, section.heading)
+
+
+def _items(section: Section) -> Iterator[tuple[Text, bool]]:
+    """Each entry of the list, and whether it is numbered."""
+    entries: list[Text] = []
+    previous = None
+    for stretch in section.stretches:
+        text = stretch.text
+        if previous is None or _NUMBER.match(text.text) or LIST_MARKER.match(text.text):
+            is_continued = False
+        else:
+            is_code_alone = (
+                bool(find_codes(text.text))
+                and _NOTHING.fullmatch(_bare(text[: find_codes(text.text)[0].start]).text)
+                and _NOTHING.fullmatch(_bare(text[find_codes(text.text)[0].end :]).text)
+            )
+            is_open = entries[-1].text.count("(") > entries[-1].text.count(")")
+            has_code = bool(find_codes(entries[-1].text[-24:]))
+            is_continued = (
+                is_open
+                or (bool(is_code_alone) and not has_code)
+                or previous.runs_into(stretch)
+                or (text.text[0].islower() and not has_code)
+            )
+        entries[len(entries) - is_continued :] = [unwrap([entries[-1], text]) if is_continued else text]
+        previous = stretch
+    expected = 1
+    for entry in entries:
+        start, is_numbered = 0, False
+        for match in _NUMBER.finditer(entry.text):
+            number = int(match[1]) if match[1] else ord(match[0]) - ord("①") + 1
+            is_bracketed = match[0].endswith(")") and entry.text.count("(", start, match.start()) > entry.text.count(
+                ")", start, match.start()
+            )
+            if (
+                match.start() == 0
+                or (number in (expected, expected + 1) and not is_bracketed)
+                or entry.text[match.start() - 1] == "\t"
+            ):
+                yield entry[start : match.start()], is_numbered
+                start, is_numbered, expected = match.end(), True, number + 1
+        yield entry[start:], is_numbered
+
+
+def _is_code(code: FoundCode, sentence: Text, topic: Topic | None) -> bool:
+    """A doubtful one must end or start the entry, or be announced as a code."""
+    before, after = sentence.text[: code.start], sentence.text[code.end :]
+    is_announced = bool(_CODE_WORD.search(before[-16:])) or before.rstrip().endswith(("(", "["))
+    if topic is Topic.IMPRESSION and len(code.text) < 5:
+        return is_announced
+    return not code.is_doubtful or is_announced or not before.strip() or not after.strip(" .") or after[0] in "\t,、"
+
+
+def _paired(sentence: Text, codes: Sequence[FoundCode]) -> Iterator[tuple[Text, Text]]:
+    """Each code with its words, which stand after it if the sentence starts with a code and otherwise before it."""
+    edges = [0, *(edge for code in codes for edge in (code.start, code.end)), len(sentence)]
+    gaps = [sentence[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    code_comes_first = not _bare(gaps[0])
+    for code, words in zip(codes, gaps[1:] if code_comes_first else gaps[:-1], strict=True):
+        yield words, sentence[code.start : code.end]
+    if not code_comes_first and gaps[-1].text.lstrip(" )]")[:1] in (",", "、") and HAS_HAN.search(gaps[-1].text):
+        yield from ((phrase, Text()) for phrase in _phrases(_bare(gaps[-1]), is_numbered=False))
+
+
+def _phrases(sentence: Text, is_numbered: bool) -> Iterator[Text]:
+    if not HAS_HAN.search(sentence.text):
+        for cell in sentence.split(
+            re.compile(r"\t|, (?=[A-Z][a-z]|(?i:no|denies|possible|suspected|rule out|r/o|family history) )")
+        ):
+            yield cell.split(_COMMENT)[0]
+        return
+    start, previous, is_denied = 0, 0, False
+    breaks = [match.span() for match in _CHINESE_BREAK.finditer(sentence.text)]
+    for (end, following), (next_end, _) in zip(breaks, [*breaks[1:], (len(sentence), 0)], strict=False):
+        this, rest = sentence.text[previous:end].strip(), sentence.text[following:next_end].strip()
+        is_denied = (is_denied or bool(_DENIED.search(this))) and sentence.text[end] == "、"
+        is_apart = any(pattern.search(words) for pattern in (_DENIED, _SUSPECTED) for words in (this, rest))
+        is_one = (
+            is_denied
+            or len(this) < 2
+            or _QUALIFIER.fullmatch(rest)
+            or (is_numbered and not is_apart and sentence.text[end] != "\t")
+        )
+        if not is_one:
+            yield sentence[start:end]
+            start = following
+        previous = following
+    yield sentence[start:]
+
+
+def _stated(text: Text, code: Text, role: str | None, heading: str | None) -> Iterator[Finding[Diagnosis]]:
+    """The diagnosis, unless its words deny it, give it to a relative or only suspect it."""
+    is_unstated = bool(_DENIED.search(text.text) or _SUSPECTED.search(text.text))
+    if not code and (is_unstated or _NOTHING.fullmatch(text.text) or _QUALIFIER.fullmatch(text.text)):
+        return
+    row = Diagnosis(
+        text=text.printed, role=role, heading=heading, printed_code=squash(code.text) or None, **unjudged(code or text)
+    )
+    finding = Finding(row, code or text, [text] if code else [], is_key=bool(code))
+    # Chapter Z codes what is only history or suspicion, so there the words rightly say so.
+    if is_unstated and not code.text.startswith(("Z", "2")):
+        finding.doubts.append("the words deny the condition, only suspect it, or give it to a relative")
+    if not code and (len(HAS_HAN.findall(text.text)) > 30 or len(text.text.split()) > 14):
+        finding.doubts.append("it reads like a sentence, not like a diagnosis")
+    if not code and re.search(r"[A-Z]\d\S{0,2}\.\w|[(\[]\W?\w\d\d", text.text):
+        finding.doubts.append("a code is printed, but could not be read")
+    yield finding
+
+
+def _role_in(text: str) -> str | None:
+    match = _ROLE_WORD.search(text)
+    return None if match is None else "principal" if match["principal"] else "other"
+
+
+def _bare(text: Text) -> Text:
+    """Without its role, its number, and what introduced its code."""
+    text = text.strip().without(_ROLE_WORD).without(_CODE_WORD).without(_EMPTY_BRACKETS).strip(_EDGES)
+    marker = _NUMBER.match(text.text) or LIST_MARKER.match(text.text)
+    return text[marker.end() if marker else 0 :].strip(_EDGES)
+
+
+def _is_rest_of_code(line: Record) -> bool:
+    return any(
+        re.fullmatch(r"[\dxX]{1,4}\*?|\+?[A-Z][\d.]+\*", text.text)
+        and not find_codes(text.text.rstrip("*") if text.text[0].isdigit() else "")
+        for text in line.lines("code")
+    )
+
+
+def _has_unread_code(record: Record, sheet: Sheet, columns: Sequence[Column]) -> bool:
+    own, cell = record.cells[0]
+    column = next((column for column in columns if column.role == "code" and column.panel == own.panel), None)
+    return column is not None and sheet.has_ink(sheet.box_beside(cell, column.left, column.right))

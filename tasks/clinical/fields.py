@@ -1,0 +1,130 @@
+"""Form fields: each label's value stands beside it or under it."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from chartlake.records import Box
+from chartlake.records.clinical import Field
+from tasks.clinical.field_values import Value, read_age, read_value
+from tasks.clinical.finding import UNREAD, Finding, unjudged
+from tasks.clinical.labels import Mark, value_end
+from tasks.clinical.sheet import Cell, Row, Sheet
+from tasks.clinical.text import Text
+from tasks.clinical.vocabulary import pattern_of
+
+Marks = Mapping[Row, list[Mark]]
+
+_FILLER = ":#_.,;/()-=…"
+_BLANK = re.compile(rf"{pattern_of('blank')}(?:\t|$)|[\W_年月日时分岁]*$", re.IGNORECASE)
+_MUST_BE_READ = ("patient_id", "resident_id", "patient_name", "sex", "age", "birth_date")
+_MUST_BE_READ += ("admission_date", "discharge_date", "report_date", "collection_date")
+_FARTHEST = 10
+"""Text heights between a label and its value."""
+_INTRODUCTIONS = (
+    re.compile(
+        r"(?P<age>\b\d{1,3}[- ]?(?:years?[- ]old|y/?o\b|y\.o\.))(?: [A-Za-z]+)?? ?(?P<sex>(?:fe)?male|(?:wo)?man|[MF]\b)?"
+    ),
+    re.compile(r"(?:^|[\s,:]|患者|患儿)(?P<sex>[男女]性?)[\s,/]*(?P<age>\d{1,3} ?岁)"),
+)
+_RELATIVE = re.compile(pattern_of("relative"), re.IGNORECASE)
+
+
+def field_finding(name: str, value: Value, id_kind: str | None = None) -> Finding[Field]:
+    row = Field(name=name, value=value.value, raw_text=value.text.printed, id_kind=id_kind, **unjudged(value.text))
+    doubts = [value.doubt] if value.doubt else []
+    return Finding(row, value.text, doubts=doubts, is_key=name in ("patient_id", "resident_id"))
+
+
+def find_fields(sheet: Sheet, marks: Marks) -> Iterator[Finding[Field]]:
+    for position, row in enumerate(sheet.rows):
+        if row not in sheet.taken:
+            for index, mark in enumerate(marks[row]):
+                for name in mark.label.fields:
+                    if finding := _read_field(name, sheet, position, index, marks):
+                        yield finding
+
+
+def find_introduction(rows: list[Row]) -> Iterator[Finding[Field]]:
+    """Age and sex from a phrase such as "a 67-year-old female", for a document that has no label for them."""
+    for row in rows:
+        for pattern in _INTRODUCTIONS:
+            match = pattern.search(row.text.text)
+            if match and not _RELATIVE.search(row.text.text[: match.start()]):
+                if age := read_age(row.text.group(match, "age")):
+                    yield field_finding("age", age)
+                if sex := read_value("sex", row.text.group(match, "sex")):
+                    yield field_finding("sex", sex)
+                return
+
+
+def _read_field(name: str, sheet: Sheet, position: int, index: int, marks: Marks) -> Finding[Field] | None:
+    row = sheet.rows[position]
+    mark = marks[row][index]
+    label = row.cells[0].part(row.text[mark.start : mark.end].strip())
+    end = value_end(row, marks[row], index)
+    beside = row.text[mark.end : end].strip(_FILLER)
+    is_blank = _BLANK.match(beside.text) is not None
+    is_far = bool(beside) and beside.left - label.right > _FARTHEST * row.height
+    if not is_blank and (value := read_value(name, beside)) and not _is_mere_word(name, mark, row, value):
+        finding = field_finding(name, value, mark.label.id_kind)
+        if is_far and not _stands_in_column(sheet, position, beside, marks):
+            finding.doubts.append("the value stands far from its label")
+        return finding
+    if (not beside or is_far or not mark.has_colon) and (value := _read_below(name, sheet, position, label, marks)):
+        return field_finding(name, value, mark.label.id_kind)
+    if name not in _MUST_BE_READ:
+        return None
+    if not is_blank and not is_far and (mark.has_colon or re.match(r"\w{0,2}\d", beside.text)):
+        return _unread(name, mark, beside.split(re.compile("\t"))[0], None)
+    following = row.text[end:].strip()
+    right = min(following.left if following else sheet.aspect, label.right + _FARTHEST * row.height)
+    blank = sheet.box_beside(label, label.right + row.height / 2, right)
+    return _unread(name, mark, label.text, blank) if not beside and sheet.has_ink(blank) else None
+
+
+def _unread(name: str, mark: Mark, text: Text, blank: Box | None) -> Finding[Field]:
+    raw_text = "" if blank else text.printed
+    row = Field(name=name, value=None, raw_text=raw_text, id_kind=mark.label.id_kind, **unjudged(text, blank))
+    return Finding(row, Text(), doubts=[UNREAD])
+
+
+def _is_mere_word(name: str, mark: Mark, row: Row, value: Value) -> bool:
+    """Without a colon, "Department of Radiology" and "Age over 60" only look like a label and its value."""
+    if mark.has_colon:
+        return False
+    following = row.text.text[mark.end :].lstrip(" \t" + _FILLER)
+    is_apart = row.text.text[mark.end : mark.end + 1] == "\t"
+    if name in ("age", "sex") or name.endswith(("_id", "_date")):
+        return len(mark.label.fields) == 1 and not is_apart and not following.startswith(value.text.text)
+    return not is_apart and (
+        value.doubt is not None or following[:1].islower() or following.startswith(("OF ", "AND "))
+    )
+
+
+def _stands_in_column(sheet: Sheet, position: int, value: Text, marks: Marks) -> bool:
+    """Whether a neighbouring row has a value that starts at the same place, as in a table of labels and values."""
+    for row in sheet.rows[max(position - 1, 0) : position + 2]:
+        if row is not sheet.rows[position]:
+            starts = [rest.left for mark in marks[row] if (rest := row.text[mark.end :].strip(_FILLER))]
+            if any(abs(start - value.left) < row.height for start in starts):
+                return True
+    return False
+
+
+def _read_below(name: str, sheet: Sheet, position: int, label: Cell, marks: Marks) -> Value | None:
+    for row in sheet.rows[position + 1 : position + 3]:
+        if row.y - sheet.rows[position].y > 3.2 * max(label.height, row.height) or row in sheet.taken:
+            return None
+        under = [cell for cell in row.cells if cell.gap_to(label.left, label.right) < 0]
+        if not under:
+            continue
+        cell = under[0]
+        is_aligned = min(abs(cell.left - label.left), abs(cell.middle - label.middle)) < 1.5 * label.height
+        starts = [row.text[mark.start :].strip().left for mark in marks[row]]
+        is_owned = any(start < cell.right for start in starts) and cell.text.text[-1] not in "科室区"
+        if not is_aligned or is_owned or re.search(r"\D:", cell.text.text):
+            return None
+        value = read_value(name, cell.text)
+        is_most = value and (len(value.text) > 0.45 * len(cell.text) or name in ("age", "sex")) and len(cell.text) < 40
+        return value if value and is_most and not value.doubt else None
+    return None

@@ -1,0 +1,38 @@
+"""A row as extraction found it, with the printed characters that verification judges it by."""
+
+from dataclasses import dataclass, field
+from typing import Generic, TypedDict, TypeVar
+
+from chartlake.records import Box
+from chartlake.records.clinical import ClinicalRow, RowStatus
+from tasks.clinical.text import Text
+
+RowType = TypeVar("RowType", bound=ClinicalRow, covariant=True)
+
+UNREAD = "a value belongs here, but none could be read"
+
+
+@dataclass(slots=True)
+class Finding(Generic[RowType]):
+    row: RowType
+    value: Text
+    """Empty when it was seen but could not be read."""
+    context: list[Text] = field(default_factory=list)
+    """What gives the value its meaning, such as the name of its test."""
+    doubts: list[str] = field(default_factory=list)
+    """Any one of them sends the row to review."""
+    is_key: bool = False
+    is_vouched_for: bool = False
+    """Something besides its characters speaks for the value, such as a checksum."""
+
+
+class Unjudged(TypedDict):
+    page_number: int
+    bbox: Box | None
+    confidence: float
+    status: RowStatus
+
+
+def unjudged(text: Text, box: Box | None = None) -> Unjudged:
+    """The columns that all rows share, as they stand until the row is verified."""
+    return {"page_number": text.page_number, "bbox": box or text.box, "confidence": 0.0, "status": RowStatus.REVIEW}

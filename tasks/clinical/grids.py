@@ -1,0 +1,159 @@
+"""Tables of medications or diagnoses, as records whose cells may wrap."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from tasks.clinical.fields import Marks
+from tasks.clinical.headings import Column, nearest_column, read_headings
+from tasks.clinical.sheet import Cell, Row, Sheet
+from tasks.clinical.terms import Terms
+from tasks.clinical.text import Text, unwrap
+from tasks.clinical.vocabulary import Topic
+
+_REMARK = re.compile(r"(?:用法|用量|服法|每次|Sig|Take|Instructions?|Note)\b|用法")
+_ROLE_LABELS = (Topic.PRINCIPAL_DIAGNOSIS, Topic.OTHER_DIAGNOSES)
+
+
+@dataclass(slots=True, eq=False)
+class Record:
+    y: float
+    height: float
+    cells: list[tuple[Column, Cell]] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    remarks: Text = field(default_factory=Text)
+    """A line under the record that runs across its columns."""
+    is_unclear: bool = False
+
+    @property
+    def roles(self) -> set[str]:
+        return {column.role for column, _ in self.cells}
+
+    def lines(self, role: str) -> list[Text]:
+        return [cell.text for column, cell in sorted(self.cells, key=lambda placed: placed[1].y) if column.role == role]
+
+    def text(self, role: str) -> Text:
+        """The cells of all columns that have the role, left to right, each with its lines joined."""
+        own = sorted(
+            (placed for placed in self.cells if placed[0].role == role),
+            key=lambda placed: (placed[0].left, placed[1].y),
+        )
+        return Text.join(
+            (unwrap(cell.text for _, cell in cells) for _, cells in groupby(own, lambda placed: placed[0])), "\t"
+        )
+
+
+@dataclass(slots=True)
+class Grid:
+    sheet: Sheet
+    columns: list[Column]
+    head: list[Row]
+    body: list[Row]
+    topic: Topic | None
+    """That of the last heading above it on its page."""
+    heading: str | None
+
+    def records(self, is_tail: Callable[[Record], bool] = lambda line: False) -> Iterator[Record]:
+        """`is_tail` tells a line that can only be the rest of the one above."""
+        placed = [(row, [part for cell in row.cells for part in self._placed(cell)]) for row in self.body]
+        for panel in sorted({column.panel for column in self.columns}):
+            lines = []
+            for row, cells in placed:
+                if _REMARK.match(row.text.text):
+                    lines.append(Record(row.y, row.height, [], [row], row.text))
+                elif own := [
+                    (column, _whole(column, cells))
+                    for column in dict.fromkeys(c for c, _ in cells)
+                    if column.panel == panel
+                ]:
+                    lines.append(Record(own[0][1].y, row.height, own, [row]))
+            yield from self._gathered(lines, is_tail)
+
+    def _placed(self, cell: Cell) -> Iterator[tuple[Column, Cell]]:
+        is_across = sum(cell.gap_to(column.left, column.right) < 0 for column in self.columns) > 1
+        for text in cell.text.split(re.compile(" +")) if is_across else [cell.text]:
+            yield nearest_column(cell.part(text), self.columns), cell.part(text)
+
+    def _gathered(self, lines: list[Record], is_tail: Callable[[Record], bool]) -> list[Record]:
+        """A line with most columns starts a record; the others join the record that they are nearest to."""
+        fullest = max((len(line.roles) for line in lines), default=0)
+        records = [
+            line
+            for line in lines
+            if len(line.roles) >= max(2, (fullest + 1) // 2 + (fullest == 4)) and not is_tail(line)
+        ]
+        for line in [line for line in lines if line not in records]:
+            near = [record for record in records if not self._is_ruled_off(line, record)]
+            above = max((r for r in near if r.y <= line.y), key=lambda r: r.y, default=None)
+            below = min((r for r in near if r.y > line.y), key=lambda r: r.y, default=None)
+            up = line.y - max(row.y for row in above.rows if row.y <= line.y + line.height) if above else 1.0
+            down = below.y - line.y if below else 1.0
+            is_bound = bool(line.remarks) or (is_tail(line) and up < 2 * line.height)
+            owner = below if down < min(0.85 * up, 1.3 * line.height) and not is_bound else above
+            if owner is None or (owner is above and up > (3 if is_bound else 1.75) * line.height):
+                records.append(line)
+                continue
+            owner.is_unclear |= (
+                bool(above and below)
+                and not is_bound
+                and 0.75 < down / max(up, 1e-6) < 1.1
+                and line.roles.isdisjoint(owner.roles)
+            )
+            owner.cells += line.cells
+            owner.rows += line.rows
+            owner.remarks = Text.join([owner.remarks, line.remarks], "\t")
+        return sorted(records, key=lambda record: record.y)
+
+    def _is_ruled_off(self, line: Record, record: Record) -> bool:
+        if abs(line.y - record.y) > 6 * line.height:
+            return True
+        one, other = (found.cells[0][1].text.box if found.cells else None for found in (line, record))
+        if not one or not other:
+            return False
+        top, bottom = sorted(((one[1] + one[3]) / 2, (other[1] + other[3]) / 2))
+        return any(
+            top < rule[1] and rule[3] < bottom and rule[0] < one[2] and rule[2] > one[0] for rule in self.sheet.rules
+        )
+
+
+def find_grids(
+    sheet: Sheet, marks: Marks, headings: Terms[str], is_wanted: Callable[[Sequence[str]], bool]
+) -> Iterator[Grid]:
+    rows, position = sheet.rows, 0
+    topic, heading = None, None
+    while position < len(rows):
+        row = rows[position]
+        columns, height = read_headings(rows, position, headings) if row not in sheet.taken else ([], 0)
+        if not is_wanted([column.role for column in columns]):
+            for mark in marks[row]:
+                if mark.label.topic:
+                    topic, heading = mark.label.topic, row.text[mark.start : mark.end].strip(":[]").printed
+            position += 1
+            continue
+        end = position + height
+        while (
+            end < len(rows)
+            and not _ends_table(rows[end], rows[end - 1], sheet, marks)
+            and not is_wanted([column.role for column in read_headings(rows, end, headings)[0]])
+        ):
+            end += 1
+        yield Grid(sheet, columns, rows[position : position + height], rows[position + height : end], topic, heading)
+        position = end
+
+
+def _ends_table(row: Row, previous: Row, sheet: Sheet, marks: Marks) -> bool:
+    if row in sheet.taken or row.y - previous.y > 7 * row.height:
+        return True
+    return any(
+        mark.opens_row
+        and mark.label.topic not in _ROLE_LABELS
+        and not _REMARK.match(row.text.text)
+        and (mark.has_colon or len(row.cells) == 1 or len(marks[row]) > 1)
+        for mark in marks[row]
+    )
+
+
+def _whole(column: Column, cells: list[tuple[Column, Cell]]) -> Cell:
+    own = [cell for other, cell in cells if other is column]
+    return own[0].part(Text.join((cell.text for cell in own), " "))

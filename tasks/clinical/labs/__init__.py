@@ -1,0 +1,1 @@
+"""Lab results, from tables and from sentences."""

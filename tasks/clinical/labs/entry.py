@@ -1,0 +1,205 @@
+"""The pieces of one result, and how its name, value, unit, range and flag are taken from them."""
+
+import re
+from dataclasses import dataclass
+from statistics import median
+from typing import Self
+
+from tasks.clinical.labs.columns import HAS_WORD, Piece
+from tasks.clinical.labs.grammar import FLAG, HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, VALUE
+from tasks.clinical.labs.result import Parts
+from tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
+from tasks.clinical.units import UNIT
+
+_NAME_START = re.compile(
+    rf"(?:[*★☆#△▲※•·●]\s*|\d{{1,2}}(?:[.、)](?!\d)\s*|\s+(?=[{HAN}*★A-Za-z])(?!(?i:OH|hydroxy|h(?:ou)?rs?\b)|羟|小时)))+"
+)
+_NAME_END = re.compile(r"(?:\s*[:.…_=]+|\s+-+|\s*[↑↓]+)+$")
+_ROW_NUMBER = re.compile(rf"\d{{1,2}}(?=[{HAN}*★α-ω]|[A-Z][{HAN}-])(?!羟|小时|分钟|型|项)")
+_MISREAD_ARROW = re.compile(r"[1tfI|l个↑†丨!/√]")
+_UNIT_AFTER = re.compile(rf"(?<=[\d)\]性])\s*(?P<unit>{UNIT})\.?(?=[)\]]?$)")
+_UNIT_BEFORE = re.compile(rf"(?P<unit>{UNIT})\s*(?=[\d<>(≤≥])")
+_FLAG_BEFORE = re.compile(rf"{FLAG}\s*(?=[\d<>(≤≥]|{UNIT}$)")
+_ARROWS = re.compile("[↑↓⬆⬇▲▼]+")
+_VALUE_THEN_RANGE = re.compile(rf"(?P<value>{VALUE}\s*(?:{FLAG})?\s*(?:{UNIT})?)(?:\s+|(?<=[↑↓])|(?=\())(?P<rest>.+)")
+
+
+def clean_name(name: Text) -> Text:
+    start = _NAME_START.match(name.text)
+    return name[start.end() if start else 0 :].without(_NAME_END)
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    pieces: list[Piece]
+    y: float
+    height: float
+    own_roles: set[str]
+    """Those of the row that it began with."""
+
+    @classmethod
+    def of(cls, pieces: list[Piece]) -> Self:
+        # A dash or a colon between name and value is only a leader.
+        values = [piece for piece in pieces if piece.column.role == "value"]
+        is_led = any(
+            re.search(r"\w", piece.cell.text.text) and IS_VALUE.fullmatch(piece.cell.text.text) for piece in values
+        )
+        is_marks = re.compile(r"[-:.…_=]+" if is_led else r"[:.…_=]+|-{3,}").fullmatch
+        kept = [p for p in pieces if not (p.column.role in ("name", "value") and is_marks(p.cell.text.text))] or pieces
+        anchors = [piece for piece in kept if piece.column.role == "value"] or kept
+        entry = cls(kept, anchors[0].cell.y, median(piece.cell.height for piece in kept), set())
+        entry.own_roles = entry.roles
+        return entry
+
+    @property
+    def roles(self) -> set[str]:
+        return {piece.column.role for piece in self.pieces}
+
+    def has(self, role: str) -> bool:
+        return any(piece.column.role == role for piece in self.pieces)
+
+    def of_role(self, *roles: str) -> list[Piece]:
+        return sorted((p for p in self.pieces if p.column.role in roles), key=lambda p: (p.row.y, p.cell.left))
+
+    def texts(self, *roles: str) -> list[str]:
+        return [piece.cell.text.text for piece in self.of_role(*roles)]
+
+    def top(self, role: str) -> float:
+        return min((piece.cell.y for piece in self.of_role(role)), default=self.y)
+
+    def bottom(self, role: str) -> float:
+        return max((piece.cell.y for piece in self.of_role(role)), default=self.y)
+
+    @property
+    def name(self) -> str:
+        return clean_name(self._joined(self.of_role("name"))).text
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether it is a sentence that happens to run across the columns."""
+        sources = [piece.cell.text.runs()[0].source for piece in self.pieces]
+        whole = " ".join(piece.cell.text.text for piece in self.pieces)
+        is_one_cell = len(self.pieces[0].row.cells) == 1 and len(set(sources)) == 1
+        words = len(re.findall("[a-z]{2,}", whole)) + len(HAS_HAN.findall(whole)) / 3
+        is_result = any(IS_VALUE.fullmatch(text) for text in self.texts("value")) and words < 7
+        is_broad = len(self.pieces) > 1 or words > 9 or self.has("value")
+        return is_one_cell and is_broad and not (is_result and not re.search("[,。;]", whole[-len(whole) // 2 :]))
+
+    def parts(self) -> Parts:
+        parts = Parts(name=self._name())
+        units, references = [], []
+        for piece in self.of_role("value", "unit", "reference", "flag"):
+            text, role = piece.cell.text, piece.column.role
+            if (
+                IS_FLAG.fullmatch(text.text)
+                and not (role == "unit" and text.text == "L")
+                and (role != "value" or self._has_number())
+            ):
+                parts.flag += f" {text.text}"
+            elif _MISREAD_ARROW.fullmatch(text.text) and self._is_beside_value(piece, parts):
+                continue
+            elif role == "flag" and not IS_UNIT.fullmatch(text.text):
+                parts.flag += "".join(_ARROWS.findall(text.text))
+            elif (
+                (IS_UNIT.fullmatch(text.text)
+                and not (role == "value" and IS_VALUE.fullmatch(text.text)))
+                or role == "unit"
+            ):
+                units.append(piece)
+            elif role == "reference" or (
+                parts.value and IS_REFERENCE.fullmatch(text.text) and not self.has("reference")
+            ):
+                references.append(piece)
+            else:
+                self._take_value(piece, parts)
+        self._take_reference(references, parts)
+        if units:
+            unit = _without_flag(
+                self._joined([p for p in units if p.cell.left < units[0].cell.right + p.cell.height]), parts
+            )
+            match = IS_UNIT.fullmatch(unit.text)
+            parts.unit = unit.group(match, "unit") if match else unit if re.search(r"\w|%", unit.text) else parts.unit
+        parts.flag += "".join(_ARROWS.findall("".join(self.texts("name", "other", "unknown"))))
+        return parts
+
+    def _has_number(self) -> bool:
+        return any(character.isdigit() for text in self.texts("value") for character in text)
+
+    def _is_beside_value(self, piece: Piece, parts: Parts) -> bool:
+        is_sole = len(self.of_role(piece.column.role)) == 1 and piece.column.role != "flag"
+        return not piece.cell.text.is_exact and bool(parts.value) and not (is_sole and piece.column.role == "value")
+
+    def _name(self) -> Text:
+        pieces = self.of_role("name")
+        worded = [piece for index, piece in enumerate(pieces) if index or HAS_WORD.search(piece.cell.text.text)]
+        worded = worded or self.of_role("code")
+        # A code beside a Chinese name, with no heading of its own, is not part of the name.
+        if (
+            len(worded) == 2
+            and worded[0].row is worded[1].row
+            and worded[1].cell.left - worded[0].cell.right > 0.8 * self.height
+        ):
+            chinese = [piece for piece in worded if HAS_HAN.search(piece.cell.text.text)]
+            worded = chinese if len(chinese) == 1 else worded
+        name = clean_name(self._joined(worded))
+        number = None if self.has("number") or len(worded) < len(pieces) else _ROW_NUMBER.match(name.text)
+        return clean_name(name[number.end() :]) if number else name
+
+    def _take_value(self, piece: Piece, parts: Parts) -> None:
+        text = piece.cell.text
+        if parts.value:
+            if re.search(r"\d", parts.value.text + text.text):
+                parts.doubts.append("the result column holds more than one value")
+            else:
+                parts.value = unwrap([parts.value, text])
+            return
+        match = IS_VALUE.fullmatch(text.text)
+        joined = None if match or self.has("reference") else _VALUE_THEN_RANGE.fullmatch(text.text)
+        if joined and IS_REFERENCE.fullmatch(joined["rest"]):
+            parts.reference, text = text.group(joined, "rest"), text.group(joined, "value").strip()
+            match = IS_VALUE.fullmatch(text.text)
+        if not match:
+            parts.flag += "".join(_ARROWS.findall(text.text))
+            parts.value = text.without(_ARROWS)
+            parts.doubts.append("the value is neither a number nor a known word")
+            return
+        parts.value, parts.unit = text.group(match, "value"), text.group(match, "unit")
+        parts.flag += " ".join(match[name] or "" for name in ("before", "flag", "after"))
+        following = next((p for p in self.pieces if p.row is piece.row and p.cell.left > piece.cell.left), None)
+        runs_on = following is not None and following.is_cut and following.cell.text.text[0].isdigit()
+        if piece.is_cut or runs_on or (parts.unit.text[:1].isdigit() and match.end("value") == match.start("unit")):
+            parts.doubts.append("the value runs into the text beside it")
+
+    def _take_reference(self, pieces: list[Piece], parts: Parts) -> None:
+        # A column of methods may stand beside the ranges without a heading.
+        first = pieces[0].cell if pieces else None
+        pieces = [
+            p
+            for p in pieces
+            if first and (p.cell.left < first.right + 2 * p.cell.height or HAS_BOUND.search(p.cell.text.text))
+        ]
+        reference = _without_flag(self._joined(pieces, " "), parts) or parts.reference
+        if not parts.unit or not self.has("unit"):
+            match = _UNIT_AFTER.search(reference.text) or _UNIT_BEFORE.match(reference.text)
+            if match and not re.search(r"\d\s*(?i:[a-z]|10\^)", reference.text[: match.start()]):
+                parts.unit = parts.unit or reference.group(match, "unit")
+                reference = Text.join([reference[: match.start()], reference[match.end() :]]).strip()
+        parts.reference = reference if re.search(r"\w|[-+]", reference.text) else Text()
+
+    @staticmethod
+    def _joined(pieces: list[Piece], separator: str | None = None) -> Text:
+        rows: dict[int, list[Text]] = {}
+        for piece in pieces:
+            rows.setdefault(id(piece.row), []).append(piece.cell.text)
+        lines = [Text.join(texts, " ") for texts in rows.values()]
+        return unwrap(lines) if separator is None else Text.join(lines, separator)
+
+
+def _without_flag(text: Text, parts: Parts) -> Text:
+    parts.flag += "".join(_ARROWS.findall(text.text))
+    text = text.without(_ARROWS)
+    flag = _FLAG_BEFORE.match(text.text)
+    if flag and not text.text.startswith(("*", "L/")):
+        parts.flag += f" {flag[0]}"
+        return text[flag.end() :]
+    return text

@@ -1,0 +1,225 @@
+"""Gathers the pieces of one panel into results: wrapped names and ranges join their row, other lines are left out."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import median
+
+from tasks.clinical.headings import Column
+from tasks.clinical.labs.columns import HAS_WORD, Piece
+from tasks.clinical.labs.entry import Entry, clean_name
+from tasks.clinical.labs.grammar import HAS_BOUND, IS_UNIT, IS_VALUE
+from tasks.clinical.labs.result import Parts
+from tasks.clinical.names import identify_test
+from tasks.clinical.sheet import Row, Sheet
+from tasks.clinical.text import HAS_HAN
+from tasks.clinical.vocabulary import Vocabulary, pattern_of
+
+_METHOD = re.compile(pattern_of("method"), re.IGNORECASE)
+_GROUP = re.compile(pattern_of("test_group"), re.IGNORECASE)
+_NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
+_UNCLEAR_ROW = "it is not clear which row the value belongs to"
+
+
+@dataclass(slots=True)
+class Panel:
+    sheet: Sheet
+    columns: list[Column]
+    pieces: Sequence[Piece]
+    interruptions: Sequence[float]
+    """Heights of the labels and notes that break the table. After one, a row must prove that it is a result."""
+    vocabulary: Vocabulary
+    is_headed: bool
+    _entries: list[Entry] = field(default_factory=list)
+
+    def results(self) -> Iterator[tuple[Parts, list[Row]]]:
+        by_row: dict[Row, list[Piece]] = {}
+        for piece in self.pieces:
+            by_row.setdefault(piece.row, []).append(piece)
+        lines = sorted((Entry.of(pieces) for pieces in by_row.values()), key=lambda entry: entry.y)
+        self._entries = [line for line in lines if line.has("value") and not line.is_prose]
+        if not self._entries:
+            return
+        loose = [line for line in lines if not line.has("value") and not line.is_prose]
+        loose = [line for line in loose if not self._fills_gap(line)]
+        unread = [line for line in loose if self._lacks_value(line)]
+        self._entries = sorted(self._entries + unread, key=lambda entry: entry.y)
+        for line in loose:
+            if line not in unread:
+                self._attach(line)
+        self._join_wrapped_values()
+        results = list(self._convincing())
+        self._check_alignment(results)
+        for entry, parts in results:
+            if not parts.value and (anchor := entry.pieces[0].cell):
+                column = next((column for column in self.columns if column.role == "value"), self.columns[0])
+                parts.blank = self.sheet.box_beside(anchor, column.left, column.right)
+            yield parts, [piece.row for piece in entry.pieces]
+
+    def _nearest(self, line: Entry) -> Entry:
+        return min(self._entries, key=lambda entry: abs(entry.y - line.y))
+
+    def _fills_gap(self, line: Entry) -> bool:
+        """Joins a line to the value that lacks just what it has: paper bends, and cells are centred on their row."""
+        entry = self._nearest(line)
+        is_close = abs(entry.y - line.y) < (0.95 if entry.has("name") else 1.5) * line.height
+        if not is_close or line.roles & entry.own_roles - {"flag"} or (line.has("name") and _METHOD.match(line.name)):
+            return False
+        entry.pieces += line.pieces
+        return True
+
+    def _lacks_value(self, line: Entry) -> bool:
+        if not line.has("name") or _METHOD.match(line.name):
+            return False
+        is_near = abs(self._nearest(line).y - line.y) < 5 * line.height
+        if self._continued_entry(line):
+            return False
+        if any(IS_UNIT.fullmatch(text) or HAS_BOUND.search(text) for text in line.texts("unit", "reference")):
+            return is_near
+        following = next((entry for entry in self._entries if entry.y > line.y), None)
+        test = self.vocabulary.tests.get(line.name)
+        is_heading = following and (
+            identify_test(following.name, self.vocabulary) is test or self._is_start_of(line, following)
+        )
+        is_inside = is_near and not any(self._entries[0].y < y < line.y for y in self.interruptions)
+        is_result = line.has("reference") or line.has("number") or (test is not None and not is_heading)
+        return is_inside and is_result and not line.pieces[0].cell.text.is_exact
+
+    def _attach(self, line: Entry) -> None:
+        before = next((entry for entry in reversed(self._entries) if entry.y < line.y), None)
+        after = next((entry for entry in self._entries if entry.y > line.y), None)
+        names = [piece for piece in line.pieces if piece.column.role == "name"]
+        others = [piece for piece in line.pieces if piece.column.role in ("reference", "unit", "flag")]
+        if names and (
+            owner := self._continued_entry(line) or (after if after and self._is_start_of(line, after) else None)
+        ):
+            owner.pieces += names
+        if not others:
+            return
+        is_above_next = after and after.y - line.y < 1.7 * line.height and self._is_centred(after, line, before)
+        owner = after if is_above_next else before
+        if owner and (is_above_next or line.y - owner.bottom("reference") < 2.3 * line.height):
+            owner.pieces += others
+
+    @staticmethod
+    def _is_centred(entry: Entry, line: Entry, before: Entry | None) -> bool:
+        """Whether a range's first line stands above its value, and so does not belong to the result before."""
+        if before is None:
+            return True
+        return entry.y - line.y < 0.8 * (line.y - before.bottom("reference"))
+
+    def _continued_entry(self, line: Entry) -> Entry | None:
+        """The result whose name goes on in this line."""
+        before = next((entry for entry in reversed(self._entries) if entry.y < line.y), None)
+        if not before or not before.has("name") or line.has("number"):
+            return None
+        step = line.y - before.bottom("name")
+        if step > 2.1 * line.height:
+            return None
+        name, rest = before.name, line.name
+        tests = self.vocabulary.tests
+        if name.count("(") > name.count(")") or (rest and tests.get(name + rest)):
+            return before
+        if _METHOD.match(rest) or _GROUP.search(rest) or not rest:
+            return None
+        if re.fullmatch(r"\([A-Za-z0-9/+#% -]{1,9}\)", rest) and not re.search("[a-z]{4}", rest):
+            return before
+        after = next((entry for entry in self._entries if entry.y > line.y), None)
+        pitches = [b.y - a.y for a, b in pairwise(self._entries)]
+        is_tight = step < 0.88 * min(after.top("name") - line.y if after else 1.0, min(pitches, default=1.0) * 1.05)
+        is_own_test = tests.get(rest) is not None and line.has("reference") and not is_tight
+        is_wrapped = self._fills_column(before, rest) and (
+            is_tight or name[-1] in ",-/" or rest[0].islower() or len(rest) < 4
+        )
+        return before if is_wrapped and not is_own_test else None
+
+    def _is_start_of(self, line: Entry, entry: Entry) -> bool:
+        """Whether the line is the first of a name whose value stands beside a later one."""
+        if entry.top("name") - line.y > 1.8 * line.height or not entry.has("name") or _GROUP.search(line.name):
+            return False
+        is_open = line.name.count("(") > line.name.count(")") or entry.name.startswith("(")
+        return is_open or self.vocabulary.tests.get(line.name + entry.name) is not None
+
+    def _fills_column(self, entry: Entry, rest: str) -> bool:
+        """Whether the next word would have made the name wider than any other."""
+        widest = max(piece.cell.right for other in self._entries for piece in other.of_role("name"))
+        last = entry.of_role("name")[-1].cell
+        word = 1.0 if HAS_HAN.match(rest) else 0.6 * len(rest.split()[0])
+        return last.right + (word + 0.5) * last.height > widest and last.right - last.left > 3.5 * last.height
+
+    def _join_wrapped_values(self) -> None:
+        """A line with words in the value column and nothing else goes on with the worded value above it."""
+        kept: list[Entry] = []
+        for entry in self._entries:
+            is_wordy = entry.roles == {"value"} and HAS_WORD.search(entry.texts("value")[0])
+            if (
+                kept
+                and is_wordy
+                and entry.y - kept[-1].y < 2 * entry.height
+                and not re.search(r"\d", "".join(kept[-1].texts("value")))
+            ):
+                kept[-1].pieces += entry.pieces
+            else:
+                kept.append(entry)
+        self._entries = kept
+
+    def _convincing(self) -> Iterator[tuple[Entry, Parts]]:
+        last_y = None
+        for entry in self._entries:
+            parts = entry.parts()
+            name = clean_name(parts.name).text
+            is_known = identify_test(name, self.vocabulary) is not None
+            has_unit, has_range = bool(IS_UNIT.fullmatch(parts.unit.text)), bool(HAS_BOUND.search(parts.reference.text))
+            is_value = bool(IS_VALUE.fullmatch(parts.value.text))
+            since = last_y if last_y is not None else self.pieces[0].cell.y
+            is_broken = any(since < y < entry.y for y in self.interruptions) or entry.y - since > 9 * entry.height
+            if _NO_TEST.fullmatch(name) or (name and not HAS_WORD.search(name)):
+                continue
+            if not name:
+                is_result = (has_unit or has_range) and is_value and not is_broken
+            elif is_broken:
+                is_result = is_known + has_unit + has_range >= 2 or (
+                    is_known and is_value and not HAS_BOUND.match(parts.value.text)
+                )
+            else:
+                is_result = (
+                    is_known or has_unit or has_range or (self.is_headed and (is_value or len(parts.value) < 30))
+                )
+            if is_result:
+                is_bare = not (is_known or has_unit or parts.reference)
+                if is_bare and (not self.is_headed or HAS_BOUND.fullmatch(parts.value.text)):
+                    parts.doubts.append("nothing but its place says that this is a test")
+                last_y = entry.y
+                yield entry, parts
+
+    def _check_alignment(self, results: list[tuple[Entry, Parts]]) -> None:
+        is_repeated = any(column.role == "unknown" for column in self.columns) and not self.is_headed
+        # A first value without a name and a last name without a value, or the reverse, mean that all rows slipped.
+        ends = [(bool(parts.name), bool(parts.value)) for _, parts in results[:1] + results[-1:]]
+        has_slipped = len(results) > 1 and set(ends) == {(True, False), (False, True)}
+        single = sum(column.role == "value" for column in self.columns) == 1
+        for index, (entry, parts) in enumerate(results):
+            if not parts.value:
+                continue
+            value = entry.of_role("value")[0].cell
+            names = [piece.cell.y for piece in entry.of_role("name")] or [value.y]
+            offset = min(abs(value.y - y) for y in (*names, median(names)))
+            pitch = min(
+                (abs(other.y - entry.y) for other, _ in results[max(index - 1, 0) : index + 2] if other is not entry),
+                default=1.0,
+            )
+            if has_slipped or offset > 0.38 * pitch:
+                parts.doubts.append(_UNCLEAR_ROW)
+            neighbours = [
+                other.of_role("value")[0].cell
+                for other, own in results[max(index - 3, 0) : index + 4]
+                if own.value and other is not entry
+            ]
+            column = entry.of_role("value")[0].column
+            stretches = [(column.left, column.right), *((cell.left, cell.right) for cell in neighbours if single)]
+            in_line = sum(value.gap_to(left, right) < value.height for left, right in stretches)
+            if in_line < len(stretches) / 2:
+                parts.doubts.append("the value does not stand in the column of results")
+            if is_repeated and any(IS_VALUE.fullmatch(text) for text in entry.texts("unknown")):
+                parts.doubts.append("the row holds several values, and no heading says which is the result")

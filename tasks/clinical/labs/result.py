@@ -1,0 +1,119 @@
+"""Makes a lab result of its printed parts, and checks the parts against each other."""
+
+import re
+from dataclasses import dataclass, field
+
+from chartlake.records import Box
+from chartlake.records.clinical import LabResult
+from tasks.clinical.finding import UNREAD, Finding, unjudged
+from tasks.clinical.labs.grammar import bounds_of, flag_of, number_of
+from tasks.clinical.names import identify_test, mended_name
+from tasks.clinical.plausibility import implausible_value
+from tasks.clinical.text import Text, fold, squash
+from tasks.clinical.units import mended, read_unit
+from tasks.clinical.vocabulary import Vocabulary
+
+_LOST_POINT = "the value is far from its range, as if a decimal point were lost"
+
+
+@dataclass(slots=True, kw_only=True)
+class Parts:
+    name: Text = field(default_factory=Text)
+    value: Text = field(default_factory=Text)
+    unit: Text = field(default_factory=Text)
+    reference: Text = field(default_factory=Text)
+    flag: str = ""
+    blank: Box | None = None
+    """Where the value should be, if there is none."""
+    doubts: list[str] = field(default_factory=list)
+
+
+def lab_finding(parts: Parts, vocabulary: Vocabulary) -> Finding[LabResult]:
+    test = identify_test(parts.name.text, vocabulary)
+    is_number = not re.search(r"[A-Za-z]{2}", parts.value.text)
+    value = squash(parts.value.raw) if is_number and not parts.value.is_exact else parts.value.printed
+    unit = mended(parts.unit.printed) or None
+    parsed_unit = read_unit(unit) if unit else None
+    low, high = bounds_of(parts.reference.text)
+    comparator = re.match(r"[<>]=?|[≤≥]|", squash(parts.value.text))
+    assert comparator is not None
+    row = LabResult(
+        name=mended_name(parts.name, vocabulary.tests),
+        raw_name=parts.name.printed,
+        standard_name=test.name if test else None,
+        value=value or None,
+        unit=unit,
+        reference=parts.reference.printed or None,
+        flag=flag_of(parts.flag),
+        value_number=number_of(squash(parts.value.text)[comparator.end() :]),
+        comparator=comparator[0].replace("≤", "<=").replace("≥", ">=") or None,
+        reference_low=low,
+        reference_high=high,
+        unit_ucum=parsed_unit.ucum if parsed_unit else None,
+        **unjudged(parts.value or parts.name or parts.reference or parts.unit, parts.blank),
+    )
+    finding = Finding(row, parts.value, [parts.name], list(parts.doubts), is_key=True)
+    if not parts.value:
+        finding.doubts.append(UNREAD)
+    if not parts.name:
+        finding.doubts.append("the name of the test could not be read")
+    if test and row.value_number is not None and (reason := implausible_value(test, row.value_number, unit)):
+        finding.doubts.append(reason)
+    return finding
+
+
+def check_against_ranges(findings: list[Finding[LabResult]], sex: str | None) -> None:
+    """Value, range and flag must tell one story. `findings` are those of one part."""
+    flagged_pages = {finding.row.page_number for finding in findings if finding.row.flag}
+    for finding in findings:
+        row = finding.row
+        if row.reference and sex:
+            row.reference_low, row.reference_high = bounds_of(fold(row.reference), sex)
+        if row.value_number is None or not row.value:
+            continue
+        if not finding.value.is_exact and re.match(r"0\d|[.,·]|.*[,·](?!\d{3}|\d\d,)", fold(row.value)):
+            finding.doubts.append("the number is oddly written, as if a character were lost or misread")
+        if row.comparator or (row.reference_low is None and row.reference_high is None):
+            continue
+        side = _side(row.value_number, row)
+        is_on_bound = row.value_number in (row.reference_low, row.reference_high)
+        if row.flag in ("high", "low") and row.flag != side and not is_on_bound:
+            finding.doubts.append("the flag does not fit the value and its range")
+        elif side and not row.flag:
+            finding.doubts += _unflagged_doubts(finding, has_flags=row.page_number in flagged_pages)
+        elif side == "high" and _may_lack_point(row) and not finding.value.is_exact:
+            finding.doubts.append(_LOST_POINT)
+        # Inside a narrow range, a lost or added character would have shown.
+        is_narrow = bool(row.reference_low and row.reference_high and row.reference_high < 9 * row.reference_low)
+        finding.is_vouched_for = side is None and is_narrow
+
+
+def _side(number: float, row: LabResult) -> str | None:
+    if row.reference_high is not None and number > row.reference_high:
+        return "high"
+    return "low" if row.reference_low is not None and number < row.reference_low else None
+
+
+def _may_lack_point(row: LabResult) -> bool:
+    assert row.value_number is not None
+    has_decimals = "." in fold(row.reference or "") and "." not in fold(row.value or "")
+    return has_decimals and row.value_number > 5 * (row.reference_high or float("inf"))
+
+
+def _unflagged_doubts(finding: Finding[LabResult], *, has_flags: bool) -> list[str]:
+    """For a value outside its range and without a flag. OCR often misses an arrow, so that alone is no doubt."""
+    row = finding.row
+    assert row.value_number is not None
+    low, high = row.reference_low, row.reference_high
+    is_far = (high is not None and row.value_number > 4 * high > 0) or (
+        low is not None and 0 < 4 * row.value_number < low
+    )
+    if is_far and has_flags:
+        return ["the value is far outside its range, but the report does not flag it"]
+    if finding.value.is_exact:
+        return []
+    if _may_lack_point(row) or (is_far and finding.value.text.isdigit() and _side(row.value_number / 10, row) is None):
+        return [_LOST_POINT]
+    if len(finding.value) > 1 and finding.value.text.endswith("1"):
+        return ["the value is outside its range and has no flag, so its last 1 may be an arrow"]
+    return []

@@ -1,0 +1,1 @@
+"""Medication orders, from lists, prescriptions and tables."""

@@ -1,0 +1,229 @@
+"""Reads one order. Of all the amounts after a drug's name, at most one is its dose."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from chartlake.records.clinical import Medication
+from tasks.clinical.finding import Finding, unjudged
+from tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE, read_amount, times_per_day
+from tasks.clinical.names import identify_drug, mended_name
+from tasks.clinical.plausibility import implausible_dose
+from tasks.clinical.text import HAS_HAN, Text, squash
+from tasks.clinical.vocabulary import Vocabulary, pattern_of
+
+
+class _Use(Enum):
+    DOSE = auto()
+    STRENGTH = auto()
+    SUPPLY = auto()
+    DAILY = auto()
+    UNSAID = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class _Amount:
+    text: Text
+    start: int
+    end: int
+    is_count: bool
+    use: _Use
+
+
+_DOSE_BEFORE = re.compile(rf"{pattern_of('before_dose')}[\s:]*$", re.IGNORECASE)
+_SUPPLY_BEFORE = re.compile(
+    rf"(?:{pattern_of('before_supply')}|[×*#]|(?<![A-Za-z])x|(?<=[gl])x)[\s:.#]*$", re.IGNORECASE
+)
+_STRENGTH_BEFORE = re.compile(r"(?:规格|含量|含|strength|每[片粒支袋]含?)[\s:]*$", re.IGNORECASE)
+_DAILY_BEFORE = re.compile(r"(?:每[日天]|一[日天]|日剂?量|daily dose)[\s:]*$", re.IGNORECASE)
+_DAILY_AFTER = re.compile(r" ?(?:/ ?(?:[日天]|d\b|day|kg|m2|m²|h|min)|per (?:day|kg|hour))", re.IGNORECASE)
+_PER_PIECE = re.compile(
+    r" ?(?:/|per )(?: ?[\d.]* ?(?:m[l1]|g\b)|[片粒支袋瓶包丸喷揿吸贴]|(?:tab|cap|actuat|puff|dose|spray|vial)[a-z]*)| ?: ?[\d.]+ ?[mμu]?[gl]",
+    re.IGNORECASE,
+)
+_TIMES_PACK = re.compile(
+    r"\s*[×*xX]\s*\d+(?![\d.]|\s*(?:[天日周月剂付次]|d\b|days?|weeks?|wks?|months?|doses?))", re.IGNORECASE
+)
+_CHANGES = re.compile(pattern_of("changing_dose"), re.IGNORECASE)
+_MOST_PIECES_A_DOSE = 8
+
+
+def read_order(name: Text, directions: Text, vocabulary: Vocabulary, *, is_herbal: bool = False) -> Finding[Medication]:
+    """`directions` is all of the order but its name."""
+    amounts = _amounts(directions)
+    route = next((directions.group(match) for match in ROUTE.finditer(directions.text)), Text())
+    frequency = _frequency(directions)
+    drug = identify_drug(name.text, vocabulary)
+    is_directed = bool(route or frequency) or is_herbal or bool(drug and drug.is_herb)
+    dose, strength, doubts = _choose(amounts, directions, is_directed=is_directed)
+    value = dose.text if dose else Text()
+    printed = value.printed if value.is_exact else re.sub(r"(?<=[\d.]) (?=[\d.])|(?<=μ) ", "", value.printed)
+    amount, unit = read_amount(value.text)
+    row = Medication(
+        name=mended_name(name, vocabulary.drugs),
+        raw_name=name.printed,
+        standard_name=drug.name if drug else None,
+        dose=printed or None,
+        strength=_with_volume(strength, directions).printed if strength else None,
+        route=route.printed or None,
+        frequency=frequency.printed or None,
+        dose_amount=amount,
+        dose_unit=unit,
+        times_per_day=times_per_day(frequency.text),
+        **unjudged(value or name),
+    )
+    if dose:
+        doubts += _doubts_of(dose, name, directions)
+        if reason := implausible_dose(row.name, row.dose, row.frequency, vocabulary):
+            doubts.append(reason)
+    return Finding(row, value, [name], doubts, is_key=True)
+
+
+def _frequency(directions: Text) -> Text:
+    """The first one, with any that follow at once: "q6h prn"."""
+    start = end = 0
+    for match in FREQUENCY.finditer(directions.text):
+        if end and directions.text[end : match.start()].strip(" ,"):
+            break
+        start, end = start if end else match.start(), match.end()
+    return directions[start:end]
+
+
+def _amounts(directions: Text) -> list[_Amount]:
+    text = directions.text
+    amounts: list[_Amount] = []
+    reached = 0
+    for match in AMOUNT.finditer(text):
+        if match.start() < reached:
+            continue
+        before, is_count = text[: match.start()], bool(match["count"])
+        per_piece = None if is_count else _PER_PIECE.match(text, match.end())
+        reached = per_piece.end() if per_piece else match.end()
+        if _DAILY_AFTER.match(text, match.end()) or _DAILY_BEFORE.search(before):
+            use = _Use.DAILY
+        elif _SUPPLY_BEFORE.search(before) or read_amount(match[0])[1] == "{box}":
+            use = _Use.SUPPLY
+        elif per_piece or _STRENGTH_BEFORE.search(before) or (not is_count and _TIMES_PACK.match(text, match.end())):
+            use = _Use.SUPPLY if is_count else _Use.STRENGTH
+        elif _DOSE_BEFORE.search(before) or re.match(r" ?/ ?次", text[match.end() :]):
+            use = _Use.DOSE
+        elif is_count and (
+            ((read_amount(match[0])[0] or 0) > _MOST_PIECES_A_DOSE
+            and "滴" not in match[0])
+            or re.match("/[盒瓶]", text[match.end() :])
+        ):
+            use = _Use.SUPPLY
+        else:
+            use = _Use.UNSAID
+        amounts.append(_Amount(directions.group(match), match.start(), match.end(), is_count, use))
+    return amounts
+
+
+def _choose(
+    amounts: list[_Amount], directions: Text, *, is_directed: bool
+) -> tuple[_Amount | None, _Amount | None, list[str]]:
+    """The dose, the strength, and the doubts about that choice."""
+    text = directions.text
+    said, unsaid = ([amount for amount in amounts if amount.use is use] for use in (_Use.DOSE, _Use.UNSAID))
+    strength = next((amount for amount in amounts if amount.use is _Use.STRENGTH), None)
+    # In "0.5g（2片）" and "2 tablets (1000 mg)" the brackets say the same again.
+    unsaid = [
+        a
+        for a in unsaid
+        if not (text[: a.start].rstrip().endswith("(") and any(b.end < a.start <= b.end + 3 for b in amounts))
+    ]
+    candidates = said or [amount for amount in unsaid if _leads_to_directions(amount, text)] or unsaid
+    if not candidates:
+        daily = next((amount for amount in amounts if amount.use is _Use.DAILY), None)
+        if daily:
+            return daily, strength, ["the amount is by the day, the hour or body weight, not for one administration"]
+        return (
+            None,
+            strength,
+            ["a strength is printed, but no dose could be read" if strength else "no dose could be read"],
+        )
+    dose = (
+        candidates[0]
+        if said
+        else candidates[-1]
+        if len(candidates) == 2 and not _leads_to_directions(candidates[0], text)
+        else candidates[0]
+    )
+    earlier = [amount for amount in unsaid if amount.start < dose.start and not amount.is_count]
+    strength = strength or (earlier[0] if earlier else None)
+    doubts = []
+    rivals = [
+        a
+        for a in (said or unsaid)
+        if a is not dose and a is not strength and squash(a.text.text) != squash(dose.text.text)
+    ]
+    rivals = [
+        a
+        for a in rivals
+        if said or not a.is_count or dose.is_count or (a.start > dose.start and _leads_to_directions(a, text))
+    ]
+    is_bracketed = strength is not None and text[: strength.start].rstrip().endswith("(")
+    is_same_row = strength in earlier and strength is not None and "\n" not in text[strength.end : dose.start]
+    if rivals or (not said and not dose.is_count and is_same_row and not is_bracketed and not is_directed):
+        doubts.append("several amounts could be the dose")
+    if not said and (not is_directed or (strength is None and _is_left_behind(dose, text))):
+        doubts.append("nothing says that this amount is the dose and not the strength")
+    if not said and dose.is_count and not _leads_to_directions(dose, text):
+        doubts.append("the count may be the quantity to dispense")
+    if dose.is_count and not HAS_HAN.search(dose.text.text) and strength:
+        count, unit = read_amount(dose.text.text)
+        if count == 1 and unit in ("{tablet}", "{capsule}"):
+            return strength, strength, doubts
+        if count is None or count % 1:
+            doubts.append("the dose is a part or a range of tablets")
+    return dose, strength, doubts
+
+
+def _leads_to_directions(amount: _Amount, text: str) -> bool:
+    after = text[amount.end :].lstrip(" \t,;)/")
+    before = text[: amount.start].rstrip(" \t,:")
+    follows = any(match.end() == len(before) for pattern in (ROUTE, FREQUENCY) for match in pattern.finditer(before))
+    return bool(ROUTE.match(after) or FREQUENCY.match(after)) or (
+        follows and not after[:1].isdigit() and not (amount.is_count and not HAS_HAN.search(before[-2:]))
+    )
+
+
+def _is_left_behind(amount: _Amount, text: str) -> bool:
+    """Whether the directions hold a number that may be a dose whose unit was not read."""
+    rest = FREQUENCY.sub(" ", AMOUNT.sub(" ", text[amount.end :]))
+    return re.search(
+        r"(?i)(?:每次|一次|用量|剂量|take|give|sig|用法)[\s:]*(?:[2-9]|\d[\d.]|two|three|half)", rest
+    ) is not None or (
+        "\n" in text[amount.end :]
+        and HAS_HAN.search(text) is not None
+        and not _leads_to_directions(amount, text.replace("\n", " "))
+    )
+
+
+def _with_volume(strength: _Amount, directions: Text) -> Text:
+    """`125 mg/5 mL` and `2ml:10mg` whole, but `0.25g/片` without its piece."""
+    per = _PER_PIECE.match(directions.text, strength.end)
+    return directions[strength.start : per.end()] if per and re.search(r"(?i)\d|ml", per[0]) else strength.text
+
+
+def _doubts_of(dose: _Amount, name: Text, directions: Text) -> list[str]:
+    text, doubts = directions.text, []
+    run = dose.text.runs()[0]
+    glued_to = run.source.line.text[max(run.start - 2, 0) : run.start]
+    if (
+        re.search(r"(?:[A-Za-z]|\d[ .,·]|[.·])$", glued_to)
+        and not dose.text.is_exact
+        and not re.search(r"(?i)d$|po$|[a-z]{2}$", glued_to)
+    ):
+        doubts.append("the dose runs into the text before it")
+    if re.search(r"\d[ .,]?$", text[: dose.start]) and not dose.text.is_exact:
+        doubts.append("the dose runs into the text before it")
+    if re.match(r"0\d|[.,]|\d+,\d\d?(?!\d)", dose.text.text) and not dose.text.is_exact:
+        doubts.append("the number is oddly written, as if a character were lost or misread")
+    if _CHANGES.search(text):
+        doubts.append("the dose changes over time")
+    if re.search(r"[2½] ?- ?\d ?- ?\d|\d ?- ?[2½] ?- ?\d|\d ?- ?\d ?- ?[2½]", _frequency(directions).text):
+        doubts.append("the number of tablets differs from one")
+    if dose.text.page_number != name.page_number:
+        doubts.append("the order runs over a page break")
+    return doubts

@@ -1,0 +1,49 @@
+"""Finds the test or drug that a printed name stands for, and mends a misread character of the name."""
+
+import re
+
+from tasks.clinical.terms import Terms, key_of
+from tasks.clinical.text import Text
+from tasks.clinical.vocabulary import Concept, Vocabulary
+
+_BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+_SPECIMEN = re.compile(
+    r"(?i)^(?:血清|血浆|全血|serum |plasma |blood |s\. ?)|(?:测定|检测|定量|[,;]? (?:serum|plasma|level))$"
+)
+_UNSURE_CHARACTER = 0.9
+
+
+def identify_test(name: str, vocabulary: Vocabulary) -> Concept | None:
+    """By the whole name, by the name without brackets and specimen, or by the name with one character misread."""
+    bare = _BRACKETED.sub("", name).strip()
+    for form in (name, bare, _SPECIMEN.sub("", bare)):
+        if test := vocabulary.tests.get(form):
+            return test
+    return vocabulary.tests.nearest(bare)
+
+
+def identify_drug(name: str, vocabulary: Vocabulary) -> Concept | None:
+    """The one drug that the name holds. A combination is none of its parts, whose doses it does not share."""
+    drugs = {id(hit.entry): hit.entry for hit in vocabulary.drugs.find(name)}
+    if len(drugs) != 1:
+        return vocabulary.drugs.get(_BRACKETED.sub("", name))
+    drug = next(iter(drugs.values()))
+    return None if drug.is_herb and len(name) > len(drug.name) + 2 else drug
+
+
+def mended_name(name: Text, terms: Terms[Concept]) -> str:
+    """The name as read; or a term's spelling where they differ in one unsure character that is not a digit."""
+    confidences = name.confidences()
+    if not confidences or min(confidences) >= _UNSURE_CHARACTER or terms.get(name.text):
+        return name.printed
+    head = name[: len(re.split(r"[(\[]", name.text)[0])]
+    key, term = key_of(head.text), terms.nearest_key(head.text)
+    if terms.get(head.text) or term is None or len(term) != len(key):
+        return name.printed
+    wrong = next(index for index in range(len(key)) if key[index] != term[index])
+    position = [index for index, character in enumerate(head.text) if key_of(character)][wrong]
+    if min(name[position : position + 1].confidences() or [1.0]) >= _UNSURE_CHARACTER:
+        return name.printed
+    is_capital = head.text.isupper() or (position == 0 and not head.text[0].islower())
+    right = term[wrong].upper() if is_capital else term[wrong]
+    return " ".join((name.raw[:position] + right + name.raw[position + 1 :]).split())

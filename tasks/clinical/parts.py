@@ -1,0 +1,134 @@
+"""The type of each page, and where a bundle's documents begin."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from chartlake.records.clinical import DocType, PageRole
+from tasks.clinical.fields import Marks
+from tasks.clinical.sheet import Sheet
+from tasks.clinical.text import HAS_HAN, squash
+from tasks.clinical.vocabulary import pattern_of
+
+_TYPES = (
+    DocType.FRONT_SHEET,
+    DocType.DISCHARGE_SUMMARY,
+    DocType.ADMISSION_NOTE,
+    DocType.PATHOLOGY_REPORT,
+    DocType.RADIOLOGY_REPORT,
+    DocType.PRESCRIPTION,
+    DocType.OUTPATIENT_NOTE,
+    DocType.LAB_REPORT,
+    DocType.OTHER,
+)
+_TITLES = {kind: re.compile(pattern_of(f"title_{kind}"), re.IGNORECASE) for kind in _TYPES}
+_CUES = {kind: re.compile(pattern_of(f"cue_{kind}"), re.IGNORECASE) for kind in _TYPES[:-1]}
+_PAGE_NUMBER = re.compile(
+    r"第(\d{1,4})(?:/\d+)?页|page:?(\d{1,4})(?:of|/|$)|页码?:(\d{1,4})/|^-?(\d{1,3})(?:/\d{1,3}|-)$"
+)
+_CONTINUED = re.compile(r"续页|\(续\)|continued|cont'd|contd", re.IGNORECASE)
+_TITLE_ROWS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Clues:
+    """What a page says about itself."""
+
+    title_type: DocType | None
+    title: str
+    content_type: DocType | None
+    printed_number: int | None
+    is_continued: bool
+
+
+def read_clues(sheet: Sheet, marks: Marks, *, has_lab_table: bool) -> Clues:
+    title_type, title = _title(sheet, marks)
+    text = "\n".join(squash(row.text.text) for row in sheet.rows)
+    cues = Counter({kind: len({m.lower() for m in pattern.findall(text)}) for kind, pattern in _CUES.items()})
+    cues[DocType.LAB_REPORT] += 2 * has_lab_table
+    best, count = cues.most_common(1)[0]
+    edges = [squash(cell.text.text).lower() for row in (*sheet.rows[:8], *sheet.rows[-5:]) for cell in row.cells]
+    numbers = [int(next(filter(None, m.groups()))) for cell in edges if (m := _PAGE_NUMBER.search(cell))]
+    is_continued = any(_CONTINUED.search(row.text.text) for row in sheet.rows[:4])
+    return Clues(title_type, title, best if count >= 2 else None, numbers[-1] if numbers else None, is_continued)
+
+
+def assign_parts(pages: Mapping[int, Clues], identities: Mapping[int, Mapping[str, str]]) -> dict[int, PageRole]:
+    """`identities` holds, by page, the first value of each field that tells one report from the next."""
+    groups: list[list[int]] = []
+    head: Clues | None = None
+    kind: DocType | None = None
+    known: dict[str, str] = {}
+    kinds: dict[int, DocType | None] = {}
+    for number, clues in pages.items():
+        own = identities.get(number, {})
+        if not groups or (head and _starts_part(clues, head, kind, own, known)):
+            groups.append([])
+            head, kind, known = None, None, {}
+        if clues.title_type or (head is None and (clues.content_type or clues.printed_number or own)):
+            head = head if head and head.title_type else clues
+        kind = kind or clues.title_type or clues.content_type
+        known = {**own, **known}
+        groups[-1].append(number)
+        kinds[len(groups)] = kind
+    return {
+        number: PageRole(part=part, doc_type=kinds[part] or DocType.OTHER)
+        for part, numbers in enumerate(groups, 1)
+        for number in numbers
+    }
+
+
+def document_type(roles: Sequence[PageRole]) -> DocType:
+    """That of most pages; of the earlier ones in a tie."""
+    counts = Counter(role.doc_type for role in roles if role.doc_type is not DocType.OTHER)
+    return counts.most_common(1)[0][0] if counts else DocType.OTHER
+
+
+def language_of(sheets: Sequence[Sheet]) -> str | None:
+    texts = [row.text.text for sheet in sheets for row in sheet.rows]
+    chinese = sum(len(HAS_HAN.findall(text)) for text in texts)
+    # Units and abbreviations are no sign of English, so only words count; a Chinese word has about two characters.
+    english = 2 * sum(len(re.findall(r"\b(?:[A-Z]?[a-z]{4,}|[A-Z]{6,})\b(?!/)", text)) for text in texts)
+    if not chinese:
+        return "en" if any(character.isalpha() for text in texts for character in text) else None
+    share = chinese / (chinese + english)
+    return "zh" if share > 0.8 else "en" if share < 0.1 else "mixed"
+
+
+def _starts_part(
+    clues: Clues, head: Clues, kind: DocType | None, own: Mapping[str, str], known: Mapping[str, str]
+) -> bool:
+    if (
+        clues.title_type
+        and kind
+        and clues.title_type is not kind
+        and (head.title_type or clues.printed_number in (None, 1))
+    ):
+        return True
+    if clues.printed_number is not None or clues.is_continued:
+        return clues.printed_number == 1
+    differing = {name for name, value in own.items() if known.get(name, value) != value}
+    if not clues.title_type:
+        return bool(differing - {"patient_id"}) and clues.content_type not in (None, kind)
+    # Another id under the same title, with nothing else to mark a new document, may be a misfiled page.
+    return bool(differing) and "patient_id" not in differing
+
+
+def _title(sheet: Sheet, marks: Marks) -> tuple[DocType | None, str]:
+    found = []
+    for position, row in enumerate(sheet.rows[:_TITLE_ROWS]):
+        if row in sheet.taken:
+            break
+        is_heading = any(mark.label.topic for mark in marks[row])
+        for text in (*(cell.text.text for cell in row.cells), row.text.text):
+            title = squash(text)
+            if len(title) > (32 if HAS_HAN.search(title) else 60) or re.search(r"[:,;。]|\.$|^\d+[.、]", title):
+                continue
+            kind = next((kind for kind, pattern in _TITLES.items() if pattern.search(title)), None)
+            if kind and not (is_heading and position > 3):
+                found.append((round(row.height * 400), -position, kind, title))
+    if not found:
+        return None, ""
+    _, _, kind, title = max(found)
+    return kind, title

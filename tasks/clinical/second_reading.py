@@ -1,0 +1,103 @@
+"""Has values read again from the page, and says whether the two readings agree."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from chartlake.records.page import Crop, Line, SecondReader
+from tasks.clinical.text import Run, Text, fold, squash
+
+_SAME = str.maketrans(
+    {"~": "-", "一": "-", "×": "x", "X": "x", "μ": "u", "·": ".", "L": "l", "G": "g", "M": "m", "†": "+", "。": "."}
+)
+_LOOK_ALIKES = str.maketrans("Iil|OoDQ", "11110000")
+_CHANGES_A_VALUE = "0123456789<>≤≥+-.±"
+_REACH = 8
+"""How many characters beside a value may be read with it, so that its crop ends between words."""
+_BLOCK_CONTEXT = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    agrees: bool
+    confidence: float = 0.0
+    """Of its weakest character in the value, or in all that it read if it differs. 0 when it read nothing."""
+    agrees_but_for_look_alikes: bool = False
+
+
+def ask(values: Sequence[tuple[Text, Text]], second_reader: SecondReader, variant: int) -> list[Opinion]:
+    """One opinion for each value, given with its name. A value on several lines needs agreement on each."""
+    crops = [[(run, _crop(run, variant)) for run in value.runs()] for value, _ in values]
+    wanted = list(dict.fromkeys(crop for runs in crops for _, crop in runs if crop))
+    lines = dict(zip(wanted, second_reader(wanted) if wanted else [], strict=True))
+    opinions = []
+    for runs, (_, name) in zip(crops, values, strict=True):
+        each = [_compare(run, name, lines[crop] if crop else None) for run, crop in runs]
+        differing = [opinion for opinion in each if not opinion.agrees]
+        is_alike = all(opinion.agrees or opinion.agrees_but_for_look_alikes for opinion in each)
+        opinions.append(Opinion(not differing, min(opinion.confidence for opinion in differing or each), is_alike))
+    return opinions
+
+
+def _crop(run: Run, variant: int) -> Crop | None:
+    source = run.source
+    if source.is_laid_out:
+        return (
+            Crop(page_number=source.page_number, bbox=source.block, variant=variant, whole_block=True)
+            if source.block
+            else None
+        )
+    start, end = _widened(run)
+    return Crop(page_number=source.page_number, bbox=source.line.span_box(start, end), variant=variant)
+
+
+def _widened(run: Run) -> tuple[int, int]:
+    """A character that the first reading dropped lies beside the value, so the crop takes in its neighbours."""
+    line = run.source.line
+    if not line.char_starts:
+        return 0, len(line.text)
+    before = re.search(rf"(?:[!-~]{{1,{_REACH}}}|\S\S?) ?$|$", line.text[: run.start])
+    after = re.match(rf" ?(?:[!-~]{{1,{_REACH}}}|\S\S?)|", line.text[run.end :])
+    assert before is not None and after is not None
+    return before.start(), run.end + after.end()
+
+
+def _plain(text: str) -> str:
+    return squash(fold(text)).translate(_SAME)
+
+
+def _compare(run: Run, name: Text, second: Line | None) -> Opinion:
+    if second is None or not second.text.strip():
+        return Opinion(agrees=False)
+    places = [index for index, character in enumerate(second.text) if not character.isspace()]
+    confidences = (
+        [second.char_confidences[index] for index in places] if second.char_confidences else [0.9] * len(places)
+    )
+    read = _plain(second.text)
+    first = run.source.line.text
+    before, value, after = (_plain(text) for text in (first[: run.start], run.text, first[run.end :]))
+    is_apart = [index == 0 or second.text[index - 1].isspace() for index in places] + [True]
+    for table in ({}, _LOOK_ALIKES):
+        for match in re.finditer(f"(?={re.escape(value.translate(table))})", read.translate(table)):
+            start, end = match.start(), match.start() + len(value)
+            is_block = run.source.is_laid_out
+            left_is_same = _is_same_edge(read[:start][::-1], before[::-1], is_apart=is_block and is_apart[start])
+            right_is_same = _is_same_edge(read[end:], after, is_apart=is_block and is_apart[end])
+            if left_is_same and right_is_same and (not is_block or _follows(read[:start], before, name)):
+                return Opinion(not table, min(confidences[start:end]), agrees_but_for_look_alikes=bool(table))
+    return Opinion(agrees=False, confidence=min(confidences))
+
+
+def _is_same_edge(second: str, first: str, *, is_apart: bool) -> bool:
+    """Whether the second reading finds nothing beside the value that would change it. Both run away from the value."""
+    if not second or is_apart or second[0] == first[:1] or second[0] not in _CHANGES_A_VALUE:
+        return not (
+            second[:1].isascii() and second[:1].isalpha() and not first and not is_apart and second[0] not in "Hlht"
+        )
+    return False
+
+
+def _follows(read_before: str, before: str, name: Text) -> bool:
+    """A block holds many values, so the one that agrees must stand after the same words."""
+    anchor = (before or _plain(name.text))[-_BLOCK_CONTEXT:]
+    return read_before.endswith(anchor) if before else anchor in read_before[-24:]

@@ -1,0 +1,147 @@
+"""Divides a document's running text by its headings."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from tasks.clinical.fields import Marks
+from tasks.clinical.labels import Mark, find_marks
+from tasks.clinical.sheet import Row, Sheet, chain
+from tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
+from tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
+
+LIST_MARKER = re.compile(
+    r"(?:\(\d{1,2}\)|\d{1,2}(?:[、)]|\.(?!\d)|[,:](?=\s*[^\d\s])|(?=\t))|[①-⑳⒈-⒛]|[•●○▪■◆·*☐□☑-]|[一二三四五六七八九十]、)\s*"
+)
+_FURNITURE = re.compile(pattern_of("furniture"), re.IGNORECASE)
+_UNKNOWN_HEADING = re.compile(rf"(?:[{HAN}]{{2,8}}|[A-Z][A-Za-z /&'-]{{1,36}}) ?:")
+_NOT_A_HEADING = re.compile(pattern_of("inside_section"), re.IGNORECASE)
+_LISTS = (Topic.DIAGNOSES, Topic.PRINCIPAL_DIAGNOSIS, Topic.OTHER_DIAGNOSES, Topic.NOT_ORDERS)
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """What one printed row gives to a section."""
+
+    text: Text
+    row: Row
+    margin: float
+    """The right edge of the text on its page."""
+
+    def runs_into(self, following: "Stretch") -> bool:
+        """Whether the row ended only because the next word had no room."""
+        text = following.text.text
+        if LIST_MARKER.match(text) and not (self.text.text[-1].isdigit() and text[0] == "-"):
+            return False
+        word = 1 if HAS_HAN.search(text[:8]) else 0.55 * len(text.split()[0])
+        is_full = self.text.right + (word + 2) * self.row.height > self.margin
+        is_long = self.text.right - self.row.cells[0].left > 12 * self.row.height
+        return is_full and is_long and "\t" not in self.text.text[-12:] and not self.text.runs()[0].source.is_laid_out
+
+
+@dataclass(slots=True)
+class Section:
+    topic: Topic | None
+    """None under no heading, or under one that is not known."""
+    heading: str | None = None
+    stretches: list[Stretch] = field(default_factory=list)
+
+    def paragraphs(self) -> Iterator[Text]:
+        """Its text with wrapped rows joined."""
+        start = 0
+        for end, stretch in enumerate(self.stretches, 1):
+            if end == len(self.stretches) or not stretch.runs_into(self.stretches[end]):
+                yield unwrap(part.text for part in self.stretches[start:end])
+                start = end
+
+
+def find_sections(sheets: Sequence[Sheet], marks: Marks, vocabulary: Vocabulary) -> list[Section]:
+    """`sheets` are those of one part. A section goes on over a page break, past headers and footers."""
+    sections = [Section(None)]
+    for sheet in sheets:
+        for rows in _columns(sheet, marks):
+            margin = max((row.cells[-1].right for row in rows), default=0.0)
+            previous = None
+            in_header = sheet is not sheets[0]
+            for row in rows:
+                row_marks = marks[row] if row in marks else find_marks(row, vocabulary)
+                has_heading = any(mark.label.topic for mark in row_marks)
+                if not has_heading and _is_furniture(row, row_marks, sheet, in_header):
+                    continue
+                in_header = False
+                if row in sheet.taken:
+                    sections.append(Section(None))
+                    continue
+                if not has_heading and _ends(sections[-1], row, previous):
+                    sections.append(Section(None))
+                _add_row(sections, row, row_marks, margin)
+                previous = row
+    return [section for section in sections if section.stretches]
+
+
+def _is_furniture(row: Row, marks: list[Mark], sheet: Sheet, in_header: bool) -> bool:
+    if _FURNITURE.search(row.text.text) or (in_header and row.y < 0.3 and marks):
+        return True
+    # A short list that repeats at the top of two pages can be mistaken for a header, so items always count.
+    return not LIST_MARKER.match(row.text.text) and not marks and sheet.is_in_margin(row)
+
+
+def _ends(section: Section, row: Row, previous: Row | None) -> bool:
+    """Whether a wide gap, or a heading that is not known, ends the section."""
+    if section.topic is None or not section.stretches or LIST_MARKER.match(row.text.text):
+        return False
+    if previous and row.y - previous.y > 6 * row.height:
+        return True
+    heading = _UNKNOWN_HEADING.match(row.text.text)
+    if heading and not _NOT_A_HEADING.match(row.text.text):
+        return section.topic in _LISTS and not re.match(r"\s*[A-Z]\d\d", row.text.text[heading.end() :])
+    last = section.stretches[-1]
+    is_capitals = row.text.text.isupper() and not last.text.text.isupper() and len(row.text) > 7
+    is_bare = len(row.cells) == 1 and not any(character.isdigit() for character in row.text.text)
+    return is_bare and section.topic in _LISTS and (is_capitals or row.height > 1.3 * last.row.height)
+
+
+def _add_row(sections: list[Section], row: Row, marks: list[Mark], margin: float) -> None:
+    start = 0
+    for mark in [*marks, None]:
+        current = sections[-1]
+        if mark and mark.label.topic is None:
+            is_inside = _NOT_A_HEADING.match(row.text.text, mark.start) and current.topic in _LISTS
+            is_in_prose = not mark.has_colon and not mark.opens_row and row.text.text[mark.start - 1] != "\t"
+            is_sentence = not mark.has_colon and len(row.cells) == 1 and len(row.text) > mark.end + 12
+            if is_inside or is_in_prose or is_sentence:
+                continue
+        if text := row.text[start : mark.start if mark else None].strip():
+            current.stretches.append(Stretch(text, row, margin))
+        if mark:
+            topic = mark.label.topic
+            sections.append(Section(topic, row.text[mark.start : mark.end].strip(":[]").printed if topic else None))
+            start = mark.end if topic else mark.start
+    # A heading among a form's fields, like 诊断 in a lab report's head, governs its own row alone.
+    if len(marks) > 1 and marks[0].label.topic is None and marks[-1].label.topic and sections[-1].stretches:
+        last = sections[-1].stretches[-1]
+        if last.text.right < margin - 3 * row.height and not LIST_MARKER.match(last.text.text):
+            sections.append(Section(None))
+
+
+def _columns(sheet: Sheet, marks: Marks) -> list[list[Row]]:
+    """The page's rows; or, where prose stands beside another column with headings, those of each column in turn."""
+    rows = sheet.rows
+    for position, row in enumerate(rows):
+        for mark in marks[row]:
+            if not mark.label.topic or row in sheet.taken:
+                continue
+            gutter = row.text[mark.start :].strip().left - row.height
+            if not 0.35 < gutter / sheet.aspect < 0.75:
+                continue
+            crossing = [
+                i for i, other in enumerate(rows) if any(c.left < gutter < c.right - row.height for c in other.cells)
+            ]
+            start = max((index + 1 for index in crossing if index < position), default=0)
+            end = min((index for index in crossing if index > position), default=len(rows))
+            cells = [cell for other in rows[start:end] for cell in other.cells]
+            left, right = ([cell for cell in cells if (cell.middle > gutter) == side] for side in (False, True))
+            is_prose = sum(cell.right - cell.left > 0.28 * sheet.aspect for cell in cells) >= 4
+            if is_prose and min(len(left), len(right)) >= 6 and sheet.taken.isdisjoint(rows[start:end]):
+                return [rows[:start], chain(left), chain(right), rows[end:]]
+    return [rows]

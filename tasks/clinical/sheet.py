@@ -1,0 +1,220 @@
+"""A page as rows of cells. Distances are in page heights, and rows are straightened where the paper is not flat."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from statistics import median
+
+import numpy as np
+
+from chartlake.records import Box
+from chartlake.records.page import Line, PageReading
+from chartlake.records.structure import Block, BlockKind
+from tasks.clinical.text import Source, Text
+
+_STEEPEST_TEXT = 0.3
+"""A steeper line is a watermark or a stamp."""
+_CELL_GAP = 0.9
+"""In text heights."""
+_CELL_BREAK = re.compile(r"\s{3,}|\t|[|│┃]")
+_LAID_OUT_HEIGHT = 0.01
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    text: Text
+    left: float
+    right: float
+    y: float
+    """Of its middle."""
+    height: float
+
+    @property
+    def middle(self) -> float:
+        return (self.left + self.right) / 2
+
+    def gap_to(self, left: float, right: float) -> float:
+        """Negative where they overlap."""
+        return max(left - self.right, self.left - right)
+
+    def part(self, text: Text) -> "Cell":
+        return Cell(text, text.left, text.right, self.y, self.height)
+
+
+class Row:
+    """Cells side by side. In `text`, a tab stands between cells that are apart, and a space between close ones."""
+
+    __slots__ = ("cells", "height", "text", "y")
+
+    def __init__(self, cells: Sequence[Cell]) -> None:
+        self.cells = cells
+        self.y = median(cell.y for cell in cells)
+        self.height = median(cell.height for cell in cells)
+        parts: list[Text | str] = [cells[0].text]
+        for before, cell in pairwise(cells):
+            parts += ["\t" if cell.left - before.right > 0.6 * self.height else " ", cell.text]
+        self.text = Text.join(parts)
+
+
+@dataclass(slots=True, kw_only=True)
+class Sheet:
+    page_number: int
+    aspect: float
+    rows: list[Row]
+    ink: Sequence[Box] = ()
+    """Marks that were seen but not read."""
+    rules: Sequence[Box] = ()
+    margins: list[Box] = field(default_factory=list)
+    """Running headers and footers."""
+    taken: set[Row] = field(default_factory=set)
+    """Rows that a table has explained."""
+
+    def box_beside(self, cell: Cell, left: float, right: float) -> Box | None:
+        """The stretch of the cell's row between two positions."""
+        run = cell.text.runs()[0]
+        if run.source.is_laid_out or not (box := run.box) or right <= left:
+            return None
+        return max(left / self.aspect, 0), box[1], min(right / self.aspect, 1), box[3]
+
+    def has_ink(self, box: Box | None) -> bool:
+        return box is not None and any(
+            mark[0] < box[2] and mark[2] > box[0] and box[1] <= (mark[1] + mark[3]) / 2 <= box[3] for mark in self.ink
+        )
+
+    def is_in_margin(self, row: Row) -> bool:
+        return all((box := cell.text.box) and any(_holds(area, box) for area in self.margins) for cell in row.cells)
+
+
+def lay_out(reading: PageReading, blocks: Sequence[Block]) -> Sheet:
+    """`blocks` are those that touch the page."""
+    aspect = reading.width / reading.height if reading.height else 0.707
+    lines = [line for line in reading.lines if not line.vertical and abs(line.slope) / aspect < _STEEPEST_TEXT]
+    cells = [cell for line in lines for cell in _cells_of(Source(line, reading.page_number, aspect))]
+    is_flat = all(line.from_text_layer and not line.slope for line in lines)
+    rows = chain(cells) if is_flat else _straightened(cells, lines, aspect)
+    if any(region.text or region.html for region in reading.regions):
+        unread = [b for b in blocks if not (b.bbox and any(_holds(b.bbox, line.bbox) for line in lines))]
+        rows += _block_rows(unread, reading.page_number, aspect)
+    margins = [b.bbox for b in blocks if b.bbox and b.kind in (BlockKind.HEADER, BlockKind.FOOTER)]
+    return Sheet(
+        page_number=reading.page_number,
+        aspect=aspect,
+        rows=rows,
+        ink=reading.unexplained_ink,
+        rules=reading.rules,
+        margins=margins,
+    )
+
+
+def chain(cells: Sequence[Cell]) -> list[Row]:
+    return sorted((Row(cells) for cells in _link(cells)), key=lambda row: row.y)
+
+
+def _link(cells: Sequence[Cell]) -> list[list[Cell]]:
+    """Each cell joins the row whose last cell is most level with it, so that a row may bend."""
+    rows: list[list[Cell]] = []
+    for cell in sorted(cells, key=lambda cell: (cell.left, cell.y)):
+        best, least = None, cell.height
+        for row in rows:
+            last = row[-1]
+            if (offset := abs(last.y - cell.y)) < least:
+                lower = min(last.height, cell.height)
+                overlap = min(last.right, cell.right) - cell.left
+                is_level = offset < 0.5 * min((last.height + cell.height) / 2, 1.4 * lower)
+                if is_level and overlap < min(1.2 * lower, 0.7 * (cell.right - cell.left)):
+                    best, least = row, offset
+        if best is None:
+            rows.append([cell])
+        else:
+            best.append(cell)
+    return rows
+
+
+def _straightened(cells: list[Cell], lines: Sequence[Line], aspect: float) -> list[Row]:
+    """Lines tell the paper's slope where they lie; the rows found so far then tell it between the columns."""
+    stretches = []
+    for line in lines:
+        x0, y0, x1, y1 = line.bbox
+        if (x1 - x0) * aspect > 3 * (y1 - y0) or line.slope:
+            stretches.append(((x0 + x1) / 2 * aspect, (y0 + y1) / 2, line.slope / aspect, (x1 - x0) * aspect))
+    level = _levelled(cells, stretches, aspect)
+    for _ in range(2):
+        as_printed = {id(moved): cell for moved, cell in zip(level, cells, strict=True)}
+        links = [
+            ((a.middle + b.middle) / 2, a.y, (b.y - a.y) / width, width)
+            for row in _link(level)
+            for a, b in pairwise(as_printed[id(cell)] for cell in row)
+            if (width := b.middle - a.middle) > 3 * a.height
+        ]
+        level = _levelled(cells, stretches + links, aspect)
+    return chain(level)
+
+
+def _levelled(cells: list[Cell], stretches: Sequence[tuple[float, ...]], aspect: float) -> list[Cell]:
+    """The cells moved up or down by the slope between them and the page's middle. Stretches: x, y, slope, length."""
+    if not stretches or not cells:
+        return cells
+    x, y, slope, length = np.array(stretches).T
+    across = np.linspace(0, aspect, 17)
+    cell_x, cell_y = np.array([(cell.middle, cell.y) for cell in cells]).T
+    near_across = np.exp(-(((across[:, None] - x) / (0.08 * aspect + length / 3)) ** 2)) + 1e-4
+    near_down = (np.exp(-(((cell_y[:, None] - y) / 0.15) ** 2)) + 1e-3) * length
+    slopes = (near_down * slope) @ near_across.T / (near_down @ near_across.T + 1e-12)
+    falls = np.cumsum((slopes + np.roll(slopes, 1, axis=1)) / 2, axis=1) * across[1]
+    falls -= falls[:, 8:9]
+    return [
+        replace(cell, y=cell.y - float(np.interp(at, across, fall)))
+        for cell, at, fall in zip(cells, cell_x, falls, strict=True)
+    ]
+
+
+def _cells_of(source: Source) -> Iterator[Cell]:
+    line = source.line
+    x0, y0, x1, y1 = line.bbox
+    height = line.text_height or max(y1 - y0 - abs(line.slope) * (x1 - x0), (y1 - y0) / 3, 1e-4)
+    for piece in Text.of(source).split(_CELL_BREAK):
+        for part in _split_at_gaps(piece, _CELL_GAP * height / source.aspect):
+            if text := part.strip():
+                left, right = text.left, text.right
+                y = (y0 + y1) / 2 + line.slope * ((left + right) / 2 / source.aspect - (x0 + x1) / 2)
+                yield Cell(text, left, right, y, height)
+
+
+def _split_at_gaps(text: Text, gap: float) -> Iterator[Text]:
+    start, reached = 0, None
+    for position, origin in enumerate(text.origins):
+        if origin and origin[0].line.char_starts and not text.text[position].isspace():
+            line, index = origin[0].line, origin[1]
+            if reached is not None and line.char_starts[index] - reached > gap:
+                yield text[start:position]
+                start = position
+            reached = line.char_ends[index]
+    yield text[start:]
+
+
+def _block_rows(blocks: Sequence[Block], page_number: int, aspect: float) -> list[Row]:
+    """Blocks of an engine that gives no lines, set one under the other below the page, tables on an even grid."""
+    rows: list[Row] = []
+    for block in blocks:
+        printed: dict[int, list[tuple[str, float, float]]] = {}
+        for cell in block.cells:
+            if cell.page_number == page_number:
+                printed.setdefault(cell.row, []).append((cell.text, 0.2 * cell.column, 0.14))
+        if not block.cells and block.page_number == page_number:
+            printed = {index: [(text, 0.0, 0.3)] for index, text in enumerate(block.text.splitlines())}
+        box = block.bbox if block.page_number == page_number else None
+        for _, texts in sorted(printed.items()):
+            top = 1 + 1.8 * _LAID_OUT_HEIGHT * len(rows)
+            cells = []
+            for text, left, widest in texts:
+                right = left + min(widest, 0.004 * len(text))
+                line = Line(text=" ".join(text.splitlines()), bbox=(left, top, right, top + _LAID_OUT_HEIGHT))
+                cells += _cells_of(Source(line, page_number, aspect, is_laid_out=True, block=box))
+            if cells:
+                rows.append(Row(sorted(cells, key=lambda cell: cell.left)))
+    return rows
+
+
+def _holds(area: Box, box: Box) -> bool:
+    return area[0] <= (box[0] + box[2]) / 2 <= area[2] and area[1] <= (box[1] + box[3]) / 2 <= area[3]

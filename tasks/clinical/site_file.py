@@ -1,0 +1,126 @@
+"""Reads the site's vocabulary: a table with a term a row, saved from a spreadsheet or an editor."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from chartlake.errors import SettingsError
+from chartlake.settings.clinical import ClinicalSettings
+from tasks.clinical.labs.grammar import number_of
+from tasks.clinical.terms import Terms, key_of
+from tasks.clinical.text import fold
+from tasks.clinical.units import read_unit
+from tasks.clinical.vocabulary import Concept, Topic, Vocabulary, built_in, label_for
+from tasks.coding.sheets import read_sheets
+
+
+class _Term(NamedTuple):
+    kind: str
+    term: str
+    name: str
+    unit: str
+    low: str
+    high: str
+
+
+_HEADINGS = dict(zip(("类型", "词条", "名称", "单位", "下限", "上限"), _Term._fields, strict=True))
+_KINDS = ("label", "section", "column", "test", "drug")
+_LAB_COLUMNS = ("name", "value", "unit", "reference", "flag", "code", "number", "other")
+
+
+def load_vocabulary(settings: ClinicalSettings) -> Vocabulary:
+    """The built-in terms, with the site's over them. Raises SettingsError for a mistake in the site's file."""
+    path = settings.vocabulary
+    stat = path.stat() if path and path.is_file() else None
+    return _load(path, (stat.st_mtime_ns, stat.st_size) if stat else None)
+
+
+@lru_cache(maxsize=2)
+def _load(path: Path | None, version: object) -> Vocabulary:
+    vocabulary = built_in()
+    for number, term in _read_terms(path) if path else ():
+        try:
+            _add(term, vocabulary)
+        except ValueError as mistake:
+            raise SettingsError(f"{path}, row {number}: {mistake}") from None
+    return vocabulary
+
+
+def _read_terms(path: Path) -> Iterator[tuple[int, _Term]]:
+    has_headings = False
+    for rows in read_sheets(path).values():
+        columns: list[int] | None = None
+        for number, row in enumerate(rows, 1):
+            if columns is None or row[columns[0] : columns[0] + 1] in (["kind"], ["类型"]):
+                columns = _columns(row, path)
+                has_headings |= columns is not None
+            elif any(row) and not row[0].startswith("#"):
+                yield number, _Term._make([row[index] if 0 <= index < len(row) else "" for index in columns])
+    if not has_headings:
+        raise SettingsError(f"{path} has no row of headings. Start it with: {','.join(_Term._fields)}")
+
+
+def _columns(row: list[str], path: Path) -> list[int] | None:
+    headings = [_HEADINGS.get(key_of(cell), key_of(cell)) for cell in row]
+    if not {"kind", "term"} <= set(headings):
+        return None
+    if twice := [name for name in _Term._fields if headings.count(name) > 1]:
+        raise SettingsError(f"{path} has two columns headed {twice[0]}. Remove one.")
+    if unknown := [name for name in headings if name not in (*_Term._fields, "", "note", "notes", "comment", "备注")]:
+        raise SettingsError(f"{path} has a column headed {unknown[0]!r}. Use {', '.join(_Term._fields)} or note.")
+    return [headings.index(name) if name in headings else -1 for name in _Term._fields]
+
+
+def _add(term: _Term, vocabulary: Vocabulary) -> None:
+    kind = term.kind if term.kind in _KINDS else key_of(term.kind)
+    if not term.term:
+        raise ValueError("the term is empty. Give the words as they are printed.")
+    if kind in ("test", "drug"):
+        concepts = vocabulary.tests if kind == "test" else vocabulary.drugs
+        concepts.add(term.term, _concept(term, concepts))
+        return
+    name = re.sub(r"[ -]+", "_", fold(term.name).lower())
+    printed = fold(term.term).rstrip(": ")
+    if kind == "label":
+        if not re.fullmatch(r"[a-z][a-z0-9_]*(?:/[a-z0-9_]+)?|", name):
+            raise ValueError(f"{term.name!r} cannot name a field. Use Latin letters, digits and _, as in ward_name.")
+        # Ids under different labels may rightly differ, so each label is a kind of its own unless the site names one.
+        meaning = f"patient_id/{key_of(printed)}" if name == "patient_id" else name or "-"
+        vocabulary.labels.add(printed, label_for(meaning))
+    elif kind == "section":
+        vocabulary.labels.add(printed, label_for("#" + _one_of(name, tuple(Topic), "name")))
+    elif kind == "column":
+        vocabulary.columns["lab"].add(printed, _one_of(name, _LAB_COLUMNS, "name"))
+    else:
+        _one_of(term.kind, _KINDS, "kind")
+
+
+def _one_of(value: str, allowed: tuple[str, ...], column: str) -> str:
+    if value not in allowed:
+        raise ValueError(f"the {column} is {value!r}. Use one of {', '.join(allowed)}.")
+    return value
+
+
+def _concept(term: _Term, concepts: Terms[Concept]) -> Concept:
+    if not (term.low or term.high):
+        # Another name for what is known shares its limits.
+        return concepts.get(term.name or term.term) or Concept(term.name or term.term)
+    low, high = (_limit(text, default) for text, default in ((term.low, 0.0), (term.high, float("inf"))))
+    if low > high:
+        raise ValueError(f"low ({term.low}) is above high ({term.high}). Swap them.")
+    unit = read_unit(term.unit) if term.unit else None
+    if term.unit and unit is None:
+        raise ValueError(f"the unit {term.unit!r} is not known. Write it like mg, mmol/L or 10^9/L.")
+    known = concepts.get(term.term)
+    limits = {term.unit: (low, high)}
+    limits |= {other: ends for other, ends in ((known and known.limits) or {}).items() if other not in limits}
+    return Concept(term.name or (known.name if known else term.term), limits, is_herb=bool(known and known.is_herb))
+
+
+def _limit(text: str, default: float) -> float:
+    number = number_of(fold(text)) if text else default
+    if number is None:
+        raise ValueError(f"the limit {text!r} is not a number. Write it like 0.25, with its unit in the unit column.")
+    return number

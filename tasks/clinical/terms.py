@@ -1,0 +1,97 @@
+"""A dictionary of terms that is searched in time that does not grow with its size."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, TypeVar
+
+from rapidfuzz.distance import Levenshtein
+
+from tasks.clinical.text import HAS_HAN, fold
+
+Entry = TypeVar("Entry")
+
+_IGNORED = " \t\n.'_-,·"
+_DROP_IGNORED = str.maketrans("", "", _IGNORED)
+_DIGITS = re.compile(r"\d")
+_MOST_NEIGHBOURS = 2000
+
+
+def key_of(term: str) -> str:
+    """Letter case, spacing and small punctuation do not tell terms apart."""
+    return fold(term).translate(_DROP_IGNORED).lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Hit(Generic[Entry]):
+    entry: Entry
+    start: int
+    end: int
+
+
+class Terms(Generic[Entry]):
+    def __init__(self) -> None:
+        self._entries: dict[str, Entry] = {}
+        self._lengths: dict[str, int] = {}
+        """By a term's first two characters: a bit for each length that such terms have."""
+
+    def add(self, term: str, entry: Entry) -> None:
+        if key := key_of(term):
+            self._entries[key] = entry
+            self._lengths[key[:2]] = self._lengths.get(key[:2], 0) | 1 << len(key)
+
+    def get(self, term: str) -> Entry | None:
+        return self._entries.get(key_of(term))
+
+    def find(self, text: str) -> Iterator[Hit[Entry]]:
+        """The longest terms in folded text, left to right. A term neither starts nor ends inside a Latin word."""
+        places = [index for index, character in enumerate(text) if character not in _IGNORED]
+        key = "".join(text[index].lower()[0] for index in places)
+        at = 0
+        while at < len(key):
+            lengths = self._lengths.get(key[at : at + 2], 0) | self._lengths.get(key[at], 0)
+            step = 1
+            if lengths and not _is_inside_word(text, places[at]):
+                for length in range(min(lengths.bit_length() - 1, len(key) - at), 0, -1):
+                    if lengths >> length & 1 and (entry := self._entries.get(key[at : at + length])) is not None:
+                        end = places[at + length - 1] + 1
+                        if not _is_inside_word(text, end):
+                            yield Hit(entry, places[at], end)
+                            step = length
+                            break
+            at += step
+
+    def nearest(self, term: str) -> Entry | None:
+        return self._entries.get(self.nearest_key(term) or "")
+
+    def nearest_key(self, term: str) -> str | None:
+        """The key of the one entry that is a single character away, where no digit is involved. Short terms have none."""
+        key = key_of(term)
+        if len(key) < (4 if HAS_HAN.search(key) else 7):
+            return None
+        # One edit leaves one half of a term as it was.
+        half = len(key) // 2
+        forwards, backwards = self._sorted
+        candidates = [*_starting(forwards, key[:half]), *(k[::-1] for k in _starting(backwards, key[half:][::-1]))]
+        entries = {
+            id(self._entries[other]): other
+            for other in candidates
+            if Levenshtein.distance(key, other, score_cutoff=1) == 1 and _DIGITS.findall(key) == _DIGITS.findall(other)
+        }
+        return next(iter(entries.values())) if len(entries) == 1 else None
+
+    @cached_property
+    def _sorted(self) -> tuple[list[str], list[str]]:
+        return sorted(self._entries), sorted(key[::-1] for key in self._entries)
+
+
+def _starting(keys: list[str], prefix: str) -> list[str]:
+    start, end = bisect_left(keys, prefix), bisect_left(keys, prefix + "\U0010ffff")
+    return keys[start:end] if end - start <= _MOST_NEIGHBOURS else []
+
+
+def _is_inside_word(text: str, position: int) -> bool:
+    pair = text[position - 1 : position + 1] if position else ""
+    return len(pair) == 2 and pair.isascii() and (pair.isalpha() or pair.isdigit())

@@ -1,0 +1,70 @@
+"""Units as reports print them, and as UCUM writes them."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tasks.clinical.text import fold
+from tasks.clinical.vocabulary import read_data
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    ucum: str
+    base: str
+    """Units of one base convert into each other."""
+    size: float
+
+
+def _table(place: str) -> dict[str, Unit]:
+    return {
+        form: Unit(ucum, base, float(size))
+        for where, ucum, base, size, forms in read_data("units")
+        if where in (place, "both")
+        for form in (ucum.lower(), *forms.split("|"))
+    }
+
+
+def _any_of(forms: dict[str, Unit]) -> str:
+    # OCR takes a small L for a 1 or an I, and sets μ apart from its unit.
+    spelt = (re.escape(form) for form in sorted(forms, key=len, reverse=True) if not re.search(r"[\[{*(]", form))
+    return "|".join(re.sub("(?<=.)l", "[l1I|]", form).replace("μ", "μ ?") for form in spelt)
+
+
+_OVER, _UNDER = _table("over"), _table("under")
+_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+POWER = r"(?:[x×*] ?)?10 ?(?:(?:[\^*~∧ˆe] ?)?(?:12|[3-9]|¹²|[³⁴⁵⁶⁷⁸⁹])|[\^°º'\"]+2?) ?(?=/|cells)"
+_DENOMINATOR = (
+    rf"(?: ?(?:/|per ) ?\(?(?:{_any_of(_UNDER)}|[1I|](?!\d))(?:[.·*×](?:{_any_of(_UNDER)}))?(?:(?<=[2²])\))?)"
+)
+UNIT = rf"(?i:(?:{POWER}(?:cells)?{_DENOMINATOR}|(?:{_any_of(_OVER)}){_DENOMINATOR}*|{_DENOMINATOR}+)(?: ?\(?[FD][ED]U\)?)?(?![a-z]))"
+_POWER = re.compile(POWER, re.IGNORECASE)
+_MISREAD_L = re.compile(r"(?:(?<=mo)|(?<=/[dmuμ])|(?<=^f)|(?<=^m))[1I|](?=/|$)|(?<=/)[1I|]$")
+
+
+def mended(printed: str) -> str:
+    """`mmo1/L` as `mmol/L`: no unit has a 1 or an I there."""
+    return _MISREAD_L.sub("l", printed)
+
+
+@lru_cache(maxsize=4096)
+def read_unit(printed: str) -> Unit | None:
+    text = mended(fold(printed).strip()).lower().replace("μ ", "μ")
+    if text in _OVER:
+        return _OVER[text]
+    first, *others = (part.strip(" ()") for part in re.split(r"/|\bper ", re.sub(r" ?\(?[fd][ed]u\)?$", "", text)))
+    if first in _OVER:
+        unit = _OVER[first]
+    elif _POWER.match(text) and (exponent := re.search(r"10\D*(12|[3-9])", first.translate(_RAISED))):
+        unit = Unit(f"10*{exponent[1]}", "1", 10 ** int(exponent[1]))
+    elif not first and others:
+        unit = Unit("", "1", 1)
+    else:
+        return None
+    for part in others:
+        for form in [part] if part in _UNDER else re.split(r"[·*×]|(?<=[a-z])\.", part):
+            if (under := _UNDER.get(form)) is None:
+                return None
+            base = unit.base if under.base == "1" else f"{unit.base}/{under.base}"
+            unit = Unit(f"{unit.ucum}/{under.ucum}", base, unit.size / under.size)
+    return unit

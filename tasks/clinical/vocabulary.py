@@ -1,0 +1,99 @@
+"""The terms that extraction knows: the built-in files in `data/`, and the site's own file over them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cache
+from importlib.resources import files
+
+from tasks.clinical.terms import Terms
+
+
+class Topic(StrEnum):
+    """What the text under a heading is about."""
+
+    DIAGNOSES = "diagnoses"
+    PRINCIPAL_DIAGNOSIS = "principal_diagnosis"
+    OTHER_DIAGNOSES = "other_diagnoses"
+    MEDICATIONS = "medications"
+    DIRECTIONS = "directions"
+    PLAN = "plan"
+    NOT_ORDERS = "not_orders"
+    TESTS = "tests"
+    FINDINGS = "findings"
+    IMPRESSION = "impression"
+    NARRATIVE = "narrative"
+    NOTES = "notes"
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """A form's label or a section's heading. With neither fields nor a topic, it only ends the value before it."""
+
+    fields: tuple[str, ...] = ()
+    id_kind: str | None = None
+    topic: Topic | None = None
+    needs_colon: bool = False
+
+
+Limits = Mapping[str, tuple[float, float]]
+"""The least and the most that is plausible, by UCUM unit; the empty string stands for no unit."""
+
+
+@dataclass(frozen=True, slots=True)
+class Concept:
+    """A test or a drug."""
+
+    name: str
+    limits: Limits | None = None
+    is_herb: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Vocabulary:
+    labels: Terms[Label] = field(default_factory=Terms)
+    tests: Terms[Concept] = field(default_factory=Terms)
+    drugs: Terms[Concept] = field(default_factory=Terms)
+    columns: dict[str, Terms[str]] = field(default_factory=dict)
+    """By kind of table: the role of the column under each heading."""
+
+
+def built_in() -> Vocabulary:
+    vocabulary = Vocabulary()
+    for meaning, terms in read_data("labels"):
+        for term in terms.split("|"):
+            vocabulary.labels.add(term.removesuffix(":"), label_for(meaning, needs_colon=term.endswith(":")))
+    for table, role, terms in read_data("columns"):
+        for term in terms.split("|"):
+            vocabulary.columns.setdefault(table, Terms()).add(term, role)
+    for name, concepts in (("tests", vocabulary.tests), ("herbs", vocabulary.drugs), ("drugs", vocabulary.drugs)):
+        for terms, *ranges in read_data(name):
+            concept = Concept(terms.partition("|")[0], dict(map(_limit, ranges)), is_herb=name == "herbs")
+            for term in terms.split("|"):
+                concepts.add(term, concept)
+    return vocabulary
+
+
+def label_for(meaning: str, *, needs_colon: bool = False) -> Label:
+    """`meaning` is `-`, `#topic`, `field`, `field+field` or `patient_id/kind`."""
+    if meaning.startswith("#"):
+        return Label(topic=Topic(meaning[1:]), needs_colon=needs_colon)
+    names, _, id_kind = meaning.partition("/")
+    return Label(() if names == "-" else tuple(names.split("+")), id_kind or None, needs_colon=needs_colon)
+
+
+def read_data(name: str) -> Iterator[list[str]]:
+    for line in (files(__package__) / "data" / f"{name}.tsv").read_text(encoding="utf-8").splitlines():
+        if line and not line.startswith("# "):
+            yield line.split("\t")
+
+
+@cache
+def pattern_of(name: str) -> str:
+    """A group that matches any of the patterns listed under `name` in `data/patterns.tsv`."""
+    return "(?:" + "|".join(pattern for key, pattern in read_data("patterns") if key == name) + ")"
+
+
+def _limit(text: str) -> tuple[str, tuple[float, float]]:
+    low, high, *unit = text.split()
+    return "".join(unit), (float(low), float(high))
