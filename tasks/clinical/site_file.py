@@ -50,7 +50,7 @@ def _load(path: Path | None, version: object) -> Vocabulary:
 
 def _read_terms(path: Path) -> Iterator[tuple[int, _Term]]:
     has_headings = False
-    for rows in read_sheets(path).values():
+    for rows in read_sheets(path, "vocabulary", _is_head).values():
         columns: list[int] | None = None
         for number, row in enumerate(rows, 1):
             if columns is None or row[columns[0] : columns[0] + 1] in (["kind"], ["类型"]):
@@ -62,10 +62,18 @@ def _read_terms(path: Path) -> Iterator[tuple[int, _Term]]:
         raise SettingsError(f"{path} has no row of headings. Start it with: {','.join(_Term._fields)}")
 
 
+def _headings(row: list[str]) -> list[str]:
+    return [_HEADINGS.get(key_of(cell), key_of(cell)) for cell in row]
+
+
+def _is_head(row: list[str]) -> bool:
+    return {"kind", "term"} <= set(_headings(row))
+
+
 def _columns(row: list[str], path: Path) -> list[int] | None:
-    headings = [_HEADINGS.get(key_of(cell), key_of(cell)) for cell in row]
-    if not {"kind", "term"} <= set(headings):
+    if not _is_head(row):
         return None
+    headings = _headings(row)
     if twice := [name for name in _Term._fields if headings.count(name) > 1]:
         raise SettingsError(f"{path} has two columns headed {twice[0]}. Remove one.")
     if unknown := [name for name in headings if name not in (*_Term._fields, "", "note", "notes", "comment", "备注")]:

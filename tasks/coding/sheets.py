@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
@@ -19,19 +20,25 @@ _SAMPLED_LINES = 200
 _PADDING = " '\"\ufeff\u200b\x00\x1a"
 
 
-def read_sheets(path: Path) -> dict[str, list[Row]]:
-    """The visible sheets by name. A text file is one sheet."""
+def _has_code(row: Row) -> bool:
+    return any(map(parse_code, row))
+
+
+def read_sheets(
+    path: Path, what: str = "ICD-10 table", is_telling: Callable[[Row], bool] = _has_code
+) -> dict[str, list[Row]]:
+    """The visible sheets by name. A text file is one sheet, split by the delimiter that gives most telling rows."""
     try:
         data = path.read_bytes()
     except OSError as error:
-        raise SettingsError(f"Cannot read the ICD-10 table {path}: {error.strerror}. Check the path.") from None
+        raise SettingsError(f"Cannot read the {what} {path}: {error.strerror}. Check the path.") from None
     try:
         if data.startswith(_WORKBOOK_SIGNATURES):
             return _read_workbook(data)
-        return {"": _read_text(read_user_text(path))}
+        return {"": _read_text(read_user_text(path), is_telling)}
     except (CalamineError, csv.Error):
         raise SettingsError(
-            f"The ICD-10 table {path} is damaged, locked with a password, or no table. Save it again as xlsx or CSV."
+            f"The {what} {path} is damaged, locked with a password, or no table. Save it again as xlsx or CSV."
         ) from None
 
 
@@ -44,13 +51,13 @@ def _read_workbook(data: bytes) -> dict[str, list[Row]]:
     }
 
 
-def _read_text(text: str) -> list[Row]:
+def _read_text(text: str, is_telling: Callable[[Row], bool]) -> list[Row]:
     sample = "\n".join(text.split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES])
 
-    def rows_with_a_code(delimiter: str) -> int:
-        return sum(len(row) > 1 and any(map(parse_code, row)) for row in _split(sample, delimiter))
+    def telling_rows(delimiter: str) -> int:
+        return sum(len(row) > 1 and is_telling(row) for row in _split(sample, delimiter))
 
-    return _split(text, max(_DELIMITERS + " ", key=rows_with_a_code))
+    return _split(text, max(_DELIMITERS + " ", key=telling_rows))
 
 
 def _split(text: str, delimiter: str) -> list[Row]:
