@@ -53,3 +53,13 @@ def ingest():
     from tests.support.runs import run_pipeline
 
     return run_pipeline
+
+
+@pytest.fixture
+def source(tmp_path):
+    return tmp_path / "source"
+
+
+@pytest.fixture
+def lake(tmp_path):
+    return tmp_path / "lake"

@@ -77,7 +77,7 @@ def _from_variables() -> Iterator[tuple[str, _Given]]:
 
 def _require_known(name: str, origin: str) -> None:
     if name not in Settings.model_fields:
-        near = difflib.get_close_matches(name, Settings.model_fields, n=1)
+        near = difflib.get_close_matches(name, Settings.model_fields, n=1, cutoff=0.7)
         advice = f"Did you mean {near[0]}?" if near else "docs/settings.md lists the settings; they take no section."
         raise SettingsError(f"Unknown setting {name} in {origin}. {advice}")
 

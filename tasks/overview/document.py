@@ -15,7 +15,7 @@ def document_markdown(lake: Lake, document_id: str) -> str:
     for document in tables["documents"].to_pylist():
         notes += [
             f"Document {document_id}, from {document['source_uri']}",
-            f"Status: {document['status']}. Type: {document['doc_type'] or 'unknown'}. Pages: {document['page_count']}.",
+            f"{document['status']}, {document['doc_type'] or 'type unknown'}, pages: {document['page_count']}",
         ]
         if document["error_code"]:
             notes.append(f"{document['error_code']}: {document['remedy']}")

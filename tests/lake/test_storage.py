@@ -1,0 +1,110 @@
+import io
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from chartlake.errors import ChartlakeError, SettingsError
+from chartlake.storage import open_store
+from chartlake.storage.base import ABSENT, Conflict, Missing
+from tasks.landing.creation import create_lake
+
+
+def test_exactly_one_of_racing_writers_wins(place):
+    store = open_store(place())
+    etag = store.write("key", b"first", expect=ABSENT)
+
+    def race(number):
+        try:
+            store.write("key", str(number).encode(), expect=etag)
+        except Conflict:
+            return None
+        return number
+
+    with ThreadPoolExecutor(8) as threads:
+        (winner,) = filter(None, threads.map(race, range(1, 9)))
+    assert store.read("key").data == str(winner).encode()
+    with pytest.raises(Conflict):
+        store.write("key", b"again", expect=ABSENT)
+
+
+def test_a_download_is_the_listed_version_or_nothing(place):
+    store = open_store(place())
+    store.write("in/a b+c%20#", b"one")
+    (listed,) = store.walk("in")
+    target = io.BytesIO()
+    store.download(listed, target)
+    assert target.getvalue() == b"one"
+    store.write(listed.key, b"other")
+    with pytest.raises(Conflict):
+        store.download(listed, target)
+    store.delete([listed.key])
+    with pytest.raises(Missing):
+        store.download(listed, target)
+
+
+def test_a_listing_goes_past_the_first_thousand_keys(bucket):
+    store = open_store(bucket())
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(lambda number: store.write(f"scans/{number}", b""), range(1010)))
+    assert len({info.key for info in store.walk("scans")}) == 1010
+
+
+@pytest.fixture
+def scripted_s3(monkeypatch):
+    """A server that gives the scripted statuses in turn, and then 200. None drops the connection."""
+    script = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status = script.pop(0) if script else 200
+            if status:
+                body = b"<ListBucketResult/>" if "list-type" in self.path else b"data" * (self.command == "GET")
+                self.send_response(status)
+                self.send_header("ETag", '"tag"')
+                self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                self.wfile.write(body)
+
+        do_PUT = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "any")
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "any")
+        yield script
+        server.shutdown()
+
+
+def test_throttling_and_dropped_connections_are_retried(scripted_s3):
+    scripted_s3 += [503, None, 429]
+    assert open_store("s3://bucket").read("key").data == b"data"
+    assert scripted_s3 == []
+
+
+def test_a_refusal_is_not_retried_and_names_no_key(scripted_s3):
+    scripted_s3 += [403, 403]
+    with pytest.raises(ChartlakeError, match="denied") as refusal:
+        open_store("s3://bucket").read("patient-name.pdf")
+    assert "patient-name" not in str(refusal.value)
+    assert scripted_s3 == [403]
+
+
+def test_a_server_that_ignores_conditions_gets_no_lake(scripted_s3):
+    scripted_s3 += [404]
+    with pytest.raises(ChartlakeError, match="ignores If-Match"):
+        create_lake(open_store("s3://bucket"))
+
+
+@pytest.mark.parametrize("uri", ["", "s3://", "s3:/bucket", "https://minio/bucket", "s3://host:9000/bucket"])
+def test_addresses_that_are_neither_bucket_nor_path(uri):
+    with pytest.raises(SettingsError, match="s3://bucket/prefix"):
+        open_store(uri)
+
+
+def test_spellings_of_one_place(tmp_path):
+    assert {open_store(uri).uri for uri in ("s3://b/p", "S3://b/p/", "s3a://b//p")} == {"s3://b/p"}
+    assert {open_store(uri).uri for uri in (tmp_path, f"{tmp_path}/x/../", tmp_path.as_uri())} == {str(tmp_path)}

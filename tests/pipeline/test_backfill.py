@@ -1,0 +1,142 @@
+import os
+import shutil
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from chartlake.errors import ExitCode, SettingsError
+from chartlake.settings import Settings
+from chartlake.storage import open_store
+from flows import pipeline
+from flows.dry_run import dry_run
+from tasks.discover.periods import parse_duration, parse_moment
+from tasks.discover.selection import Selection, backfill_selection
+from tasks.landing import versions
+from tasks.landing.retention import apply_retention
+from tasks.landing.writer import LakeWriter
+from tests.support.lakes import by_name, checkpoints, contents, put, read, record, remove
+from tests.support.runs import request_for
+
+OUTDATED = Selection(backfill=True, outdated=True)
+
+
+@pytest.fixture
+def other_engine(monkeypatch):
+    def switch():
+        for module in (pipeline, versions):
+            monkeypatch.setattr(module, "engine_fingerprint", lambda settings: "other")
+
+    return switch
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "prefix", "selected"),
+    [
+        ("2024-02-01", None, None, ["feb.pdf", "mar.pdf"]),
+        (None, "2024/2/15", None, ["feb.pdf", "jan.pdf"]),
+        ("2024-02-01", None, "ward/", ["feb.pdf"]),
+        (None, None, "/ward", ["feb.pdf", "jan.pdf", "mar.pdf"]),
+        (None, None, "ward/j", ["jan.pdf"]),
+    ],
+)
+def test_selecting_by_date_and_prefix(source, lake, ingest, since, until, prefix, selected):
+    for month, name in enumerate(["ward/jan.pdf", "ward/feb.pdf", "ward2/mar.pdf"], 1):
+        put(source, name, b"")
+        os.utime(source / name, (0, datetime(2024, month, 15, 12).astimezone().timestamp()))
+    ingest(source, lake, selection=backfill_selection(since, until, prefix, failed=False, outdated=False))
+    assert sorted(by_name(lake)) == selected
+
+
+def test_new_rules_cost_no_reading_even_when_the_inbox_has_expired(source, lake, ingest):
+    put(source, "a.pdf", record("one", "two"))
+    ingest(source, lake)
+    before = contents(lake)
+    remove(source, "a.pdf")
+    put(source, "new.pdf", record("new"))
+    run = ingest(source, lake, selection=OUTDATED, chunk_tokens=20).run
+    assert (run.documents_landed, run.pages_read, run.pages_reused) == (1, 0, 2)
+    assert len(read(lake, "chunks")) > len(before["chunks"])
+    assert ingest(source, lake, selection=OUTDATED, chunk_tokens=20).run.pages_reused == 0
+    ingest(source, lake, selection=OUTDATED)
+    assert contents(lake) == before
+
+
+def test_another_engine_reads_again_and_going_back_does_not(source, lake, ingest, other_engine, monkeypatch):
+    put(source, "a.pdf", record("one"))
+    put(source, "expired.pdf", record("expired"))
+    ingest(source, lake)
+    before = contents(lake)
+    remove(source, "expired.pdf")
+    other_engine()
+    assert ingest(source, lake).lake_outdated == 2
+    run = ingest(source, lake, selection=OUTDATED).run
+    assert (run.pages_read, run.documents_unavailable) == (1, 1)
+    assert set(by_name(lake).values()) == {"landed"}
+    monkeypatch.undo()
+    assert ingest(source, lake, selection=OUTDATED).run.pages_read == 0
+    assert contents(lake) == before
+
+
+def test_a_backfill_stops_at_its_time_limit_and_resumes(source, lake, ingest):
+    put(source, "long.pdf", record(*map(str, range(150))))
+    first = ingest(source, lake, selection=Selection(backfill=True), max_seconds=0)
+    assert (first.exit_code, first.run.outcome, first.documents_left) == (ExitCode.DONE, "stopped", 1)
+    assert first.run.pages_read == len(checkpoints(lake)) > 0
+    second = ingest(source, lake, selection=Selection(backfill=True)).run
+    assert (second.documents_landed, second.pages_read) == (1, 150 - first.run.pages_read)
+
+
+def test_a_dry_run_estimates_and_changes_nothing(source, lake, ingest):
+    put(source, "a.pdf", record("1", "2", "3"))
+    cost = dry_run(request_for(source, lake, selection=Selection(backfill=True)))
+    assert (cost.documents, lake.exists()) == (1, False)
+    ingest(source, lake)
+    put(source, "b.png", b"not looked at")
+    files = list(open_store(lake).walk())
+    cost = dry_run(request_for(source, lake, selection=Selection(backfill=True), chunk_tokens=20))
+    assert (cost.documents, cost.pages, cost.pages_to_read) == (2, 4, 1)
+    assert cost.seconds > 0
+    assert list(open_store(lake).walk()) == files
+
+
+def test_retention_keeps_unused_checkpoints_for_the_rollback_period(source, lake, ingest):
+    for marker in ("old", "new"):
+        put(source, "a.pdf", record(marker))
+        ingest(source, lake)
+
+    def tidy(days):
+        later = datetime.now(UTC) + timedelta(days=days)
+        return apply_retention(LakeWriter(open_store(lake)), Settings(rollback_days=30, report_days=200), later)
+
+    assert [tidy(days).checkpoint_files for days in (100, 129, 131, 199)] == [0, 0, 1, 0]
+    assert len(list(open_store(lake).walk("_chartlake/claims"))) == 1
+    assert tidy(201).report_files > 0
+    shutil.rmtree(source)
+    source.mkdir()
+    assert ingest(source, lake, selection=OUTDATED, chunk_tokens=20).run.pages_reused == 1
+
+
+@pytest.mark.parametrize(
+    "text", ["2026-03-05", "2026/3/5", "20260305", " 2026年3月5日 ", "２０２６.03.05", "2026-03-05 0:00"]
+)
+def test_dates_as_people_type_them(text):
+    assert parse_moment(text) == datetime(2026, 3, 5).astimezone()
+
+
+def test_a_zone_is_kept_and_a_bare_last_day_is_included():
+    assert parse_moment("2026-03-05t08:00+08:00", end_of_day=True) == datetime(2026, 3, 5, tzinfo=UTC)
+    assert parse_moment("2026-03-05", end_of_day=True) == datetime(2026, 3, 6).astimezone()
+
+
+@pytest.mark.parametrize("text", ["90m", "1.5h", "1h30m", "1 Hour, 30 min", "5400", "1:30", "１小时30分钟"])
+def test_durations_as_people_type_them(text):
+    assert parse_duration(text) == 5400
+
+
+@pytest.mark.parametrize(
+    ("parse", "text"),
+    [(parse_moment, "03/05/2026"), (parse_moment, "2026-02-30"), (parse_duration, "-1h"), (parse_duration, "8x")],
+)
+def test_what_cannot_be_understood_is_refused(parse, text):
+    with pytest.raises(SettingsError, match="Write"):
+        parse(text)

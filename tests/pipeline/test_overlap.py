@@ -1,0 +1,127 @@
+"""Runs, readers and people at work on one lake at the same time."""
+
+import threading
+
+import pytest
+
+import chartlake
+from chartlake.lake.journal import read_journal
+from chartlake.storage import open_store
+from flows.batches import Batches
+from tasks.discover.selection import Selection
+from tasks.landing.decisions import forget
+from tasks.landing.writer import LakeWriter
+from tests.support.killing import start_run
+from tests.support.lakes import (
+    assert_changes_lead_to_documents,
+    by_name,
+    checkpoints,
+    contents,
+    page_text,
+    put,
+    read,
+    record,
+    remove,
+)
+
+
+@pytest.fixture
+def before_landing(monkeypatch):
+    """Has the next run call a function between reading its documents and landing them."""
+
+    def arrange(meanwhile):
+        land = Batches.land
+
+        def interrupted(self):
+            if self._waiting:
+                monkeypatch.setattr(Batches, "land", land)
+                meanwhile()
+            land(self)
+
+        monkeypatch.setattr(Batches, "land", interrupted)
+
+    return arrange
+
+
+def test_an_ingest_and_a_backfill_at_once_give_a_clean_lake_and_readers_never_see_half(place, ingest):
+    source, lake, clean = place(), place(), place()
+    for number in range(8):
+        put(source, f"{number}.pdf", record(f"{number} a", f"{number} b"))
+    ingest(source, clean)
+    runs = [start_run(source, lake, batch_documents=size, selection=Selection(backfill=size == 3)) for size in (2, 3)]
+    sizes_seen = set()
+    while any(run.is_alive() for run in runs):
+        if open_store(lake).stat("_chartlake/format.json"):
+            tables = chartlake.open_lake(lake).tables("documents", "pages", "changes")
+            assert len(tables["pages"]) == 2 * len(tables["documents"]) == 2 * len(tables["changes"])
+            sizes_seen.add(len(tables["documents"]))
+        runs[0].join(0.02)
+    assert [run.exitcode for run in runs] == [0, 0]
+    assert len(sizes_seen) > 2
+    assert contents(lake) == contents(clean)
+    assert read(lake, "runs").documents_landed.sum() == 8
+    assert_changes_lead_to_documents(lake)
+
+
+def test_an_older_reading_does_not_overwrite_a_newer_one(source, lake, ingest, before_landing):
+    put(source, "a.pdf", record("old"))
+    before_landing(lambda: (put(source, "a.pdf", record("new")), ingest(source, lake)))
+    assert ingest(source, lake).run.documents_superseded == 1
+    assert "new" in page_text(lake)
+
+
+def test_a_slow_run_does_not_bring_back_a_deleted_document(source, lake, ingest, before_landing):
+    def land_and_delete():
+        ingest(source, lake)
+        remove(source, "a.pdf")
+        ingest(source, lake, delete=True, allow_mass_delete=True)
+
+    put(source, "a.pdf", record("a"))
+    before_landing(land_and_delete)
+    ingest(source, lake)
+    assert by_name(lake) == {}
+
+
+def test_forgetting_wins_over_a_run_that_is_reading_the_document(source, lake, ingest, before_landing):
+    put(source, "a.pdf", record("old"))
+    ingest(source, lake)
+    put(source, "a.pdf", record("new"))
+    before_landing(lambda: forget(LakeWriter(open_store(lake)), by_name(lake, "document_id")["a.pdf"]))
+    assert ingest(source, lake).run.documents_forgotten == 1
+    assert (by_name(lake), checkpoints(lake)) == ({}, {})
+
+
+def test_a_document_that_returns_during_the_run_is_not_deleted(source, lake, ingest, before_landing):
+    put(source, "a.pdf", b"")
+    ingest(source, lake)
+    remove(source, "a.pdf")
+    put(source, "b.pdf", b"")
+    before_landing(lambda: put(source, "a.pdf", b""))
+    assert ingest(source, lake, delete=True).run.documents_deleted == 0
+
+
+def test_a_writer_that_stalls_mid_landing_cannot_undo_later_ones(place, ingest, monkeypatch):
+    source, lake = place(), place()
+    put(source, "a.pdf", record("old"))
+    ingest(source, lake)
+    stalled_store = open_store(lake)
+    write, is_stalled, may_go_on = stalled_store.write, threading.Event(), threading.Event()
+
+    def stall(key, data, expect=None):
+        if key.startswith("pages/"):
+            is_stalled.set()
+            may_go_on.wait()
+        return write(key, data, expect)
+
+    monkeypatch.setattr(stalled_store, "write", stall)
+    ids = list(read(lake, "documents").document_id)
+    deleting = threading.Thread(target=LakeWriter(stalled_store).commit, args=[lambda landing: landing.delete(ids)])
+    deleting.start()
+    assert is_stalled.wait(60)
+    put(source, "a.pdf", record("new"))
+    ingest(source, lake)
+    may_go_on.set()
+    deleting.join()
+    assert "new" in page_text(lake)
+    assert list(read(lake, "changes").operation) == ["upsert", "delete", "upsert"]
+    assert not read_journal(open_store(lake))[0].is_pending
