@@ -5,10 +5,10 @@ from contextvars import ContextVar
 from typing import Any
 from uuid import UUID
 
-from prefect import flow
+from prefect import State, flow
 from prefect.client.orchestration import get_client
 from prefect.exceptions import ObjectNotFound
-from prefect.states import Completed, Failed, State
+from prefect.states import Completed, Failed
 
 from chartlake.errors import without_details
 from chartlake.settings.loading import load_settings

@@ -1,8 +1,7 @@
 from functools import partial
 from typing import Any
 
-from prefect import flow
-from prefect.states import State
+from prefect import State, flow
 
 from chartlake.settings.loading import load_settings
 from flows.pipeline import Pipeline
@@ -32,7 +31,13 @@ def ingest(
 
     def prepare() -> Pipeline:
         settings = load_settings(config, **options or {})
-        places = {"source": place_of("source", source, settings), "lake": place_of("lake", lake, settings)}
-        return Pipeline(Request(**places, settings=settings, delete=delete, allow_mass_delete=allow_mass_delete))
+        request = Request(
+            source=place_of("source", source, settings),
+            lake=place_of("lake", lake, settings),
+            settings=settings,
+            delete=delete,
+            allow_mass_delete=allow_mass_delete,
+        )
+        return Pipeline(request)
 
     return watch(prepare, lambda pipeline: pipeline.run(partial(pipeline.work, door=page_door())))

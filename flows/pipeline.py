@@ -92,6 +92,7 @@ class Pipeline:
                 under_way |= {
                     threads.submit(steps.finish, job): job for job in islice(waiting, 3 * width - len(under_way))
                 }
+            self.on_progress(*self._tally.progress())
             if not under_way:
                 break
             self._gate.warm_up()
@@ -102,7 +103,6 @@ class Pipeline:
                     self._batches.add(future.result())
                     self._documents_finished += 1
             self._batches.land_if_due()
-            self.on_progress(*self._tally.progress())
         threads.shutdown()
         self._batches.land()
 

@@ -85,7 +85,7 @@ def require_server(is_temporary: bool = False) -> None:
 def _flush_history() -> None:
     """The command ends without Python's exit handlers, which would have sent these."""
     from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogHandler
+    from prefect.logging.handlers import APILogWorker
 
-    APILogHandler.flush()
+    APILogWorker.drain_all(timeout=60)
     EventsWorker.drain_all(timeout=60)

@@ -5,9 +5,9 @@ from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from typing import Any
 
-from prefect import get_run_logger, task
+from prefect import State, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
-from prefect.states import Completed, Failed, State
+from prefect.states import Completed, Failed
 
 from chartlake.errors import ChartlakeError, DocumentError, SettingsError, Stopped, without_details
 from chartlake.records.ledger import Outcome

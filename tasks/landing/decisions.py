@@ -51,11 +51,8 @@ def _release(landing: Landing, versions: Sequence[tuple[str, str]]) -> int:
     for page in tables["pages"].select(["document_id", "error_code"]).to_pylist():
         faults[page["document_id"]].append(page["error_code"] and ErrorCode(page["error_code"]))
     endings = [status_by_pages(faults[document]) for document in tables["documents"]["document_id"].to_pylist()]
-    for name, values in {
-        "status": [status for status, _ in endings],
-        "error_code": [code for _, code in endings],
-        "remedy": [code and code.remedy for _, code in endings],
-    }.items():
-        tables["documents"] = with_column(tables["documents"], name, values)
+    documents = with_column(tables["documents"], "status", [status for status, _ in endings])
+    documents = with_column(documents, "error_code", [code for _, code in endings])
+    tables["documents"] = with_column(documents, "remedy", [code and code.remedy for _, code in endings])
     landing.upsert(with_versions(tables))
     return len(ids)

@@ -13,14 +13,12 @@ import pyarrow as pa
 import tasks
 from chartlake.errors import SettingsError
 from chartlake.records.clinical import ClinicalRow
-from chartlake.settings import (
-    ChunkSettings,
-    ClinicalSettings,
-    CodingSettings,
-    PrivacySettings,
-    QualitySettings,
-    Settings,
-)
+from chartlake.settings import Settings
+from chartlake.settings.chunks import ChunkSettings
+from chartlake.settings.clinical import ClinicalSettings
+from chartlake.settings.coding import CodingSettings
+from chartlake.settings.privacy import PrivacySettings
+from chartlake.settings.quality import QualitySettings
 from chartlake.tables import DOCUMENT_TABLES, Tables
 from tasks.pages.reading.fingerprint import engine_fingerprint
 

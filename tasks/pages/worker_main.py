@@ -1,6 +1,8 @@
 """The program of a worker process: it keeps the engine loaded and answers one request at a time."""
 
 import resource
+from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection
 
 from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, describe_fault
@@ -20,13 +22,17 @@ def serve() -> None:
     except Exception as error:
         channel.send(_cannot_start(error))
         return
+    actions: dict[str, Callable[..., object]] = {
+        "count_pages": partial(count_pages, settings=settings),
+        "warm_up": reader.warm_up,
+        "read_pages": reader.read_pages,
+        "read_crops": reader.read_crops,
+    }
     channel.send(None)
     while True:
         action, arguments = channel.recv()
         try:
-            answer = (
-                count_pages(*arguments, settings) if action == "count_pages" else getattr(reader, action)(*arguments)
-            )
+            answer = actions[action](*arguments)
         except (DocumentError, ChartlakeError) as error:
             answer = error
         except Exception as error:
