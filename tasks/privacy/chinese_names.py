@@ -10,6 +10,7 @@ _COMPOUND = chinese_words("compound_surnames")
 _CLEAR = chinese_characters("clear_surnames") | _COMPOUND
 _FREQUENT = _CLEAR | chinese_characters("frequent_surnames")
 _SURNAMES = _FREQUENT | chinese_characters("other_surnames")
+_GRAMMAR = chinese_characters("grammar_surnames")
 _GIVEN = chinese_characters("given_characters")
 _PLAIN = chinese_characters("plain_characters")
 _WORDS = chinese_words("words")
@@ -30,10 +31,11 @@ _NEXT_LABEL = re.compile(label("name", "id", "phone", "birth_date", "address", "
 _VALUE = re.compile(rf"{HAN}{{2,8}}(?:[·.]{HAN}{{1,8}})+|{HAN}(?: {{1,3}}{HAN}){{1,2}}(?!{HAN})|[*{HAN[1:]}+")
 _LIST_SEPARATOR = re.compile(rf" ?[、/,; ] ?(?={HAN})")
 # What makes the characters before it a drug or a disease: 施慧达2.5mg, 艾迪生病.
-_TERM_AHEAD = re.compile(
-    rf"片|胶囊|颗粒|注射液|[ (]*[\d.]+ ?(?:[mμu]?g|ml|片|粒|克)|性(?!别)|病(?![情史历案危重程理房区假人])|-{HAN}"
+_DOSE_AHEAD = re.compile(r"片|胶囊|颗粒|注射液|[ (]*[\d.]+ ?(?:[mμu]?g|ml|片|粒|克)")
+_TERM_AHEAD = re.compile(rf"{_DOSE_AHEAD.pattern}|性(?!别)|病(?![情史历案危重程理房区假人])|-{HAN}")
+_EPONYM = re.compile(
+    rf"{HAN}{{1,3}}?(?:氏|综合征|菌病|虫病|杆菌|球菌|普利|沙坦|洛尔|他汀|霉素|环素|沙星|拉唑|单抗|替尼|立酮)"
 )
-_EPONYM = re.compile(rf"{HAN}{{1,3}}?(?:氏|综合征|菌病|虫病|杆菌|球菌)")
 
 
 class ChineseNames:
@@ -110,14 +112,18 @@ class ChineseNames:
             return end if is_sure or "·" in name else None
         if len(name) > 4 or text[end : end + 1] == ":":
             return self._end_in_prose(text, start, end, introduced=True)
-        if is_sure:
-            is_word = name[0] not in _FREQUENT and (name[:2] in _WORDS or _PLAIN.issuperset(name))
-            return None if is_word or len(name) < 2 and name not in _FREQUENT else end
-        return end if self._could_be_name(name) and name[:2] not in _WORDS and name not in self._clinical else None
+        return end if self._is_value_a_name(name, is_sure) and not _DOSE_AHEAD.match(text, end) else None
 
-    def _could_be_name(self, name: str) -> bool:
-        given = name[2:] if name[:2] in _COMPOUND else name[1:] if name[0] in _SURNAMES else ""
-        return 1 <= len(given) <= 2 and _may_be_given(given)
+    def _is_value_a_name(self, value: str, is_sure: bool) -> bool:
+        """A blank signature can be followed by any word, so even a sure label does not make a word a name."""
+        is_word = value[:2] in _WORDS or value in _WORDS or value in self._clinical
+        given = value[2:] if value[:2] in _COMPOUND else value[1:] if value[0] in _SURNAMES else ""
+        is_name_like = 1 <= len(given) <= 2 and _may_be_given(given)
+        if not is_sure:
+            return is_name_like and not is_word
+        if value[0] in _FREQUENT:
+            return is_name_like or not is_word
+        return len(value) > 1 and not is_word and not _PLAIN.issuperset(value)
 
     def _end_in_prose(self, text: str, start: int, run_end: int, introduced: bool) -> int | None:
         """Where a name that begins at `start` ends, if one does."""
@@ -166,7 +172,9 @@ class ChineseNames:
                 continue
             if has_cue or (size > 2 and not self._is_in_word(text, start + (index == 0))):
                 return True
-            is_likely = candidate[0] in _CLEAR or (candidate[0] in _FREQUENT and candidate[1] in _GIVEN)
+            is_likely = candidate[0] in _CLEAR or (
+                candidate[0] in _FREQUENT and candidate[1] in _GIVEN and candidate[0] not in _GRAMMAR
+            )
             if is_likely and not self._is_in_word(text, start):
                 return True
         return False
@@ -177,6 +185,8 @@ def _is_name(surname: str, given: str, introduced: bool, followed: bool, ends_ph
     is_possible = _may_be_given(given)
     is_usual = bool(given) and _GIVEN.issuperset(given)
     is_telling = is_usual and not _PLAIN.issuperset(given)
+    if surname in _GRAMMAR and not (followed and is_telling):
+        return introduced and len(given) == 2 and is_usual and _PLAIN.isdisjoint(given)
     if surname in _CLEAR:
         return is_telling or given[:1] == "某" or (is_possible and (followed or (introduced and bool(given))))
     if surname in _FREQUENT:

@@ -28,7 +28,7 @@ _INTRODUCTION = re.compile(
     r"|\b(?i:(?:spoke|spoken|talked|explained|discussed|lives|met) (?:to|with)|witnessed by|for (?:referring|seeing)|informed|notified|called) "
 )
 _PERSON_AHEAD = re.compile(
-    rf",? \(?(?=[A-Z])(?i:{any_of(CREDENTIALS)})\b|, DO\b|,? (?:is|was) an? (?:\w+ ){{0,2}}\d+[- ]?(?:y|month)"
+    rf",? (?=[A-Z])(?i:{any_of(CREDENTIALS)})\b|, DO\b|,? (?:is|was) an? (?:\w+ ){{0,2}}\d+[- ]?(?:y|month)"
     rf"|, an? \d+[- ]?y| \({_RELATIVES}\)|, (?:his|her|the patient's) {_RELATIVES}\b"
 )
 _NUMBER = re.compile(r" \d")
@@ -69,15 +69,16 @@ class EnglishNames:
             if name and (cue in (_Cue.LABEL, _Cue.TITLE) or self._looks_like_name(name, cue is _Cue.RELATIVE)):
                 yield _span(name)
         for index, word in enumerate(words):
-            if word.lower in _GIVEN and word.lower not in self._clinical:
+            if word.lower in _GIVEN and word.lower not in self._clinical and not word.may_be_abbreviation:
                 name = self._name_from(words, index, _Cue.PROSE)
                 if len(name) > 1 and self._looks_like_name(name):
                     yield _span(name)
-            if word.lower in _SURNAMES and _fits(word) and (given := _given_name_after_comma(words, index)):
+            is_surname = word.lower in _SURNAMES and not word.may_be_abbreviation and word.lower not in WORDLIKE
+            if is_surname and _fits(word) and (given := _given_name_after_comma(words, index)):
                 yield _span([word, given])
-            if _fits(word) and (word.precedes(_PERSON_AHEAD) or word.lower in _SURNAMES):
+            if _fits(word) and (word.precedes(_PERSON_AHEAD) or is_surname):
                 name = self._name_up_to(words, index)
-                if self._looks_like_name(name):
+                if (len(name) > 1 or word.precedes(_PERSON_AHEAD)) and self._looks_like_name(name):
                     yield _span(name)
 
     def find_known(self, text: str) -> Iterator[Span]:
@@ -141,7 +142,7 @@ class EnglishNames:
         if not word.is_capitalised:
             # A capital I or O, misread.
             return not is_exact and word.text[0] in "l015" and len(word.text) > 5 and word.is_subject
-        if word.lower in self._clinical or word.lower in WORDLIKE or (len(word.text) <= 3 and word.text.isupper()):
+        if word.lower in self._clinical or word.lower in WORDLIKE or word.may_be_abbreviation:
             return is_exact and word.is_subject
         return is_exact or (not self._is_vocabulary(word) and (len(word.text) > 4 or word.is_subject))
 

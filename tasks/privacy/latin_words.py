@@ -53,6 +53,11 @@ class Word:
         return len(self.text) == 1
 
     @property
+    def may_be_abbreviation(self) -> bool:
+        """As ANA and DOE are."""
+        return len(self.text) <= 3 and self.text.isupper()
+
+    @property
     def is_ordinary(self) -> bool:
         first_part = self.lower.partition("-")[0]
         return not self.is_initial and (first_part in _ORDINARY or bool(_MEDICAL_ENDING.search(self.lower)))

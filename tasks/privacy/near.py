@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+_LONGEST_INEXACT = 40
+
 
 class NearSet:
     """A look-up takes the same time however many members there are."""
@@ -13,8 +15,9 @@ class NearSet:
 
     def add(self, member: str) -> None:
         self._members.add(member)
-        if len(member) >= self._shortest_inexact:
-            self._near.update(_with_one(member, "\0"))
+        if not self._shortest_inexact <= len(member) <= _LONGEST_INEXACT:
+            return
+        self._near.update(_with_one(member, "\0"))
         if len(member) > self._shortest_inexact + 1:
             self._near.update(_with_one(member, ""))
 
@@ -24,7 +27,7 @@ class NearSet:
     def has_near(self, text: str) -> bool:
         if text in self._members or text in self._near:
             return True
-        if not self._shortest_inexact <= len(text) <= 40:
+        if not self._shortest_inexact <= len(text) <= _LONGEST_INEXACT:
             return False
         has_extra = len(text) > self._shortest_inexact + 1 and not self._members.isdisjoint(_with_one(text, ""))
         return has_extra or not self._near.isdisjoint(_with_one(text, "\0"))

@@ -10,6 +10,7 @@ from tests.privacy.documents import SURE, cleaned, content_of
 KEPT = [
     "患者高热3天，伴黄疸，患者于2025年3月2日入院，患者曾行胆囊切除术。",
     "患者安静，平卧位，患者全身皮肤无黄染，患者常有头晕，患者白天嗜睡。",
+    "患者于家中跌倒，患者于一天前发热，患者曾一度昏迷，周三主任医师查房。",
     "患者：神志清楚，精神可。家属：表示理解。",
     "父亲患高血压，母亲健在，配偶体健，儿子高度近视。",
     "陈旧性心肌梗死，马凡综合征，霍奇金淋巴瘤，雷诺综合征，唐氏综合征。",
@@ -35,6 +36,7 @@ KEPT = [
     "12 Lead ECG: ST elevation. Take 2 Tablets Daily. BP 120/80, 100 150 2000 mL.",
     "Collected: 20250302 Reported: 2025-03-02 10:15. Contact dermatitis. No 1000 mg doses.",
     "We will address Hypertension next visit. Red cell 4.50 3.80-5.10. pH: 7.35-7.45",
+    "ANA Titer 1:80. AMY Amylase 90. Urine Dark Brown. Worsening DOE. Murphy's negative. Nasal Swab (NP).",
     "Physician: Unknown\tDiagnosis: E11.9",
 ]
 

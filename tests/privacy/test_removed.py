@@ -47,6 +47,7 @@ CHINESE = [
     "姓名 性别 入院日期 出生日期 病案号\n«解东来» 男 2025-03-02 «1980-01-15» «338291»",
     "审 核 者：«白强» 姓各：«高峰» 性别：男",
     "男 67岁 «1958-01-15» 2025-03-02 入院，1998年5月6日曾行手术。",
+    "患者«张三»，由«李四»医生接诊。",
     "医师\t审核\t调配\n«高洁»\t«石磊»\t«于娜»",
 ]
 ENGLISH = [
@@ -92,7 +93,7 @@ RECALLED = [
     ("住院号：0482913", "凭«0482913»取报告，或«O482913»。"),
     ("出生日期：1958-03-12", "«1958年3月12日»；2025年3月12日复查。"),
     ("11010519491231002X", "«1949-12-31»"),
-    ("Patient: Ottoline Fairweather", "«Ottoline» slept well. «FAIRWEATHER, OTTOLINE»"),
+    ("Patient: Ottoline Fairweather", "«Ottoline» slept well. «FAIRWEATHER», «OTTOLINE»"),
     ("Patient: Ottoline Fairweather", "We advised «Falrweather» to rest; «0ttoline Fairweather» agreed."),
     ("Patient: Anselm Thornbury", "Advice was given to «Thombury»."),
     ("Patient: Gordon Wilson", "«Wilson» has Wilson's disease."),
