@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from chartlake.errors import ExitCode, without_details
-from flows.cli import coding, deciding, inspecting, running
+from flows.cli import coding, deciding, deploying, inspecting, running
 from flows.cli.options import Config
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -24,6 +24,7 @@ for command in (
     deciding.release,
     deciding.retention,
     coding.code,
+    deploying.deploy,
 ):
     app.command()(command)
 

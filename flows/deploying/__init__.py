@@ -1,0 +1,1 @@
+"""Sets a Prefect server up to run chartlake: pools, deployments and automations."""
