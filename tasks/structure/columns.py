@@ -10,6 +10,7 @@ from tasks.structure.drafts import Settled
 from tasks.structure.fragments import Area, Fragment, Sheet, bounds
 from tasks.structure.wording import (
     ends_sentence,
+    is_section_name,
     is_value,
     numbering_of,
     reads_as_prose,
@@ -185,6 +186,8 @@ def _parts_columns(gutter: _Gutter, wraps: dict[Item, Fragment], sheet: Sheet) -
     left, right = _nearest(gutter.left, gutter.x), _nearest(gutter.right, gutter.x)
     fewest = min(len(left), len(right))
     on_left, on_right = _paragraphs(left, wraps), _paragraphs(right, wraps)
+    if 2 * sum(_is_label(paragraph[-1]) for paragraph in on_left) > len(on_left):
+        return False
     running = _beside_running_text(on_left, right) + _beside_running_text(on_right, left)
     level = sum(any(abs(a.y - b.y) < 0.25 * sheet.em for b in right) for a in left)
     if running >= 3 and (running >= 0.3 * fewest or level < 0.6 * fewest):
@@ -198,6 +201,10 @@ def _parts_columns(gutter: _Gutter, wraps: dict[Item, Fragment], sheet: Sheet) -
     divided = any(abs(r.x - gutter.x) < 3 * sheet.em and r.y_overlap(extent) > 0.8 * extent.height for r in sheet.down)
     is_central = abs(gutter.x - extent.x) < 0.2 * extent.width
     return min(numbered) >= 2 or (fewest >= 6 and is_central and (level < 0.4 * fewest or (divided and running > 1)))
+
+
+def _is_label(item: Item) -> bool:
+    return isinstance(item, Fragment) and (item.text[-1] in ":：" or is_section_name(item.text))
 
 
 def _paragraphs(side: list[Item], wraps: dict[Item, Fragment]) -> list[list[Item]]:

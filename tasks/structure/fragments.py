@@ -55,6 +55,8 @@ class Fragment(Area):
     start: int
     end: int
     page_width: float
+    after_rule: bool = False
+    """A vertical rule stands just before it."""
 
     @property
     def bbox(self) -> Box:
@@ -123,8 +125,22 @@ def sheet_of(reading: PageReading) -> Sheet:
     for x0, y0, x1, y1 in sorted(reading.rules):
         drop = fall((x0 + x1) / 2, (y0 + y1) / 2)
         rule = sheet.area_of((x0, y0 - drop, x1, y1 - drop))
-        (sheet.across if rule.width >= rule.height else sheet.down).append(rule)
+        if not _is_stroke(rule, sheet.fragments):
+            (sheet.across if rule.width >= rule.height else sheet.down).append(rule)
+    for fragment in sheet.fragments:
+        fragment.after_rule = any(
+            abs(rule.x - fragment.x0) < fragment.height / 2 and rule.y0 < fragment.y < rule.y1 for rule in sheet.down
+        )
     return sheet
+
+
+def _is_stroke(rule: Area, fragments: Sequence[Fragment]) -> bool:
+    """Whether what looks like a rule is only part of a large or tightly set character."""
+    length = max(rule.width, rule.height)
+    return any(
+        length < 3 * f.height and f.x0 < rule.x < f.x1 and rule.y_overlap(f) > min(rule.height, f.height) / 2
+        for f in fragments
+    )
 
 
 def usual_size(fragments: Sequence[Fragment]) -> float:

@@ -1,15 +1,18 @@
 """Gives each heading its depth in the whole document."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from chartlake.records.structure import BlockKind
 from tasks.structure.drafts import Draft
 from tasks.structure.wording import NUMBERING_RANKS, heading_numbering
 
 _PLAIN, _BRACKETED = "plain", "【】"
-# Sizes measured on a scan wander by up to a tenth.
-_CLEARLY_LARGER = 1.09
+# The size of one type, measured on a scan, wanders by about 5% either way.
+_ANOTHER_SIZE = 1.1
+_DIGITS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +25,9 @@ class _Style:
         """Negative if it ranks above the other, 0 if level with it, positive if below; None if they do not tell."""
         if self.marking in NUMBERING_RANKS and other.marking in NUMBERING_RANKS:
             return NUMBERING_RANKS[self.marking] - NUMBERING_RANKS[other.marking]
-        margin = _CLEARLY_LARGER if self.marking == other.marking == _PLAIN else _CLEARLY_LARGER**2
-        if self.size and other.size and max(self.size, other.size) > margin * min(self.size, other.size):
+        if self.marking == other.marking == _BRACKETED:
+            return 0
+        if self.size and other.size and self.size != other.size:
             return -1 if self.size > other.size else 1
         if self.engine_level and other.engine_level and self.engine_level != other.engine_level:
             return self.engine_level - other.engine_level
@@ -31,27 +35,48 @@ class _Style:
 
 
 def assign_levels(drafts: Iterable[Draft]) -> None:
-    """A style that is already open closes what lies under it. A new style opens under the last one that outranks it."""
-    open_styles: list[_Style] = []
+    """Each title of a bundle starts anew."""
+    records: list[list[Draft]] = [[]]
     for draft in drafts:
-        if draft.kind == BlockKind.TITLE:
-            open_styles = []
-        if draft.kind != BlockKind.HEADING:
-            draft.level = None
+        if draft.kind == BlockKind.HEADING:
+            records[-1].append(draft)
             continue
-        style = _style_of(draft)
+        draft.level = None
+        if draft.kind == BlockKind.TITLE:
+            records.append([])
+    for headings in records:
+        _nest(headings)
+
+
+def _nest(headings: Sequence[Draft]) -> None:
+    """A style that is already open closes what lies under it. A new style opens under the last one that outranks it."""
+    sizes = _size_classes(round(heading.size, _DIGITS) for heading in headings)
+    open_styles: list[_Style] = []
+    for heading in headings:
+        numbering = heading_numbering(heading.text)
+        marking = numbering.style if numbering else _BRACKETED if heading.text.startswith("【") else _PLAIN
+        style = _Style(marking, sizes[round(heading.size, _DIGITS)], heading.level)
         ranks = [style.compare(other) for other in open_styles]
         depth = ranks.index(0) if 0 in ranks else _depth_of_new(ranks)
         open_styles[depth:] = [style]
-        draft.level = depth + 1
-
-
-def _style_of(draft: Draft) -> _Style:
-    numbering = heading_numbering(draft.text)
-    marking = numbering.style if numbering else _BRACKETED if draft.text.startswith("【") else _PLAIN
-    return _Style(marking, draft.size, draft.level)
+        heading.level = depth + 1
 
 
 def _depth_of_new(ranks: list[int | None]) -> int:
     under = max((index + 1 for index, rank in enumerate(ranks) if rank is not None and rank > 0), default=0)
     return next((index for index in range(under, len(ranks)) if ranks[index] is not None), len(ranks))
+
+
+def _size_classes(measured: Iterable[float]) -> dict[float, float]:
+    """Each measured size with the mean of its class. The nearest classes merge until all are clearly apart."""
+    counts = Counter(measured)
+    classes = [[size] for size in sorted(counts) if size]
+    means = [sizes[0] for sizes in classes]
+    while len(classes) > 1:
+        index = min(range(len(means) - 1), key=lambda index: means[index + 1] / means[index])
+        if means[index + 1] / means[index] >= _ANOTHER_SIZE:
+            break
+        merged = classes[index] + classes[index + 1]
+        classes[index : index + 2] = [merged]
+        means[index : index + 2] = [fmean(merged, [counts[size] for size in merged])]
+    return {0.0: 0.0} | {size: mean for sizes, mean in zip(classes, means, strict=True) for size in sizes}

@@ -108,7 +108,18 @@ def _settle_vertical_text(items: list[Item], sheet: Sheet) -> list[Item]:
 
 
 def _lay_out(items: Sequence[Item], sheet: Sheet) -> list[Draft]:
-    return [draft for flow in flows_of(items, sheet) for draft in _read_row_by_row(flow, sheet)]
+    return [draft for flow in flows_of(items, sheet) for draft in _with_figures(flow, sheet)]
+
+
+def _with_figures(flow: list[Item], sheet: Sheet) -> list[Draft]:
+    """A logo or a seal beside a paragraph or table comes after it, and does not part it."""
+    figures = [item for item in flow if isinstance(item, Settled) and item.floats]
+    drafts = list(_read_row_by_row([item for item in flow if item not in figures], sheet))
+    for figure in sorted(figures, key=lambda figure: (figure.y0, figure.x0)):
+        below = (i for i, draft in enumerate(drafts) if draft.bbox and draft.bbox[1] * sheet.height > figure.y0)
+        index = next(below, len(drafts))
+        drafts[index:index] = figure.drafts
+    return drafts
 
 
 def _read_row_by_row(flow: list[Item], sheet: Sheet) -> Iterator[Draft]:

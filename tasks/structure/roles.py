@@ -53,7 +53,8 @@ class BodyType:
 
     def stands_out(self, draft: Draft) -> bool:
         scale = self.scale_of(draft)
-        return scale > _LARGER or (draft.weight > _BOLDER * self.weight > 0 and scale > 0.9)
+        # Weight is relative to size, so type that is a little larger and a little bolder counts too.
+        return scale > _LARGER or (draft.weight * max(scale, 1) > _BOLDER * self.weight > 0 and scale > 0.9)
 
 
 def with_roles(pages: Sequence[list[Draft]]) -> list[Draft]:
@@ -135,7 +136,7 @@ def _could_be_heading(text: str, longest: int = _LONGEST_HEADING) -> bool:
     text = text.strip().rstrip(":：")
     length = sum(2.5 if is_cjk(character) else 1 for character in text)
     letters = sum(map(str.isalpha, text))
-    is_field = starts_with_label(text) and length < 40
+    is_field = starts_with_label(text) and (length < 40 or any(map(str.isdigit, text)))
     is_sentence = bool(re.search(r"[，。；;]|[.,]$", text)) or starts_in_lower_case(text)
     return letters >= max(2, 0.5 * len(text.replace(" ", ""))) and length <= longest and not (is_field or is_sentence)
 
@@ -155,8 +156,10 @@ def _find_title(drafts: list[Draft], usual: BodyType) -> None:
     opening = []
     for draft in drafts[:8]:
         is_section = section_opening(draft.text) and not (draft.centred or usual.scale_of(draft) > _MUCH_LARGER)
-        if draft.kind == BlockKind.TABLE or is_section or heading_numbering(draft.text) or len(draft.spans) > 3:
+        if draft.kind == BlockKind.TABLE or is_section or len(draft.spans) > 3:
             break
+        if heading_numbering(draft.text):
+            continue
         if draft.kind == BlockKind.PARAGRAPH and not draft.is_form and _could_be_heading(draft.text, _LONGEST_TITLE):
             opening.append(draft)
     top = [draft for draft in opening if drafts.index(draft) < 3 or draft.centred]

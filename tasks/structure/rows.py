@@ -122,6 +122,9 @@ def _share_a_row(upper: list[Fragment], lower: list[Fragment]) -> bool:
 
 def _is_one_phrase(group: list[Fragment], fragment: Fragment, is_whole_row: bool) -> bool:
     previous = group[-1]
+    are_two_names = is_cjk(fragment.text[0]) and is_column_name(previous.text) and is_column_name(fragment.text)
+    if fragment.after_rule or are_two_names:
+        return False
     gap = (fragment.x0 - previous.x1) / max(fragment.height, previous.height)
     numbering = numbering_of(previous.text + " A") if len(group) == 1 else None
     is_marker = numbering is not None and numbering.end >= len(previous.text)

@@ -36,6 +36,9 @@ _NUMBERING = re.compile("|".join(f"({pattern})" for pattern in _NUMBERINGS.value
 
 _LABEL = re.compile(rf"(?:[{CJK}][\w /()（）]{{0,11}}|[A-Z][A-Za-z0-9 .'’/#&()-]{{0,34}})(?:：|(?<!\d):(?!//))")
 _BRACKETED = re.compile(r"【[^【】]{1,16}】\s*[:：]?")
+_SECTION_ENDING = re.compile(
+    r"(?![无有未予行患经]|完善|否认|复查)[\u4e00-\u9fff]{1,4}(?:史|情况|经过|医嘱|意见|计划|所见|小结|建议|指导|评估)"
+)
 _BEFORE_COLON = re.compile(r"([^:：]{2,50})[:：]")
 _SENTENCE_END = re.compile(r"[。！？.!?:：；;][\"”’）)]?$")
 _VALUE = re.compile(
@@ -117,11 +120,24 @@ def section_opening(text: str) -> int:
     if is_section_name(text[start:]):
         return len(text)
     label = _BEFORE_COLON.match(text, start)
-    return label.end() if label and is_section_name(label[1]) else 0
+    return label.end() if label and (is_section_name(label[1]) or _is_like_a_section(label[1], text)) else 0
+
+
+def _is_like_a_section(label: str, text: str) -> bool:
+    """For names before a colon that are not listed: by their ending in Chinese, by their capitals in English."""
+    if not label.isascii():
+        return bool(_SECTION_ENDING.fullmatch(squeezed(label)))
+    is_in_capitals = sum(map(str.isupper, label)) >= max(10, 0.75 * len(label)) and " " in label.strip()
+    return is_in_capitals and len(text) > len(label) + 40 and not is_field_name(label)
 
 
 def starts_with_label(text: str) -> bool:
-    return bool(_LABEL.match(text))
+    label = _LABEL.match(text)
+    return label is not None and not has_open_bracket(label[0])
+
+
+def has_open_bracket(text: str) -> bool:
+    return text.count("(") + text.count("（") > text.count(")") + text.count("）")
 
 
 def ends_sentence(text: str) -> bool:

@@ -12,7 +12,7 @@ from tasks.structure.fragments import Fragment, Sheet, bounds
 from tasks.structure.rows import Row, row_of, rows_of
 from tasks.structure.tables.boundaries import boundaries_of
 from tasks.structure.tables.grid import cells_by_row, mark_header, table_of
-from tasks.structure.wording import is_cjk, is_value, starts_in_lower_case
+from tasks.structure.wording import has_open_bracket, is_cjk, is_value, starts_in_lower_case
 
 # One printed row: its text, by column.
 Slots = dict[int, Row]
@@ -107,8 +107,7 @@ def _goes_on(above: Slots, slots: Slots, widths: dict[int, float]) -> bool:
 
     def finishes(column: int) -> bool:
         upper, text = above[column], slots[column].text
-        is_open = upper.text.count("(") + upper.text.count("（") > upper.text.count(")") + upper.text.count("）")
-        if is_open or (text[0] in "(（" and len(text) > 3) or upper.text[-1] in "-/,，、;；":
+        if has_open_bracket(upper.text) or (text[0] in "(（" and len(text) > 3) or upper.text[-1] in "-/,，、;；":
             return True
         is_filled = upper.width + slots[column].width > widths[column] and not is_value(text)
         is_cut_off = is_cjk(upper.text[-1]) and upper.width > max(widths[column] - upper.height, 5.5 * upper.height)

@@ -96,7 +96,9 @@ def _alike(one: str, other: str) -> bool:
 
 def _has_cells(row: Row) -> bool:
     gaps = [after.x0 - before.x1 for before, after in pairwise(row.phrases)]
-    return bool(gaps) and not row.is_form and (max(gaps) > row.height or len(gaps) > 1 or _has_values([row]))
+    if row.is_form or (starts_with_label(row.phrases[0].text) and not any(map(str.isdigit, row.text))):
+        return False
+    return bool(gaps) and (max(gaps) > row.height or len(gaps) > 1 or _has_values([row]))
 
 
 def _has_values(rows: Sequence[Row]) -> bool:
@@ -160,7 +162,7 @@ def _ends_table(row: Row, spread: Sequence[Row]) -> bool:
     has_begun = len(spread) > 1 or spread[0].names_columns
     if in_first_column and (section_opening(row.text) or is_caption(row.text) or is_numbered):
         return True
-    if row.height > 1.3 * max(other.height for other in spread[-8:]) and len(row.text) > 3:
+    if row.height > 1.3 * max(other.height for other in spread[-8:]) and len(row.text) > 3 and len(spread) > 1:
         return True
     crossings = _crossings(row, spread)
     is_sentence = ends_sentence(row.text) or "，" in row.text or starts_with_label(row.text)
