@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tasks.privacy.spans import Kind, Span, matches
-from tasks.privacy.words import GAP, HAN, UNIT, label
+from tasks.privacy.words import GAP, HAN, UNIT, any_of, english_words, label
 
 # Not the words that lead up to an address.
 _PLACE = rf"(?:(?![住于在至到为是往的]){HAN})"
@@ -13,26 +13,46 @@ _NUMBER = r"[\dA-Za-z一二三四五六七八九十-]{1,6} ?"
 _DOOR = rf"(?: ?{_NUMBER}(?:号楼|号院|号|弄|栋|幢|座|单元|楼|层|室|组|队|户))"
 _REGION = rf"(?:{_PLACE}{{2,3}}(?:省|自治区))?(?:{_PLACE}{{2,4}}(?:市|自治州))"
 _STREET = r"(?:(?<![通管尿入回旁环径思线])路|街|大道|巷|胡同|村|小区|花园|家园|公寓|大厦|苑|新城|社区)"
+_TOWNSHIP = "(?:镇|乡|街道)"
+_WITH_DOOR = (
+    rf"{_REGION}?(?:{_PLACE}{{1,4}}[区县])?(?:{_PLACE}{{2,4}}{_TOWNSHIP})?"
+    rf"{_PLACE}{{1,5}}{_STREET}(?:[东南西北中一二三四]段)?{_DOOR}+"
+)
+_WITH_DISTRICT = (
+    rf"(?:{_REGION}{_PLACE}{{1,4}}[区县]|(?:{_PLACE}{{2,3}}省)?{_PLACE}{{1,3}}县)"
+    rf"(?:{HAN}{{1,6}}?(?:{_TOWNSHIP}|{_STREET}))+(?!{HAN}{{0,4}}(?:卫生|医院)){_DOOR}*"
+)
 _CHINESE = re.compile(
-    rf"(?:{_REGION}?(?:{_PLACE}{{1,4}}[区县])?(?:{_PLACE}{{2,4}}(?:镇|乡|街道))?{_PLACE}{{1,5}}{_STREET}(?:[东南西北中一二三四]段)?{_DOOR}+"
-    rf"|(?:{_REGION}{_PLACE}{{1,4}}[区县]|(?:{_PLACE}{{2,3}}省)?{_PLACE}{{1,3}}县)(?:{HAN}{{1,6}}?(?:镇|乡|街道|{_STREET}))+(?!{HAN}{{0,4}}(?:卫生|医院)){_DOOR}*)"
-    rf"(?:{HAN}{{1,6}}{_STREET}{_DOOR}*)?(?:\d{{3,4}}(?![\d年.-])| ?\d{{6}}\b)?"
+    rf"(?:{_WITH_DOOR}|{_WITH_DISTRICT})(?:{HAN}{{1,6}}{_STREET}{_DOOR}*)?(?:\d{{3,4}}(?![\d年.-])| ?\d{{6}}\b)?"
 )
 _CHINESE_HINT = re.compile(rf"{_STREET}|[镇乡]")
 _LIVES_IN = re.compile(
-    rf"(?:家住|现住|居住于|居住在|居住|住在|住于|现居于?|家在|(?:住址|地址)[为是])(?P<value>[\dA-Z{HAN[1:]}{{2,30}}(?:[省市县镇乡]|(?<![病疫地])区|{_STREET}){_DOOR}*)"
+    r"(?:家住|现住|居住于|居住在|居住|住在|住于|现居于?|家在|(?:住址|地址)[为是])"
+    rf"(?P<value>(?:[\dA-Z]|{HAN}){{2,30}}(?:[省市县镇乡]|(?<![病疫地])区|{_STREET}){_DOOR}*)"
 )
 
 _WORD = r"[A-Z][A-Za-z'.-]*"
-_ROADS = "Street|Avenue|Road|Boulevard|Lane|Drive|Court|Place|Terrace|Way|Close|Crescent|Circle|Parkway|Highway|Square|Trail|Gardens|Grove|Row|Mews|Loop|Plaza|Alley|Nagar|Marg"
-_SHORT_ROADS = "St|Ave|Rd|Blvd|Ln|Dr|Ct|Pl|Ter|Cir|Pkwy|Hwy|Sq"
-_FLAT = r"(?i:apt|apartment|suite|ste|studio|unit|flat|floor|#)\.? ?#?[A-Z]?\d+[A-Za-z]?"
-_POSTCODE = rf"(?:[A-Z]{{2}},? \d{{5}}(?:-\d{{4}})?|[A-Z]{{1,2}}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{{2}}|(?:[A-Z]{{2}} )?[A-Z]\d[A-Z] \d[A-Z]\d|[A-Z]{{2,3}} \d{{4}})(?!\w|{UNIT})"
 _TOWN = rf"{_WORD}(?: {_WORD}){{0,2}}"
+_ROADS = any_of(frozenset(spell(road) for road in english_words("roads") for spell in (str.title, str.upper)))
+# Not the Dr of "2 Tablets Dr Lee", nor the ST of "12 Lead ST elevation".
+_SHORT_ROADS = (
+    r"(?:St|Ave|Rd|Blvd|Ln|Dr|Ct|Pl|Ter|Cir|Pkwy|Hwy|Sq)(?!\.? [A-Z][a-z]+\b(?!,| \d))"
+    r"|(?:ST|AVE|RD|BLVD|LN)(?=[,.\n]|$)"
+)
+_HOUSE = rf"\d{{1,6}}[A-Z]?,? (?:(?:{_WORD}|\d+(?:st|nd|rd|th)) ){{1,4}}(?:{_ROADS}|{_SHORT_ROADS})\b"
+_FLAT = r"(?i:apt|apartment|suite|ste|studio|unit|flat|floor|#)\.? ?#?[A-Z]?\d+[A-Za-z]?"
+# Of the United States, Britain, Canada and Australia.
+_POSTCODE = (
+    r"(?:[A-Z]{2},? \d{5}(?:-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}"
+    rf"|(?:[A-Z]{{2}} )?[A-Z]\d[A-Z] \d[A-Z]\d|[A-Z]{{2,3}} \d{{4}})(?!\w|{UNIT})"
+)
+_AFTER_HOUSE = (
+    rf"\.?[,\s] ?(?:{_TOWN}, ){{0,2}}(?:{_TOWN},? )?(?:{_POSTCODE}|(?<=[a-z] )\d{{5,6}}\b)"
+    rf"|\.?, {_TOWN}(?:, [A-Z]{{2}}\b)?(?<!\.)(?!\w| ?:)"
+)
 _ENGLISH = re.compile(
-    rf"(?:{_FLAT},? )?(?<![\w./-])(?:\d{{1,6}}[A-Z]?,? (?:(?:{_WORD}|\d+(?:st|nd|rd|th)) ){{1,4}}"
-    rf"(?:{_ROADS}|{_ROADS.upper()}|(?:{_SHORT_ROADS})(?!\.? [A-Z][a-z]+\b(?!,| \d))|(?:ST|AVE|RD|BLVD|LN)(?=[,.\n]|$))\b|P\.? ?O\.? Box \d+)"
-    rf"(?: [NS]?[EW]?\b(?<! ))?(?:\.?,? {_FLAT})?(?:\.?[,\s] ?(?:{_TOWN}, ){{0,2}}(?:{_TOWN},? )?(?:{_POSTCODE}|(?<=[a-z] )\d{{5,6}}\b)|\.?, {_TOWN}(?:, [A-Z]{{2}}\b)?(?<!\.)(?!\w| ?:))?"
+    rf"(?:{_FLAT},? )?(?<![\w./-])(?:{_HOUSE}|P\.? ?O\.? Box \d+)"
+    rf"(?: (?:[NS][EW]?|[EW])\b)?(?:\.?,? {_FLAT})?(?:{_AFTER_HOUSE})?"
 )
 _UP_TO_POSTCODE = re.compile(
     rf"\b(?:(?:{_FLAT},? (?:\d{{1,6}} )?|\d{{1,6}} ){_TOWN}(?:,? {_FLAT})?[,\n] ?)?"

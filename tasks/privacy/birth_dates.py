@@ -16,8 +16,9 @@ _DATE = (
 )
 # After a label, a part of a date will do, and so will one that OCR garbled.
 _LOOSE_DATE = (
-    rf"\d{{4}} ?年(?: ?\w{{1,2}} ?月(?: ?\w{{1,2}} ?日)?)?|[〇○零一二三四五六七八九]{{4}}年\w{{1,2}}月(?:\w{{1,3}}日)?|{_MONTH} \d{{4}}"
-    rf"|\d\d?[ \t]\d\d?[ \t]\d{{2,4}}\b|\d\d?[ -][A-Za-z\d]{{3,9}}[ -]\d{{4}}|(?=\S{{0,3}}\d)[\dOolISB/.-]{{6,10}}|(?:19|20)\d\d(?!\d)"
+    r"\d{4} ?年(?: ?\w{1,2} ?月(?: ?\w{1,2} ?日)?)?|[〇○零一二三四五六七八九]{4}年\w{1,2}月(?:\w{1,3}日)?"
+    rf"|{_MONTH} \d{{4}}|\d\d?[ \t]\d\d?[ \t]\d{{2,4}}\b|\d\d?[ -][A-Za-z\d]{{3,9}}[ -]\d{{4}}"
+    r"|(?=\S{0,3}\d)[\dOolISB/.-]{6,10}|(?:19|20)\d\d(?!\d)"
 )
 ANY_DATE = re.compile(_DATE)
 _LABELLED = re.compile(

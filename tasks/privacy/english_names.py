@@ -25,7 +25,8 @@ _WEAK_LABEL = re.compile(label("weak_name"))
 _RELATIVE = re.compile(rf"\b(?:[Hh]is|[Hh]er|[Tt]heir|[Pp]atient's|by|with) {_RELATIVES}(?:,| named)? \(?(?![\w-]+'s)")
 _INTRODUCTION = re.compile(
     rf"\b{_RELATIVES}(?:,| is| named)? \(?|/s/ ?|\b(?i:sincerely|regards),?\s+"
-    r"|\b(?i:(?:spoke|spoken|talked|explained|discussed|lives|met) (?:to|with)|witnessed by|for (?:referring|seeing)|informed|notified|called) "
+    r"|\b(?i:(?:spoke|spoken|talked|explained|discussed|lives|met) (?:to|with)|witnessed by"
+    r"|for (?:referring|seeing)|informed|notified|called) "
 )
 _PERSON_AHEAD = re.compile(
     rf",? (?=[A-Z])(?i:{any_of(CREDENTIALS)})\b|, DO\b|,? (?:is|was) an? (?:\w+ ){{0,2}}\d+[- ]?(?:y|month)"

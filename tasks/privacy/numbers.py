@@ -11,10 +11,11 @@ _START, _END = r"(?<![A-Za-z\d])(?<!\d[.,])", rf"(?![A-Za-z\d]|\.\d|{UNIT})"
 _TOKEN = r"[A-Za-z\d*]++(?:[-/][A-Za-z\d*]++)*+"
 _LABELLED_ID = re.compile(
     rf"(?:{label('id')}|(?<![型批序信符剂])号(?= ?:)|\b(?i:no)\.?(?= ?:)){GAP}#?"
-    rf"(?P<value>(?:[A-Z]{{1,3}} (?=\d{{4}}))?{_TOKEN}(?: \d{{3,8}}[Xx]?(?![\w/.:-]))*)(?!\.\d|{UNIT})"
+    rf"(?P<value>(?:[A-Z]{{1,3}} (?=\d{{4}}))?{_TOKEN}(?: \d{{3,8}}[Xx]?(?![\w/.:-]))*)(?!\.\d)"
 )
+_NEXT_GROUP = r"[().-] ?(?=[\d(])| (?!\d{4}[-/.年]\d\d?\D)(?=\(|\d{2,}\b(?![/:])|\d{3})"
 _LABELLED_PHONE = re.compile(
-    rf"{label('phone')}{GAP}(?P<value>[+(]{{0,2}}\d(?:[\d*OlI]|[().-] ?(?=[\d(])| (?=\(|\d{{2,}}\b(?![/:])|\d{{3}})){{5,20}}(?<![(. -]))"
+    rf"{label('phone')}{GAP}(?P<value>[+(]{{0,2}}\d(?:[\d*OlI]|{_NEXT_GROUP}){{5,20}}(?<![(. -]))"
 )
 _PHONE = re.compile(
     rf"""(?<![\d.])(?:
@@ -26,18 +27,24 @@ _PHONE = re.compile(
     )(?:[ ]?(?:x|ext\.?|转)[ ]?\d{{1,5}})?(?!\d|\.\d|{UNIT})""",
     re.VERBOSE,
 )
+# China's resident id, the social security number and the NHS number.
 _NATIONAL_ID = re.compile(
-    r"(?<!\d)(?:\d{6} ?[\d*OlI]{8} ?[\d*]{3}[\dXx]|\d{3}-\d{2}-\d{4}|\d{3} \d{3} \d{4})" rf"(?!\.?\d|{UNIT})"
+    r"(?<!\d)(?:\d{6} ?[\d*OlI]{8} ?[\d*]{3}[\dXx]|\d{3}-\d{2}-\d{4}"
+    rf"|\d{{3}} \d{{3}} \d{{4}}(?!{UNIT}))(?!\.?\d)"
 )
 _LONG_NUMBER = re.compile(
     rf"{_START}(?:[A-Z]{{1,4}}-?(?:\d{{2,4}}-)?\d{{6,}}(?!/\d)|\d{{8,}}|0\d{{6}}|(?:\d{{2,}}-){{2,}}\d{{5,}}){_END}"
 )
 _COMPACT_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
 _DATE_OR_CODE = re.compile(r"\d{4}([-/])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2\d{4}|[A-Z]\d\d")
+# OCR puts spaces and commas into addresses.
 _EMAIL = re.compile(
-    r"(?<![A-Za-z\d._%+-])[A-Za-z\d._%+-]+ ?@ ?[A-Za-z\d-]+(?:(?:\.|[.,] ?(?=com|org|net|cn))[A-Za-z\d-]+)*\.? ?(?<=[. ])(?:(?<=\.)[A-Za-z]{2,}|com|org|net|cn)\b"
+    r"(?<![A-Za-z\d._%+-])[A-Za-z\d._%+-]+ ?@ ?[A-Za-z\d-]+"
+    r"(?:\.[A-Za-z\d-]+)*(?:[.,]? ?(?:com|org|net|cn)\b|\.[A-Za-z]{2,})(?:\.[a-z]{2}\b)?"
 )
 _CANDIDATE = re.compile(rf"(?<!\d\.){_TOKEN}")
+_PART = re.compile(r"[^-/*]+")
+_MOST_PARTS = 6
 _MEASURED = re.compile(rf"\.\d|{UNIT}")
 _SHORTEST_KNOWN, _SHORTEST_UNMISTAKABLE = 5, 7
 
@@ -52,14 +59,16 @@ class Numbers:
         if len(value) < _SHORTEST_KNOWN or not re.search(r"\d", value):
             return
         self._known[kind].add(_key(value))
-        if not re.fullmatch(_TOKEN, value) and not _PHONE.fullmatch(value):
+        is_one_token = re.fullmatch(_TOKEN, value) and len(_PART.findall(value)) <= _MOST_PARTS
+        if not is_one_token and (kind is Kind.ID or not _PHONE.fullmatch(value)):
             self._odd[value] = kind
 
     def find(self, text: str) -> Iterator[Span]:
         yield from matches(_EMAIL, text, Kind.EMAIL)
         for match in _LABELLED_ID.finditer(text):
             digits = sum(character.isdigit() for character in match["value"])
-            if digits >= (3 if ":" in match["gap"] else 4) and not _DATE_OR_CODE.fullmatch(match["value"].split()[0]):
+            is_id = digits >= 3 if ":" in match["gap"] else digits >= 4 and not _MEASURED.match(text, match.end())
+            if is_id and not _DATE_OR_CODE.fullmatch(match["value"].split()[0]):
                 yield Span(*match.span("value"), Kind.ID)
         for match in _LABELLED_PHONE.finditer(text):
             if not _DATE_OR_CODE.match(match["value"]):
@@ -80,9 +89,9 @@ class Numbers:
 
     def _known_within(self, token: re.Match[str]) -> Iterator[Span]:
         """An id can be joined to its neighbours, as in `MRN-1234567/2`."""
-        parts = [part.span() for part in re.finditer(r"[^-/*]+", token[0])]
+        parts = [part.span() for part in _PART.finditer(token[0])]
         for first, (start, _) in enumerate(parts):
-            for _, end in parts[first : first + 6]:
+            for _, end in parts[first : first + _MOST_PARTS]:
                 piece = token[0][start:end]
                 is_measured = piece in self._lab_values or _MEASURED.match(token.string, token.start() + end)
                 for kind, known in self._known.items():

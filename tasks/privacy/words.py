@@ -8,8 +8,8 @@ from typing import Any
 HAN = "[\u3400-\u9fff]"
 # A number before one of these is a measurement.
 UNIT = (
-    r"(?:[ ]?(?:(?i:[mµμunk]?(?:g|l|mol|iu|eq)|mcg|u|units?|cells|copies|cfu|[mc]m|mmhg|million|lakhs?|per)(?![A-Za-z:])"
-    r"|[/%×*][ ]?(?![\d ])|单位|毫克|拷贝))"
+    r"(?:[ ]?(?:(?i:[mµμunk]?(?:g|l|mol|iu|eq)|mcg|u|units?|cells|copies|cfu|[mc]m|mmhg|million|lakhs?|per)"
+    r"(?![A-Za-z:])|/[A-Za-zµμ]|[%×]|(?:单位|毫克|拷贝)(?!:)))"
 )
 
 

@@ -12,6 +12,7 @@ from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.records.page import PageStatus
 from chartlake.tables import Tables
+from tasks.coding.rows import PRINTED
 from tasks.quality.facts import rows_of
 from tasks.quality.rule import Rule
 from tasks.quality.site_file import Thresholds
@@ -94,8 +95,8 @@ def _key_values_accepted(tables: Tables) -> Sample:
 
 
 def _codes_valid(tables: Tables) -> Sample:
-    """A code has a title only where its edition knows it."""
-    return [(document, bool(title)) for document, title in rows_of(_with_printed_codes(tables), "document_id", "title")]
+    printed = rows_of(_with_printed_codes(tables), "document_id", "method")
+    return [(document, method == PRINTED) for document, method in printed]
 
 
 def _with_printed_codes(tables: Tables) -> pa.Table:

@@ -1,27 +1,20 @@
 """Rules on what a record says. A breach sends the row, or the page, to review."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any
 
 from chartlake.records.clinical import DocType, RowStatus
 from chartlake.records.ledger import Severity
-from tasks.quality.facts import Facts, Part
-from tasks.quality.rule import PRESENT, Rule
+from tasks.clinical.identity import EARLIER_AND_LATER, is_resident_id
+from tasks.clinical.plausibility import implausible_dose, implausible_lab
+from tasks.quality.facts import OLDEST_AGE, Facts, Part, years_of
+from tasks.quality.rule import PRESENT, Rule, warning
 from tasks.quality.site_file import SiteRules
 
-# Each pair is an earlier and a later date.
-_CARE_DATES = ("admission_date", "discharge_date", "visit_date", "collection_date", "report_date")
-_DATE_ORDER = (
-    *(("birth_date", later) for later in _CARE_DATES),
-    ("admission_date", "discharge_date"),
-    ("collection_date", "report_date"),
-)
-_DATES = ("birth_date", *_CARE_DATES)
+_DATES = tuple(dict.fromkeys(name for pair in EARLIER_AND_LATER for name in pair))
 _EARLIEST_DATE = date(1880, 1, 1)
-_OLDEST_AGE = 125
 _ACCEPTED = {"status": (RowStatus.ACCEPTED.value,)}
 _REQUIRED_ROWS = {
     DocType.LAB_REPORT: ("lab_results", "test result"),
@@ -35,11 +28,6 @@ def content_rules(site: SiteRules) -> Iterator[Rule]:
     yield from _page_rules(site.required_fields)
     yield from _field_rules(site.thresholds.patient_id_pattern)
     yield from _value_rules()
-    yield from _code_rules()
-
-
-def _warning(table: str, name: str, description: str, reason: str, **details: Any) -> Rule:
-    return Rule(table=table, name=name, severity=Severity.WARNING, description=description, reason=reason, **details)
 
 
 def _page_rules(required: Mapping[DocType, Sequence[str]]) -> Iterator[Rule]:
@@ -64,7 +52,7 @@ def _page_rules(required: Mapping[DocType, Sequence[str]]) -> Iterator[Rule]:
         columns=columns,
         **_by_complaint(missing_fields),
     )
-    yield _warning(
+    yield warning(
         "pages",
         "required_content",
         "A lab report has a result, a prescription an order, and a discharge summary or front sheet a diagnosis.",
@@ -78,13 +66,13 @@ def _opens(page: Any, part: Part) -> bool:
     return bool(page.page_number == part.first_page)
 
 
-def _by_complaint(complaint: Any) -> dict[str, Any]:
+def _by_complaint(complaint: Callable[[Any, Facts], str | None]) -> dict[str, Any]:
     """The parts of a rule whose function returns a reason for a bad row, and None for a good one."""
     return {"test": lambda row, facts: complaint(row, facts) is None, "detail": complaint}
 
 
 def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
-    yield _warning(
+    yield warning(
         "fields",
         "patient_id_format",
         "A patient id has the expected form.",
@@ -93,17 +81,27 @@ def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
         columns=("value",),
         test=lambda row, _: re.fullmatch(patient_id_pattern, row.value) is not None,
     )
-    yield _warning(
+    yield warning(
+        "fields",
+        "resident_id_checksum",
+        "An 18-character resident id has the right check digit.",
+        "the check digit of the resident id is wrong",
+        where={"name": ("resident_id",), "value": PRESENT},
+        columns=("value",),
+        test=lambda row, _: len(row.value) != 18 or is_resident_id(row.value),
+        repeats_a_stage=True,
+    )
+    yield warning(
         "fields",
         "sex_and_age",
-        f"Sex is male or female, and age is from 0 to {_OLDEST_AGE} years.",
+        f"Sex is male or female, and age is from 0 to {OLDEST_AGE} years.",
         "this is not a possible sex or age",
         where={"name": ("sex", "age"), "value": PRESENT},
         columns=("name", "value"),
-        test=lambda row, _: row.value in ("male", "female") if row.name == "sex" else _years(row.value) is not None,
+        test=lambda row, _: row.value in ("male", "female") if row.name == "sex" else years_of(row.value) is not None,
     )
-    dates = {"where": {"name": _DATES, "value": PRESENT}, "columns": ("part", "name", "value")}
-    yield _warning(
+    dates = {"where": {"name": _DATES, "value": PRESENT}, "columns": ("part", "name", "value"), "repeats_a_stage": True}
+    yield warning(
         "fields",
         "possible_date",
         f"A date exists, and lies between {_EARLIEST_DATE.year} and a year after the reading.",
@@ -111,21 +109,14 @@ def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
         test=_is_possible_date,
         **dates,
     )
-    yield _warning(
+    yield warning(
         "fields",
         "date_order",
-        "Birth comes before care, admission before discharge, and collection before the report.",
+        "Birth comes before care, admission before discharge, and a sample or examination before its report.",
         "",
         **_by_complaint(_out_of_order),
         **dates,
     )
-
-
-def _years(value: str | None) -> float | None:
-    with suppress(ValueError):
-        if value is not None and 0 <= float(value) <= _OLDEST_AGE:
-            return float(value)
-    return None
 
 
 def _day(value: str) -> date | None:
@@ -149,7 +140,7 @@ def _out_of_order(row: Any, facts: Facts) -> str | None:
         values = [*part.accepted[name], row.value] if name == row.name else part.accepted[name]
         return [day for value in values if (day := _day(value))]
 
-    for earlier, later in _DATE_ORDER:
+    for earlier, later in EARLIER_AND_LATER:
         if row.name in (earlier, later) and days(earlier) and days(later) and max(days(later)) < min(days(earlier)):
             return f"the {later} is before the {earlier}".replace("_", " ")
     return None
@@ -157,7 +148,7 @@ def _out_of_order(row: Any, facts: Facts) -> str | None:
 
 def _value_rules() -> Iterator[Rule]:
     for table in ("fields", "lab_results"):
-        yield _warning(
+        yield warning(
             table,
             "accepted_has_value",
             "An accepted row has a value.",
@@ -167,7 +158,7 @@ def _value_rules() -> Iterator[Rule]:
             expectation="expect_column_values_to_not_be_null",
             arguments={"column": "value"},
         )
-    yield _warning(
+    yield warning(
         "lab_results",
         "reference_in_order",
         "A reference range does not end below its start.",
@@ -177,49 +168,21 @@ def _value_rules() -> Iterator[Rule]:
         expectation="expect_column_pair_values_a_to_be_greater_than_b",
         arguments={"column_A": "reference_high", "column_B": "reference_low", "or_equal": True},
     )
-    yield _warning(
+    yield warning(
+        "lab_results",
+        "plausible_value",
+        "A value is possible for its test and unit.",
+        "",
+        columns=("name", "value", "unit"),
+        repeats_a_stage=True,
+        **_by_complaint(lambda row, facts: implausible_lab(row.name, row.value, row.unit, facts.vocabulary)),
+    )
+    yield warning(
         "medications",
-        "positive_dose",
-        "A dose is above zero.",
-        "the dose is zero",
-        where={"dose_amount": PRESENT},
-        columns=("dose_amount",),
-        expectation="expect_column_values_to_be_between",
-        arguments={"column": "dose_amount", "min_value": 0, "strict_min": True},
-    )
-
-
-def _code_rules() -> Iterator[Rule]:
-    coded = {"where": {"code": PRESENT}, "columns": ("part", "code", "edition", "text")}
-    yield _warning(
-        "diagnoses",
-        "icd10_exists",
-        "An ICD-10 code exists in its edition.",
-        "the code is not in its ICD-10 edition",
-        test=lambda row, facts: facts.coder.exists(row.code, row.edition),
-        **coded,
-    )
-    yield _warning(
-        "diagnoses",
-        "icd10_fits_text",
-        "An ICD-10 code does not contradict the words beside it.",
-        "the code does not fit the diagnosis as written",
-        test=lambda row, facts: facts.coder.fits_text(row.code, row.edition, row.text),
-        **coded,
-    )
-    yield _warning(
-        "diagnoses",
-        "icd10_fits_sex",
-        "An ICD-10 code is possible for the patient's sex.",
-        "the code does not fit the patient's sex",
-        test=lambda row, facts: facts.coder.fits_patient(row.code, facts.parts[row.part].only("sex"), None),
-        **coded,
-    )
-    yield _warning(
-        "diagnoses",
-        "icd10_fits_age",
-        "An ICD-10 code is possible at the patient's age.",
-        "the code does not fit the patient's age",
-        test=lambda row, facts: facts.coder.fits_patient(row.code, None, _years(facts.parts[row.part].only("age"))),
-        **coded,
+        "plausible_dose",
+        "A dose, and the day's total, are possible for the drug.",
+        "",
+        columns=("name", "dose", "frequency"),
+        repeats_a_stage=True,
+        **_by_complaint(lambda row, facts: implausible_dose(row.name, row.dose, row.frequency, facts.vocabulary)),
     )

@@ -1,5 +1,6 @@
 """Great Expectations' Data Docs, rendered from counts alone and needing no network."""
 
+import html
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -35,8 +36,9 @@ def _section(table: str, results: list[Result]) -> Any:
 def _outcome(result: Result) -> Any:
     rule = result.rule
     configuration = expectation_of(rule).configuration
-    # The description is a template, in which `$` is special.
-    configuration.description = f"{rule.name} ({rule.severity}): {rule.description}".replace("$", "$$")
+    # The renderer takes a description for HTML and for a template, and a site writes its own.
+    description = html.escape(f"{rule.name} ({rule.severity}): {rule.description}")
+    configuration.description = description.replace("$", "&#36;")
     return ExpectationValidationResult(
         success=result.success,
         expectation_config=configuration,

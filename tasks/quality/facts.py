@@ -1,15 +1,19 @@
 """What a rule may know beyond its own row: the rest of that row's document, and never another document."""
 
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pyarrow as pa
 
 from chartlake.records.clinical import RowStatus
 from chartlake.tables import CLINICAL_TABLES, Tables
+from tasks.clinical import Vocabulary
+from tasks.coding import Coder
 
-if TYPE_CHECKING:
-    from tasks.coding import Coder
+OLDEST_AGE = 125
 
 
 @dataclass(slots=True)
@@ -30,7 +34,8 @@ class Part:
 
 @dataclass(slots=True)
 class Facts:
-    coder: "Coder"
+    coder: Coder
+    vocabulary: Vocabulary
     read_at: datetime | None = None
     """None for rows whose document is not in the batch."""
     page_numbers: Counter[int] = field(default_factory=Counter)
@@ -38,9 +43,9 @@ class Facts:
     patient_ids: set[str] = field(default_factory=set)
 
 
-def gather_facts(tables: Tables, coder: "Coder") -> defaultdict[str, Facts]:
+def gather_facts(tables: Tables, coder: Coder, vocabulary: Vocabulary) -> defaultdict[str, Facts]:
     """By document id."""
-    facts: defaultdict[str, Facts] = defaultdict(lambda: Facts(coder))
+    facts: defaultdict[str, Facts] = defaultdict(lambda: Facts(coder, vocabulary))
     for document_id, read_at in rows_of(tables["documents"], "document_id", "read_at"):
         facts[document_id].read_at = read_at
     for document_id, number, page_number in rows_of(tables["pages"], "document_id", "part", "page_number"):
@@ -62,5 +67,13 @@ def gather_facts(tables: Tables, coder: "Coder") -> defaultdict[str, Facts]:
     return facts
 
 
-def rows_of(table: Any, *columns: str) -> list[tuple[Any, ...]]:
+def rows_of(table: pa.Table, *columns: str) -> list[tuple[Any, ...]]:
     return list(zip(*(table[column].to_pylist() for column in columns), strict=True))
+
+
+def years_of(value: str | None) -> float | None:
+    """The age, if it is a possible one."""
+    with suppress(ValueError):
+        if value is not None and 0 <= float(value) <= OLDEST_AGE:
+            return float(value)
+    return None

@@ -16,17 +16,20 @@ from chartlake.errors import SettingsError
 from chartlake.records.ledger import Check, Severity
 from chartlake.settings import Settings
 from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of
+from tasks.clinical import load_vocabulary
+from tasks.coding import Coder
 from tasks.quality.batch_rules import batch_rules
+from tasks.quality.code_rules import code_rules
 from tasks.quality.content_rules import content_rules
 from tasks.quality.facts import Facts, gather_facts
 from tasks.quality.integrity_rules import NO_PATIENT_ID, SCHEMA, column_labels, integrity_rules
+from tasks.quality.ledger_rules import ledger_rules
 from tasks.quality.rule import PRESENT, Result, Rule
 from tasks.quality.site_file import RulesError, SiteRules, read_site_rules
 from tasks.quality.site_rules import with_site_changes
 from tasks.quality.statuses import breaches_batch, decide_chunks, decide_documents, mark_rows
 
 if TYPE_CHECKING:
-    from tasks.coding import Coder
     from tasks.quality.engine import Engine
 
 
@@ -40,16 +43,18 @@ class Verdict:
 class Gate:
     """One for each run."""
 
-    def __init__(self, settings: Settings, coder: "Coder") -> None:
+    def __init__(self, settings: Settings, coder: Coder) -> None:
         path = settings.quality_rules
         try:
             site = read_site_rules(path) if path else SiteRules()
-            rules = with_site_changes([*integrity_rules(), *content_rules(site)], site.severities, site.expectations)
+            built_in = [*integrity_rules(), *content_rules(site), *code_rules()]
+            rules = with_site_changes(built_in, site.severities, site.expectations)
         except RulesError as error:
             raise SettingsError(f"The quality rules in {path} are wrong: {error}. See docs/quality.md.") from None
         self._rules = [rule for rule in rules if settings.deidentify or rule.name != NO_PATIENT_ID]
         self._thresholds = site.thresholds
         self._coder = coder
+        self._vocabulary = load_vocabulary(settings)
         self._lock = threading.Lock()
         self._totals: dict[tuple[str, str], Result] = {}
 
@@ -61,7 +66,7 @@ class Gate:
     def check(self, tables: Tables, earlier_checks: pa.Table, run_id: str) -> Verdict:
         with self._lock:
             lake = {name: _conformed(name, tables[name]) for name in DOCUMENT_TABLES}
-            facts = gather_facts(lake, self._coder)
+            facts = gather_facts(lake, self._coder, self._vocabulary)
             results = [
                 *self._check_schemas(tables, lake),
                 *self._check_rows(lake, [rule for rule in self._rules if _judges_rows(rule)], facts),
@@ -75,6 +80,19 @@ class Gate:
             lake["chunks"] = decide_chunks(lake, tables["chunks"]["places"].to_pylist())
             self._add_to_totals(results)
         return Verdict(lake, [_as_check(result, run_id) for result in results], any(map(breaches_batch, results)))
+
+    def check_ledger(self, ledger: Tables, run_id: str) -> list[Check]:
+        """Checks `runs`, `checks` and `changes`, once in a run."""
+        with self._lock:
+            unowned = {
+                name: table
+                if "document_id" in table.column_names
+                else table.append_column("document_id", pa.repeat("", table.num_rows))
+                for name, table in ledger.items()
+            }
+            results = self._check_rows(unowned, ledger_rules(ledger), {})
+            self._add_to_totals(results)
+        return [_as_check(result, run_id) for result in results]
 
     def data_docs(self) -> dict[str, bytes]:
         """Data Docs on all the batches so far, by file name. Empty if there were none."""

@@ -31,6 +31,8 @@ class Rule:
     """For `ROW_TEST`: whether a row passes, given its document's facts."""
     detail: Callable[[Any, Any], str | None] | None = None
     """A more exact reason for one failing row."""
+    repeats_a_stage: bool = False
+    """An earlier stage applies it too, so a row that this stage has doubted needs no second reason."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,3 +45,7 @@ class Result:
     """Indexes into the rule's table. Empty for a rule that judges the batch."""
     errored_positions: frozenset[int] = frozenset()
     """The failed rows on which the expectation could not run."""
+
+
+def warning(table: str, name: str, description: str, reason: str, **details: Any) -> Rule:
+    return Rule(table=table, name=name, severity=Severity.WARNING, description=description, reason=reason, **details)

@@ -30,6 +30,7 @@ def _compiles(pattern: str) -> str:
 
 
 Pattern = Annotated[str, AfterValidator(_compiles)]
+FieldName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -41,14 +42,16 @@ class Thresholds(Section):
     min_batch_documents: PositiveInt = 20
     min_batch_values: PositiveInt = 30
     min_failing_documents: PositiveInt = 5
-    max_failed_pages: Fraction = 0.3
-    min_share_of_earlier: Fraction = 0.5
+    max_failed_pages: FieldName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
+Fraction = 0.3
+    min_share_of_earlier: FieldName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
+Fraction = 0.5
     patient_id_pattern: Pattern = r"(?=.*\d)[\w#*][\w #*./-]{0,39}"
 
 
 class SiteRules(Section):
     thresholds: Thresholds = Thresholds()
-    required_fields: dict[DocType, tuple[str, ...]] = _REQUIRED_FIELDS
+    required_fields: dict[DocType, tuple[FieldName, ...]] = _REQUIRED_FIELDS
     severities: dict[str, str] = {}
     expectations: list[dict[str, Any]] = []
 

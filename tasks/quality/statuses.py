@@ -26,9 +26,13 @@ def mark_rows(tables: Tables, results: Iterable[Result], facts: Mapping[str, Fac
         rule = result.rule
         if not result.failed_positions:
             continue
-        columns = dict.fromkeys(["document_id", *rule.columns, *(["page_number"] if rule.table == "blocks" else [])])
-        rows = tables[rule.table].select(list(columns)).take(list(result.failed_positions)).to_pylist()
+        wanted = {"document_id", "page_number", "status", "reasons", *rule.columns}
+        columns = [name for name in tables[rule.table].column_names if name in wanted]
+        rows = tables[rule.table].select(columns).take(list(result.failed_positions)).to_pylist()
         for position, row in zip(result.failed_positions, rows, strict=True):
+            is_explained = rule.repeats_a_stage and row["status"] != RowStatus.ACCEPTED and row["reasons"]
+            if is_explained:
+                continue
             mark = _reason(result, position, row, facts), rule.severity is not Severity.NOTICE
             if rule.table not in ("documents", "blocks"):
                 marks[rule.table].append((position, *mark))

@@ -79,6 +79,7 @@ ENGLISH = [
     "Patient: MRN: DOB:\n«Anselm Whitlock» «K-55120» «1958-03-12»",
     "Insured «Miller, Jane», plan «11-2234-10190». Printed by: Page 1 of 2",
     "We spoke to «Reginald Walls» and to «Monique Rogers».",
+    "MRN: «55120» Unit 4B Tel: «201 3344» 2025-03-02",
     "Patient\tMRN\tDate of birth\tWard\n«Anselm Whitlock»\t«55120»\t«1958-03-12»\tCardiology",
 ]
 # The first block names the person once; the second must be cleaned with that knowledge.
