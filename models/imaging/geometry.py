@@ -40,8 +40,7 @@ def as_transform(matrix: Matrix) -> tuple[float, ...]:
 
 
 def map_points(points: ArrayLike, matrix: Matrix) -> Points:
-    mapped = np.asarray(points, dtype=np.float64) @ matrix[:, :2].T + matrix[:, 2]
-    return mapped[:, :2] / mapped[:, 2:]
+    return np.asarray(cv2.perspectiveTransform(np.array(points, dtype=np.float64)[None], matrix)[0])
 
 
 def box_around(points: Points) -> Box:

@@ -38,9 +38,13 @@ def find_leftovers(ink: Ink, rules: Rules, explained: Plane | None = None) -> Le
         mask[figure.window] = 0
     for blob in blobs_in(morph(mask, cv2.MORPH_CLOSE, size, 0.25 * size)):
         strokes = mask[blob.window]
-        if blob.height < 0.35 * size and blob.width > 3 * size:
+        if (
+            blob.width > 3 * size
+            and blob.area < (0.55 if blob.width > 12 * size else 0.35) * size * blob.width
+            and blob.height < size
+        ):
             leftovers.dashed_rules.append(blob.corners)
-        elif strokes.any() and not _is_barcode(strokes) and not _is_blot_or_edge(blob, ink, strokes):
+        elif strokes.any() and not is_barcode(strokes) and not _is_blot_or_edge(blob, ink, strokes):
             leftovers.marks.append(blob._replace(area=cv2.countNonZero(strokes)))
     leftovers.marks.sort(key=lambda mark: (mark.y, mark.x))
     return leftovers
@@ -81,8 +85,18 @@ def read_mark(mark: Blob, leftovers: Leftovers, lines: Sequence[Line], text_size
 def _erase_specks(mask: Plane, ink: Ink) -> None:
     for blob in blobs_in(mask):
         is_tiny = max(blob.width, blob.height) < 0.22 * ink.text_size
-        if is_tiny or ink.darkness[blob.window].max() < 1.25 * ink.firm_level:
+        if is_tiny or _is_part_of_faint_line(blob, ink) or ink.darkness[blob.window].max() < 1.25 * ink.firm_level:
             mask[blob.window] = 0
+
+
+def _is_part_of_faint_line(blob: Blob, ink: Ink) -> bool:
+    """A worn rule is dark only here and there, and those places look like dashes."""
+    reach = round(0.5 * ink.text_size)
+    if blob.height > 0.3 * ink.text_size or blob.width > 3 * ink.text_size:
+        return False
+    rows, right = slice(max(0, blob.y - 2), blob.y + blob.height + 2), blob.x + blob.width
+    sides = ink.darkness[rows, max(0, blob.x - reach) : blob.x], ink.darkness[rows, right : right + reach]
+    return any(side.size and side.max(axis=0).min() > ink.faint_level for side in sides)
 
 
 def _is_picture(blob: Blob, ink: Ink, paper: int) -> bool:
@@ -92,9 +106,10 @@ def _is_picture(blob: Blob, ink: Ink, paper: int) -> bool:
     return not is_page_border and is_compact and bool((ink.grey[blob.window] < 0.8 * paper).mean() > 0.35)
 
 
-def _is_barcode(strokes: Plane) -> bool:
-    cover = strokes[: max(1, int(0.7 * len(strokes)))].mean(axis=0)
-    return len(runs_of(cover > 0.8)) >= 10 and bool((cover > 0.8).sum() > 0.7 * (cover > 0.1).sum())
+def is_barcode(strokes: Plane) -> bool:
+    upper = strokes[len(strokes) // 10 : max(1, int(0.65 * len(strokes)))]
+    cover = upper.mean(axis=0)
+    return len(runs_of(cover > 0.85)) >= 8 and bool((cover > 0.85).sum() > 0.8 * (cover > 0.15).sum())
 
 
 def _is_blot_or_edge(blob: Blob, ink: Ink, strokes: Plane) -> bool:

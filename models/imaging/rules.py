@@ -24,7 +24,8 @@ def find_rules(ink: Ink) -> Rules:
     vertical = cv2.transpose(turned)
     for y0, x0, y1, x1 in turned_boxes:
         columns = slice(max(0, int(x0) - 3), int(x1) + 3)
-        ends_on_rules = all(horizontal[max(0, int(y) - 5) : int(y) + 5, columns].any() for y in (y0, y1))
+        ends_on_rules = all(horizontal[int(y), columns].any() for y in (y0 + 1, y1 - 2))
+        ends_on_rules &= bool(vertical[int(y0) : int(y1), columns].any(axis=1).all())
         # A short upright stroke is a letter or a bracket, unless it is the side of a cell.
         if y1 - y0 >= 3.5 * size or ends_on_rules:
             boxes.append((x0, y0, x1, y1))
@@ -41,13 +42,13 @@ def _level_rules(darkness: Plane, ink: Ink, shortest: float) -> tuple[Plane, lis
     mask = np.zeros_like(candidates)
     boxes: list[Box] = []
     for blob in blobs_in(morph(candidates, cv2.MORPH_CLOSE, 0.3 * ink.text_size, 1)):
-        if blob.width >= shortest and _stands_clear(blob, candidates, darkness):
+        if blob.width >= shortest and _stands_clear(blob, candidates, darkness, ink.text_size):
             mask[blob.window] |= candidates[blob.window]
             boxes += _straight_pieces(blob, candidates, ink.text_size)
     return mask, boxes
 
 
-def _stands_clear(blob: Blob, candidates: Plane, darkness: Plane) -> bool:
+def _stands_clear(blob: Blob, candidates: Plane, darkness: Plane, text_size: float) -> bool:
     """Whether paper lies on both sides. The serifs of blurred print also form unbroken rows, but have stems on top."""
     shape = candidates[blob.window]
     columns = np.flatnonzero(shape.any(axis=0))
@@ -55,12 +56,18 @@ def _stands_clear(blob: Blob, candidates: Plane, darkness: Plane) -> bool:
         return False
     tops = blob.y + shape[:, columns].argmax(axis=0)
     bottoms = blob.y + blob.height - 1 - shape[::-1, columns].argmax(axis=0)
-    strength = float(np.median((darkness[blob.window] * shape).max(axis=0)[columns]))
+    peaks = (darkness[blob.window] * shape).max(axis=0)[columns]
+    strength = max(1.0, float(np.median(peaks)))
     flanks = [
         darkness[rows, blob.x + columns].mean() if rows.min() >= 0 and rows.max() < len(darkness) else 0
         for rows in (tops - 1, bottoms + 1)
     ]
-    return bool(max(flanks) < 0.45 * strength or (min(flanks) < 0.2 * strength and blob.width > 60 * blob.height))
+    cleaner, dirtier = sorted(float(flank) / strength for flank in flanks)
+    if blob.width > 12 * text_size:
+        return dirtier < 0.45 or cleaner < 0.2
+    # A line that strikes text out has strokes on both sides, and is as dark between letters as within them.
+    is_even = bool(peaks[3:-3].min(initial=255) > 0.8 * strength)
+    return dirtier < 0.15 or (is_even and 0.5 * dirtier < cleaner and dirtier < 0.45)
 
 
 def _straight_pieces(blob: Blob, candidates: Plane, text_size: float) -> list[Box]:
@@ -69,6 +76,6 @@ def _straight_pieces(blob: Blob, candidates: Plane, text_size: float) -> list[Bo
     pieces: list[Box] = []
     for left, right in pairwise(np.linspace(blob.x, blob.x + blob.width, count + 1).astype(int).tolist()):
         _, top, _, height = cv2.boundingRect(candidates[blob.y : blob.y + blob.height, left:right])
-        if height:
+        if 0 < height < max(9, 0.8 * text_size):
             pieces.append((left, blob.y + top, right, blob.y + top + height))
     return pieces

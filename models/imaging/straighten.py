@@ -8,11 +8,11 @@ import numpy as np
 from models.imaging.geometry import Matrix, Points, map_points, scaling, shift
 
 _SLIGHT_SKEW = np.radians(0.12)
-_MOST_POINTS = 12_000
+_MOST_POINTS = 6000
 
 
 def straightening(lines: Sequence[Points], angle: float, text_size: float, width: int, height: int) -> Matrix:
-    """The map that levels the lines and squares the margins. Each line is a cloud of points; `angle` is a first guess."""
+    """The map that levels the lines, which are clouds of points, and squares the margins. `angle` is a first guess."""
     unit = max(width, height)
     to_centre = scaling(1 / unit, 1 / unit) @ shift(-width / 2, -height / 2)
     clouds = [map_points(line, to_centre) for line in lines]

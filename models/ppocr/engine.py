@@ -10,13 +10,10 @@ from models.imaging.ink import to_grey
 from models.imaging.seals import grey_without_seals
 from models.ppocr.detector import Detector
 from models.ppocr.page import PageRecognition
-from models.ppocr.pieces import Piece
 from models.ppocr.recogniser import FULL_HEIGHT, LOW_HEIGHT, Recogniser, Transcript
+from models.ppocr.transcriber import Transcriber
 from models.ppocr.upright import find_upright_page
 from models.ppocr.weights import find_weights
-
-_QUICK_STRETCH, _CAREFUL_STRETCH = 0.7, 0.9
-_SURE = 0.8
 
 
 class PPOCREngine:
@@ -31,28 +28,14 @@ class PPOCREngine:
             self._quick = Recogniser(weights.recogniser, weights.alphabet, LOW_HEIGHT, settings)
 
     def read_pages(self, images: Sequence[Image]) -> list[EngineReading]:
-        pages = (find_upright_page(grey_without_seals(image), self._detector, self._quick) for image in images)
-        return [PageRecognition(page, self._transcribe).read() for page in pages]
+        return [self._read_page(image) for image in images]
 
     def read_lines(self, crops: Sequence[Image]) -> list[Line | None]:
         return [_spanning_line(transcript) for transcript in self._careful.read([to_grey(crop) for crop in crops])]
 
-    def _transcribe(self, pieces: Sequence[Piece]) -> list[Transcript]:
-        """Reads everything quickly, then what is doubtful again at full size."""
-        images = [piece.image() for piece in pieces]
-        transcripts = self._quick.read(images, _QUICK_STRETCH)
-        doubtful = [index for index, transcript in enumerate(transcripts) if _is_doubtful(transcript)]
-        for index, careful in zip(
-            doubtful, self._careful.read([images[i] for i in doubtful], _CAREFUL_STRETCH), strict=True
-        ):
-            transcripts[index] = max(careful, transcripts[index], key=lambda transcript: transcript.mean)
-        return transcripts
-
-
-def _is_doubtful(transcript: Transcript) -> bool:
-    if len(transcript.text) <= 20:
-        return transcript.lowest < _SURE
-    return transcript.mean < 0.95
+    def _read_page(self, image: Image) -> EngineReading:
+        page = find_upright_page(grey_without_seals(image), self._detector, self._quick)
+        return PageRecognition(page, Transcriber(self._quick, self._careful, page.text_size / page.scale)).read()
 
 
 def _spanning_line(transcript: Transcript) -> Line | None:

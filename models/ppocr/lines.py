@@ -1,7 +1,10 @@
 """Joins what the recogniser read to the ink it read it from."""
 
+import re
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from statistics import median
 
 import cv2
 import numpy as np
@@ -9,11 +12,13 @@ import numpy as np
 from chartlake.records.page import Line
 from models.imaging.geometry import box_around
 from models.imaging.ink import runs_of
+from models.imaging.leftovers import row_beside
 from models.imaging.shapes import SHAPE_CONFIDENCE, read_shape
 from models.imaging.typography import ASCENT, DESCENT, is_wide, reach_of, stroke_width
 from models.ppocr.pieces import Piece
 from models.ppocr.recogniser import Transcript
 
+_MOSTLY_CAPITALS = re.compile(r"\b[cosuvwxz]*(?:[A-Z][cosuvwxz]*){2,}\b")
 _LOOKALIKES = {"↑": "1Il|!t†个↑↓丨", "↓": "1Il|!↑↓丨J", "☐": "□☐口Oo0D■", "☑": "□☐☑☒区图回凶冈√✓✔Xx×"}
 
 
@@ -29,20 +34,22 @@ class Glyph:
 def place_glyphs(piece: Piece, transcript: Transcript, text_size: float) -> list[Glyph]:
     if (shape := read_shape(piece.mask, text_size)) and _may_be(shape, transcript):
         return [Glyph(shape, SHAPE_CONFIDENCE, 0, piece.mask.shape[1])]
-    beside, width = piece.margins[0], piece.mask.shape[1]
-    written = [index for index, character in enumerate(transcript.text) if character != " "]
-    centres = [float(np.clip(transcript.centres[i] * (width + 2 * beside) - beside, 0, width)) for i in written]
+    beside, width = piece.margin, piece.mask.shape[1]
+    written = [index for index, character in enumerate(transcript.text) if not _is_filler(transcript.text, index)]
+    centres = [min(max(transcript.centres[i] * (width + 2 * beside) - beside, 0), width) for i in written]
     borders = _borders(piece, centres, [transcript.text[index] for index in written])
+    word_gap = _word_gap(centres, borders)
     glyphs: list[Glyph] = []
     for index, (before, after) in zip(written, pairwise(borders), strict=False):
         glyph = Glyph(transcript.text[index], transcript.confidences[index], before[1], max(before[1], after[0]))
         if glyphs:
-            space_chance = 1.0 if transcript.text[index - 1] == " " else transcript.space_chances[index]
-            gap = (before[1] - before[0]) / piece.row_height
-            if _is_spaced(glyphs[-1].character, glyph.character, gap, space_chance):
+            space_chance = 1.0 if _is_filler(transcript.text, index - 1) else transcript.space_chances[index]
+            gap, pair = before[1] - before[0], glyphs[-1].character + glyph.character
+            parts_words = pair.isascii() and pair.isalpha() and gap > word_gap and space_chance > 0.001
+            if parts_words or _is_spaced(pair[0], pair[1], gap=gap / piece.row_height, chance=space_chance):
                 glyphs.append(Glyph(" ", 1.0, *before))
         glyphs.append(_checked_by_shape(glyph, piece))
-    return glyphs
+    return _with_capitals_mended(glyphs, piece)
 
 
 def to_line(piece: Piece, glyphs: list[Glyph], text_size: float, width: int, height: int) -> Line:
@@ -68,6 +75,23 @@ def to_line(piece: Piece, glyphs: list[Glyph], text_size: float, width: int, hei
     )
 
 
+def with_lone_letters_mended(lines: list[Line]) -> list[Line]:
+    """Alone, s and S look the same. Taken for a capital, a small letter makes the type seem smaller than its row's."""
+    for line in lines:
+        if len(line.text) == 1 and line.text in "CSUVWXZcsuvwxz" and line.text_height:
+            row = row_beside(line.bbox, [other for other in lines if len(other.text) > 1])
+            ratio = line.text_height / row.text_height if row and row.text_height else 1
+            if row and (ratio < 0.85 if line.text.isupper() else ratio > 1.2):
+                line.text, line.text_height = line.text.swapcase(), row.text_height
+    return lines
+
+
+def _is_filler(text: str, index: int) -> bool:
+    """A space, or an underline that the model spelled out. Only an underscore within a word is text."""
+    is_inside_word = 0 < index < len(text) - 1 and (text[index - 1] + text[index + 1]).encode().isalpha()
+    return text[index] == " " or (text[index] == "_" and not is_inside_word)
+
+
 def _may_be(shape: str, transcript: Transcript) -> bool:
     text = transcript.text
     if shape == "-":
@@ -75,12 +99,38 @@ def _may_be(shape: str, transcript: Transcript) -> bool:
     return not text or (len(text) == 1 and (text in _LOOKALIKES[shape] or transcript.mean < 0.8))
 
 
+def _with_capitals_mended(glyphs: list[Glyph], piece: Piece) -> list[Glyph]:
+    """In a word of capitals, the model may write o for O. The ink is then as tall as its neighbours'."""
+
+    def height(glyph: Glyph) -> int:
+        return int(cv2.boundingRect(piece.mask[:, round(glyph.start) : round(glyph.end)])[3])
+
+    for word in _MOSTLY_CAPITALS.finditer("".join(glyph.character for glyph in glyphs)):
+        letters = glyphs[word.start() : word.end()]
+        if any(letter.character.islower() for letter in letters):
+            capital = median(height(letter) for letter in letters if letter.character.isupper())
+            glyphs[word.start() : word.end()] = [
+                replace(letter, character=letter.character.upper()) if height(letter) > 0.92 * capital else letter
+                for letter in letters
+            ]
+    return glyphs
+
+
 def _checked_by_shape(glyph: Glyph, piece: Piece) -> Glyph:
     """An arrow after a value must not become its last digit."""
-    if glyph.character in _LOOKALIKES["↑"] + "□":
-        shape = read_shape(piece.mask[:, round(glyph.start) : round(glyph.end)], piece.row_height)
-        is_prose = glyph.character in "t个J" and glyph.confidence > 0.9
-        if shape and glyph.character in _LOOKALIKES.get(shape, "") and not is_prose:
+    mask = piece.mask[:, round(glyph.start) : round(glyph.end)]
+    # The recogniser also knows vertical Chinese, where 工 lies on its side.
+    if (
+        glyph.character == "工"
+        and mask.size
+        and mask.mean(axis=0).max() > 0.8
+        and mask[:, len(mask.T) // 2].mean() < 0.4
+    ):
+        return replace(glyph, character="H")
+    is_prose = glyph.character in "Ilt个" and glyph.confidence > 0.95
+    if glyph.character in _LOOKALIKES["↑"] + "□" and not is_prose:
+        shape = read_shape(mask, piece.row_height)
+        if shape and glyph.character in _LOOKALIKES.get(shape, ""):
             return replace(glyph, character=shape, confidence=SHAPE_CONFIDENCE)
     return replace(glyph, character="☐") if glyph.character == "□" else glyph
 
@@ -88,21 +138,24 @@ def _checked_by_shape(glyph: Glyph, piece: Piece) -> Glyph:
 def _borders(piece: Piece, centres: list[float], characters: list[str]) -> list[tuple[float, float]]:
     """The blank columns before, between and after the characters. The model itself places them only roughly."""
     inked = piece.mask.any(axis=0)
-    blanks = np.array(runs_of(~inked), dtype=float).reshape(-1, 2)
-    blanks = blanks[(blanks[:, 0] > 0) & (blanks[:, 1] < len(inked))]
-    middles, widths = blanks.mean(axis=1), blanks[:, 1] - blanks[:, 0]
-    borders = [(0.0, 1.0)]
+    blanks = [(start, end) for start, end in runs_of(~inked) if start > 0 and end < len(inked)]
+    middles = [(start + end) / 2 for start, end in blanks]
+    borders: list[tuple[float, float]] = [(0, 1)]
     for (left, right), pair in zip(pairwise(centres), pairwise(characters), strict=True):
         shares = [2.0 if is_wide(c) and c.isalnum() else 0.5 if c in ".,:;il|!'" else 1.0 for c in pair]
         expected = max(left + (right - left) * shares[0] / sum(shares), borders[-1][1])
-        between = np.flatnonzero((middles > max(left, borders[-1][1])) & (middles < right))
-        if len(between):
-            distances = np.abs(middles[between] - expected)
-            start, end = blanks[between[(widths[between] - 0.5 * distances).argmax()]].tolist()
-            borders.append((start, end))
-        else:
-            borders.append((expected, expected))
+        between = blanks[bisect_right(middles, max(left, borders[-1][1])) : bisect_left(middles, right)]
+        merits = [end - start - 0.5 * abs((start + end) / 2 - expected) for start, end in between]
+        borders.append(between[merits.index(max(merits))] if between else (expected, expected))
     return [*borders, (len(inked) - 1, len(inked))]
+
+
+def _word_gap(centres: list[float], borders: list[tuple[float, float]]) -> float:
+    """A gap that is clearly wider than those between this line's letters."""
+    if len(centres) < 6:
+        return float("inf")
+    pitch = median(right - left for left, right in pairwise(centres))
+    return max(0.45 * pitch, 2.5 * median(end - start for start, end in borders[1:-1]) + 1)
 
 
 def _is_spaced(before: str, after: str, gap: float, chance: float) -> bool:
@@ -126,5 +179,5 @@ def _em_and_baseline(piece: Piece, text: str, text_size: float) -> tuple[float, 
     # Over a long line, slight waves add to the height, so it is measured in stretches.
     stretches = np.array_split(piece.darkness, max(1, piece.mask.shape[1] // (8 * tall)), axis=1)
     heights = [cv2.boundingRect((stretch > 110).astype(np.uint8))[3] for stretch in stretches]
-    em = max(min(tall, float(np.quantile(heights, 0.75))), 0.5 * tall) / sum(reach)
+    em = max(sorted(heights)[3 * len(heights) // 4], 0.5 * tall) / sum(reach)
     return em, top + tall / 2 + (reach[0] - reach[1]) / 2 * em

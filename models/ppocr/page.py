@@ -1,7 +1,8 @@
 """Reads the lines of one upright page, then looks at whatever ink is left."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,27 +12,28 @@ from chartlake.records.page import Line, Region
 from models.contract import EngineReading
 from models.imaging.geometry import as_transform, map_box, scaling
 from models.imaging.ink import Blob, Ink, runs_of
-from models.imaging.leftovers import find_leftovers, read_mark, row_beside
+from models.imaging.leftovers import find_leftovers, is_barcode, read_mark, row_beside
 from models.imaging.rules import find_rules
 from models.imaging.typography import is_wide
-from models.ppocr.lines import place_glyphs, to_line
+from models.ppocr.lines import place_glyphs, to_line, with_lone_letters_mended
 from models.ppocr.pieces import Piece, cut_pieces
 from models.ppocr.recogniser import Transcript
 from models.ppocr.tracks import UPRIGHT, Track, lay_tracks
+from models.ppocr.transcriber import Transcriber
 from models.ppocr.upright import UprightPage
-
-Transcriber = Callable[[Sequence[Piece]], list[Transcript]]
 
 _LEAST_CONFIDENCE = 0.5
 _LEAST_CONFIDENCE_UNDETECTED = 0.85
+_TINY_TYPE, _TINY_DIGIT_CONFIDENCE = 6.5, 0.85
+"""Under this many pixels a decimal point can vanish while the model stays sure of the digits."""
 _MOST_MARKS = 80
 """A noisy page has thousands of marks. The largest get a reading; the others stay unexplained."""
 _DRAWN_LINE = re.compile(r"[-_.·…—–=~ ]{6,}")
 
 
 class PageRecognition:
-    def __init__(self, page: UprightPage, transcribe: Transcriber) -> None:
-        self._page, self._transcribe = page, transcribe
+    def __init__(self, page: UprightPage, transcriber: Transcriber) -> None:
+        self._page, self._transcriber = page, transcriber
         self._ink = Ink.of(page.grey, page.text_size)
         self._rules = find_rules(self._ink)
         self._explained = np.zeros_like(page.grey)
@@ -42,7 +44,7 @@ class PageRecognition:
         pieces = [piece for track in tracks if not track.angle for piece in cut_pieces(track, self._ink, self._rules)]
         for piece, transcript in zip(pieces, self._transcribe(pieces), strict=True):
             line = self._line(piece, transcript)
-            if line and self._is_credible(line):
+            if line and self._is_credible(line) and not (transcript.mean < 0.95 and is_barcode(piece.mask)):
                 self._keep(piece, line)
         for track in tracks:
             if track.angle:
@@ -60,11 +62,16 @@ class PageRecognition:
             width=round(width / self._page.scale),
             height=round(height / self._page.scale),
             transform=as_transform(self._page.matrix),
-            lines=[line for line in self._lines if line not in drawn],
+            lines=with_lone_letters_mended(
+                [line for line in self._lines if line not in drawn and not self._is_edge(line)]
+            ),
             regions=[Region(kind="figure", bbox=self._fractions(figure.corners)) for figure in leftovers.figures],
             rules=[*map(self._fractions, self._rules.boxes + leftovers.dashed_rules), *map(_as_rule, drawn)],
             unexplained_ink=[self._fractions(mark.corners) for mark in unexplained if self._is_notable(mark)],
         )
+
+    def _transcribe(self, pieces: Sequence[Piece]) -> list[Transcript]:
+        return self._transcriber.read([piece.image for piece in pieces])
 
     def _fractions(self, box: Box) -> Box:
         height, width = self._ink.grey.shape
@@ -72,11 +79,25 @@ class PageRecognition:
 
     def _line(self, piece: Piece, transcript: Transcript) -> Line | None:
         glyphs = place_glyphs(piece, transcript, self._ink.text_size)
+        if piece.row_height / self._page.scale < _TINY_TYPE:
+            glyphs = [
+                replace(glyph, confidence=min(glyph.confidence, _TINY_DIGIT_CONFIDENCE))
+                if glyph.character.isdigit()
+                else glyph
+                for glyph in glyphs
+            ]
         return to_line(piece, glyphs, self._ink.text_size, *self._ink.grey.shape[::-1]) if glyphs else None
 
     def _is_credible(self, line: Line) -> bool:
         is_speck = not line.text.strip(".,·'`‘’、。，:;°\" ")
         return not is_speck and float(np.mean(line.char_confidences)) >= _LEAST_CONFIDENCE
+
+    def _is_edge(self, line: Line) -> bool:
+        """A stroke at the very side of the page, with no column of text there, is the sheet's edge."""
+        x0, _, x1, _ = line.bbox
+        if line.text not in ("1", "I", "l", "|", "-") or 0.02 < x0 < 0.98:
+            return False
+        return not any(len(other.text) > 1 and other.bbox[0] < x1 and other.bbox[2] > x0 for other in self._lines)
 
     def _keep(self, piece: Piece, line: Line) -> None:
         self._lines.append(line)

@@ -14,6 +14,7 @@ from models.ppocr.tracks import Track
 _CELL_GAP = 1.3
 """A gap of this many text heights parts two cells or fields."""
 _MARGIN = 0.14
+_SHOWN_CONTRAST = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,10 @@ class Piece:
     """Across the track."""
     row_height: float
     """Of the row's text. A dash or a small letter is lower than its row."""
-
-    @property
-    def margins(self) -> tuple[int, int]:
-        height = len(self.mask)
-        return round(0.2 * self.row_height), round(max(_MARGIN * height, (1.1 * self.row_height - height) / 2))
-
-    def image(self) -> Plane:
-        beside, over = self.margins
-        return 255 - np.pad(self.darkness, ((over, over), (beside, beside)))
+    image: Plane
+    """For the recogniser: the ink with a margin, evenly lit. Underlines stay, since strokes and points lie on them."""
+    margin: int
+    """The image's columns before the ink."""
 
     def outline(self, top: float, bottom: float, beside: float = 0) -> Points:
         """The page's polygon around these rows of the piece."""
@@ -57,10 +53,17 @@ def cut_pieces(track: Track, ink: Ink, rules: Rules | None = None) -> list[Piece
         return []
     if _is_light_on_dark(grey[body]):
         grey, ruled = 255 - grey, []
-    darkness = darkness_of(grey, 0.8 * height)
-    walls = _erase_rules(darkness, *ruled, body[0]) if ruled else []
-    darkness, level = _with_full_contrast(darkness, body)
-    mask, firm = _own_ink(darkness, level, height)
+    shown = darkness_of(grey, 0.8 * height)
+    darkness = _without_underlines(shown, ruled[0]) if ruled else shown
+    walls = _erase_walls(darkness, shown, ruled[1], body[0]) if ruled else []
+    paper, darkest = level_below(darkness, 0.4), level_below(np.ascontiguousarray(darkness[body]), 0.99)
+    gain = min(6.0, 240 / max(1, darkest - paper))
+    level = float(np.clip((noise_level(darkness) - 12 - paper) * gain, 70, 130))
+    darkness = _amplified(darkness, paper, gain)
+    # Full contrast would run a blurred decimal point into its digit.
+    shown = _amplified(shown, paper, max(1, _SHOWN_CONTRAST * gain))
+    mask, firm, foreign = _own_ink(darkness, level, height)
+    darkness[foreign] = shown[foreign] = 0
     pieces = []
     for top, bottom in _rows(firm[:, body[1]], ink.text_size):
         row_height = max(bottom - top, min(0.55 * height, 0.9 * ink.text_size))
@@ -73,7 +76,9 @@ def cut_pieces(track: Track, ink: Ink, rules: Rules | None = None) -> list[Piece
             _, y, _, tall = cv2.boundingRect(mask[top:bottom, left:right])
             window = slice(max(0, top + y - 1), top + y + tall + 1), slice(max(0, left - 1), right + 1)
             origin = first + window[1].start, window[0].start - reach
-            pieces.append(Piece(track, darkness[window], mask[window], *origin, row_height))
+            pieces.append(
+                Piece(track, darkness[window], mask[window], *origin, row_height, *_framed(shown, window, row_height))
+            )
     return pieces
 
 
@@ -84,49 +89,58 @@ def _is_light_on_dark(grey: Plane) -> bool:
     return all(lightest - ground > 1.5 * (ground - darkest) for ground in grounds)
 
 
-def _erase_rules(darkness: Plane, horizontal: Plane, vertical: Plane, rows: slice) -> list[float]:
-    """Erases rules but for the strokes that cross them, and returns the columns where a rule parts two cells."""
-    bridge = len(darkness) / 5
-    if horizontal.any():
-        bare = np.where(horizontal, 0, darkness)
-        darkness[:] = np.minimum(darkness, morph(bare, cv2.MORPH_CLOSE, 1, bridge))
+def _framed(darkness: Plane, window: tuple[slice, slice], row_height: float) -> tuple[Plane, int]:
+    rows, columns = window
+    height = len(darkness[rows])
+    beside, over = round(0.2 * row_height), round(max(_MARGIN * height, (1.1 * row_height - height) / 2))
+    real = min(over, round(0.1 * row_height))
+    band = np.pad(darkness[:, columns], ((real, real), (0, 0)))[rows.start : rows.start + height + 2 * real]
+    return 255 - np.pad(band, ((over - real, over - real), (beside, beside))), beside
+
+
+def _amplified(darkness: Plane, paper: int, gain: float) -> Plane:
+    return cv2.addWeighted(darkness, gain, darkness, 0, -paper * gain)
+
+
+def _without_underlines(darkness: Plane, horizontal: Plane) -> Plane:
+    if not horizontal.any():
+        return darkness
+    bare = np.where(morph(horizontal, cv2.MORPH_DILATE, 3, 3), 0, darkness)
+    return np.minimum(darkness, morph(bare, cv2.MORPH_CLOSE, 1, len(darkness) / 4))
+
+
+def _erase_walls(darkness: Plane, shown: Plane, vertical: Plane, rows: slice) -> list[float]:
+    """Erases upright rules that no stroke crosses, and returns their columns. They part two cells."""
     walls = []
     for start, end in runs_of(vertical[rows].any(axis=0)):
         if vertical[rows, start:end].any(axis=1).mean() < 0.85:
             continue
         columns = slice(max(0, start - 2), end + 2)
-        bare = np.where(vertical[:, columns], 0, darkness[:, columns])
+        wall = morph(np.ascontiguousarray(vertical[:, columns]), cv2.MORPH_DILATE, 1, len(vertical))
+        bare = np.where(wall, 0, darkness[:, columns])
         crossing = np.minimum(bare[rows, 0], bare[rows, -1]) > 0.6 * darkness[rows, columns].max()
-        if crossing.any():
-            darkness[:, columns] = np.minimum(darkness[:, columns], morph(bare, cv2.MORPH_CLOSE, end - start + 2, 1))
-        else:
-            darkness[:, columns] = bare
+        if crossing.mean() < 0.04:
+            darkness[:, columns], shown[:, columns] = bare, np.where(wall, 0, shown[:, columns])
             walls.append((start + end) / 2)
     return walls
 
 
-def _with_full_contrast(darkness: Plane, body: tuple[slice, slice]) -> tuple[Plane, float]:
-    """Returns the level above which a pixel is ink, too."""
-    paper, darkest = level_below(darkness, 0.4), level_below(np.ascontiguousarray(darkness[body]), 0.99)
-    gain = min(6.0, 240 / max(1, darkest - paper))
-    level = np.clip((noise_level(darkness) - 12 - paper) * gain, 70, 130)
-    return cv2.addWeighted(darkness, gain, darkness, 0, -paper * gain), float(level)
-
-
-def _own_ink(darkness: Plane, level: float, height: float) -> tuple[Plane, Plane]:
-    """Wipes out what reaches in from the lines above and below. Returns the line's ink, with and without dots."""
+def _own_ink(darkness: Plane, level: float, height: float) -> tuple[Plane, Plane, Plane]:
+    """The line's ink, the same without dots, and what is foreign to it, such as parts of the lines around."""
     labels, blobs = label_blobs(above(darkness, level))
     _, tops, widths, heights, areas = blobs.T
     middle = len(darkness) / 2
     near_edge = np.maximum(tops - middle, middle - tops - heights)
     is_cut_off = (tops == 0) | (tops + heights == len(darkness))
     foreign = (near_edge > 0.42 * height) | (is_cut_off & (near_edge > 0.15 * height))
+    is_blacked_out = (areas > 0.85 * widths * heights) & (heights > 0.5 * height) & (widths > 1.3 * heights)
+    is_stray_rule = (widths > 2 * height) & (areas < 0.2 * height * widths) & (heights < 0.35 * height)
+    foreign |= is_blacked_out | is_stray_rule
     own = ~foreign & (areas >= max(2, 0.002 * height**2))
     firm = own & (np.maximum(widths, heights) >= min(0.17 * height, np.maximum(widths, heights)[own].max(initial=0)))
     kinds = np.concatenate([[0], foreign + 2 * own + 4 * firm]).astype(np.uint8)[labels]
     mask = (kinds >> 1) & 1
-    darkness[(morph(kinds & 1, cv2.MORPH_DILATE, 3, 3) > mask)] = 0
-    return mask, kinds >> 2
+    return mask, kinds >> 2, morph(kinds & 1, cv2.MORPH_DILATE, 5, 5) > morph(mask, cv2.MORPH_DILATE, 3, 3)
 
 
 def _rows(mask: Plane, text_size: float) -> list[tuple[int, int]]:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -34,9 +34,20 @@ class Transcript:
         marks = [chance for chance, character in zip(self.confidences, self.text, strict=True) if character != " "]
         return sum(marks) / len(marks) if marks else 0.0
 
-    @property
-    def lowest(self) -> float:
-        return min(self.confidences, default=0.0)
+    def __getitem__(self, span: slice) -> "Transcript":
+        return Transcript(self.text[span], self.confidences[span], self.centres[span], self.space_chances[span])
+
+    def __add__(self, other: "Transcript") -> "Transcript":
+        return Transcript(
+            self.text + other.text,
+            self.confidences + other.confidences,
+            self.centres + other.centres,
+            self.space_chances + other.space_chances,
+        )
+
+    def placed(self, start: float, end: float) -> "Transcript":
+        """With the positions of a wider image, in which this one spans these fractions."""
+        return replace(self, centres=[start + centre * (end - start) for centre in self.centres])
 
 
 class Recogniser:
@@ -86,7 +97,10 @@ class Recogniser:
         while runs and best[runs[0][0]] == space:
             runs.pop(0)
         classes = [int(best[start]) for start, _ in runs]
-        shares = [chances[:, self._forms.get(index, [index])].sum(axis=1) for index in classes]
+        shares = [
+            chances[:, self._forms[index]].sum(axis=1) if index in self._forms else chances[:, index]
+            for index in classes
+        ]
         confidences = [float(share[start:end].max()) for share, (start, end) in zip(shares, runs, strict=True)]
         confidences = [1.0 if index == space else min(1.0, c) for index, c in zip(classes, confidences, strict=True)]
         space_chances = []

@@ -1,5 +1,6 @@
 """The path that a line of text follows across the page: level, slanted, curved or upright."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -48,14 +49,14 @@ class Track:
 
     def sample(self, planes: list[Plane], first: int, last: int, reach: int) -> list[Plane]:
         """The band from `first` to `last`, and `reach` to either side, laid out straight."""
-        grid = self.points(np.arange(first, last)[None] + 0.5, np.arange(-reach, reach)[:, None] + 0.5)
-        (x0, y0), (x1, y1) = grid.min(axis=(0, 1)), grid.max(axis=(0, 1))
+        middle = self.points(np.arange(first, last) + 0.5, 0).astype(np.float32) - 0.5
+        across = np.arange(-reach, reach, dtype=np.float32)[:, None] + 0.5
+        xs, ys = middle[:, 0] - across * math.sin(self.angle), middle[:, 1] + across * math.cos(self.angle)
         # remap takes no image with a side of over 32,767 pixels, so it gets only the part it needs.
-        left, top = (
-            int(np.clip(at - 1, 0, side - 1)) for at, side in zip((x0, y0), planes[0].shape[::-1], strict=True)
-        )
-        window = slice(top, max(top, int(y1)) + 2), slice(left, max(left, int(x1)) + 2)
-        xs, ys = ((grid[..., axis] - 0.5 - origin).astype(np.float32) for axis, origin in enumerate((left, top)))
+        height, width = planes[0].shape
+        left, top = min(max(int(xs.min()), 0), width - 1), min(max(int(ys.min()), 0), height - 1)
+        window = slice(top, max(top, int(ys.max())) + 2), slice(left, max(left, int(xs.max())) + 2)
+        xs, ys = xs - left, ys - top
         return [cv2.remap(plane[window], xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for plane in planes]
 
     def reversed(self) -> "Track":
@@ -86,11 +87,15 @@ def _centre_line(along: NDArray[Any], across: NDArray[Any], elongation: float, t
     step = max(1, len(along) // 400)
     along, across = along[::step], across[::step]
     highest = 3 if elongation > 40 else 2 if elongation > 20 else 1 if elongation > 5 else 0
-    fits = [np.polynomial.Polynomial.fit(along, across, degree) for degree in range(1, highest + 1)]
-    if not fits or np.abs(fits[-1](along) - across.mean()).max() < tolerance:
+    scaled = (along - along.mean()) / (np.ptp(along) or 1)
+    powers = [np.vander(scaled, degree + 1) for degree in range(highest + 1)]
+    fits = [terms @ np.linalg.lstsq(terms, across)[0] for terms in powers]
+    degree = next(
+        degree for degree, fit in enumerate(fits) if np.abs(fit - fits[-1]).max() < tolerance * (1.5 if degree else 1)
+    )
+    if not degree:
         return (round(float(across.mean())),)
-    simplest = next(fit for fit in fits if np.abs(fit(along) - fits[-1](along)).max() < 1.5 * tolerance)
-    return tuple(simplest.convert().coef[::-1].tolist())
+    return tuple(np.polynomial.Polynomial.fit(along, across, degree).convert().coef[::-1].tolist())
 
 
 def lay_tracks(cores: list[Core], ink: Ink) -> list[Track]:

@@ -16,7 +16,7 @@ _STRUCK_CONFIDENCE = 0.5
 _UNSURE_SHARE = 0.025
 """The expected share of wrong characters above which a page is doubtful."""
 _UNEXPLAINED_SQUARE_EMS = 6
-_LETTERHEAD = 0.12
+_LETTERHEAD = 0.15
 
 
 def review_reasons(reading: PageReading) -> list[str]:
@@ -53,7 +53,7 @@ def _has_unexplained_ink(reading: PageReading) -> bool:
 
 
 def _is_emblem(width: float, height: float, bottom: float) -> bool:
-    return bottom < _LETTERHEAD * 1.25 and width < 2.5 * height and height < 12
+    return bottom < _LETTERHEAD and width < 2.5 * height and height < 12
 
 
 def _doubt_struck_characters(line: Line, rules: Sequence[Box]) -> bool:

@@ -108,9 +108,10 @@ def _pixel_aspect(image: Pillow.Image) -> float:
     across, down = image.info.get("dpi") or image.info.get("jfif_density") or image.info.get("aspect") or (1, 1)
     if isinstance(image, TiffImagePlugin.TiffImageFile):
         across, down = (image.tag_v2.get(tag, 0) for tag in (ExifTags.Base.XResolution, ExifTags.Base.YResolution))
+    across, down = float(across), float(down)
     if not (across > 0 and down > 0 and 1.05 < max(across / down, down / across) < 5):
         return 1
-    return float(across / down if _orientation(image) > 4 else down / across)
+    return across / down if _orientation(image) > 4 else down / across
 
 
 def _orientation(image: Pillow.Image) -> int:

@@ -14,7 +14,7 @@ from tasks.pages.reading.pdf.text_layer import WHOLE_PAGE, TextLayer
 
 
 def merge(layer: TextLayer, readings: Sequence[EngineReading]) -> EngineReading:
-    """Takes a reading for each of the layer's pictures. A scan with more text than the layer decides which way is up."""
+    """Takes a reading of each picture. A scan with more text than the layer decides which way is up."""
     page = layer.reading
     size = (page.height, page.width) if layer.turns % 2 else (page.width, page.height)
     matrix = quarter_turns(layer.turns)
