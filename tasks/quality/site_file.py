@@ -42,10 +42,8 @@ class Thresholds(Section):
     min_batch_documents: PositiveInt = 20
     min_batch_values: PositiveInt = 30
     min_failing_documents: PositiveInt = 5
-    max_failed_pages: FieldName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
-Fraction = 0.3
-    min_share_of_earlier: FieldName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
-Fraction = 0.5
+    max_failed_pages: Fraction = 0.3
+    min_share_of_earlier: Fraction = 0.5
     patient_id_pattern: Pattern = r"(?=.*\d)[\w#*][\w #*./-]{0,39}"
 
 
