@@ -29,7 +29,7 @@ _CHINESE_BREAK = re.compile(rf"(?:[,、]|(?<=[{HAN})?])\s+(?=[{HAN}]|[12]型))(?
 _DENIED = re.compile(pattern_of("denied"), re.IGNORECASE)
 _SUSPECTED = re.compile(pattern_of("suspected"), re.IGNORECASE)
 _QUALIFIER = re.compile(pattern_of("qualifier"), re.IGNORECASE)
-_NOTHING = re.compile(rf"{pattern_of('blank')}|[\W\d_]*", re.IGNORECASE)
+_NOTHING = re.compile(rf"{pattern_of('blank')}|[\W\d_]*|\d\W?[有无]", re.IGNORECASE)
 _COMMENT = re.compile(r"(?: -+ |: )(?=[a-z]|Continue|Start|Stable)")
 _EDGES = ":,.;、。-_|"
 
@@ -37,7 +37,7 @@ _EDGES = ":,.;、。-_|"
 def find_in_grids(sheet: Sheet, marks: Marks, vocabulary: Vocabulary) -> Iterator[Finding[Diagnosis]]:
     for grid in find_grids(sheet, marks, vocabulary.columns["diagnosis"], lambda roles: {"name", "code"} <= set(roles)):
         role, found = _ROLES.get(grid.topic) if grid.topic else None, []
-        for record in grid.records(_is_rest_of_code):
+        for record in grid.records(_starts_code):
             text, code_text = record.text("name"), Text.join(record.lines("code"), "\n")
             role = _role_in(record.text("role").text) or _role_in(text.text) or ("other" if role else None)
             text, codes = _bare(text), find_codes(code_text.text)
@@ -55,6 +55,8 @@ def find_in_grids(sheet: Sheet, marks: Marks, vocabulary: Vocabulary) -> Iterato
                     finding.doubts.append("the cell holds more than a code that could be read")
                 elif not code and _has_unread_code(record, sheet, grid.columns):
                     finding.doubts.append("a code is printed, but could not be read")
+                if code and code_text.origins[0] in record.text("name").origins:
+                    finding.doubts.append("the code stands outside the column of codes")
                 if record.is_unclear:
                     finding.doubts.append("it is not clear which row the code belongs to")
                 found.append(finding)
@@ -174,6 +176,8 @@ def _stated(text: Text, code: Text, role: str | None, heading: str | None) -> It
         text=text.printed, role=role, heading=heading, printed_code=squash(code.text) or None, **unjudged(code or text)
     )
     finding = Finding(row, code or text, [text] if code else [], is_key=bool(code))
+    if not text:
+        finding.doubts.append("no diagnosis could be read beside the code")
     # Chapter Z codes what is only history or suspicion, so there the words rightly say so.
     if is_unstated and not code.text.startswith(("Z", "2")):
         finding.doubts.append("the words deny the condition, only suspect it, or give it to a relative")
@@ -196,11 +200,13 @@ def _bare(text: Text) -> Text:
     return text[marker.end() if marker else 0 :].strip(_EDGES)
 
 
-def _is_rest_of_code(line: Record) -> bool:
-    return any(
-        re.fullmatch(r"[\dxX]{1,4}\*?|\+?[A-Z][\d.]+\*", text.text)
-        and not find_codes(text.text.rstrip("*") if text.text[0].isdigit() else "")
-        for text in line.lines("code")
+def _starts_code(line: Record) -> bool:
+    """As against the rest of a code that wrapped: a few digits, or the second half of a pair."""
+    text = line.text("code").text
+    return (
+        len(text) > 2
+        and bool(re.search(r"\d", text))
+        and not re.fullmatch(r"[0xX3-9][\dxX]{2,3}|\+.*|[A-Z]?[\d.]+\*|M\d+/\d", text)
     )
 
 

@@ -16,6 +16,8 @@ Marks = Mapping[Row, list[Mark]]
 
 _FILLER = ":#_.,;/()-=…"
 _BLANK = re.compile(rf"{pattern_of('blank')}(?:\t|$)|[\W_年月日时分岁]*$", re.IGNORECASE)
+_BEFORE_VALUE = re.compile(r"^\s*\([A-Za-z ,./]{3,}\)|^\t(?:[1il!|]|ie)(?=\s+\S{3})")
+"""A hint in brackets, or a colon that stands alone and was misread."""
 _MUST_BE_READ = ("patient_id", "resident_id", "patient_name", "sex", "age", "birth_date")
 _MUST_BE_READ += ("admission_date", "discharge_date", "report_date", "collection_date")
 _FARTHEST = 10
@@ -62,14 +64,19 @@ def _read_field(name: str, sheet: Sheet, position: int, index: int, marks: Marks
     mark = marks[row][index]
     label = row.cells[0].part(row.text[mark.start : mark.end].strip())
     end = value_end(row, marks[row], index)
-    beside = row.text[mark.end : end].strip(_FILLER)
+    beside = row.text[mark.end : end]
+    beside = (beside if mark.has_colon else beside.without(_BEFORE_VALUE)).strip(_FILLER)
     is_blank = _BLANK.match(beside.text) is not None
     is_far = bool(beside) and beside.left - label.right > _FARTHEST * row.height
     if not is_blank and (value := read_value(name, beside)) and not _is_mere_word(name, mark, row, value):
         finding = field_finding(name, value, mark.label.id_kind)
-        if is_far and not _stands_in_column(sheet, position, beside, marks):
+        if row.text.text[mark.end - 1 : mark.end + 1].isalnum() and row.text.text[mark.end - 1].isascii():
+            finding.doubts.append("the label's letters may be part of the value")
+        if not is_far or _stands_in_column(sheet, position, beside, marks):
+            return finding
+        if name in _MUST_BE_READ and not _read_below(name, sheet, position, label, marks):
             finding.doubts.append("the value stands far from its label")
-        return finding
+            return finding
     if (not beside or is_far or not mark.has_colon) and (value := _read_below(name, sheet, position, label, marks)):
         return field_finding(name, value, mark.label.id_kind)
     if name not in _MUST_BE_READ:
@@ -120,7 +127,11 @@ def _read_below(name: str, sheet: Sheet, position: int, label: Cell, marks: Mark
             continue
         cell = under[0]
         is_aligned = min(abs(cell.left - label.left), abs(cell.middle - label.middle)) < 1.5 * label.height
-        starts = [row.text[mark.start :].strip().left for mark in marks[row]]
+        starts = [
+            row.text[mark.start :].strip().left
+            for mark in marks[row]
+            if mark.has_colon or not row.text.text[mark.end : mark.end + 1].isdigit()
+        ]
         is_owned = any(start < cell.right for start in starts) and cell.text.text[-1] not in "科室区"
         if not is_aligned or is_owned or re.search(r"\D:", cell.text.text):
             return None

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from tasks.clinical.fields import Marks
 from tasks.clinical.headings import Column, nearest_column, read_headings
+from tasks.clinical.sections import LIST_MARKER
 from tasks.clinical.sheet import Cell, Row, Sheet
 from tasks.clinical.terms import Terms
-from tasks.clinical.text import Text, unwrap
+from tasks.clinical.text import HAS_HAN, Text, unwrap
 from tasks.clinical.vocabulary import Topic
 
 _REMARK = re.compile(r"(?:用法|用量|服法|每次|Sig|Take|Instructions?|Note)\b|用法")
@@ -54,56 +55,65 @@ class Grid:
     """That of the last heading above it on its page."""
     heading: str | None
 
-    def records(self, is_tail: Callable[[Record], bool] = lambda line: False) -> Iterator[Record]:
-        """`is_tail` tells a line that can only be the rest of the one above."""
+    def records(self, is_core: Callable[[Record], bool]) -> Iterator[Record]:
+        """`is_core` tells the one line that every full record has, such as that with its dose or its code."""
         placed = [(row, [part for cell in row.cells for part in self._placed(cell)]) for row in self.body]
         for panel in sorted({column.panel for column in self.columns}):
             lines = []
             for row, cells in placed:
-                if _REMARK.match(row.text.text):
+                columns = [column for column in dict.fromkeys(column for column, _ in cells) if column.panel == panel]
+                if _REMARK.match(row.text.text) and cells[0][0].role not in ("directions", "dose"):
                     lines.append(Record(row.y, row.height, [], [row], row.text))
-                elif own := [
-                    (column, _whole(column, cells))
-                    for column in dict.fromkeys(c for c, _ in cells)
-                    if column.panel == panel
-                ]:
+                elif own := [(column, _whole(column, cells)) for column in columns]:
                     lines.append(Record(own[0][1].y, row.height, own, [row]))
-            yield from self._gathered(lines, is_tail)
+            records = [line for line in lines if is_core(line)]
+            for line in [line for line in lines if line not in records]:
+                self._join(line, records)
+            yield from sorted(records, key=lambda record: record.y)
 
     def _placed(self, cell: Cell) -> Iterator[tuple[Column, Cell]]:
         is_across = sum(cell.gap_to(column.left, column.right) < 0 for column in self.columns) > 1
         for text in cell.text.split(re.compile(" +")) if is_across else [cell.text]:
             yield nearest_column(cell.part(text), self.columns), cell.part(text)
 
-    def _gathered(self, lines: list[Record], is_tail: Callable[[Record], bool]) -> list[Record]:
-        """A line with most columns starts a record; the others join the record that they are nearest to."""
-        fullest = max((len(line.roles) for line in lines), default=0)
-        records = [
-            line
-            for line in lines
-            if len(line.roles) >= max(2, (fullest + 1) // 2 + (fullest == 4)) and not is_tail(line)
-        ]
-        for line in [line for line in lines if line not in records]:
-            near = [record for record in records if not self._is_ruled_off(line, record)]
-            above = max((r for r in near if r.y <= line.y), key=lambda r: r.y, default=None)
-            below = min((r for r in near if r.y > line.y), key=lambda r: r.y, default=None)
-            up = line.y - max(row.y for row in above.rows if row.y <= line.y + line.height) if above else 1.0
-            down = below.y - line.y if below else 1.0
-            is_bound = bool(line.remarks) or (is_tail(line) and up < 2 * line.height)
-            owner = below if down < min(0.85 * up, 1.3 * line.height) and not is_bound else above
-            if owner is None or (owner is above and up > (3 if is_bound else 1.75) * line.height):
-                records.append(line)
-                continue
-            owner.is_unclear |= (
-                bool(above and below)
-                and not is_bound
-                and 0.75 < down / max(up, 1e-6) < 1.1
-                and line.roles.isdisjoint(owner.roles)
-            )
-            owner.cells += line.cells
-            owner.rows += line.rows
-            owner.remarks = Text.join([owner.remarks, line.remarks], "\t")
-        return sorted(records, key=lambda record: record.y)
+    def _join(self, line: Record, records: list[Record]) -> None:
+        """Adds the line to the record that it is nearest to, or makes it one of its own."""
+        near = [record for record in records if not self._is_ruled_off(line, record)]
+        above = max((record for record in near if record.y <= line.y), key=lambda record: record.y, default=None)
+        below = min((record for record in near if record.y > line.y), key=lambda record: record.y, default=None)
+        up = line.y - max([above.y, *(row.y for row in above.rows if row.y < line.y)]) if above else 1.0
+        down = below.y - line.y if below else 1.0
+        is_tail = bool(line.remarks) or "code" in line.roles
+        if below and not is_tail and down < min(0.85 * up, 1.3 * line.height):
+            owner = below
+        elif (
+            above and up < (3 if is_tail else 2) * line.height and (is_tail or self._goes_on(above, line, records, up))
+        ):
+            owner = above
+        else:
+            records.append(line)
+            return
+        owner.is_unclear |= "name" in line.roles - owner.roles and 0.75 < down / max(up, 1e-6) < 1.3
+        owner.cells += line.cells
+        owner.rows += line.rows
+        owner.remarks = Text.join([owner.remarks, line.remarks], "\t")
+
+    def _goes_on(self, record: Record, line: Record, records: list[Record], step: float) -> bool:
+        """A second name is the rest of the first only if the first had no room for it."""
+        names = [(column, cell) for column, cell in record.cells if column.role == "name"]
+        if not names or "name" not in line.roles:
+            return bool(names) or step < 1.3 * line.height
+        column, cell = names[-1]
+        rest = line.text("name").text
+        edge = min((other.left for other in self.columns if other.left > column.right), default=self.sheet.aspect)
+        word = 1 if HAS_HAN.match(rest) else 0.55 * len(rest.split()[0])
+        is_fragment = rest[0].islower() or rest[0] == "(" or len(rest) < 2
+        widest = max(other.right for found in records for own, other in found.cells if own is column)
+        pitches = [b - a for a, b in pairwise(sorted(found.y for found in records if found.y != record.y))]
+        following = min((found.y - line.y for found in records if found.y > line.y), default=min(pitches, default=1.0))
+        is_full = cell.right + (word + 4) * cell.height > edge
+        is_tight = cell.right + (word + 1) * cell.height > widest and step < 0.87 * following
+        return is_fragment or ((is_full or is_tight) and not LIST_MARKER.match(rest))
 
     def _is_ruled_off(self, line: Record, record: Record) -> bool:
         if abs(line.y - record.y) > 6 * line.height:
@@ -125,7 +135,9 @@ def find_grids(
     while position < len(rows):
         row = rows[position]
         columns, height = read_headings(rows, position, headings) if row not in sheet.taken else ([], 0)
-        if not is_wanted([column.role for column in columns]):
+        if not is_wanted([column.role for column in columns]) or 2 * sum(c.role == "unknown" for c in columns) > len(
+            columns
+        ):
             for mark in marks[row]:
                 if mark.label.topic:
                     topic, heading = mark.label.topic, row.text[mark.start : mark.end].strip(":[]").printed
@@ -143,7 +155,9 @@ def find_grids(
 
 
 def _ends_table(row: Row, previous: Row, sheet: Sheet, marks: Marks) -> bool:
-    if row in sheet.taken or row.y - previous.y > 7 * row.height:
+    text = row.text.text
+    is_sentence = len(row.cells) == 1 and (text.endswith(("。", ".")) or len(text) > 60) and len(text) > 12
+    if row in sheet.taken or row.y - previous.y > 7 * row.height or (is_sentence and not _REMARK.match(text)):
         return True
     return any(
         mark.opens_row

@@ -9,8 +9,10 @@ from tasks.clinical.vocabulary import Label, Vocabulary, pattern_of
 
 _COLON = re.compile(r"(?:\.|#|\s*\([^()\t]{1,32}\)|[)\]])*\s*[:;](?:\s*-(?=\s))?|\]")
 _NUMBERING = re.compile(
-    r"(?:^|\t)\s*(?:[(\[]?(?:\d{1,2}[a-z]?|[IVX]{1,4}|[一二三四五六七八九十])[.、)\]]|[•●■◆*#\[(]+)\s*$"
+    r"(?:^|\t)\s*(?:[(\[]?(?:\d{1,2}[a-z]?|[IVX]{1,4}|[A-H]|[一二三四五六七八九十]{1,2})[.、)\]]|\d\d?(?:\.\d\d?)*(?= |$)"
+    r"|第.{1,2}(?:部分|节|章)|(?i:section|part) \w{1,2}[.:]?|[•●■◆▶▌*#\[(]+)\s*$"
 )
+_ID_PREFIX = re.compile(r"[A-Z]-?\d")
 _ANOTHERS = re.compile(rf"{pattern_of('other_owner')}(?:'s)?\.? ?$", re.IGNORECASE)
 _REST_OF_HEADING = re.compile(r"(?: ?(?:&|/|and\b|AND\b)[A-Za-z &/-]{2,40}| ?\([^()\t]{1,32}\))?[.)\]]?(?=\t|$)")
 _UNKNOWN_LABEL = re.compile(
@@ -38,6 +40,8 @@ def find_marks(row: Row, vocabulary: Vocabulary) -> list[Mark]:
             continue
         colon = _COLON.match(text, hit.end)
         numbering = _NUMBERING.search(before)
+        if numbering and numbering.start() and numbering[0].strip().isdigit():
+            numbering = None
         starts_cell = not before or before[-1] == "\t" or numbering is not None
         if colon and colon[0][-1] != ":" and not starts_cell:
             colon = None
@@ -59,7 +63,11 @@ def find_marks(row: Row, vocabulary: Vocabulary) -> list[Mark]:
             is_label = (starts_cell or follows_label or (is_chinese and ends_phrase)) and not text[hit.start].islower()
             # "Patient" alone is a label over a table's cell, but a mere word in a sentence.
             is_label &= not label.needs_colon or (starts_cell and text[hit.end : hit.end + 1] == "\t")
-        if is_label:
+        # In "MRN: MRN-0042" the second is part of the value, and "R: 20" is a rate of breathing.
+        is_prefix = not colon and _ID_PREFIX.match(text, hit.end - 1)
+        if is_prefix and (text[hit.end] == "-" or (marks and not text[marks[-1].end : hit.start].strip())):
+            continue
+        if is_label and not (text[hit.start : hit.end] == "R" and (before or re.match(r"\s*\d\d", text[end:]))):
             start = numbering.start() if numbering and label.topic else hit.start
             marks.append(Mark(label, start, end, colon is not None, opens_row=not text[:start].strip()))
     return marks

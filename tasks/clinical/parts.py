@@ -90,7 +90,7 @@ def language_of(sheets: Sequence[Sheet]) -> str | None:
     chinese = sum(len(HAS_HAN.findall(text)) for text in texts)
     # Units and abbreviations are no sign of English, so only words count; a Chinese word has about two characters.
     english = 2 * sum(len(re.findall(r"\b(?:[A-Z]?[a-z]{4,}|[A-Z]{6,})\b(?!/)", text)) for text in texts)
-    if not chinese:
+    if chinese < 3 and chinese < english + 1:
         return "en" if any(character.isalpha() for text in texts for character in text) else None
     share = chinese / (chinese + english)
     return "zh" if share > 0.8 else "en" if share < 0.1 else "mixed"

@@ -36,7 +36,8 @@ class Stretch:
         word = 1 if HAS_HAN.search(text[:8]) else 0.55 * len(text.split()[0])
         is_full = self.text.right + (word + 2) * self.row.height > self.margin
         is_long = self.text.right - self.row.cells[0].left > 12 * self.row.height
-        return is_full and is_long and "\t" not in self.text.text[-12:] and not self.text.runs()[0].source.is_laid_out
+        is_prose = "\t" not in self.text.text[5:] and "\t" not in text[5:]
+        return is_full and is_long and is_prose and not self.text.runs()[0].source.is_laid_out
 
 
 @dataclass(slots=True)
@@ -60,7 +61,7 @@ def find_sections(sheets: Sequence[Sheet], marks: Marks, vocabulary: Vocabulary)
     sections = [Section(None)]
     for sheet in sheets:
         for rows in _columns(sheet, marks):
-            margin = max((row.cells[-1].right for row in rows), default=0.0)
+            margin = _right_margin(rows, sheet)
             previous = None
             in_header = sheet is not sheets[0]
             for row in rows:
@@ -77,6 +78,16 @@ def find_sections(sheets: Sequence[Sheet], marks: Marks, vocabulary: Vocabulary)
                 _add_row(sections, row, row_marks, margin)
                 previous = row
     return [section for section in sections if section.stretches]
+
+
+def _right_margin(rows: list[Row], sheet: Sheet) -> float:
+    """Where three long lines end alike. Failing that, the page is taken to have even margins."""
+    long = sorted((row.cells[-1] for row in rows if len(row.cells[-1].text) > 24), key=lambda cell: -cell.right)
+    for first, third in zip(long[:3], long[2:], strict=False):
+        if first.right - third.right < 1.5 * first.height and first.right - first.left > 0.35 * sheet.aspect:
+            return first.right
+    left = min((row.cells[0].left for row in sheet.rows), default=0.0)
+    return max([0.95 * sheet.aspect - left, *(row.cells[-1].right for row in rows)])
 
 
 def _is_furniture(row: Row, marks: list[Mark], sheet: Sheet, in_header: bool) -> bool:

@@ -9,13 +9,15 @@ from typing import Generic, TypeVar
 
 from rapidfuzz.distance import Levenshtein
 
-from tasks.clinical.text import HAS_HAN, fold
+from tasks.clinical.text import HAN, HAS_HAN, fold
 
 Entry = TypeVar("Entry")
 
 _IGNORED = " \t\n.'_-,·"
 _DROP_IGNORED = str.maketrans("", "", _IGNORED)
 _DIGITS = re.compile(r"\d")
+# A label may be letter-spaced, but two whole words in neighbouring cells or rows are not one term.
+_JOINS_WORDS = re.compile(rf"\n|\S\S\t\S\S|[{HAN}]{{2}} [{HAN}]{{2}}")
 _MOST_NEIGHBOURS = 2000
 
 
@@ -45,6 +47,9 @@ class Terms(Generic[Entry]):
     def get(self, term: str) -> Entry | None:
         return self._entries.get(key_of(term))
 
+    def entries(self) -> Iterator[Entry]:
+        return iter(self._entries.values())
+
     def find(self, text: str) -> Iterator[Hit[Entry]]:
         """The longest terms in folded text, left to right. A term neither starts nor ends inside a Latin word."""
         places = [index for index, character in enumerate(text) if character not in _IGNORED]
@@ -57,7 +62,7 @@ class Terms(Generic[Entry]):
                 for length in range(min(lengths.bit_length() - 1, len(key) - at), 0, -1):
                     if lengths >> length & 1 and (entry := self._entries.get(key[at : at + length])) is not None:
                         end = places[at + length - 1] + 1
-                        if not _is_inside_word(text, end):
+                        if not _is_inside_word(text, end) and not _JOINS_WORDS.search(text, places[at], end):
                             yield Hit(entry, places[at], end)
                             step = length
                             break

@@ -43,8 +43,8 @@ _MISREAD_L = re.compile(r"(?:(?<=mo)|(?<=/[dmuμ])|(?<=^f)|(?<=^m))[1I|](?=/|$)|
 
 
 def mended(printed: str) -> str:
-    """`mmo1/L` as `mmol/L`: no unit has a 1 or an I there."""
-    return _MISREAD_L.sub("l", printed)
+    """`mmo1/L` as `mmol/L`, and `109/L`, whose raised digit was read as a plain one, as `10^9/L`."""
+    return re.sub(r"(?<!\d)10(?=(?:12|[369]) ?/)", "10^", _MISREAD_L.sub("l", printed))
 
 
 @lru_cache(maxsize=4096)

@@ -8,6 +8,11 @@ from importlib.resources import files
 
 from tasks.clinical.terms import Terms
 
+_FIELDS_IN_RUNNING_TEXT = (
+    *("temperature", "pulse", "respiratory_rate", "blood_pressure", "oxygen_saturation", "weight", "height"),
+    *("findings", "impression", "lesion_size"),
+)
+
 
 class Topic(StrEnum):
     """What the text under a heading is about."""
@@ -57,6 +62,11 @@ class Vocabulary:
     columns: dict[str, Terms[str]] = field(default_factory=dict)
     """By kind of table: the role of the column under each heading."""
 
+    @property
+    def field_names(self) -> set[str]:
+        """Every name that a row of `fields` can have."""
+        return {name for label in self.labels.entries() for name in label.fields} | set(_FIELDS_IN_RUNNING_TEXT)
+
 
 def built_in() -> Vocabulary:
     vocabulary = Vocabulary()
@@ -91,7 +101,8 @@ def read_data(name: str) -> Iterator[list[str]]:
 @cache
 def pattern_of(name: str) -> str:
     """A group that matches any of the patterns listed under `name` in `data/patterns.tsv`."""
-    return "(?:" + "|".join(pattern for key, pattern in read_data("patterns") if key == name) + ")"
+    first, *others = (pattern for key, pattern in read_data("patterns") if key == name)
+    return f"(?:{'|'.join([first, *others])})"
 
 
 def _limit(text: str) -> tuple[str, tuple[float, float]]:

@@ -132,6 +132,25 @@ def _misfit(text: str, role: str) -> float:
     return 1.0
 
 
+def fits_columns(row: Row, columns: Sequence[Column]) -> bool:
+    """Whether a row has a name and a value, and each of its cells stands in a column that suits it."""
+    pieces = place_row(row, columns)
+    is_placed = all(
+        piece.cell.gap_to(piece.column.left, piece.column.right) < 3 * row.height
+        and _misfit(piece.cell.text.text, piece.column.role) < 2
+        for piece in pieces
+    )
+    return is_placed and {"name", "value"} <= {piece.column.role for piece in pieces}
+
+
+def _is_plain_number(cell: Cell) -> bool:
+    return (
+        bool(IS_VALUE.fullmatch(cell.text.text))
+        and not IS_REFERENCE.fullmatch(cell.text.text)
+        and cell.text.text[0].isdigit()
+    )
+
+
 def infer_columns(row: Row, vocabulary: Vocabulary) -> list[Column]:
     """The columns of a row that looks like a result though no heading says so: a name, a value, and a unit or range."""
     columns: list[Column] = []
@@ -144,12 +163,12 @@ def infer_columns(row: Row, vocabulary: Vocabulary) -> list[Column]:
             role = "name" if HAS_WORD.search(text) and not value else "number"
         elif not re.search(r"[\w+↑↓]", text) and "value" not in roles and IS_VALUE.fullmatch(following):
             continue
-        elif IS_FLAG.fullmatch(text) and not (text == "L" and "unit" not in roles and "value" not in roles):
+        elif IS_FLAG.fullmatch(text):
             role = "flag"
         elif IS_UNIT.fullmatch(text):
             role = "unit"
         elif IS_REFERENCE.fullmatch(text) and (
-            "value" in roles or (IS_VALUE.fullmatch(following) and not IS_REFERENCE.fullmatch(following))
+            "value" in roles or any(map(_is_plain_number, row.cells[index + 1 : index + 3]))
         ):
             role = "reference"
         elif value:

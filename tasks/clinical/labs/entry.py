@@ -1,7 +1,7 @@
 """The pieces of one result, and how its name, value, unit, range and flag are taken from them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import Self
 
@@ -16,7 +16,8 @@ _NAME_START = re.compile(
 )
 _NAME_END = re.compile(r"(?:\s*[:.…_=]+|\s+-+|\s*[↑↓]+)+$")
 _ROW_NUMBER = re.compile(rf"\d{{1,2}}(?=[{HAN}*★α-ω]|[A-Z][{HAN}-])(?!羟|小时|分钟|型|项)")
-_MISREAD_ARROW = re.compile(r"[1tfI|l个↑†丨!/√]")
+_MISREAD_ARROW = re.compile(r"[^\d+±<>≤≥阴阳无%sSgU-]|1")
+_MISREAD_ARROW_BEFORE = re.compile(r"^(?:[个中小十t†丨]|1 (?![-~.]))\s*(?=[<>]?\d)")
 _UNIT_AFTER = re.compile(rf"(?<=[\d)\]性])\s*(?P<unit>{UNIT})\.?(?=[)\]]?$)")
 _UNIT_BEFORE = re.compile(rf"(?P<unit>{UNIT})\s*(?=[\d<>(≤≥])")
 _FLAG_BEFORE = re.compile(rf"{FLAG}\s*(?=[\d<>(≤≥]|{UNIT}$)")
@@ -46,6 +47,16 @@ class Entry:
         )
         is_marks = re.compile(r"[-:.…_=]+" if is_led else r"[:.…_=]+|-{3,}").fullmatch
         kept = [p for p in pieces if not (p.column.role in ("name", "value") and is_marks(p.cell.text.text))] or pieces
+        # Words before a number in the result column are the end of a long name.
+        if (
+            is_led
+            and len(values) > 1
+            and values[0] in kept
+            and re.fullmatch(r"\D*[^\W\d]\D*", first := values[0].cell.text.text)
+        ):
+            name = next((piece.column for piece in pieces if piece.column.role == "name"), None)
+            if name and not IS_VALUE.fullmatch(first) and not IS_FLAG.fullmatch(first):
+                kept = [replace(piece, column=name) if piece is values[0] else piece for piece in kept]
         anchors = [piece for piece in kept if piece.column.role == "value"] or kept
         entry = cls(kept, anchors[0].cell.y, median(piece.cell.height for piece in kept), set())
         entry.own_roles = entry.roles
@@ -90,21 +101,15 @@ class Entry:
         units, references = [], []
         for piece in self.of_role("value", "unit", "reference", "flag"):
             text, role = piece.cell.text, piece.column.role
-            if (
-                IS_FLAG.fullmatch(text.text)
-                and not (role == "unit" and text.text == "L")
-                and (role != "value" or self._has_number())
-            ):
+            if IS_FLAG.fullmatch(text.text) and (role != "value" or self._has_other_than_flag()):
                 parts.flag += f" {text.text}"
             elif _MISREAD_ARROW.fullmatch(text.text) and self._is_beside_value(piece, parts):
                 continue
             elif role == "flag" and not IS_UNIT.fullmatch(text.text):
                 parts.flag += "".join(_ARROWS.findall(text.text))
             elif (
-                (IS_UNIT.fullmatch(text.text)
-                and not (role == "value" and IS_VALUE.fullmatch(text.text)))
-                or role == "unit"
-            ):
+                IS_UNIT.fullmatch(text.text) and not (role == "value" and IS_VALUE.fullmatch(text.text))
+            ) or role == "unit":
                 units.append(piece)
             elif role == "reference" or (
                 parts.value and IS_REFERENCE.fullmatch(text.text) and not self.has("reference")
@@ -122,12 +127,14 @@ class Entry:
         parts.flag += "".join(_ARROWS.findall("".join(self.texts("name", "other", "unknown"))))
         return parts
 
-    def _has_number(self) -> bool:
-        return any(character.isdigit() for text in self.texts("value") for character in text)
+    def _has_other_than_flag(self) -> bool:
+        """ "High" or "A" alone in the result column is the result."""
+        return not all(IS_FLAG.fullmatch(text) and text.isalpha() for text in self.texts("value"))
 
     def _is_beside_value(self, piece: Piece, parts: Parts) -> bool:
         is_sole = len(self.of_role(piece.column.role)) == 1 and piece.column.role != "flag"
-        return not piece.cell.text.is_exact and bool(parts.value) and not (is_sole and piece.column.role == "value")
+        is_reference = is_sole and piece.column.role == "reference" and piece.cell.text.text == "1"
+        return not piece.cell.text.is_exact and bool(parts.value) and not is_reference
 
     def _name(self) -> Text:
         pieces = self.of_role("name")
@@ -198,6 +205,8 @@ class Entry:
 def _without_flag(text: Text, parts: Parts) -> Text:
     parts.flag += "".join(_ARROWS.findall(text.text))
     text = text.without(_ARROWS)
+    if not text.is_exact:
+        text = text.without(_MISREAD_ARROW_BEFORE)
     flag = _FLAG_BEFORE.match(text.text)
     if flag and not text.text.startswith(("*", "L/")):
         parts.flag += f" {flag[0]}"

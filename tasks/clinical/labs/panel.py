@@ -9,7 +9,7 @@ from statistics import median
 from tasks.clinical.headings import Column
 from tasks.clinical.labs.columns import HAS_WORD, Piece
 from tasks.clinical.labs.entry import Entry, clean_name
-from tasks.clinical.labs.grammar import HAS_BOUND, IS_UNIT, IS_VALUE
+from tasks.clinical.labs.grammar import HAS_BOUND, IS_REFERENCE, IS_UNIT, IS_VALUE
 from tasks.clinical.labs.result import Parts
 from tasks.clinical.names import identify_test
 from tasks.clinical.sheet import Row, Sheet
@@ -123,8 +123,9 @@ class Panel:
             return before
         if _METHOD.match(rest) or _GROUP.search(rest) or not rest:
             return None
-        if re.fullmatch(r"\([A-Za-z0-9/+#% -]{1,9}\)", rest) and not re.search("[a-z]{4}", rest):
-            return before
+        if re.fullmatch(r"\([!-~ ]+\)", rest):
+            is_abbreviation = len(rest) < 12 and not re.search("[a-z]{4}", rest)
+            return before if is_abbreviation or tests.get(rest[1:-1]) else None
         after = next((entry for entry in self._entries if entry.y > line.y), None)
         pitches = [b.y - a.y for a, b in pairwise(self._entries)]
         is_tight = step < 0.88 * min(after.top("name") - line.y if after else 1.0, min(pitches, default=1.0) * 1.05)
@@ -174,7 +175,12 @@ class Panel:
             is_value = bool(IS_VALUE.fullmatch(parts.value.text))
             since = last_y if last_y is not None else self.pieces[0].cell.y
             is_broken = any(since < y < entry.y for y in self.interruptions) or entry.y - since > 9 * entry.height
-            if _NO_TEST.fullmatch(name) or (name and not HAS_WORD.search(name)):
+            is_next = last_y is not None and entry.y - last_y < 3.5 * entry.height and len(parts.value) < 30
+            if (
+                _NO_TEST.fullmatch(name)
+                or (name and not HAS_WORD.search(name))
+                or len(re.findall("[a-z]{2,}", name)) > 8
+            ):
                 continue
             if not name:
                 is_result = (has_unit or has_range) and is_value and not is_broken
@@ -183,9 +189,7 @@ class Panel:
                     is_known and is_value and not HAS_BOUND.match(parts.value.text)
                 )
             else:
-                is_result = (
-                    is_known or has_unit or has_range or (self.is_headed and (is_value or len(parts.value) < 30))
-                )
+                is_result = is_known or has_unit or has_range or (self.is_headed and (is_value or is_next))
             if is_result:
                 is_bare = not (is_known or has_unit or parts.reference)
                 if is_bare and (not self.is_headed or HAS_BOUND.fullmatch(parts.value.text)):
@@ -221,5 +225,11 @@ class Panel:
             in_line = sum(value.gap_to(left, right) < value.height for left, right in stretches)
             if in_line < len(stretches) / 2:
                 parts.doubts.append("the value does not stand in the column of results")
+            if (
+                not self.is_headed
+                and IS_REFERENCE.fullmatch(parts.value.text)
+                and not HAS_BOUND.search(parts.reference.text)
+            ):
+                parts.doubts.append("it may be the reference range, and no heading says that it is the result")
             if is_repeated and any(IS_VALUE.fullmatch(text) for text in entry.texts("unknown")):
                 parts.doubts.append("the row holds several values, and no heading says which is the result")

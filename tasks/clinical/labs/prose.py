@@ -8,6 +8,7 @@ from tasks.clinical.finding import Finding
 from tasks.clinical.labs.entry import clean_name
 from tasks.clinical.labs.grammar import FLAG, HAS_BOUND, NUMBER, QUALITATIVE, RANGE
 from tasks.clinical.labs.result import Parts, lab_finding
+from tasks.clinical.medications.grammar import FREQUENCY, ROUTE
 from tasks.clinical.sections import Section
 from tasks.clinical.text import HAN, Text
 from tasks.clinical.units import UNIT, read_unit
@@ -26,7 +27,7 @@ _BY_SHAPE = re.compile(
 )
 _NAME_GOES_BACK = re.compile(rf"(?:{pattern_of('test_prefix')})+$")
 _NO_RESULT_BEFORE = re.compile(pattern_of("target"), re.IGNORECASE)
-_DIRECTIONS_AFTER = re.compile(rf"\W*(?:{pattern_of('route')}|{pattern_of('frequency')})", re.IGNORECASE)
+_DIRECTIONS_AFTER = re.compile(rf"[ ,]*(?:{ROUTE.pattern}|{FREQUENCY.pattern})")
 _TREND_AFTER = re.compile(r"\s*(?:-?->|→|[-~/:]\s?\d|\.\d|to \d|[降升]至)")
 _WITHOUT_RESULTS = (Topic.NOTES, Topic.MEDICATIONS, Topic.NOT_ORDERS, Topic.PLAN, Topic.DIRECTIONS)
 

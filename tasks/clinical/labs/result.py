@@ -32,7 +32,7 @@ def lab_finding(parts: Parts, vocabulary: Vocabulary) -> Finding[LabResult]:
     test = identify_test(parts.name.text, vocabulary)
     is_number = not re.search(r"[A-Za-z]{2}", parts.value.text)
     value = squash(parts.value.raw) if is_number and not parts.value.is_exact else parts.value.printed
-    unit = mended(parts.unit.printed) or None
+    unit = (parts.unit.printed if parts.unit.is_exact else mended(parts.unit.printed)) or None
     parsed_unit = read_unit(unit) if unit else None
     low, high = bounds_of(parts.reference.text)
     comparator = re.match(r"[<>]=?|[≤≥]|", squash(parts.value.text))
@@ -114,6 +114,10 @@ def _unflagged_doubts(finding: Finding[LabResult], *, has_flags: bool) -> list[s
         return []
     if _may_lack_point(row) or (is_far and finding.value.text.isdigit() and _side(row.value_number / 10, row) is None):
         return [_LOST_POINT]
-    if len(finding.value) > 1 and finding.value.text.endswith("1"):
+    decimals = [
+        len(match) for text in (row.value, row.reference) for match in re.findall(r"\.(\d+)", fold(text or ""))[-1:]
+    ]
+    is_as_exact_as_range = len(decimals) == 2 and decimals[0] <= decimals[1]
+    if len(finding.value) > 1 and finding.value.text.endswith("1") and not is_as_exact_as_range:
         return ["the value is outside its range and has no flag, so its last 1 may be an arrow"]
     return []

@@ -108,8 +108,7 @@ def _amounts(directions: Text) -> list[_Amount]:
         elif _DOSE_BEFORE.search(before) or re.match(r" ?/ ?次", text[match.end() :]):
             use = _Use.DOSE
         elif is_count and (
-            ((read_amount(match[0])[0] or 0) > _MOST_PIECES_A_DOSE
-            and "滴" not in match[0])
+            ((read_amount(match[0])[0] or 0) > _MOST_PIECES_A_DOSE and "滴" not in match[0])
             or re.match("/[盒瓶]", text[match.end() :])
         ):
             use = _Use.SUPPLY

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from chartlake.records.clinical import Medication
 from tasks.clinical.finding import Finding
-from tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE
+from tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE, times_per_day
 from tasks.clinical.medications.order import read_order
 from tasks.clinical.sections import LIST_MARKER, Section
 from tasks.clinical.text import HAN, HAS_HAN, Text
@@ -72,6 +72,12 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_prescription: 
             finding.doubts.append("it follows a drug that was stopped, and may be stopped too")
         if not name.is_known and not name.opens_item and not is_herbal and not _FORM.search(row.name):
             finding.doubts.append("it is not clear where the drug's name begins")
+        if is_herbal and not is_directed:
+            # How a decoction is taken is printed once, for all of its herbs.
+            route, frequency = (
+                next((text.group(m).printed for m in p.finditer(text.text)), None) for p in (ROUTE, FREQUENCY)
+            )
+            row.route, row.frequency, row.times_per_day = route, frequency, times_per_day(frequency or "")
         row.heading = section.heading
         yield finding
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from chartlake.records.clinical import Medication
 from tasks.clinical.fields import Marks
@@ -21,7 +22,9 @@ _WORD_FOR = {"strength": "strength: ", "dose": "dose: ", "directions": "sig: ", 
 
 def find_in_tables(sheet: Sheet, marks: Marks, vocabulary: Vocabulary) -> Iterator[Finding[Medication]]:
     for grid in find_grids(sheet, marks, vocabulary.columns["medication"], _is_medication_table):
-        for record in grid.records():
+        roles = {column.role for column in grid.columns}
+        core = next(role for role in ("dose", "strength", "quantity", "directions") if role in roles)
+        for record in grid.records(partial(_is_core, role=core)):
             finding = _read(record, vocabulary)
             if finding:
                 sheet.taken.update(record.rows, grid.head)
@@ -36,8 +39,15 @@ def _is_medication_table(roles: Sequence[str]) -> bool:
     )
 
 
+def _is_core(line: Record, role: str) -> bool:
+    has_amount = re.search(r"\d", line.text(role).text) is not None and not line.text(role).text.startswith(
+        ("(", "/", "×", "*")
+    )
+    return len(line.roles - {"unknown"}) > 3 or (has_amount and (len(line.roles) > 1 or role == "dose"))
+
+
 def _is_stopped(record: Record) -> bool:
-    remarks = [record.text(role).text for role in ("other", "unknown", "directions", "name")]
+    remarks = [cell.text.text for _, cell in record.cells] + [record.remarks.text]
     return any(STOP_AFTER.search(text) or re.match(r"(?i)(?:stop|hold|停用?|停止)\b(?! if)", text) for text in remarks)
 
 
