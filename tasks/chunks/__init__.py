@@ -9,6 +9,7 @@ from chartlake.records.structure import Block, BlockKind, Chunk, Structure
 from chartlake.settings.chunks import ChunkSettings
 from models.embeddings import check_model, load_embedder
 from tasks.chunks.pieces import Deidentify, Piece, pieces_of
+from tasks.chunks.seams import fuse_at_identifiers
 
 _HEADINGS = (BlockKind.TITLE, BlockKind.HEADING)
 
@@ -25,10 +26,12 @@ def cut_chunks(document_id: str, structure: Structure, settings: ChunkSettings, 
     seen: Counter[str] = Counter()
     for headings, blocks in _sections(structure.blocks):
         path = [deidentify(heading.text).rstrip(":： ") for heading in headings]
-        for pieces in _pack([pieces_of(block, budget, deidentify) for block in blocks], budget):
+        fused = fuse_at_identifiers(blocks, deidentify)
+        orders = {block.order: parts for block, parts in fused}
+        for pieces in _pack([pieces_of(block, budget, deidentify) for block, _ in fused], budget):
             if text := _join(pieces):
                 seen[text] += 1
-                chunks.append(_chunk(f"{document_id}\n{seen[text]}", text, path, pieces))
+                chunks.append(_chunk(f"{document_id}\n{seen[text]}", text, path, pieces, orders))
     if settings.embeddings and chunks:
         passages = [settings.embedding_prefix + _with_context(chunk) for chunk in chunks]
         for chunk, vector in zip(chunks, load_embedder(settings.embedding_model).embed(passages), strict=True):
@@ -93,7 +96,7 @@ def _join(pieces: list[Piece]) -> str:
     return "\n".join(text.strip(" \n") for text in blocks if text.strip())
 
 
-def _chunk(scope: str, text: str, path: list[str], pieces: list[Piece]) -> Chunk:
+def _chunk(scope: str, text: str, path: list[str], pieces: list[Piece], orders: dict[int, list[int]]) -> Chunk:
     places = list(dict.fromkeys(place for piece in pieces for place in piece.places))
     return Chunk(
         # Made only from what the row itself shows, so it gives away nothing that was removed.
@@ -102,7 +105,7 @@ def _chunk(scope: str, text: str, path: list[str], pieces: list[Piece]) -> Chunk
         heading_path=list(path),
         page_start=min(page for page, _ in places),
         page_end=max(page for page, _ in places),
-        block_orders=sorted({piece.block.order for piece in pieces}),
+        block_orders=sorted({order for piece in pieces for order in orders[piece.block.order]}),
         places=[(page, box or (0.0, 0.0, 1.0, 1.0)) for page, box in places],
     )
 

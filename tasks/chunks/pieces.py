@@ -32,10 +32,7 @@ def pieces_of(block: Block, budget: int, deidentify: Deidentify) -> list[Piece]:
     text = deidentify(block.text)
     if block.kind == BlockKind.TABLE:
         return _rows(block, text, budget)
-    spans = block.spans or [
-        Span(0, len(block.text), page, block.bbox if page == block.page_number else None)
-        for page in range(block.page_number, block.page_end + 1)
-    ]
+    spans = spans_of(block)
     starts, ends = [span.start for span in spans], [span.end for span in spans]
     printed_range = _range_finder(text, block.text)
     pieces = []
@@ -44,6 +41,13 @@ def pieces_of(block: Block, budget: int, deidentify: Deidentify) -> list[Piece]:
         held = spans[bisect_right(ends, low) : bisect_left(starts, high)] or spans
         pieces.append(Piece(text[start:end], block, [(span.page_number, span.bbox) for span in held]))
     return pieces
+
+
+def spans_of(block: Block) -> list[Span]:
+    return block.spans or [
+        Span(0, len(block.text), page, block.bbox if page == block.page_number else None)
+        for page in range(block.page_number, block.page_end + 1)
+    ]
 
 
 def _rows(block: Block, text: str, budget: int) -> list[Piece]:

@@ -1,5 +1,6 @@
 """Parts lines that an engine read across two cells or two columns."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 
 from tasks.structure.fragments import Fragment
@@ -10,9 +11,8 @@ def cut_at(fragment: Fragment, boundary: float, next_column: float | None) -> li
     line, em = fragment.line, fragment.height
     if not fragment.x0 + em / 2 < boundary < fragment.x1 - em / 2 or not line.char_starts or line.vertical:
         return [fragment]
-    printed = [index for index in range(fragment.start, fragment.end) if not line.text[index].isspace()]
     cuts = []
-    for before, after in pairwise(printed):
+    for before, after in _neighbours(fragment):
         left, right = line.char_ends[before] * fragment.page_width, line.char_starts[after] * fragment.page_width
         is_spaced = after > before + 1
         is_wide = right - left > 0.6 * em and left - em < boundary < right + em
@@ -25,3 +25,22 @@ def cut_at(fragment: Fragment, boundary: float, next_column: float | None) -> li
         return [fragment]
     _, before, after = max(cuts)
     return [fragment.part(fragment.start, before + 1), fragment.part(after, fragment.end)]
+
+
+def cut_at_wide_spaces(fragment: Fragment) -> list[Fragment]:
+    """For a table's rows, where a space as wide as a character is likely to part two cells."""
+    line = fragment.line
+    if not line.char_starts or line.vertical or " " not in fragment.text:
+        return [fragment]
+    parts, start = [], fragment.start
+    for before, after in _neighbours(fragment):
+        gap = (line.char_starts[after] - line.char_ends[before]) * fragment.page_width
+        if after > before + 1 and gap > 0.9 * fragment.height and before > start:
+            parts.append(fragment.part(start, before + 1))
+            start = after
+    return [*parts, fragment.part(start, fragment.end)] if parts else [fragment]
+
+
+def _neighbours(fragment: Fragment) -> Iterable[tuple[int, int]]:
+    """Each two printed characters that follow each other, by their place in the line."""
+    return pairwise(i for i in range(fragment.start, fragment.end) if not fragment.line.text[i].isspace())

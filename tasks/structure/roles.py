@@ -15,6 +15,8 @@ from tasks.structure.wording import (
     heading_numbering,
     is_caption,
     is_cjk,
+    is_field_name,
+    is_filled_field,
     is_title,
     numbering_of,
     section_opening,
@@ -136,7 +138,7 @@ def _could_be_heading(text: str, longest: int = _LONGEST_HEADING) -> bool:
     text = text.strip().rstrip(":：")
     length = sum(2.5 if is_cjk(character) else 1 for character in text)
     letters = sum(map(str.isalpha, text))
-    is_field = starts_with_label(text) and (length < 40 or any(map(str.isdigit, text)))
+    is_field = is_filled_field(text) and (length < 40 or any(map(str.isdigit, text)))
     is_sentence = bool(re.search(r"[，。；;]|[.,]$", text)) or starts_in_lower_case(text)
     return letters >= max(2, 0.5 * len(text.replace(" ", ""))) and length <= longest and not (is_field or is_sentence)
 
@@ -149,6 +151,10 @@ def _introduces(text: str, style: str, after: Draft | None) -> bool:
         return NUMBERING_RANKS[numbering.style] > NUMBERING_RANKS[style]
     is_prose = not _could_be_heading(after.text) and not starts_with_label(after.text)
     return after.kind == BlockKind.TABLE or (is_prose and not section_opening(after.text))
+
+
+def _is_form_table(draft: Draft) -> bool:
+    return sum(is_field_name(cell.text) or is_filled_field(cell.text) for cell in draft.cells[:12]) >= 2
 
 
 def _find_title(drafts: list[Draft], usual: BodyType) -> None:
@@ -167,7 +173,7 @@ def _find_title(drafts: list[Draft], usual: BodyType) -> None:
     titles = []
     for draft in opening:
         following = drafts[drafts.index(draft) + 1 :][:1]
-        heads_a_record = draft.centred or any(other.is_form for other in following)
+        heads_a_record = draft.centred or any(other.is_form or _is_form_table(other) for other in following)
         is_named = is_title(draft.text) and (draft.centred or usual.stands_out(draft) or draft is drafts[0])
         is_largest = draft.size > 1.08 * largest and usual.scale_of(draft) > _LARGER
         is_first = draft.page_number == 1 and draft is opening[0] and usual.scale_of(draft) > _MUCH_LARGER

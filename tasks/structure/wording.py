@@ -37,7 +37,8 @@ _NUMBERING = re.compile("|".join(f"({pattern})" for pattern in _NUMBERINGS.value
 _LABEL = re.compile(rf"(?:[{CJK}][\w /()（）]{{0,11}}|[A-Z][A-Za-z0-9 .'’/#&()-]{{0,34}})(?:：|(?<!\d):(?!//))")
 _BRACKETED = re.compile(r"【[^【】]{1,16}】\s*[:：]?")
 _SECTION_ENDING = re.compile(
-    r"(?![无有未予行患经]|完善|否认|复查)[\u4e00-\u9fff]{1,4}(?:史|情况|经过|医嘱|意见|计划|所见|小结|建议|指导|评估)"
+    r"(?![无有未予行患经]|完善|否认|复查)[\u4e00-\u9fff]{1,4}"
+    r"(?:史|情况|经过|医嘱|意见|计划|所见|小结|建议|指导|评估)"
 )
 _BEFORE_COLON = re.compile(r"([^:：]{2,50})[:：]")
 _SENTENCE_END = re.compile(r"[。！？.!?:：；;][\"”’）)]?$")

@@ -69,6 +69,13 @@ def test_no_identifier_survives_a_cut_and_the_budget_holds_after_replacing_it(bu
     assert max(count_tokens(chunk.text) for chunk in chunks) <= budget
 
 
+@pytest.mark.parametrize("rows", [["陪同人欧阳", "示例在场。"], ["Signed by:", "Kit Sample"]])
+def test_an_identifier_across_two_blocks_is_removed(rows):
+    [chunk] = chunks_of(note(*rows), deidentify=lambda text: re.sub(r"欧阳示例|(?<=by:\n).*", "[NAME]", text))
+    assert "[NAME]" in chunk.text
+    assert (chunk.block_orders, len(chunk.places)) == ([0, 1], 2)
+
+
 def test_each_part_of_a_long_paragraph_has_its_own_page_though_names_were_removed():
     rows = [
         "名" * 40 + "今日无不适，观察。",

@@ -8,7 +8,7 @@ from statistics import median
 from chartlake.records.structure import BlockKind, Cell
 from tasks.structure.cutting import cut_at
 from tasks.structure.drafts import Draft, draft_of, styled, weight_of
-from tasks.structure.fragments import Fragment, Sheet, bounds
+from tasks.structure.fragments import Area, Fragment, Sheet, bounds
 from tasks.structure.rows import Row, row_of, rows_of
 from tasks.structure.tables.boundaries import boundaries_of
 from tasks.structure.tables.grid import cells_by_row, mark_header, table_of
@@ -74,10 +74,8 @@ def _table_rows(rows: Sequence[Row], printed: list[Slots], sheet: Sheet) -> list
     has_ruled_rows = sum(ruled) >= 3 and sum(ruled) >= 0.8 * len(full)
     steps = [lower.y - upper.y for upper, lower in pairwise(rows)]
     row_step = median([steps[index] for index in full if pitches[index] > 0.95] or [max(steps, default=0.0)])
-    widths: dict[int, float] = {}
-    for slots in printed:
-        for column, line in slots.items():
-            widths[column] = max(widths.get(column, 0.0), line.width if len(slots) > 1 else 0.0)
+    spread = [slots for slots in printed if len(slots) > 1]
+    columns = {c: bounds([slots[c] for slots in spread if c in slots]) for c in {c for slots in spread for c in slots}}
 
     groups = [[printed[0]]]
     for index, slots in enumerate(printed[1:]):
@@ -91,10 +89,10 @@ def _table_rows(rows: Sequence[Row], printed: list[Slots], sheet: Sheet) -> list
             wraps = False
         elif len(shared) >= usual_count:
             wraps = has_ruled_rows and steps[index] < 0.85 * row_step
-        elif pitches[index] < 0.95 or has_ruled_rows or steps[index] < 0.8 * row_step:
+        elif pitches[index] < 0.95 or has_ruled_rows or steps[index] < 0.88 * row_step:
             wraps = True
         else:
-            wraps = len(shared) == len(slots) and steps[index] < 1.4 * row_step and _goes_on(above, slots, widths)
+            wraps = len(shared) == len(slots) and steps[index] < 1.4 * row_step and _goes_on(above, slots, columns)
         if wraps:
             group.append(slots)
         else:
@@ -102,16 +100,21 @@ def _table_rows(rows: Sequence[Row], printed: list[Slots], sheet: Sheet) -> list
     return groups
 
 
-def _goes_on(above: Slots, slots: Slots, widths: dict[int, float]) -> bool:
+def _goes_on(above: Slots, slots: Slots, columns: dict[int, Area]) -> bool:
     """Whether the words alone show that these lines finish the cells above them."""
 
     def finishes(column: int) -> bool:
         upper, text = above[column], slots[column].text
+        widest = columns.get(column, upper).width
         if has_open_bracket(upper.text) or (text[0] in "(（" and len(text) > 3) or upper.text[-1] in "-/,，、;；":
             return True
-        is_filled = upper.width + slots[column].width > widths[column] and not is_value(text)
-        is_cut_off = is_cjk(upper.text[-1]) and upper.width > max(widths[column] - upper.height, 5.5 * upper.height)
-        return is_filled and (starts_in_lower_case(text) or min(slots) > min(above) or (is_cut_off and len(text) < 4))
+        is_filled = upper.width + slots[column].width > widest and not is_value(text)
+        following = min((area.x0 for other, area in columns.items() if other > column), default=upper.x1)
+        has_no_room = following - upper.x1 < 4 * upper.height or len(text) < 3
+        is_cut_off = is_cjk(upper.text[-1]) and upper.width > max(widest - upper.height, 4.5 * upper.height)
+        if weight_of([slots[column]]) > 1.25 * weight_of([upper]) > 0:
+            return False
+        return is_filled and (starts_in_lower_case(text) or min(slots) > min(above) or (is_cut_off and has_no_room))
 
     return all(map(finishes, slots))
 

@@ -5,14 +5,15 @@ from itertools import pairwise
 
 from rapidfuzz import fuzz
 
-from tasks.structure.cutting import cut_at
+from tasks.structure.cutting import cut_at, cut_at_wide_spaces
 from tasks.structure.fragments import Fragment, Sheet, bounds
-from tasks.structure.rows import Row
+from tasks.structure.rows import Row, row_of
 from tasks.structure.tables.boundaries import boundaries_of
 from tasks.structure.wording import (
     ends_sentence,
     is_caption,
     is_column_name,
+    is_field_name,
     is_filled_field,
     is_value,
     numbering_of,
@@ -54,6 +55,7 @@ def _upper_header_rows(above: Sequence[Row], table: Sequence[Row], sheet: Sheet)
 
 def panels_of(rows: Sequence[Row]) -> list[list[Fragment]]:
     """Left to right. Panels are known by a header that repeats, or else by two runs of names, values and more."""
+    rows = [row_of([part for whole in row.fragments for part in cut_at_wide_spaces(whole)]) for row in rows]
     header = rows[0].phrases
     starts = [p.x0 for p in header[2:-1] if _alike(p.text, header[0].text) and not is_value(p.text)]
     is_stub_left = sum(row.phrases[0].x1 < header[0].x0 - 2 * row.height for row in rows) > len(rows) / 2
@@ -117,9 +119,10 @@ def _table_end(rows: Sequence[Row], start: int, sheet: Sheet) -> int:
         if row.y0 - above.y1 > widest or index - end >= _MOST_LONE_ROWS:
             break
         if len(row.phrases) > 1:
+            first = row.phrases[0].text
             is_new_header = row.names_columns and (len(spread) > 1 or index > end or len(spread[0].phrases) > 2)
             is_form = row.is_form and (
-                is_filled_field(row.phrases[0].text) or _crossings(row, spread) or len(spread) < 2
+                is_filled_field(first) or is_field_name(first) or _crossings(row, spread) or len(spread) < 2
             )
             if is_new_header or is_form or not _lines_up(row, spread):
                 break
@@ -159,7 +162,7 @@ def _ends_table(row: Row, spread: Sequence[Row]) -> bool:
     in_first_column = row.x0 < spread[-1].phrases[0].x1
     numbering = numbering_of(row.text)
     is_numbered = numbering is not None and numbering.style not in ("•", "(a)")
-    has_begun = len(spread) > 1 or spread[0].names_columns
+    has_begun = len(spread) > 1 or spread[0].names_columns or (len(spread[0].phrases) > 2 and _has_values(spread))
     if in_first_column and (section_opening(row.text) or is_caption(row.text) or is_numbered):
         return True
     if row.height > 1.3 * max(other.height for other in spread[-8:]) and len(row.text) > 3 and len(spread) > 1:

@@ -66,6 +66,8 @@ def mark_header(cells: Sequence[Cell], stands_out: bool = False) -> None:
         depth += 1
         if not any(cell.column_span > 1 for cell in row):
             break
+    while depth and len(rows[depth - 1]) < 2:
+        depth -= 1
     if depth < len(rows) or sum(is_column_name(cell.text) for cell in cells) >= 2:
         for cell in cells:
             cell.is_header = cell.row < depth

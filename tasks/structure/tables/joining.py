@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from rapidfuzz import fuzz
 
@@ -36,7 +36,7 @@ class OpenTable:
         """
         depth = self._repeated_rows(cells)
         repeated, body = [c for c in cells if c.row < depth], [c for c in cells if c.row >= depth]
-        if not depth and (_has_own_header(cells) or not self._is_same_kind_of_data(cells)):
+        if not depth and (self._has_own_header(cells) or not self._is_same_kind_of_data(cells)):
             return None
         same_shape = column_count(cells) == column_count(self._latest)
         without_boxes = not any(cell.bbox for cell in cells)
@@ -59,6 +59,14 @@ class OpenTable:
         is_same = fuzz.ratio(*texts) >= 75 if self._header else texts[0] == texts[1]
         has_data = any(is_value(cell.text) or cell.row + cell.row_span > depth for cell in theirs)
         return depth if is_same and not has_data else 0
+
+    def _has_own_header(self, cells: Sequence[Cell]) -> bool:
+        """A first row without numbers may be only a result in words, if this table has such rows too."""
+        if sum(is_column_name(cell.text) for cell in cells if cell.row == 0) >= 2:
+            return True
+        rows = [list(row) for _, row in groupby((c for c in self._latest if not c.is_header), lambda c: c.row)]
+        in_words = any(len(row) > 1 and not any(is_value(cell.text) for cell in row) for row in rows)
+        return any(cell.is_header for cell in cells) and not in_words
 
     def _is_same_kind_of_data(self, cells: Sequence[Cell]) -> bool:
         shares = [_value_share([cell for cell in part if not cell.is_header]) for part in (self._latest, cells)]
@@ -125,10 +133,6 @@ class OpenTable:
                     place = {"row": cell.row + offset, "column": column, "column_span": free - column}
                     self._latest.append(replace(cell, **place, is_header=False))
         self.cells += self._latest
-
-
-def _has_own_header(cells: Sequence[Cell]) -> bool:
-    return sum(is_column_name(cell.text) for cell in cells if cell.row == 0) >= 2 or any(c.is_header for c in cells)
 
 
 def _value_share(cells: Sequence[Cell]) -> float:
