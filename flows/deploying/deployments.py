@@ -73,7 +73,7 @@ def _fields(declared: dict[str, Any], flow: Flow[..., Any], choices: Choices) ->
         "entrypoint": declared["entrypoint"],
         "pull_steps": [],
         "parameters": declared.get("parameters", {}) | taken,
-        "parameter_openapi_schema": flow.parameters.model_dump_for_openapi(),
+        "parameter_openapi_schema": flow.parameters.model_dump(exclude_unset=True),
         "enforce_parameter_schema": True,
         "work_pool_name": declared["work_pool"]["name"],
         "job_variables": declared["work_pool"]["job_variables"],

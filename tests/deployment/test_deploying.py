@@ -132,7 +132,7 @@ def test_a_run_killed_with_its_worker_is_marked_crashed_and_blocks_no_other(serv
     heartbeat = int(stored(server, INGEST).job_variables["env"]["PREFECT_FLOWS_HEARTBEAT_FREQUENCY"])
     assert rule.trigger.within.total_seconds() >= 3 * heartbeat
     rule.trigger.within = timedelta(seconds=10)
-    client.update_automation(rule.id, AutomationCore(**rule.model_dump(include=set(AutomationCore.model_fields))))
+    client.update_automation(rule.id, AutomationCore(name=rule.name, trigger=rule.trigger, actions=rule.actions))
     # Neither a command-line run, whose heartbeat is slower, nor another project's is this rule's business.
     others = [client.create_flow_run(ingest), client.create_flow_run(foreign_flow, tags=["chartlake"])]
 
@@ -155,6 +155,9 @@ def test_a_run_killed_with_its_worker_is_marked_crashed_and_blocks_no_other(serv
     message = wait_until(lambda: webhook, what="the webhook")[0]
     assert (message["event"], message["type"]) == ("run_crashed", "application/json")
     assert f"{run.id} of chartlake-ingest" in message["text"]
+
+    assert f"{DEAD_RUNS}: updated" in deploy()
+    assert client.read_automation(rule.id).trigger.within == timedelta(seconds=90)
 
 
 def test_the_retention_deployment_prunes_old_runs_of_chartlake_alone(server, deploy, inbox, tmp_path):
