@@ -12,9 +12,10 @@ import psutil
 from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, Stopped
 from chartlake.processes import start_child, stop_child
 from chartlake.settings import Settings
+from tasks.pages.worker_main import LOADED, LOADING
 
 PROGRAM = "tasks.pages.worker_main"
-_START_SECONDS = 1800
+_LOADING_SECONDS = 1800
 
 
 class Worker:
@@ -25,16 +26,13 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._channel: Connection | None = None
         self._closed = False
-        self._warm = False
+        self._is_loading = False
         self._pages = 0
         self._first_memory: int | None = None
 
     def call(self, action: str, arguments: tuple[Any, ...], pages: int = 1) -> Any:
         if self._process is None or self._process.poll() is not None:
             self._start()
-        if action != "count_pages" and not self._warm:
-            self._prepare(("warm_up", ()))
-            self._warm = True
         answer = self._exchange((action, arguments), self._settings.page_timeout_seconds * pages)
         if action == "read_pages":
             self._age(pages)
@@ -50,7 +48,7 @@ class Worker:
             stop_child(self._process)
             self._channel.close()
         self._process = self._channel = self._first_memory = None
-        self._warm, self._pages = False, 0
+        self._pages = 0
 
     def _start(self) -> None:
         self.stop()
@@ -59,40 +57,35 @@ class Worker:
         with theirs:
             self._process = start_child(PROGRAM, theirs, {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads})
         self._channel = Connection(ours.detach())
-        self._prepare(self._settings)
-
-    def _prepare(self, message: Any) -> None:
-        try:
-            self._exchange(message, _START_SECONDS)
-        except DocumentError as error:
-            if error.code is ErrorCode.WORKER_LOST:
-                raise
-            # No page is to blame, so no page may be recorded as failed.
-            raise ChartlakeError(
-                "A worker died while it loaded the engine. Check memory and the installation."
-            ) from None
+        self._is_loading = True
+        with suppress(OSError):
+            self._channel.send(self._settings)
 
     def _exchange(self, message: Any, seconds: float) -> Any:
         assert self._process and self._channel
         try:
-            if self._closed:
-                raise EOFError
-            self._channel.send(message)
-            answered = self._channel.poll(seconds)
-            answer = self._channel.recv() if answered else DocumentError(ErrorCode.PAGE_TIMEOUT)
+            if not self._closed:
+                self._channel.send(message)
+            while not self._closed and self._channel.poll(_LOADING_SECONDS if self._is_loading else seconds):
+                answer = self._channel.recv()
+                if isinstance(answer, Exception):
+                    raise answer
+                if answer not in (LOADING, LOADED):
+                    return answer
+                self._is_loading = answer == LOADING
+            code = ErrorCode.PAGE_TIMEOUT
         except (EOFError, OSError):
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(0 if self._closed else 5)
             # Killed from outside, by an operator or for memory: that says little about the page.
             killed = self._process.returncode in (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT)
-            answered, answer = False, DocumentError(ErrorCode.WORKER_LOST if killed else ErrorCode.PAGE_CRASHED)
-        if not answered:
-            self.stop()
+            code = ErrorCode.WORKER_LOST if killed else ErrorCode.PAGE_CRASHED
+        self.stop()
         if self._closed:
             raise Stopped
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+        if self._is_loading and code is not ErrorCode.WORKER_LOST:
+            raise ChartlakeError("A worker died while it loaded the engine. Check memory and the installation.")
+        raise DocumentError(code)
 
     def _age(self, pages: int) -> None:
         assert self._process

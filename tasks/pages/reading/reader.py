@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -42,8 +42,9 @@ class _Page:
 
 
 class PageReader:
-    def __init__(self, settings: ReadingSettings) -> None:
+    def __init__(self, settings: ReadingSettings, load: Callable[[ReadingSettings], Engine] = load_engine) -> None:
         self._settings = settings
+        self._load = load
         self._documents: OrderedDict[tuple[Path, int, int, int], Document] = OrderedDict()
         self._pictures: OrderedDict[str, EngineReading] = OrderedDict()
 
@@ -79,7 +80,7 @@ class PageReader:
 
     @cached_property
     def _engine(self) -> Engine:
-        return load_engine(self._settings)
+        return self._load(self._settings)
 
     def _document(self, path: Path) -> Document:
         # A path may come to hold another file.
