@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.readings import read_cached, second_reader
@@ -43,7 +44,7 @@ class Calibration:
     def lines(self) -> Iterator[str]:
         edges = (0.0, 0.5, 0.8, 0.95, 0.99, 1.01)
         error = 0.0
-        for low, high in zip(edges, edges[1:], strict=False):
+        for low, high in pairwise(edges):
             if inside := [outcome for outcome in self.outcomes if low <= outcome[0] < high]:
                 stated = sum(confidence for confidence, _ in inside) / len(inside)
                 right = Share(sum(is_right for _, is_right in inside), len(inside))

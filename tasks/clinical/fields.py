@@ -16,8 +16,8 @@ Marks = Mapping[Row, list[Mark]]
 
 _FILLER = ":#_.,;/()-=…"
 _BLANK = re.compile(rf"{pattern_of('blank')}(?:\t|$)|[\W_年月日时分岁]*$", re.IGNORECASE)
-_BEFORE_VALUE = re.compile(r"^\s*\([A-Za-z ,./]{3,}\)|^\t(?:[1il!|]|ie)(?=\s+\S{3})")
-"""A hint in brackets, or a colon that stands alone and was misread."""
+_BEFORE_VALUE = re.compile(r"^\t(?:[1il!|]|ie)(?=\s+\S{3})")
+"""A colon that stands alone and was misread."""
 _MUST_BE_READ = ("patient_id", "resident_id", "patient_name", "sex", "age", "birth_date")
 _MUST_BE_READ += ("admission_date", "discharge_date", "report_date", "collection_date")
 _FARTHEST = 10

@@ -111,6 +111,8 @@ class Grid:
         widest = max(other.right for found in records for own, other in found.cells if own is column)
         pitches = [b - a for a, b in pairwise(sorted(found.y for found in records if found.y != record.y))]
         following = min((found.y - line.y for found in records if found.y > line.y), default=min(pitches, default=1.0))
+        if line.y - cell.y > 2 * line.height or ("other" in line.roles and not is_fragment):
+            return False
         is_full = cell.right + (word + 4) * cell.height > edge
         is_tight = cell.right + (word + 1) * cell.height > widest and step < 0.87 * following
         return is_fragment or ((is_full or is_tight) and not LIST_MARKER.match(rest))
@@ -156,7 +158,9 @@ def find_grids(
 
 def _ends_table(row: Row, previous: Row, sheet: Sheet, marks: Marks) -> bool:
     text = row.text.text
-    is_sentence = len(row.cells) == 1 and (text.endswith(("。", ".")) or len(text) > 60) and len(text) > 12
+    is_sentence = (
+        len(row.cells) == 1 and len(text) > 12 and (text[-1] in "。." or len(text) > 60 or text.count(",") > 1)
+    )
     if row in sheet.taken or row.y - previous.y > 7 * row.height or (is_sentence and not _REMARK.match(text)):
         return True
     return any(

@@ -32,9 +32,16 @@ def read_headings(rows: Sequence[Row], position: int, headings: Terms[str]) -> t
         more = list(_known_columns(below, headings)) if below.y - row.y < 2.2 * row.height else []
         if not more:
             break
+        if len(row.cells) == len(columns) == 1 and len(more) > 1 and below.y - row.y > 1.2 * row.height:
+            return [], 0  # A caption such as "Results".
+        columns, more = (more, columns) if len(more) > len(columns) else (columns, more)
         columns += [new for new in more if not any(new.left < old.right and old.left < new.right for old in columns)]
         height += 1
-    unknown = [cell for cell in row.cells if all(cell.gap_to(column.left, column.right) > 0 for column in columns)]
+    unknown = [
+        cell
+        for cell in max(rows[position : position + height], key=lambda own: len(own.cells)).cells
+        if all(cell.gap_to(column.left, column.right) > 0 for column in columns)
+    ]
     columns += [Column("unknown", cell.left, cell.right) for cell in unknown]
     return _in_panels(sorted(columns, key=lambda column: column.left)), height
 
@@ -82,6 +89,8 @@ def _in_panels(columns: list[Column]) -> list[Column]:
             column.role == "name" and {"name", "value"} <= seen & rest
         ):
             panel, seen = panel + 1, set()
-        seen.add(column.role)
-        placed.append(Column(column.role, column.left, column.right, panel))
+        # A last column headed "Lab" or "Description" is not the name again.
+        role = "other" if column.role == "name" and {"name", "value"} <= seen else column.role
+        seen.add(role)
+        placed.append(Column(role, column.left, column.right, panel))
     return placed

@@ -12,6 +12,7 @@ _NUMBERING = re.compile(
     r"(?:^|\t)\s*(?:[(\[]?(?:\d{1,2}[a-z]?|[IVX]{1,4}|[A-H]|[一二三四五六七八九十]{1,2})[.、)\]]|\d\d?(?:\.\d\d?)*(?= |$)"
     r"|第.{1,2}(?:部分|节|章)|(?i:section|part) \w{1,2}[.:]?|[•●■◆▶▌*#\[(]+)\s*$"
 )
+_HINT = re.compile(r"\s*\([^\d()]+\)")
 _ID_PREFIX = re.compile(r"[A-Z]-?\d")
 _ANOTHERS = re.compile(rf"{pattern_of('other_owner')}(?:'s)?\.? ?$", re.IGNORECASE)
 _REST_OF_HEADING = re.compile(r"(?: ?(?:&|/|and\b|AND\b)[A-Za-z &/-]{2,40}| ?\([^()\t]{1,32}\))?[.)\]]?(?=\t|$)")
@@ -49,7 +50,7 @@ def find_marks(row: Row, vocabulary: Vocabulary) -> list[Mark]:
         follows_label = bool(marks) and marks[-1].label.topic is None and hit.start - marks[-1].end < 40
         ends_phrase = not before.rstrip(" ")[-1:].isalpha() or (before[-1] == " " and is_chinese)
         end = colon.end() if colon else hit.end
-        if not starts_cell and _ANOTHERS.search(before):
+        if not starts_cell and label.id_kind in (None, "other") and _ANOTHERS.search(before):
             label = Label()
         if colon:
             is_label = starts_cell or ends_phrase or follows_label or (not is_chinese and not before[-1].isascii())
@@ -63,6 +64,7 @@ def find_marks(row: Row, vocabulary: Vocabulary) -> list[Mark]:
             is_label = (starts_cell or follows_label or (is_chinese and ends_phrase)) and not text[hit.start].islower()
             # "Patient" alone is a label over a table's cell, but a mere word in a sentence.
             is_label &= not label.needs_colon or (starts_cell and text[hit.end : hit.end + 1] == "\t")
+            end = hint.end() if (hint := _HINT.match(text, hit.end)) else end
         # In "MRN: MRN-0042" the second is part of the value, and "R: 20" is a rate of breathing.
         is_prefix = not colon and _ID_PREFIX.match(text, hit.end - 1)
         if is_prefix and (text[hit.end] == "-" or (marks and not text[marks[-1].end : hit.start].strip())):

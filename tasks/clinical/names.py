@@ -10,6 +10,9 @@ _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 _SPECIMEN = re.compile(
     r"(?i)^(?:血清|血浆|全血|serum |plasma |blood |s\. ?)|(?:测定|检测|定量|[,;]? (?:serum|plasma|level))$"
 )
+_CORE = re.compile(
+    r"(?:注射用|盐酸|[\u4e00-\u9fff]{1,2}酸(?=.{4}))?(.+?)(?:(?:肠溶|[缓控]释|分散)?(?:片|胶囊)|注射液|颗粒)?\s*(?:[(\[]|$)"
+)
 _UNSURE_CHARACTER = 0.9
 
 
@@ -36,12 +39,13 @@ def mended_name(name: Text, terms: Terms[Concept]) -> str:
     confidences = name.confidences()
     if not confidences or min(confidences) >= _UNSURE_CHARACTER or terms.get(name.text):
         return name.printed
-    head = name[: len(re.split(r"[(\[]", name.text)[0])]
-    key, term = key_of(head.text), terms.nearest_key(head.text)
+    core = _CORE.match(name.text)
+    start, head = (core.start(1), name.group(core, 1)) if core else (0, name)
+    key, term = key_of(head.text), terms.nearest_key(head.text, shortest=3)
     if terms.get(head.text) or term is None or len(term) != len(key):
         return name.printed
     wrong = next(index for index in range(len(key)) if key[index] != term[index])
-    position = [index for index, character in enumerate(head.text) if key_of(character)][wrong]
+    position = [index for index, character in enumerate(head.text, start) if key_of(character)][wrong]
     if min(name[position : position + 1].confidences() or [1.0]) >= _UNSURE_CHARACTER:
         return name.printed
     is_capital = head.text.isupper() or (position == 0 and not head.text[0].islower())

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from chartlake.records.clinical import Field
 from tasks.clinical.field_values import Value
 from tasks.clinical.fields import field_finding
 from tasks.clinical.finding import Finding
 from tasks.clinical.sections import Section
-from tasks.clinical.text import squash, unwrap
+from tasks.clinical.text import Text, squash, unwrap
 from tasks.clinical.vocabulary import Topic
 
 
@@ -82,7 +83,7 @@ _NO_LESION_AFTER = re.compile(r"(?i) ?(?:from|above|below|proximal|distal|slices
 def find_vital_signs(section: Section) -> Iterator[Finding[Field]]:
     if section.topic in (Topic.PLAN, Topic.NOTES, Topic.MEDICATIONS, Topic.FINDINGS):
         return
-    for text in section.paragraphs():
+    for text in (*section.paragraphs(), *_headed_cells(section)):
         for sign in _SIGNS:
             for match in sign.pattern.finditer(text.text):
                 numbers = [float(number) for number in match["value"].split("/")]
@@ -97,6 +98,15 @@ def find_vital_signs(section: Section) -> Iterator[Finding[Field]]:
                 finding = field_finding(sign.name, value)
                 finding.row.raw_text = text[match.start("value") : match.end()].printed
                 yield finding
+
+
+def _headed_cells(section: Section) -> Iterator[Text]:
+    """Each cell of a row of numbers, after the heading that stands over it."""
+    for above, below in pairwise(stretch.row for stretch in section.stretches):
+        if len(above.cells) == len(below.cells) > 2 and all(cell.text.text[0].isdigit() for cell in below.cells):
+            yield from (
+                Text.join([head.text, cell.text], ": ") for head, cell in zip(above.cells, below.cells, strict=True)
+            )
 
 
 def find_report_text(sections: list[Section]) -> Iterator[Finding[Field]]:

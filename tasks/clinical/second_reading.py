@@ -8,12 +8,28 @@ from chartlake.records.page import Crop, Line, SecondReader
 from tasks.clinical.text import Run, Text, fold, squash
 
 _SAME = str.maketrans(
-    {"~": "-", "一": "-", "×": "x", "X": "x", "μ": "u", "·": ".", "L": "l", "G": "g", "M": "m", "†": "+", "。": "."}
+    {
+        "~": "-",
+        "一": "-",
+        "十": "+",
+        "士": "±",
+        "×": "x",
+        "X": "x",
+        "μ": "u",
+        "·": ".",
+        "L": "l",
+        "G": "g",
+        "M": "m",
+        "†": "+",
+        "。": ".",
+    }
 )
 _LOOK_ALIKES = str.maketrans("Iil|OoDQ", "11110000")
 _CHANGES_A_VALUE = "0123456789<>≤≥+-.±"
 _REACH = 8
 """How many characters beside a value may be read with it, so that its crop ends between words."""
+_BEYOND_THE_LINE = 0.8
+"""In text heights."""
 _BLOCK_CONTEXT = 3
 
 
@@ -40,15 +56,20 @@ def ask(values: Sequence[tuple[Text, Text]], second_reader: SecondReader, varian
 
 
 def _crop(run: Run, variant: int) -> Crop | None:
-    source = run.source
+    source, number = run.source, run.source.page.page_number
     if source.is_laid_out:
-        return (
-            Crop(page_number=source.page_number, bbox=source.block, variant=variant, whole_block=True)
-            if source.block
-            else None
-        )
+        return Crop(page_number=number, bbox=source.block, variant=variant, whole_block=True) if source.block else None
     start, end = _widened(run)
-    return Crop(page_number=source.page_number, bbox=source.line.span_box(start, end), variant=variant)
+    x0, y0, x1, y1 = source.line.span_box(start, end)
+    # A line's box may have left out a minus or a last digit, so a crop at its end looks a little further.
+    room = _BEYOND_THE_LINE * (source.line.text_height or y1 - y0) / source.aspect
+    others = [line.bbox for line in source.page.lines if line is not source.line]
+    level = [box for box in (*others, *source.page.rules) if box[1] < (y0 + y1) / 2 < box[3]]
+    if run.start == 0:
+        x0 = min(x0, max([x0 - room, 0, *(box[2] + room / 3 for box in level if box[0] < x0)]))
+    if run.end == len(source.line.text):
+        x1 = max(x1, min([x1 + room, 1, *(box[0] - room / 3 for box in level if box[2] > x1)]))
+    return Crop(page_number=number, bbox=(x0, y0, x1, y1), variant=variant)
 
 
 def _widened(run: Run) -> tuple[int, int]:

@@ -82,9 +82,9 @@ def find_sections(sheets: Sequence[Sheet], marks: Marks, vocabulary: Vocabulary)
 
 def _right_margin(rows: list[Row], sheet: Sheet) -> float:
     """Where three long lines end alike. Failing that, the page is taken to have even margins."""
-    long = sorted((row.cells[-1] for row in rows if len(row.cells[-1].text) > 24), key=lambda cell: -cell.right)
+    long = sorted((row.cells[-1] for row in rows if not LIST_MARKER.match(row.text.text)), key=lambda cell: -cell.right)
     for first, third in zip(long[:3], long[2:], strict=False):
-        if first.right - third.right < 1.5 * first.height and first.right - first.left > 0.35 * sheet.aspect:
+        if first.right - third.right < 1.5 * first.height and third.right - third.left > 28 * third.height:
             return first.right
     left = min((row.cells[0].left for row in sheet.rows), default=0.0)
     return max([0.95 * sheet.aspect - left, *(row.cells[-1].right for row in rows)])

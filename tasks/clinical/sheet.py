@@ -90,12 +90,12 @@ def lay_out(reading: PageReading, blocks: Sequence[Block]) -> Sheet:
     """`blocks` are those that touch the page."""
     aspect = reading.width / reading.height if reading.height else 0.707
     lines = [line for line in reading.lines if not line.vertical and abs(line.slope) / aspect < _STEEPEST_TEXT]
-    cells = [cell for line in lines for cell in _cells_of(Source(line, reading.page_number, aspect))]
+    cells = [cell for line in lines for cell in _cells_of(Source(line, reading, aspect))]
     is_flat = all(line.from_text_layer and not line.slope for line in lines)
     rows = chain(cells) if is_flat else _straightened(cells, lines, aspect)
     if any(region.text or region.html for region in reading.regions):
         unread = [b for b in blocks if not (b.bbox and any(_holds(b.bbox, line.bbox) for line in lines))]
-        rows += _block_rows(unread, reading.page_number, aspect)
+        rows += _block_rows(unread, reading, aspect)
     margins = [b.bbox for b in blocks if b.bbox and b.kind in (BlockKind.HEADER, BlockKind.FOOTER)]
     return Sheet(
         page_number=reading.page_number,
@@ -193,9 +193,10 @@ def _split_at_gaps(text: Text, gap: float) -> Iterator[Text]:
     yield text[start:]
 
 
-def _block_rows(blocks: Sequence[Block], page_number: int, aspect: float) -> list[Row]:
+def _block_rows(blocks: Sequence[Block], reading: PageReading, aspect: float) -> list[Row]:
     """Blocks of an engine that gives no lines, set one under the other below the page, tables on an even grid."""
     rows: list[Row] = []
+    page_number = reading.page_number
     for block in blocks:
         printed: dict[int, list[tuple[str, float, float]]] = {}
         for cell in block.cells:
@@ -210,7 +211,7 @@ def _block_rows(blocks: Sequence[Block], page_number: int, aspect: float) -> lis
             for text, left, widest in texts:
                 right = left + min(widest, 0.004 * len(text))
                 line = Line(text=" ".join(text.splitlines()), bbox=(left, top, right, top + _LAID_OUT_HEIGHT))
-                cells += _cells_of(Source(line, page_number, aspect, is_laid_out=True, block=box))
+                cells += _cells_of(Source(line, reading, aspect, is_laid_out=True, block=box))
             if cells:
                 rows.append(Row(sorted(cells, key=lambda cell: cell.left)))
     return rows

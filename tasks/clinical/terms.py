@@ -71,10 +71,10 @@ class Terms(Generic[Entry]):
     def nearest(self, term: str) -> Entry | None:
         return self._entries.get(self.nearest_key(term) or "")
 
-    def nearest_key(self, term: str) -> str | None:
-        """The key of the one entry that is a single character away, where no digit is involved. Short terms have none."""
+    def nearest_key(self, term: str, shortest: int = 4) -> str | None:
+        """The key of the one entry that is a single character away, where no digit is involved. `shortest` is for Chinese."""
         key = key_of(term)
-        if len(key) < (4 if HAS_HAN.search(key) else 7):
+        if len(key) < (shortest if HAS_HAN.search(key) else 7):
             return None
         # One edit leaves one half of a term as it was.
         half = len(key) // 2

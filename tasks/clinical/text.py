@@ -8,7 +8,7 @@ from functools import cache
 from typing import Self
 
 from chartlake.records import Box
-from chartlake.records.page import Line
+from chartlake.records.page import Line, PageReading
 
 HAN = "\u3400-\u9fff"
 HAS_HAN = re.compile(f"[{HAN}]")
@@ -20,7 +20,7 @@ class Source:
     """A line of a page."""
 
     line: Line
-    page_number: int
+    page: PageReading
     aspect: float
     """Page width over height. Positions across are multiplied by it, so that both axes share one unit."""
     is_laid_out: bool = False
@@ -150,13 +150,13 @@ class Text:
 
     @property
     def page_number(self) -> int:
-        return next(self._inked())[0].page_number
+        return next(self._inked())[0].page.page_number
 
     @property
     def box(self) -> Box | None:
         """Around what is printed on its first page."""
         runs = self.runs()
-        boxes = [box for run in runs if run.source.page_number == runs[0].source.page_number and (box := run.box)]
+        boxes = [box for run in runs if run.source.page is runs[0].source.page and (box := run.box)]
         if not boxes:
             return None
         x0, y0, x1, y1 = zip(*boxes, strict=True)

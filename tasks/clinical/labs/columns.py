@@ -9,9 +9,14 @@ from statistics import median
 from tasks.clinical.headings import Column
 from tasks.clinical.labs.grammar import HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, TOKEN
 from tasks.clinical.sheet import Cell, Row
+from tasks.clinical.text import Text
 from tasks.clinical.vocabulary import Vocabulary
 
 HAS_WORD = re.compile(r"[^\W\d_]{2}|[A-Z\u3400-\u9fff]")
+_MISREAD_SIGN = re.compile(r"(?:[阴阳]性)?\(?(?:[1-4]?[十+]{1,4}|[-一士])\)?")
+_REFERENCE_LABEL = re.compile(
+    r"(?i)(?:(?:参考|正常)(?:值|范围|区间)+|(?:ref(?:erence|\.)?|normal) (?:range|interval|values?))\s*:?\s*(?=[^\s:])"
+)
 _MOST_TOKENS = 18
 
 
@@ -63,15 +68,28 @@ def place_rows(rows: Sequence[Row], columns: list[Column]) -> list[Piece]:
 
 
 def place_row(row: Row, columns: Sequence[Column]) -> list[Piece]:
+    if label := _REFERENCE_LABEL.match(row.text.text):
+        # Phone apps print the range on a line of its own, under the name.
+        cell = row.cells[0].part(row.text[label.end() :])
+        return [Piece(cell, Column("reference", cell.left, cell.right, columns[0].panel), row)]
     pieces = []
-    for cell in row.cells:
-        touched = sum(cell.gap_to(column.left, column.right) < 0.5 * cell.height for column in columns)
+    for cell in map(_with_signs, row.cells):
+        touched = sum(cell.gap_to(column.left, column.right) < 1.5 * cell.height for column in columns)
         text = cell.text.text
         tokens = [match.span() for match in TOKEN.finditer(text)] if touched > 1 else []
         if not 1 < len(tokens) <= _MOST_TOKENS:
             tokens = [(0, len(text))]
         pieces += _cheapest_split(cell, tokens, columns, row)
     return pieces
+
+
+def _with_signs(cell: Cell) -> Cell:
+    """OCR takes a lone plus or minus for the Chinese character that looks like it."""
+    text = cell.text
+    if text.is_exact or not _MISREAD_SIGN.fullmatch(text.text):
+        return cell
+    signs = text.text.translate(str.maketrans("十一士", "+-±"))
+    return replace(cell, text=Text(signs, signs, text.origins))
 
 
 def _cheapest_split(cell: Cell, tokens: list[tuple[int, int]], columns: Sequence[Column], row: Row) -> list[Piece]:
@@ -104,9 +122,13 @@ def _cheapest_split(cell: Cell, tokens: list[tuple[int, int]], columns: Sequence
 
 
 def _cost(cell: Cell, column: Column, columns: Sequence[Column]) -> float:
-    covered = sum(other is not column and cell.left < (other.left + other.right) / 2 < cell.right for other in columns)
+    covered = sum(
+        min(max(min(cell.right, other.right) - max(cell.left, other.left), 0) / cell.height, 1.25)
+        for other in columns
+        if other is not column
+    )
     gap = max(cell.gap_to(column.left, column.right), 0) / cell.height
-    return gap + 2.5 * covered + _misfit(cell.text.text, column.role)
+    return gap + 2 * covered + _misfit(cell.text.text, column.role)
 
 
 @lru_cache(maxsize=8192)

@@ -12,7 +12,7 @@ from tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
 from tasks.clinical.units import UNIT
 
 _NAME_START = re.compile(
-    rf"(?:[*★☆#△▲※•·●]\s*|\d{{1,2}}(?:[.、)](?!\d)\s*|\s+(?=[{HAN}*★A-Za-z])(?!(?i:OH|hydroxy|h(?:ou)?rs?\b)|羟|小时)))+"
+    rf"(?:[*★☆#△▲※•·●]\s*|\d{{1,2}}(?:[.、)](?!\d)\s*|\s+(?=[{HAN}*★A-Za-zα-ω]|2[45])(?!(?i:OH|hydroxy|h(?:ou)?rs?\b)|羟|小时)))+"
 )
 _NAME_END = re.compile(r"(?:\s*[:.…_=]+|\s+-+|\s*[↑↓]+)+$")
 _ROW_NUMBER = re.compile(rf"\d{{1,2}}(?=[{HAN}*★α-ω]|[A-Z][{HAN}-])(?!羟|小时|分钟|型|项)")
@@ -90,7 +90,7 @@ class Entry:
         """Whether it is a sentence that happens to run across the columns."""
         sources = [piece.cell.text.runs()[0].source for piece in self.pieces]
         whole = " ".join(piece.cell.text.text for piece in self.pieces)
-        is_one_cell = len(self.pieces[0].row.cells) == 1 and len(set(sources)) == 1
+        is_one_cell = self.roles != {"reference"} and len(self.pieces[0].row.cells) == 1 and len(set(sources)) == 1
         words = len(re.findall("[a-z]{2,}", whole)) + len(HAS_HAN.findall(whole)) / 3
         is_result = any(IS_VALUE.fullmatch(text) for text in self.texts("value")) and words < 7
         is_broad = len(self.pieces) > 1 or words > 9 or self.has("value")

@@ -33,7 +33,7 @@ IS_REFERENCE = re.compile(rf"(?:{FLAG}\s*)?[(\[]?\s*(?:{RANGE}|{_COMPARATOR}\s?{
 TOKEN = re.compile(rf"{FLAG}|(?=\d)(?i:{POWER})\S*|{RANGE}|{NUMBER}|{UNIT}|[^\W\d_]+|\S")
 
 _RANGE_ENDS = re.compile(
-    rf"(?P<low>[-+]?{_DIGITS})\s?%?\s?(?:--(?=\d)|[-~一至]{{1,3}}?|(?i:to))\s?(?P<high>[-+]?{_DIGITS})"
+    rf"(?P<low>(?:(?P<minus>-)|\+)?{_DIGITS})\s?%?\s?(?:(?(minus)(?!)|-{{2,3}})|[-~一至]{{1,3}}?|(?i:to))\s?(?P<high>[-+]?{_DIGITS})"
 )
 _ONE_END = re.compile(rf"(?P<comparator>{_COMPARATOR})\s?(?P<bound>-?{_DIGITS})")
 _BY_SEX = re.compile(r"(?P<female>女性?|(?i:\bfemales?\b|\bwomen\b)|\bF\b)|男性?|(?i:\bmales?\b|\bmen\b)|\bM\b")

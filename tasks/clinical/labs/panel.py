@@ -206,7 +206,7 @@ class Panel:
         for index, (entry, parts) in enumerate(results):
             if not parts.value:
                 continue
-            value = entry.of_role("value")[0].cell
+            value = entry.of_role("value")[0].cell.part(parts.value)
             names = [piece.cell.y for piece in entry.of_role("name")] or [value.y]
             offset = min(abs(value.y - y) for y in (*names, median(names)))
             pitch = min(
@@ -216,7 +216,7 @@ class Panel:
             if has_slipped or offset > 0.38 * pitch:
                 parts.doubts.append(_UNCLEAR_ROW)
             neighbours = [
-                other.of_role("value")[0].cell
+                value.part(own.value)
                 for other, own in results[max(index - 3, 0) : index + 4]
                 if own.value and other is not entry
             ]

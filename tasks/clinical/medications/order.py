@@ -38,7 +38,7 @@ _STRENGTH_BEFORE = re.compile(r"(?:规格|含量|含|strength|每[片粒支袋]�
 _DAILY_BEFORE = re.compile(r"(?:每[日天]|一[日天]|日剂?量|daily dose)[\s:]*$", re.IGNORECASE)
 _DAILY_AFTER = re.compile(r" ?(?:/ ?(?:[日天]|d\b|day|kg|m2|m²|h|min)|per (?:day|kg|hour))", re.IGNORECASE)
 _PER_PIECE = re.compile(
-    r" ?(?:/|per )(?: ?[\d.]* ?(?:m[l1]|g\b)|[片粒支袋瓶包丸喷揿吸贴]|(?:tab|cap|actuat|puff|dose|spray|vial)[a-z]*)| ?: ?[\d.]+ ?[mμu]?[gl]",
+    r" ?(?:/|per )(?: ?[\d.]* ?(?:m[l1]|g\b)|[片粒支袋瓶包丸喷揿吸贴]|(?:tab|cap|actuat|puff|dose|spray|vial)[a-z]*)| ?: ?[\d.]+ ?(?:[mμu]?[gl]|万?单位|i?u)",
     re.IGNORECASE,
 )
 _TIMES_PACK = re.compile(
@@ -50,6 +50,9 @@ _MOST_PIECES_A_DOSE = 8
 
 def read_order(name: Text, directions: Text, vocabulary: Vocabulary, *, is_herbal: bool = False) -> Finding[Medication]:
     """`directions` is all of the order but its name."""
+    if is_herbal:
+        # The lines after the last herb are about the whole decoction.
+        directions = directions[: len(directions.text.split("\n")[0])]
     amounts = _amounts(directions)
     route = next((directions.group(match) for match in ROUTE.finditer(directions.text)), Text())
     frequency = _frequency(directions)

@@ -13,7 +13,7 @@ from tasks.clinical.text import HAN, HAS_HAN, Text
 from tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
 
 # In a mask, these stand for the characters of amounts, of directions and of list markers.
-_AMOUNT, _DIRECTION, _MARKER, _NAME = "\x01", "\x02", "\x03", "N"
+_AMOUNT, _DIRECTION, _MARKER = "\x01", "\x02", "\x03"
 _FORM = re.compile(pattern_of("drug_form"), re.IGNORECASE)
 _STEM = re.compile(pattern_of("drug_stem"), re.IGNORECASE)
 _INSTRUCTION = re.compile(pattern_of("instruction"), re.IGNORECASE)
@@ -23,9 +23,10 @@ _STOP_BEFORE = re.compile(pattern_of("stop_before"), re.IGNORECASE)
 _GO_BEFORE = re.compile(pattern_of("go_before"), re.IGNORECASE)
 STOP_AFTER = re.compile(pattern_of("stop_after"), re.IGNORECASE)
 _MARKERS = re.compile(
-    rf"(?:^|(?<=[\n;。\t])|(?<=[^\d.] )(?=\(?\d)) ?(?:{LIST_MARKER.pattern}|(?<![^\n])\d\d? (?=[A-Z{HAN}])|\d\d?\.(?=\d\.?\d?%))"
+    rf"(?:^|(?<=[\n;。\t])|(?<=[^\d.] )(?=\(?\d)) ?(?:{LIST_MARKER.pattern}|(?<![^\n])\d\d? (?=[A-Z{HAN}])|[1-9]\d?\.(?=0\.\d+%|[125]0%|5%))"
 )
 _FREE_WORDS = re.compile(r"(?:[^\x01-\x03\n\t;。,、:+()]|\([^()\x01\n\t]{1,24}\))+")
+_HERB = re.compile(rf"[{HAN}]{{2,6}}(?<![片囊液粒丸])(?:\(.{{1,4}}\))?")
 _CLAUSE_START = re.compile(r"[\n;。,、\x03]|\. (?=[A-Z])")
 _CONTINUATION = re.compile(r"\n[ \t(]*(?:[\x01\x02×*#a-z]|x ?\d)")
 _LISTS = (Topic.MEDICATIONS, Topic.DIRECTIONS, Topic.PLAN)
@@ -55,10 +56,11 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_prescription: 
         end = _order_end(mask, name.end, limit)
         lead = text[start : name.start] if _DIRECTION in mask[start : name.start] else Text()
         directions = Text.join([text[name.end : end], lead], "\t")
+        is_herb = is_herbal and _HERB.fullmatch(text.text, name.start, name.end) is not None
         stop = _stop_before(text.text, name.start)
         if stop is True or STOP_AFTER.search(directions.text):
             continue
-        finding = read_order(text[name.start : name.end], directions, vocabulary, is_herbal=is_herbal)
+        finding = read_order(text[name.start : name.end], directions, vocabulary, is_herbal=is_herb)
         row = finding.row
         is_directed = bool(row.route or row.frequency)
         is_bare_item = name.opens_item and section.topic is Topic.MEDICATIONS and len(directions) < 40
@@ -72,7 +74,7 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_prescription: 
             finding.doubts.append("it follows a drug that was stopped, and may be stopped too")
         if not name.is_known and not name.opens_item and not is_herbal and not _FORM.search(row.name):
             finding.doubts.append("it is not clear where the drug's name begins")
-        if is_herbal and not is_directed:
+        if is_herb and not is_directed:
             # How a decoction is taken is printed once, for all of its herbs.
             route, frequency = (
                 next((text.group(m).printed for m in p.finditer(text.text)), None) for p in (ROUTE, FREQUENCY)
@@ -83,23 +85,18 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_prescription: 
 
 
 def mask_of(text: str, vocabulary: Vocabulary) -> str:
-    """The text with what is no part of a name blotted out. Known names go first, for some hold digits or routes."""
-    mask = text
+    """The text with what is no part of a name blotted out. Known names are spared, for some hold digits or routes."""
+    spared = list(_blot(_MARKERS, _MARKER, text))
     for hit in vocabulary.drugs.find(text):
-        if not (hit.entry.is_herb and hit.end - hit.start < 2):
-            mask = mask[: hit.start] + _NAME * (hit.end - hit.start) + mask[hit.end :]
-    marked = _MARKERS.sub(lambda match: _MARKER * len(match[0]), text)
-    mask = "".join(new if new == _MARKER else old for old, new in zip(mask, marked, strict=True))
-    # "N" would hide the edge of a word, so the patterns run on a copy with a neutral blot.
-    plain = "".join("~" if old == _NAME != original else old for old, original in zip(mask, text, strict=True))
-    plain = re.sub(
-        r"口服(?=溶?液|混悬)|注射(?=[液用剂])|吸入(?=[剂用]|[粉气]雾|溶液)|滴[眼鼻耳](?=[液剂])|(?i:oral(?= (?:tab|cap|sol|sus)))",
-        lambda m: "~" * len(m[0]),
-        plain,
-    )
+        spared[hit.start : hit.end] = "^" * (hit.end - hit.start)
+    mask = "".join(spared)
     for pattern, blot in ((FREQUENCY, _DIRECTION), (AMOUNT, _AMOUNT), (ROUTE, _DIRECTION), (_INSTRUCTION, _DIRECTION)):
-        plain = pattern.sub(lambda match, blot=blot: blot * len(match[0]), plain)  # type: ignore[misc]
-    return "".join(new if new in "\x01\x02\x03" else original for new, original in zip(plain, text, strict=True))
+        mask = _blot(pattern, blot, mask)
+    return "".join(original if new == "^" else new for new, original in zip(mask, text, strict=True))
+
+
+def _blot(pattern: re.Pattern[str], blot: str, text: str) -> str:
+    return pattern.sub(lambda match: blot * len(match[0]), text)
 
 
 def _names(text: str, mask: str, vocabulary: Vocabulary, *, is_listed: bool, is_form: bool) -> Iterator[_Name]:

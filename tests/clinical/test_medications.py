@@ -1,0 +1,165 @@
+import pytest
+
+from tests.clinical.pages import columns, extract
+
+ORDERS = [
+    ("1. 地高辛片 0.125mg 口服 qd", "地高辛片", "0.125mg", None, "口服", "qd"),
+    ("阿司匹林肠溶片100mg口服每日一次", "阿司匹林肠溶片", "100mg", None, "口服", "每日一次"),
+    ("1.阿莫西林胶囊 0.25g×24粒\n   用法：每次0.5g 每日三次 口服", "阿莫西林胶囊", "0.5g", "0.25g", "口服", "每日三次"),
+    ("硝苯地平控释片  30mg*7片/盒  2盒\n    Sig: 30mg  po  q.d.", "硝苯地平控释片", "30mg", "30mg", "po", "q.d."),
+    ("盐酸二甲双胍片(0.5g) 一次2片 一日2次 口服", "盐酸二甲双胍片", "2片", "0.5g", "口服", "一日2次"),
+    ("头孢呋辛酯片 0.25g/片 12片\n用法：口服 1片 bid", "头孢呋辛酯片", "1片", "0.25g", "口服", "bid"),
+    ("阿托伐他汀钙片 20mg×7片×2盒\n20mg 口服 qn", "阿托伐他汀钙片", "20mg", "20mg", "口服", "qn"),
+    ("左甲状腺素钠片（优甲乐） 50μg 口服 1次/日", "左甲状腺素钠片（优甲乐）", "50μg", None, "口服", "1次/日"),
+    ("维生素B1片 10mg po tid", "维生素B1片", "10mg", None, "po", "tid"),
+    ("0.9%氯化钠注射液 250ml ivgtt qd", "0.9%氯化钠注射液", "250ml", None, "ivgtt", "qd"),
+    ("注射用青霉素钠 80万U 肌注 q8h", "注射用青霉素钠", "80万U", None, "肌注", "q8h"),
+    ("蓝芩口服液 10ml×6支\n用法：10ml/次 3次/天", "蓝芩口服液", "10ml", "10ml", None, "3次/天"),
+    ("氨溴索注射液 2ml:15mg 每次30mg 静脉滴注 bid", "氨溴索注射液", "30mg", "2ml:15mg", "静脉滴注", "bid"),
+    ("（1）替普瑞酮胶囊，每次50mg，每日3次，饭后口服。", "替普瑞酮胶囊", "50mg", None, "口服", "每日3次"),
+    ("华法林钠片 2.5mg×60片 用法：半片 口服 每晚一次", "华法林钠片", "半片", "2.5mg", "口服", "每晚一次"),
+    ("继续口服氯吡格雷75mg qd", "氯吡格雷", "75mg", None, "口服", "qd"),
+    ("氯雷他定片 10mg 口服 qd 抗过敏", "氯雷他定片", "10mg", None, "口服", "qd"),
+    ("甘精胰岛素注射液 3ml:300单位 12单位 皮下注射 睡前", "甘精胰岛素注射液", "12单位", "3ml:300单位", "皮下注射", "睡前"),
+    ("1. Lisinopril 10 mg PO daily", "Lisinopril", "10 mg", None, "PO", "daily"),
+    ("Metformin 500 mg tablet, take 1 tablet by mouth twice daily", "Metformin", "500 mg", "500 mg", "by mouth", "twice daily"),
+    ("Furosemide 20 mg tab\nSig: Take 2 tablets p.o. b.i.d.\nDisp: 60 tablets  Refills: 2", "Furosemide", "2 tablets", "20 mg", "p.o.", "b.i.d."),
+    ("Amoxicillin 500 mg capsules #21\nTake one capsule orally three times a day", "Amoxicillin", "500 mg", "500 mg", "orally", "three times a day"),
+    ("Amoxicillin 250 mg/5 mL suspension, give 5 mL PO q8h", "Amoxicillin", "5 mL", "250 mg/5 mL", "PO", "q8h"),
+    ("- Acetaminophen 650 mg PO q6h p.r.n. pain, max 3,000 mg/day", "Acetaminophen", "650 mg", None, "PO", "q6h p.r.n."),
+    ("Metoprolol succinate ER 25 mg by mouth once daily; hold if HR < 50", "Metoprolol succinate ER", "25 mg", None, "by mouth", "once daily"),
+    ("Insulin glargine 100 units/mL, inject 18 units subcutaneously at bedtime", "Insulin glargine", "18 units", "100 units/mL", "subcutaneously", "at bedtime"),
+    ("Albuterol HFA 90 mcg/actuation 2 puffs inhaled q4h prn", "Albuterol HFA", "2 puffs", "90 mcg", "inhaled", "q4h prn"),
+    ("Tab. Zerodex 100 mg 1-0-1 x 5 days", "Tab. Zerodex", "100 mg", None, None, "1-0-1"),
+    ("Vitamin D3 1,000 IU PO daily", "Vitamin D3", "1,000 IU", None, "PO", "daily"),
+    ("Quorvatide 0.5 mg SC weekly", "Quorvatide", "0.5 mg", None, "SC", "weekly"),
+    ("Sacubitril/valsartan 49/51 mg PO BID", "Sacubitril/valsartan", "49/51 mg", None, "PO", "BID"),
+    ("Atorvastatin (Lipitor) 40 mg oral tablet, 1 tab PO nightly", "Atorvastatin (Lipitor)", "40 mg", "40 mg", "PO", "nightly"),
+    ("Warfarin - Dose: 5 mg; Route: oral; Frequency: daily", "Warfarin", "5 mg", None, "oral", "daily"),
+    ("Levothyroxine 50 mcg, oral, every morning before breakfast", "Levothyroxine", "50 mcg", None, "oral", "every morning"),
+]
+
+
+@pytest.mark.parametrize("order", ORDERS, ids=lambda order: order[1])
+def test_an_order_is_read_as_printed(order):
+    content = extract(f"Medications:\n{order[0]}")
+    assert columns(content.medications, "name", "dose", "strength", "route", "frequency", status=None) == [order[1:]]
+    assert content.medications[0].reasons == []
+    assert content.lab_results == []
+
+
+@pytest.mark.parametrize(
+    ("order", "reason"),
+    [
+        ("地高辛片 125mg 口服 qd", "not plausible"),
+        ("Levothyroxine 50 mg PO daily", "not plausible"),
+        ("Warfarin 25 mg PO daily", "not plausible"),
+        ("阿莫西林胶囊 0.25g×24粒", "no dose could be read"),
+        ("阿莫西林胶囊 0.25g×24粒 2盒\n用法：口服 每日三次", "no dose could be read"),
+        ("阿莫西林胶囊 0.25g 6粒", "quantity to dispense"),
+        ("Atorvastatin 20 mg", "not the strength"),
+        ("Prednisone 40 mg PO daily for 3 days, then 20 mg daily", "changes over time"),
+        ("Gentamicin 5 mg/kg IV daily", "body weight"),
+        ("Tab. Metformin 500 mg 2-0-2", "number of tablets"),
+        ("Metformin 500 mg, take 2 by mouth daily", "not the strength"),
+        ("Tab Dolo 650 1-0-1", "no dose could be read"),
+    ],
+)
+def test_a_doubtful_order_is_kept_for_review(order, reason):
+    (row,) = extract(f"Rp:\n{order}").medications
+    assert row.status == "review"
+    assert reason in " ".join(row.reasons)
+
+
+def test_orders_that_run_together_are_parted():
+    content = extract("出院带药：阿司匹林100mg qd，口服瑞舒伐他汀10mg qn、吲哚布芬片0.1g bid；\n低盐饮食，每日食盐少于6g。")
+    assert columns(content.medications, "name", "dose", "route", "frequency", status=None) == [
+        ("阿司匹林", "100mg", None, "qd"),
+        ("瑞舒伐他汀", "10mg", "口服", "qn"),
+        ("吲哚布芬片", "0.1g", None, "bid"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "过敏史：阿莫西林 0.5g 口服后皮疹\n出院医嘱：\n1. 停用氯吡格雷75mg qd，改用替格瑞洛 90mg bid",
+        "出院医嘱：替格瑞洛 90mg bid，停用氯吡格雷75mg qd、华法林3mg qd。对头孢曲松2g过敏。",
+        "出院带药：\n1. 氯吡格雷 75mg qd（已停用）\n2. 替格瑞洛 90mg bid",
+        "Allergies:\nPenicillin 500 mg PO (rash)\nDischarge Medications\nTicagrelor 90mg PO BID\nSTOP taking these medications\nClopidogrel 75 mg PO daily",
+        "Plan: Discontinue clopidogrel 75 mg daily and start ticagrelor 90mg twice daily.",
+        "Medications:\nTicagrelor 90mg PO BID\nLisinopril 10 mg PO daily was stopped because of cough.",
+    ],
+)
+def test_allergies_and_stopped_drugs_are_not_orders(text):
+    assert columns(extract(text).medications, "standard_name", "dose", status=None) == [("Ticagrelor", "90mg")]
+
+
+def test_a_drug_in_the_narrative_is_not_an_accepted_order():
+    content = extract("诊疗经过：入院后予头孢曲松2g 静滴 qd抗感染，阿司匹林100mg qd。\n出院带药：阿司匹林 100mg qd")
+    assert columns(content.medications, "name", "status", status=None) == [("头孢曲松", "review"), ("阿司匹林", "accepted")]
+
+
+def test_herbs_are_read_in_grams_with_the_directions_of_the_decoction():
+    content = extract(
+        """
+        Rp
+        生黄芪 30g    当归 10g    炒白术 12g
+        绞股蓝 15g    制附子 6g（先煎）   炙甘草6克
+        7剂，水煎服，每日2次，每次200ml
+        """
+    )
+    doses = [("生黄芪", "30g"), ("当归", "10g"), ("炒白术", "12g"), ("绞股蓝", "15g"), ("制附子", "6g"), ("炙甘草", "6克")]
+    assert columns(content.medications, "name", "dose") == doses
+    assert set(columns(content.medications, "route", "times_per_day", status=None)) == {("水煎服", 2)}
+
+
+def test_a_table_says_which_amount_is_the_dose():
+    content = extract(
+        """
+        序号  药品名称          数量   规格         单次剂量  单位  用法  频次
+        1     阿莫西林胶囊      2盒    0.25g×24粒   0.5       g     口服  tid
+        2     苯磺酸左旋氨氯    1盒    2.5mg×14片   1         片    口服  qd
+              地平片
+        3     奥美拉唑肠溶片    1盒    20mg×14片                    口服  qd
+        医师：王测试
+        """
+    )
+    assert columns(content.medications, "name", "dose", "strength", "status", status=None) == [
+        ("阿莫西林胶囊", "0.5 g", "0.25g", "accepted"),
+        ("苯磺酸左旋氨氯地平片", "1 片", "2.5mg", "accepted"),
+        ("奥美拉唑肠溶片", None, "20mg", "review"),
+    ]
+
+
+def test_an_english_table_leaves_out_what_was_stopped():
+    content = extract(
+        """
+        Medication              Dose       Route   Frequency      Status
+        Apixaban                5 mg       PO      twice daily    New
+        Naproxen                500 mg     PO      twice daily    Stopped
+        Metformin 500 mg tab    1 tablet   PO      daily          Continue
+        """
+    )
+    assert columns(content.medications, "name", "dose", status=None) == [("Apixaban", "5 mg"), ("Metformin", "500 mg")]
+
+
+@pytest.mark.parametrize(
+    ("order", "parsed"),
+    [
+        ("Digoxin 125 mcg PO q12h", (125, "ug", 2)),
+        ("复方丹参片 3片 口服 每日三次", (3, "{tablet}", 3)),
+        ("Ibuprofen 400 mg PO q6h prn", (400, "mg", None)),
+        ("Tab. Pantoprazole 40 mg 1-0-0", (40, "mg", 1)),
+    ],
+)
+def test_parsed_forms(order, parsed):
+    assert columns(extract(f"Rx\n{order}").medications, "dose_amount", "dose_unit", "times_per_day") == [parsed]
+
+
+def test_a_list_goes_on_after_a_page_break():
+    content = extract("Discharge Medications\n1. Aspirin 81 mg PO daily\nPage 1 of 2", "MRN: 5551234\n2. Zeltrapine 5 mg nightly")
+    assert columns(content.medications, "name", "page_number", "heading") == [
+        ("Aspirin", 1, "Discharge Medications"),
+        ("Zeltrapine", 2, "Discharge Medications"),
+    ]
