@@ -4,7 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
-from benchmarks.icd_phrases import Phrase, read_phrases, settings_for
+from benchmarks.icd_phrases import FOLDER_HELP, PROFILES, Phrase, read_phrases, settings_for
 from chartlake.records.clinical import RowStatus
 from tasks.coding import CodedPhrase, load_coder
 from tasks.quality.measures import Share
@@ -29,43 +29,44 @@ def micro_f1(answered: Answered, *, with_morphology: bool) -> float:
     return 2 * right / total
 
 
-def accepted(answered: Answered, length: int | None) -> tuple[Share, Share]:
-    """Their precision, and their share of all answers."""
-    verdicts = [
-        answer.code[:length] in [code[:length] for code in phrase.codes]
-        for phrase, answers in answered
-        for answer in answers
-        if answer.status is RowStatus.ACCEPTED
-    ]
-    return Share(sum(verdicts), len(verdicts)), Share(len(verdicts), sum(len(answers) for _, answers in answered))
+def acceptance(answered: Answered) -> dict[str, Share]:
+    answers = [(phrase, answer) for phrase, given in answered for answer in given]
+    taken = [(phrase, answer) for phrase, answer in answers if answer.status is RowStatus.ACCEPTED]
+    right = {
+        "as labelled": sum(answer.code in phrase.codes for phrase, answer in taken),
+        "or the title itself": sum(phrase.is_answered_by(answer.code, answer.title) for phrase, answer in taken),
+        "three characters": sum(any(answer.code[:3] == code[:3] for code in phrase.codes) for phrase, answer in taken),
+    }
+    precisions = {f"accepted precision, {name}": Share(count, len(taken)) for name, count in right.items()}
+    return precisions | {"share of answers accepted": Share(len(taken), len(answers))}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds dev-zh.jsonl, dev-en.jsonl and zh-beijing-v601.csv")
-    parser.add_argument("--language", choices=("zh", "en"), action="append")
+    parser.add_argument("folder", type=Path, help=FOLDER_HELP)
+    parser.add_argument("--profile", choices=PROFILES, action="append")
     parser.add_argument("--tuning-half", action="store_true", help="measure the half that set the weights")
     parser.add_argument("--embedding-model", help="re-rank with this model")
     parser.add_argument("--limit", type=int, help="take this many phrases, evenly spaced")
     options = parser.parse_args()
-    for language in options.language or ("zh", "en"):
-        phrases = read_phrases(options.folder, language, for_tuning=options.tuning_half)
+    for profile in options.profile or PROFILES:
+        phrases = read_phrases(options.folder, profile, for_tuning=options.tuning_half)
         phrases = phrases[:: max(1, len(phrases) // (options.limit or len(phrases)))]
         began = time.process_time()
-        coder = load_coder(settings_for(options.folder, language, icd_embedding_model=options.embedding_model))
+        coder = load_coder(settings_for(options.folder, profile, options.embedding_model))
         coder.code_phrase(phrases[0].text)
         loaded = time.process_time()
         answered = [(phrase, coder.code_phrase(phrase.text)) for phrase in phrases]
         each = (time.process_time() - loaded) / len(phrases)
-        precision, share = accepted(answered, None)
-        print(f"{language}: {len(phrases)} phrases; CPU {loaded - began:.1f} s to load, {1000 * each:.1f} ms a phrase")
-        print(f"  first answer right, full code        {first_answer_right(answered, None)}")
-        print(f"  first answer right, three characters {first_answer_right(answered, 3)}")
-        print(f"  micro-F1, all rows                   {micro_f1(answered, with_morphology=True):.3f}")
-        print(f"  micro-F1, without morphology codes   {micro_f1(answered, with_morphology=False):.3f}")
-        print(f"  accepted: precision, full code       {precision}")
-        print(f"  accepted: precision, three characters {accepted(answered, 3)[0]}")
-        print(f"  accepted: share of answers           {share}")
+        print(f"{profile}: {len(phrases)} phrases; CPU {loaded - began:.1f} s to load, {1000 * each:.1f} ms a phrase")
+        figures = {
+            "first answer right, full code": first_answer_right(answered, None),
+            "first answer right, three characters": first_answer_right(answered, 3),
+            "micro-F1, all rows": f"{micro_f1(answered, with_morphology=True):.3f}",
+            "micro-F1, without morphology codes": f"{micro_f1(answered, with_morphology=False):.3f}",
+        }
+        for name, figure in (figures | acceptance(answered)).items():
+            print(f"  {name:42}{figure}")
 
 
 if __name__ == "__main__":

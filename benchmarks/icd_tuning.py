@@ -4,14 +4,16 @@ import argparse
 import json
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import expit
 
-from benchmarks.icd_phrases import read_phrases, settings_for
+from benchmarks.icd_phrases import FOLDER_HELP, PROFILES, Phrase, read_phrases, settings_for
 from tasks.coding.data_files import DATA
 from tasks.coding.features import Features
 from tasks.coding.matcher import Evidence, Matcher, weigh_evidence
@@ -20,11 +22,32 @@ from tasks.coding.phrases import split_phrase
 from tasks.coding.shelf import Shelf
 
 Vector = NDArray[np.float64]
+Bounds = dict[str, tuple[float | None, float | None]]
 
 TARGET_PRECISION = 0.98
 _PULL = 0.5
+_NEAR_MISS = 0.1  # The credit for another code of the right category.
 # What must hold whatever the labels say, since they come from one table and hold few contradictions.
-_RANKING_BOUNDS = {"contradicts": (None, -2.0), "is_same": (1.5, None), "is_verbatim": (1.5, None)}
+_RANKING_BOUNDS: Bounds = {
+    "contradicts": (None, -2.0),
+    "is_same": (1.5, None),
+    "is_verbatim": (1.0, None),
+    "is_title": (2.0, None),
+    "both_covered": (0.0, None),
+}
+_CONFIDENCE_BOUNDS: Bounds = {
+    **dict.fromkeys(Evidence._fields[1:], (0.0, None)),
+    **dict.fromkeys(("has_rival", "is_borrowed_name", "is_heading"), (None, 0.0)),
+    "is_title": (1.5, None),
+}
+
+
+class Labelled(NamedTuple):
+    """One diagnosis of a phrase, with the whole phrase and its codes."""
+
+    text: str
+    phrase: Phrase
+    is_whole: bool
 
 
 def _fit(loss: Callable[[Vector], tuple[float, Vector]], bounds: list[tuple[float | None, float | None]]) -> Vector:
@@ -35,35 +58,41 @@ def _fit(loss: Callable[[Vector], tuple[float, Vector]], bounds: list[tuple[floa
     return minimize(pulled_to_zero, np.zeros(len(bounds)), jac=True, bounds=bounds).x.round(3)
 
 
-def fit_ranking(matcher: Matcher, pieces: list[tuple[str, list[str]]]) -> Vector:
+def fit_ranking(matcher: Matcher, pieces: list[Labelled]) -> Vector:
     """A conditional logit over each piece's candidates."""
-    cases = []
-    for text, codes in pieces:
+    rows: list[Features] = []
+    starts, marks = [], []
+    for text, phrase, _ in pieces:
         candidates = matcher.compare(text)
-        right = {candidate.entry.code for candidate in candidates}.intersection(codes)
+        right = {candidate.entry.code for candidate in candidates}.intersection(phrase.codes)
         right = {code for code in right if "/" not in code} or right
-        if right:
-            features = np.array([candidate.features for candidate in candidates], dtype=float)
-            cases.append((features, features[[candidate.entry.code in right for candidate in candidates]]))
+        categories = {code[:3] for code in right or phrase.codes}
+        credit = [(c.entry.code in right) + _NEAR_MISS * (c.entry.code[:3] in categories) for c in candidates]
+        if any(credit):
+            starts.append(len(rows))
+            rows += [candidate.features for candidate in candidates]
+            marks += credit
+    features, is_right = np.array(rows, dtype=float), np.array(marks)
+    case = np.repeat(np.arange(len(starts)), np.diff([*starts, len(rows)]))
 
     def loss(weights: Vector) -> tuple[float, Vector]:
-        value = sum(logsumexp(every @ weights) - logsumexp(right @ weights) for every, right in cases)
-        gradient = sum(softmax(every @ weights) @ every - softmax(right @ weights) @ right for every, right in cases)
-        return value, gradient
+        odds = np.exp(features @ weights)
+        every, right = np.add.reduceat(odds, starts), np.add.reduceat(odds * is_right, starts)
+        return np.log(every / right).sum(), (odds / every[case] - odds * is_right / right[case]) @ features
 
     return _fit(loss, [_RANKING_BOUNDS.get(name, (None, None)) for name in Features._fields])
 
 
-def fit_confidence(matcher: Matcher, pieces: list[tuple[str, list[str]]]) -> Vector:
-    rankings = [(ranked, codes) for text, codes in pieces if (ranked := matcher.rank(text))]
-    evidence = np.array([weigh_evidence(ranked) for ranked, _ in rankings], dtype=float)
-    is_right = np.array([ranked[0].entry.code in codes for ranked, codes in rankings])
+def fit_confidence(matcher: Matcher, pieces: list[Labelled]) -> Vector:
+    rankings = [(ranked, piece) for piece in pieces if (ranked := matcher.rank(piece.text))]
+    evidence = np.array([weigh_evidence(ranked, piece.is_whole) for ranked, piece in rankings], dtype=float)
+    is_right = np.array([piece.phrase.is_answered_by(*ranked[0].entry[:2]) for ranked, piece in rankings])
 
     def loss(weights: Vector) -> tuple[float, Vector]:
         logits = evidence @ weights
         return np.logaddexp(0, np.where(is_right, -logits, logits)).sum(), (expit(logits) - is_right) @ evidence
 
-    return _fit(loss, [(None, None)] * len(Evidence._fields))
+    return _fit(loss, [_CONFIDENCE_BOUNDS.get(name, (None, None)) for name in Evidence._fields])
 
 
 def lowest_precise_confidence(verdicts: list[tuple[float, bool]]) -> float:
@@ -74,24 +103,30 @@ def lowest_precise_confidence(verdicts: list[tuple[float, bool]]) -> float:
     return min((ordered[at][0] for at in cuts if precision[at] >= TARGET_PRECISION), default=1.0)
 
 
-def tune(folder: Path, language: str) -> dict[str, object]:
-    shelf = Shelf(settings_for(folder, language))
+def tune(folder: Path, profile: str) -> dict[str, object]:
+    shelf = Shelf(settings_for(folder, profile))
+    language = profile[:2]
     matcher = shelf.matcher(shelf.main_edition(language), language)
-    phrases = read_phrases(folder, language, for_tuning=True)
-    pieces = [
-        (piece.core, phrase.codes)
-        for phrase in phrases
-        for clause in split_phrase(phrase.text, matcher)
-        for piece in clause.pieces
-    ]
+    matcher.compare = lru_cache(maxsize=None)(matcher.compare)
+    phrases = read_phrases(folder, profile, for_tuning=True)
+    pieces = []
+    for phrase in phrases:
+        cores = [piece.core for clause in split_phrase(phrase.text, matcher) for piece in clause.pieces]
+        pieces += [Labelled(core, phrase, len(cores) == 1) for core in cores]
     matcher.weights = replace(matcher.weights, ranking=fit_ranking(matcher, pieces))
     matcher.weights = replace(matcher.weights, confidence=fit_confidence(matcher, pieces))
     verdicts = [
-        (match.confidence, match.entry.code in phrase.codes)
+        (match.confidence, phrase.is_answered_by(match.entry.code, match.entry.title))
         for phrase in phrases
         for match in match_phrase(phrase.text, matcher)
         if not match.doubts
     ]
+    ordered = [is_right for _, is_right in sorted(verdicts, reverse=True)]
+    for tenth in range(1, 11):
+        taken = len(ordered) * tenth // 10
+        print(
+            f"{language}: the surest {taken} are {np.mean(ordered[:taken]):.1%} right; from {sorted(verdicts)[-taken][0]:.3f}"
+        )
     return {
         "ranking": dict(zip(Features._fields, matcher.weights.ranking.tolist(), strict=True)),
         "confidence": dict(zip(Evidence._fields, matcher.weights.confidence.tolist(), strict=True)),
@@ -101,10 +136,13 @@ def tune(folder: Path, language: str) -> dict[str, object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds dev-zh.jsonl, dev-en.jsonl and zh-beijing-v601.csv")
-    folder = parser.parse_args().folder
-    weights = {language: tune(folder, language) for language in ("en", "zh")}
-    (DATA / "weights.json").write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
+    parser.add_argument("folder", type=Path, help=FOLDER_HELP)
+    parser.add_argument("--profile", choices=PROFILES, action="append")
+    options = parser.parse_args()
+    path = DATA / "weights.json"
+    weights = json.loads(path.read_text(encoding="utf-8"))
+    weights |= {profile: tune(options.folder, profile) for profile in options.profile or PROFILES}
+    path.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,6 @@ _UNSPECIFIED = re.compile(r"\bunspecified\b|\bsite unsp|\buncomplicated\b", re.I
 _WITHOUT = re.compile(r"\b(?:without|not)\b", re.I)
 # ICD-10-CM repeats a title for each side and trimester, which WHO does not tell apart.
 _REPEATED = re.compile(r"\b(?:right|left|bilateral|trimester|fetus \d)\b")
-_ENCOUNTER = re.compile(r"[,(]\s*((?:initial|subsequent) encounter[^)]*|sequela)\)?\s*$", re.I)
 _SAME_MEANING = 70
 
 
@@ -145,11 +144,11 @@ def _cm_names(language: str) -> Iterator[Name]:
             is_settled = diagnosis.cm_code != diagnosis.who_code or (
                 _who_counterpart(key, tabular.terms[key].title) and _adds_nothing(key, entry)
             )
-            yield from (Name(name, entry, Source.COMMON if is_settled else Source.BORROWED) for name in diagnosis.names)
+            yield from (Name(name, entry, Source.COMMON if is_settled else Source.STAND_IN) for name in diagnosis.names)
     if language == "en":
         for key, term in tabular.terms.items():
             entry = entries[tabular.default_key(key)]
-            source = Source.TITLE if _adds_nothing(key, entry) else Source.BORROWED
+            source = Source.TITLE if _adds_nothing(key, entry) else Source.STAND_IN
             yield from (Name(name, entry, source) for name in (term.title, *term.inclusions))
 
 
@@ -162,17 +161,3 @@ def _adds_nothing(key: str, default: Entry) -> bool:
         len(pattern.findall(default.title)) > len(pattern.findall(terms[key].title))
         for pattern in (_UNSPECIFIED, _WITHOUT)
     )
-
-
-def encounters(entry: Entry) -> list[Entry]:
-    """The ICD-10-CM codes that differ from this one in the seventh character alone, itself included."""
-    terms, entries = _tabular().terms, cm_edition().entries
-    term = terms.get(entry.key[:6].rstrip("X")) if len(entry.key) == 7 else None
-    keys = [entry.key[:6] + character for character in term.seventh] if term else []
-    return [entries[key] for key in keys if key in entries]
-
-
-def split_encounter(text: str) -> tuple[str, str]:
-    """The diagnosis, and the words after it that a seventh character records, such as `initial encounter`."""
-    match = _ENCOUNTER.search(text)
-    return (text[: match.start()], match[1].strip().lower()) if match else (text, "")

@@ -29,7 +29,9 @@ class Source(Enum):
     COMMON = auto()
     """Our vocabulary of common diagnoses."""
     BORROWED = auto()
-    """The name of a broader or narrower code, or of its counterpart in another edition."""
+    """A synonym in a title's brackets, or a name of the code's counterpart in another edition."""
+    STAND_IN = auto()
+    """The name has no code of its own here, and this one is only the nearest."""
 
 
 class Name(NamedTuple):

@@ -2,15 +2,16 @@
 
 import re
 
-from tasks.coding.builtin import CM, WHO, encounters, split_encounter
+from tasks.coding.builtin import CM, WHO
+from tasks.coding.cm_details import encounters, for_side_in, split_encounter
 from tasks.coding.edition import Edition, Entry
-from tasks.coding.features import Features, describe, plain
+from tasks.coding.features import Comparison, Features
 from tasks.coding.matcher import Matcher
 from tasks.coding.phrases import split_phrase, without_doubts
 from tasks.coding.shelf import Shelf, find_who_stem
 from tasks.coding.site_table import is_general
 from tasks.coding.syntax import Code
-from tasks.coding.wording import has_chinese
+from tasks.coding.wording import has_chinese, plain
 
 _NAME_SUPPORTED = 0.85
 _TEXT_EXPLAINED = 0.3
@@ -61,12 +62,15 @@ def _fits(entry: Entry, text: str, matcher: Matcher) -> bool:
     if not ranked:
         return False
     query = index.query(text)
-    own = [describe(index, query, number) for number in index.by_entry.get(entry.key, ())]
+    comparison = Comparison(index, query)
+    own = [comparison.describe(number) for number in index.by_entry.get(entry.key, ())]
     if any(features.is_same for features in own):
         return True
     if index.wording.contradicts(query.words, index.wording.read(entry.title)):
         return False
     best = ranked[0]
+    if matcher.edition.name == CM:
+        best = best._replace(entry=for_side_in(text, best.entry))
     is_same_stem = best.entry.stem == entry.stem
     if best.features.is_same and not is_same_stem:
         return False

@@ -1,6 +1,7 @@
 """Ranks an edition's codes for one diagnosis, and says how sure the best is."""
 
 import json
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -9,14 +10,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tasks.coding.builtin import CM, WHO
 from tasks.coding.data_files import DATA
 from tasks.coding.edition import Edition, Entry
-from tasks.coding.features import Features, describe
+from tasks.coding.features import Comparison, Features
 from tasks.coding.index import NameIndex
 from tasks.coding.wording import wording
 
-_NAMES_COMPARED = 40
+_NAMES_COMPARED = 50
 _CODES_KEPT = 10
+_POOLED = 0.7
 
 
 class Candidate(NamedTuple):
@@ -33,11 +36,16 @@ class Evidence(NamedTuple):
     bias: float
     lead: float
     """Its share of the likelihood of all candidates."""
+    has_rival: float
+    """Another code has a name that says the same."""
+    is_whole: float
+    """It is the phrase's only diagnosis."""
     name_covered: float
     text_covered: float
     both_covered: float
     is_same: float
     is_verbatim: float
+    is_title: float
     is_borrowed_name: float
     is_common_code: float
     is_heading: float
@@ -52,8 +60,8 @@ class Weights:
 
 
 @cache
-def shipped_weights(language: str) -> Weights:
-    stored = json.loads((DATA / "weights.json").read_text(encoding="utf-8"))[language]
+def shipped_weights(profile: str) -> Weights:
+    stored = json.loads((DATA / "weights.json").read_text(encoding="utf-8"))[profile]
     return Weights(
         np.array([stored["ranking"][name] for name in Features._fields]),
         np.array([stored["confidence"][name] for name in Evidence._fields]),
@@ -61,40 +69,47 @@ def shipped_weights(language: str) -> Weights:
     )
 
 
-def weigh_evidence(ranked: list[Candidate]) -> Evidence:
+def weigh_evidence(ranked: list[Candidate], is_whole: bool) -> Evidence:
     best = ranked[0]
-    lead = 1 / sum(np.exp(min(0.0, candidate.score - best.score)) for candidate in ranked)
-    return Evidence(1, lead, *(getattr(best.features, name) for name in Evidence._fields[2:]))
+    lead = 1 / sum(math.exp(candidate.score - best.score) for candidate in ranked)
+    has_rival = any(other.features.is_same for other in ranked[1:])
+    return Evidence(1, lead, has_rival, is_whole, *(getattr(best.features, name) for name in Evidence._fields[4:]))
+
+
+def _pool_by_category(ranked: list[Candidate]) -> list[Candidate]:
+    """Of two codes that are about as likely, prefers the one whose category is: its miss is the nearer."""
+    odds: dict[str, float] = defaultdict(float)
+    for candidate in ranked:
+        odds[candidate.entry.key[:3]] += math.exp(candidate.score)
+    best = max(ranked, key=lambda candidate: math.exp(candidate.score) + _POOLED * odds[candidate.entry.key[:3]])
+    return sorted(ranked, key=lambda candidate: candidate is not best)
 
 
 class Matcher:
     def __init__(self, edition: Edition, language: str) -> None:
         self.edition = edition
         self.index = NameIndex(edition.names(language), wording(language))
-        self.weights = shipped_weights(language)
+        # Our own Chinese vocabulary is small and leads to WHO's broad codes, so a match there means something else.
+        self.profile = "zh-built-in" if language == "zh" and edition.name in (WHO, CM) else language
+        self.weights = shipped_weights(self.profile)
         self.compare = lru_cache(maxsize=256)(self._compare)
-
-    def overlap(self, text: str) -> float:
-        """A quick measure, from 0 to 1, of how nearly the text is some code's name."""
-        _, overlaps = self.index.search(self.index.query(text), 1)
-        return max(overlaps, default=0.0)
 
     def _compare(self, text: str) -> list[Candidate]:
         """The closest names, unranked. A code may come more than once."""
         index, query = self.index, self.index.query(text)
-        numbers, overlaps = index.search(query, _NAMES_COMPARED)
+        closest = index.search(query, _NAMES_COMPARED)
         offered: dict[str, set[str]] = defaultdict(set)
         support: dict[str, float] = defaultdict(float)
-        for number, overlap in zip(numbers, overlaps, strict=True):
+        for number, overlap in closest:
             entry, words = index.names[number].entry, index.words[number]
             offered[entry.key].update(words.tokens, words.asides)
-            support[entry.stem + "."] += (overlap / overlaps[0]) ** 2
-            support[entry.key[:3]] += (overlap / overlaps[0]) ** 2
-        candidates = []
-        for number in numbers:
+            support[entry.stem + "."] += (overlap / closest[0][1]) ** 2
+            support[entry.key[:3]] += (overlap / closest[0][1]) ** 2
+        comparison, candidates = Comparison(index, query), []
+        for number, _ in closest:
             name, entry, _ = index.names[number]
             covered = sum(weight for token, weight in query.weights.items() if token in offered[entry.key])
-            features = describe(index, query, number)._replace(
+            features = comparison.describe(number)._replace(
                 code_covers_text=covered / sum(query.weights.values()),
                 stem_support=1 - 1 / (1 + support[entry.stem + "."]),
                 category_support=1 - 1 / (1 + support[entry.key[:3]]),
@@ -112,8 +127,9 @@ class Matcher:
         # Codes that share a title are one answer, and the table's order of preference has picked it.
         for position in np.argsort(-scores.round(6), kind="stable"):
             titled.setdefault(compared[position].entry.title, compared[position]._replace(score=scores[position]))
-        return list(titled.values())[:_CODES_KEPT]
+        return _pool_by_category(list(titled.values()))[:_CODES_KEPT]
 
-    def confidence(self, ranked: list[Candidate]) -> float:
+    def confidence(self, ranked: list[Candidate], is_whole: bool) -> float:
         """The chance that the first is right."""
-        return float(1 / (1 + np.exp(-np.array(weigh_evidence(ranked), dtype=float) @ self.weights.confidence)))
+        evidence = np.array(weigh_evidence(ranked, is_whole), dtype=float)
+        return float(1 / (1 + np.exp(-evidence @ self.weights.confidence)))

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tasks.coding.builtin import CM, encounters, split_encounter
+from tasks.coding.builtin import CM
+from tasks.coding.cm_details import encounters, for_side_in, split_encounter
 from tasks.coding.edition import Entry
 from tasks.coding.matcher import Candidate, Matcher
-from tasks.coding.phrases import Clause, Piece, split_phrase
+from tasks.coding.phrases import Clause, Cut, Piece, split_phrase
 
 Reranker = Callable[[str, list[Candidate]], list[Candidate]]
 
-_LEAST_SHARED = 0.12
+_LEAST_SHARED = 0.06
 _ALTERNATIVES = 4
 
 
@@ -29,26 +30,33 @@ class Match:
     @property
     def reasons(self) -> list[str]:
         """Why it is not accepted."""
-        return self.doubts or ["The code is a suggestion: another is nearly as likely."] * self.is_weak
+        return (
+            self.doubts
+            or ["The code is a suggestion: its confidence is below the one that measured 98% precision."] * self.is_weak
+        )
 
 
 def match_phrase(text: str, matcher: Matcher, rerank: Reranker | None = None) -> list[Match]:
     """One match for each diagnosis that resembles any code, in the phrase's order."""
     matches: dict[str, Match] = {}
-    for clause in split_phrase(text, matcher):
-        found = [match for piece in clause.pieces if (match := _match_piece(piece, matcher, rerank))]
-        doubts = [clause.doubt, _combination_doubt(clause, found, matcher)]
+    text, encounter = split_encounter(text) if matcher.edition.name == CM else (text, None)
+    clauses = split_phrase(text, matcher)
+    is_whole = sum(len(clause.pieces) for clause in clauses) == 1
+    mentioned = frozenset(matcher.index.wording.read(text).tokens)
+    for clause in clauses:
+        found = [match for piece in clause.pieces if (match := _match_piece(piece, is_whole, matcher, rerank))]
+        doubts = [clause.doubt, _cut_doubt(clause, found, matcher)]
         for match in found:
-            match.doubts += filter(None, (*doubts, _context_doubt(text, match, matcher)))
+            if encounter is not None:
+                _settle_cm_details(match, encounter, matcher)
+            match.doubts += filter(None, (*doubts, None if is_whole else _context_doubt(mentioned, match, matcher)))
             if match.entry.code not in matches or match.confidence > matches[match.entry.code].confidence:
                 matches[match.entry.code] = match
     return list(matches.values())
 
 
-def _match_piece(piece: Piece, matcher: Matcher, rerank: Reranker | None) -> Match | None:
-    text, encounter = piece.core, ""
-    if matcher.edition.name == CM:
-        text, encounter = split_encounter(text)
+def _match_piece(piece: Piece, is_whole: bool, matcher: Matcher, rerank: Reranker | None) -> Match | None:
+    text = piece.core
     ranked = matcher.rank(text)
     if not ranked or ranked[0].features.both_covered < _LEAST_SHARED:
         return None
@@ -56,42 +64,58 @@ def _match_piece(piece: Piece, matcher: Matcher, rerank: Reranker | None) -> Mat
         ranked = rerank(text, ranked)
     best = ranked[0]
     alternatives = [candidate.entry.code for candidate in ranked[1 : 1 + _ALTERNATIVES]]
-    match = Match(piece.text, best.entry, matcher.confidence(ranked), alternatives)
+    match = Match(piece.text, best.entry, matcher.confidence(ranked, is_whole), alternatives)
     match.is_weak = match.confidence < matcher.weights.accept_from
-    if best.features.contradicts:
-        match.doubts.append("The closest title contradicts the text.")
-    elif not best.features.is_same:
-        match.doubts.append("The code is a suggestion: its title and the text do not say quite the same.")
-    if matcher.edition.name == CM:
-        _settle_cm_detail(match, text, encounter, matcher)
+    match.doubts += filter(None, [_meaning_doubt(ranked)])
     return match
 
 
-def _combination_doubt(clause: Clause, found: list[Match], matcher: Matcher) -> str | None:
-    if not clause.is_linked:
+def _meaning_doubt(ranked: list[Candidate]) -> str | None:
+    best, *others = ranked
+    if best.features.contradicts:
+        return "The closest title contradicts the text."
+    if not best.features.is_same or best.features.is_stand_in:
+        return "The code is a suggestion: its title and the text do not say quite the same."
+    if best.features.is_heading:
+        return "The table has narrower codes below this one."
+    if not best.features.is_title and any(other.features.is_verbatim for other in others):
+        return "The text is also the name of another code."
+    return None
+
+
+def _cut_doubt(clause: Clause, found: list[Match], matcher: Matcher) -> str | None:
+    """A Chinese comma parts diagnoses. Any other cut is trusted only if no code could span it."""
+    if all(cut is Cut.LIST and matcher.index.wording.language == "zh" for cut in clause.cuts):
         return None
+    if Cut.ENDING in clause.cuts:
+        return "The diagnoses run together, so where each ends is a guess."
+    if len(found) < len(clause.pieces) or any(match.doubts for match in found):
+        return "Part of the text beside it was not understood, and may change the code."
+    codes, categories = {match.entry.code for match in found}, {match.entry.key[:3] for match in found}
     whole = matcher.rank(clause.text)
-    if whole and whole[0].entry in (match.entry for match in found) and len(found) == len(clause.pieces):
-        categories = {match.entry.key[:3] for match in found}
-        covered = whole[0].features.text_covered
-        if not any(other.entry.key[:3] in categories and other.features.text_covered > covered for other in whole):
-            return None
-    return "One code may cover this diagnosis together with the one it is linked to."
+    covered = max((other.features.text_covered for other in whole if other.entry.code in codes), default=0)
+    is_spanned = any(other.entry.key[:3] in categories and other.features.text_covered > covered for other in whole)
+    if is_spanned or Cut.CAUSE in clause.cuts:
+        return "One code may cover this diagnosis together with the one it is linked to."
+    return None
 
 
-def _context_doubt(text: str, match: Match, matcher: Matcher) -> str | None:
-    """Anaemia is coded otherwise when the phrase also speaks of pregnancy or a newborn."""
+def _context_doubt(mentioned: frozenset[str], match: Match, matcher: Matcher) -> str | None:
+    """Anaemia is coded otherwise when the phrase also speaks of pregnancy, and an infection when it names a site."""
     wording = matcher.index.wording
-    elsewhere = set(wording.read(text).tokens).difference(wording.read(match.text).tokens)
+    own = frozenset(wording.read(match.text).tokens)
+    if own <= wording.vague | wording.qualifiers:
+        return "It names no site or cause, and may belong to the diagnosis beside it."
     for scope in wording.scopes:
-        if scope.is_binding and scope.cues & elsewhere and match.entry.key not in scope.codes:
+        if scope.is_binding and scope.cues & (mentioned - own) and match.entry.key not in scope.codes:
             return "Pregnancy or a newborn is mentioned, which may call for another chapter's code."
     return None
 
 
-def _settle_cm_detail(match: Match, text: str, encounter: str, matcher: Matcher) -> None:
+def _settle_cm_details(match: Match, encounter: str, matcher: Matcher) -> None:
+    match.entry = for_side_in(match.text, match.entry)
     read, sides = matcher.index.wording.read, matcher.index.wording.sides
-    if sides.intersection(read(text).tokens).difference(read(match.entry.title).tokens):
+    if sides.intersection(read(match.text).tokens).difference(read(match.entry.title).tokens):
         category = match.entry.key[:3]
         if any(code.startswith(category) for code in match.alternatives):
             match.doubts.append("The text gives a side, which another ICD-10-CM code may record.")

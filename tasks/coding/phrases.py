@@ -9,8 +9,11 @@ from tasks.coding.data_files import read_sections
 from tasks.coding.matcher import Matcher
 
 _NEARLY_A_NAME = 0.97
-_MOST_PARTS_JOINED = 5
+_MOST_OF_IT = 0.65
+_MOST_PARTS_JOINED = 4
 _TRIMMED = " \t\"'“”‘’,，、.:：-—·•"
+_BRACKETED = re.compile(r"[(（\[][^()（）]*[)）\]]")
+_NO_PART_OF_A_TITLE = re.compile(r"[?？]|^\W*\d+[.、)]")
 
 
 class Cut(Enum):
@@ -19,13 +22,17 @@ class Cut(Enum):
     LIST = auto()
     LINK = auto()
     """`with`, 伴: one code may cover both."""
+    CAUSE = auto()
+    """`due to`: the cause mostly decides the code."""
     ENDING = auto()
+    """Nothing but the end of a word such as 炎."""
 
 
+_SECTIONS = {Cut.LIST: "list break", Cut.LINK: "link", Cut.CAUSE: "cause", Cut.ENDING: "ending"}
 # What a cut adds to the fit of the parts. A Chinese comma nearly always ends a diagnosis; an English one seldom does.
 _CUT_GAIN = {
-    "zh": {Cut.LIST: 0.3, Cut.LINK: -0.1, Cut.ENDING: -0.35},
-    "en": {Cut.LIST: -0.3, Cut.LINK: -0.4, Cut.ENDING: -1.0},
+    "zh": {Cut.LIST: 0.3, Cut.LINK: -0.1, Cut.CAUSE: -0.3, Cut.ENDING: -0.45},
+    "en": {Cut.LIST: -0.3, Cut.LINK: -0.4, Cut.CAUSE: -0.6, Cut.ENDING: -1.0},
 }
 
 
@@ -41,8 +48,8 @@ class Clause(NamedTuple):
 
     text: str
     pieces: list[Piece]
-    is_linked: bool
-    doubt: str | None
+    cuts: list[Cut]
+    doubt: str | None = None
 
 
 @cache
@@ -55,17 +62,16 @@ def without_doubts(text: str) -> str:
 
 
 def split_phrase(text: str, matcher: Matcher) -> list[Clause]:
-    if _is_a_name(text, matcher):
-        return [Clause(text, [Piece(text.strip(_TRIMMED), text.strip(_TRIMMED))], False, None)]
+    whole = text.strip(_TRIMMED)
+    if _is_a_name(whole, matcher):
+        return [Clause(whole, [Piece(whole, whole)], [])]
     clauses = (clause.strip(_TRIMMED) for clause in _pattern("clause break").split(text))
     return [_read_clause(clause, matcher) for clause in clauses if clause]
 
 
 def _is_a_name(text: str, matcher: Matcher) -> bool:
     """Whether it is a title as it stands, as 无精子症 is, whatever its words suggest."""
-    if matcher.overlap(text) < _NEARLY_A_NAME or re.search(r"[?？]|^\W*\d+[.、)]", text):
-        return False
-    return any(candidate.features.is_verbatim for candidate in matcher.compare(text))
+    return not _NO_PART_OF_A_TITLE.search(text) and matcher.index.has_name(text)
 
 
 def _read_clause(text: str, matcher: Matcher) -> Clause:
@@ -75,61 +81,49 @@ def _read_clause(text: str, matcher: Matcher) -> Clause:
         marks = [mark for mark in ("suspected", "denied", "not current") if _pattern(mark).search(part)]
         if not marks or _is_a_name(part, matcher):
             pieces.append(Piece(part, part))
-            continue
-        if marks[0] == "suspected":
+        elif marks[0] == "suspected":
             doubt = "The diagnosis is suspected, not established."
             pieces.append(Piece(part, without_doubts(part)))
-        elif any(candidate.features.is_same for candidate in matcher.compare(part)[:5]) and marks != ["denied"]:
-            pieces.append(Piece(part, part))
         elif marks[0] == "denied":
             doubt = "The text denies a diagnosis, and may deny this one too."
         else:
-            doubt = "It may be a past or a relative's condition."
+            if len(parts) > 1 or not any(candidate.features.is_same for candidate in matcher.compare(part)):
+                doubt = "It may be a past or a relative's condition."
             pieces.append(Piece(part, part))
-    is_linked = Cut.LINK in cuts or (bool(cuts) and matcher.index.wording.language == "en")
-    return Clause(text, pieces, is_linked, doubt)
+    return Clause(text, pieces, cuts, doubt)
 
 
-def _breaks(text: str) -> list[tuple[int, int, Cut]]:
-    """Where a diagnosis may end, and where the next would begin. Nothing is cut inside brackets."""
-    bracketed = {place for match in re.finditer(r"[(（\[][^()（）]*[)）\]]", text) for place in range(*match.span())}
+def _breaks(text: str, matcher: Matcher) -> list[tuple[int, int, Cut]]:
+    """Where a diagnosis may end, and where the next would begin. Nothing is cut inside brackets or a known word."""
+    inside = {place for match in _BRACKETED.finditer(text) for place in range(match.start() + 1, match.end())}
     found = [
         (*match.span(), cut)
-        for section, cut in (("list break", Cut.LIST), ("link", Cut.LINK), ("ending", Cut.ENDING))
+        for cut, section in _SECTIONS.items()
         for match in _pattern(section).finditer(text)
-        if match.start() > 0 and match.end() < len(text) and not {match.start() - 1, match.start()} <= bracketed
+        if match.start() > 0 and match.end() < len(text) and match.start() not in inside
     ]
     breaks: list[tuple[int, int, Cut]] = []
     for start, end, cut in sorted(found, key=lambda place: (place[0], place[2].value)):
         if breaks and not text[breaks[-1][1] : start].strip():
             first, last, earlier = breaks.pop()
-            start, end, cut = first, max(last, end), Cut.LINK if cut is Cut.LINK else earlier
-        breaks.append((start, end, cut))
+            breaks.append((first, max(last, end), earlier if cut in (Cut.LIST, Cut.ENDING) else cut))
+        elif cut is not Cut.ENDING or text[start].isdigit() or not matcher.index.is_word(text[start - 1 : start + 1]):
+            breaks.append((start, end, cut))
     return breaks
 
 
 def _best_parts(text: str, matcher: Matcher) -> tuple[list[str], list[Cut]]:
     """The way to cut it whose parts are most nearly names of codes."""
-    breaks = _breaks(text)
-    if not breaks or matcher.overlap(without_doubts(text)) >= _NEARLY_A_NAME:
+    breaks = _breaks(text, matcher)
+    if not breaks or _is_a_name(without_doubts(text), matcher):
         return [text], []
-    gain = _CUT_GAIN[matcher.index.wording.language]
     starts = [0, *(end for _, end, _ in breaks)]
     ends = [*(start for start, _, _ in breaks), len(text)]
+    gains = [0.0, *(_CUT_GAIN[matcher.index.wording.language][cut] for _, _, cut in breaks)]
     best: list[tuple[float, int]] = [(0.0, 0)]
     for last, end in enumerate(ends):
-        firsts = range(max(0, last - _MOST_PARTS_JOINED + 1), last + 1)
-        best.append(
-            max(
-                (
-                    best[first][0]
-                    + _worth(text[starts[first] : end], matcher)
-                    + (gain[breaks[first - 1][2]] if first else 0),
-                    first,
-                )
-                for first in firsts
-            )
-        )
+        firsts = set(range(max(0, last - _MOST_PARTS_JOINED + 1), last + 1)) | ({0} if end == len(text) else set())
+        best.append(max((best[at][0] + gains[at] + _worth(text[starts[at] : end], matcher), at) for at in firsts))
     parts, cuts, last = [], [], len(ends)
     while last:
         first = best[last][1]
@@ -140,8 +134,20 @@ def _best_parts(text: str, matcher: Matcher) -> tuple[list[str], list[Cut]]:
 
 
 def _worth(part: str, matcher: Matcher) -> float:
-    core = without_doubts(part)
-    weights, wording = matcher.index.query(core).weights, matcher.index.wording
-    if all(token in wording.qualifiers or token in wording.anatomy or token.isdigit() for token in weights):
+    index, query = matcher.index, matcher.index.query(without_doubts(part))
+    telling = set(query.weights) - index.wording.qualifiers - index.wording.anatomy
+    if all(map(str.isdigit, telling)):
         return -2.0  # `stage 3` or `left knee` belongs to its neighbour.
-    return sum(weights.values()) * matcher.overlap(core) ** 1.5
+    if telling <= index.wording.vague and index.wording.anatomy.isdisjoint(query.weights):
+        return -0.2  # So may `stones` or `bleeding`.
+    closest = index.search(query, 1)
+    if not closest:
+        return 0.0
+    number, overlap = closest[0]
+    name = index.words[number]
+    is_held = overlap >= _MOST_OF_IT and query.implied.union(query.weights).issuperset(name.tokens)
+    if not index.wording.ends_alike(query.words, name):
+        overlap *= 0.8  # 高血压糖尿病 has all the words of 糖尿病性高血压.
+    elif overlap >= _NEARLY_A_NAME or (name.is_compound and query.words.is_compound and is_held):
+        overlap = 1.1  # A name that covers several parts wins over them.
+    return float(sum(query.weights.values()) * overlap**1.5)

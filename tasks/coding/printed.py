@@ -66,13 +66,12 @@ def _readings(shelf: Shelf, code: Code, main: Edition, language: str) -> Iterato
         return
     # `J45.909` has the shape of a Chinese code too, so the shape counts only on a Chinese page, or with its `x`.
     is_extension = code.looks_chinese and (language == "zh" or code.detail.startswith("X0"))
-    if is_extension and shelf.site and shelf.site_language == "zh":
+    other = shelf.built_in(CM if main.name == WHO else WHO) if shelf.chosen is None and not is_extension else None
+    if other and (entry := find_entry(other, code)):
+        yield Reading(other, entry)
+    if code.looks_chinese and shelf.site and shelf.site_language == "zh":
         if entry := shelf.site.find(code):
             yield Reading(shelf.site, entry)
     elif is_extension and (stem := find_who_stem(code)):
         remark = f"Only the code's stem was checked, against WHO ICD-10 ({stem.code}): no Chinese table was given."
         yield Reading(shelf.built_in(WHO), stem, remark=remark)
-    elif shelf.chosen is None:
-        other = shelf.built_in(CM if main.name == WHO else WHO)
-        if entry := find_entry(other, code):
-            yield Reading(other, entry)

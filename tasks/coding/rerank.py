@@ -23,7 +23,9 @@ class EmbeddingReranker:
 
     def __call__(self, text: str, ranked: list[Candidate]) -> list[Candidate]:
         rescored = [
-            candidate._replace(score=candidate.score + _WEIGHT * float(self._vector(text) @ self._vector(candidate.name)))
+            candidate._replace(
+                score=candidate.score + _WEIGHT * float(self._vector(text) @ self._vector(candidate.name))
+            )
             for candidate in ranked
         ]
         return sorted(rescored, key=lambda candidate: -candidate.score)

@@ -9,7 +9,7 @@ from tasks.coding.edition import Edition
 from tasks.coding.matching import Match, Reranker, match_phrase
 from tasks.coding.printed import Lookup, look_up
 from tasks.coding.rules import lone_code_fault, patient_conflict
-from tasks.coding.shelf import Shelf, find_entry
+from tasks.coding.shelf import Shelf
 from tasks.coding.syntax import parse_code, plain_spelling
 from tasks.coding.wording import has_chinese
 
@@ -41,7 +41,8 @@ class DocumentCoder:
         for row in coded:
             if code := parse_code(row.code or ""):
                 _doubt(row, lone_code_fault(code, row.role, codes[row.part]))
-                _doubt(row, patient_conflict(code, self._patient(row, "sex"), _years(self._patient(row, "age"))))
+                sex, age = self._patient(row, "sex"), _years(self._patient(row, "age"))
+                _doubt(row, patient_conflict(code, sex, age, row.title or ""))
         return coded
 
     def _patient(self, row: Diagnosis, name: str) -> str | None:
@@ -57,9 +58,10 @@ class DocumentCoder:
 
     def _is_cm_only(self, row: Diagnosis) -> bool:
         code = parse_code(row.printed_code or "")
-        if code is None or find_entry(self._shelf.built_in(WHO), code):
+        if code is None or self._shelf.built_in(WHO).find(code):
             return False
-        return self._shelf.built_in(CM).find(code) is not None
+        entry = self._shelf.built_in(CM).find(code)
+        return entry is not None and entry.is_complete
 
     def _prints_cm(self, rows: list[Diagnosis]) -> bool:
         """Without a chosen edition, one code that only ICD-10-CM has shows the edition of the whole document."""
@@ -113,12 +115,13 @@ def _unknown_code_reason(printed: str, edition: Edition, shelf: Shelf) -> str:
 
 def _take_printed(row: Diagnosis, lookup: Lookup) -> None:
     edition, entry, doubt, remark = lookup.reading
-    as_read, row.printed_code = row.printed_code or "", plain_spelling(lookup.spelling)
+    as_read = row.printed_code or ""
     row.code, row.title, row.edition, row.method = entry.code, entry.title, edition.name, PRINTED
     if lookup.is_sound and row.ambiguous_code_only and row.status is RowStatus.REVIEW:
         row.status, row.reasons = RowStatus.ACCEPTED, []
         row.confidence = max(row.confidence, _SETTLED_CONFIDENCE)
-    if row.printed_code.upper() != plain_spelling(as_read).upper():
+    if lookup.spelling.upper() != plain_spelling(as_read).upper() or as_read.startswith("l"):
+        row.printed_code = lookup.spelling.replace("+", "†") if "†" in as_read else lookup.spelling
         row.reasons.append(f"The code was read as {as_read}, and repaired because the table and the text agree.")
     row.reasons += [remark] if remark else []
     if lookup.code.category and lookup.code.morphology and not entry.code.endswith(lookup.code.morphology):

@@ -1,10 +1,13 @@
 """Which codes suit which patients, and which may not stand alone."""
 
+import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from tasks.coding.data_files import CodeRanges, read_sections
 from tasks.coding.syntax import Code
+
+_SEX_IN_TITLE = {"female": r"\bfemale\b|女性", "male": r"\bmale\b|男性"}
 
 
 @cache
@@ -25,11 +28,13 @@ def successors() -> dict[str, str]:
     return {pair.split(">")[0]: pair.split(">")[1] for pair in pairs}
 
 
-def patient_conflict(code: Code, sex: str | None, age: float | None) -> str | None:
+def patient_conflict(code: Code, sex: str | None, age: float | None, title: str = "") -> str | None:
     """Why the code cannot be this patient's, if it cannot."""
     keys = [code.key, code.asterisk.replace(".", "")]
     for limited_to, other in (("female", "male"), ("male", "female")):
-        if sex == other and any(key in listed(limited_to) for key in keys):
+        # Breast cancer has a code for each sex, which only the title tells.
+        is_titled = code.category == "C50" and bool(re.search(_SEX_IN_TITLE[limited_to], title))
+        if sex == other and (is_titled or any(key in listed(limited_to) for key in keys)):
             return f"The code is for {limited_to} patients, and this patient is {other}."
     for youngest, oldest, codes in _age_limits():
         if age is not None and code.key in codes and not youngest <= age < oldest + 1:

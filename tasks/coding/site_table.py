@@ -125,25 +125,33 @@ def _headings(rows: list[Row], main: int) -> Row:
 def _names(entries: dict[str, Entry], language: str) -> Iterator[Name]:
     # Where codes share a title, the longest is the one in use and the others are its headings.
     rows = sorted((entry for entry in dict.fromkeys(entries.values()) if entry.is_complete), key=_preference)
-    read = wording(language).read
-    titled: dict[frozenset[str], list[Entry]] = {}
+    words = wording(language)
+
+    def meaning(name: str) -> tuple[frozenset[str], str | None]:
+        read = words.read(name)
+        return words.essence(read.tokens), words.head(read) if language == "zh" else None
+
+    titled: dict[object, list[Entry]] = {}
     general: dict[str, Entry] = {}
     for entry in rows:
         yield Name(entry.title, entry, Source.TITLE)
-        titled.setdefault(frozenset(read(entry.title).tokens), []).append(entry)
+        titled.setdefault(meaning(entry.title), []).append(entry)
         if is_general(entry):
             general.setdefault(entry.stem, entry)
         if synonyms := _SYNONYM.search(entry.title):
             yield from (Name(synonym, entry, Source.BORROWED) for synonym in synonyms[1].split("/"))
     for diagnosis in common_diagnoses(language):
         stem = diagnosis.who_code.replace(".", "")
-        own = {name: titled.get(frozenset(read(name).tokens), []) for name in diagnosis.names}
-        listed = [entry for found in own.values() for entry in found if entry.key[0] == stem[0]]
+        own = {name: titled.get(meaning(name), []) for name in diagnosis.names}
+        listed = sorted(
+            (entry for found in own.values() for entry in found if entry.key[0] == stem[0]), key=_preference
+        )
         for name, found in own.items():
-            if namesakes := [entry for entry in found if entry in listed] or ([] if found else listed):
-                yield Name(name, next((e for e in namesakes if e.title == name), namesakes[0]), Source.COMMON)
+            # A name that the table has keeps its own row, and the others follow the first synonym that it has.
+            if rows := [entry for entry in listed if entry in found or not found]:
+                yield Name(name, next((entry for entry in rows if entry.title == name), rows[0]), Source.COMMON)
             elif not found and (entry_for_stem := general.get(stem) or general.get(stem[:3])):
-                yield Name(name, entry_for_stem, Source.BORROWED)
+                yield Name(name, entry_for_stem, Source.STAND_IN)
 
 
 def _preference(entry: Entry) -> tuple[bool, bool]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 # One character for one, so that offsets in the result are offsets in the input.
 _PLAIN = {point: point - 0xFEE0 for point in range(0xFF01, 0xFF5F)} | str.maketrans(
@@ -42,8 +43,7 @@ _LEVEL = re.compile(r"(?:\b(?:of|at|to|and)\s+|[-/~、])$", re.I)
 _NOT_A_CODE_BEFORE = re.compile(r"\s*(?:椎|缺乏|水平|抗原|阳性|阴性|\([+-]|deficien|[-/~、]\s*[TL]?\d)", re.I)
 
 
-@dataclass(frozen=True, slots=True)
-class Code:
+class Code(NamedTuple):
     """A well-formed code, whether or not any edition has it."""
 
     category: str = ""
@@ -114,6 +114,7 @@ def find_codes(text: str) -> list[FoundCode]:
         before, after = plain[max(0, match.start() - 12) : match.start()], plain[match.end() : match.end() + 12]
         is_doubtful = read[0] == "l" or parse_code(read) is None or bool(re.match(r"(?!M.*/)\w\d\d[\dX]", read))
         if respellings(read) and not _is_something_else(read, before, after, is_doubtful):
+            read = read.replace("+", "†") if "†" in text[match.start() : match.end()] else read
             found.append(FoundCode(read, match.start(), match.end(), is_doubtful))
     return found
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from tasks.coding.data_files import CodeRanges, choices, read_sections
 
 _HAN = re.compile(r"[\u3400-\u9fff]")
 _ATOM = re.compile(r"[\u3400-\u9fff]|[a-z]+|\d+|[α-ω()\[\],;:]")
+_NOT_PLAIN = re.compile(r"[\W_]+")
 _ACCENT_OR_POSSESSIVE = re.compile(r"[\u0300-\u036f]|(?<=[a-z])['’]s\b")
 _CHINESE_RANK = re.compile(r"(?<!十)[一二三四五](?=[型级期度])")
 _DIGITS = str.maketrans("一二三四五", "12345")
@@ -31,13 +33,16 @@ class Words(NamedTuple):
     """In brackets: a title does not require them."""
     absent: frozenset[str] = _NOTHING
     """What follows `without` or 不伴."""
-    alternatives: frozenset[str] = _NOTHING
-    """Next to `and` or `or`: a title requires only one of them."""
+    alternatives: tuple[tuple[str, str], ...] = ()
+    """Each token next to `and` or `or`, with the one that a title takes in its place."""
     is_other: bool = False
     is_unspecified: bool = False
+    is_compound: bool = False
+    """It joins two disorders by `with`, in either order."""
 
 
-class Scope(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Scope:
     """Codes that need a cue in the text, as chapter XV needs pregnancy."""
 
     codes: CodeRanges
@@ -48,6 +53,11 @@ class Scope(NamedTuple):
 
 def has_chinese(text: str) -> bool:
     return bool(_HAN.search(text))
+
+
+def plain(text: str) -> str:
+    """Its letters and digits alone, for telling whether two texts are the same word for word."""
+    return _NOT_PLAIN.sub("", text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold()
 
 
 @cache
@@ -85,6 +95,8 @@ class Wording:
         """Words such as `disease`, which add nothing unless all else is anatomy."""
         self.qualifiers = self._tokens_of(_items(sections["qualifiers"])) | self.sides | self.generic
         """Words that are no diagnosis by themselves."""
+        self.vague = self._tokens_of(_items(sections["vague"]))
+        """Disorders whose code depends on a site or cause, which a neighbouring diagnosis may supply."""
         self._opposites = [self._tokens_of(choices(line)) for line in sections["opposites"]]
         self.broader = self._read_broader(sections["broader"])
         self.scopes = [
@@ -92,6 +104,7 @@ class Wording:
             for section, is_binding in (("binding scopes", True), ("scopes", False))
             for line in sections[section]
         ]
+        self.scopes_of = lru_cache(maxsize=1 << 16)(self._scopes_of)
         self.read = lru_cache(maxsize=1 << 16)(self._read)
 
     def _atoms(self, text: str) -> list[str]:
@@ -141,7 +154,7 @@ class Wording:
         tokens: list[str] = []
         asides: list[str] = []
         absent: list[str] = []
-        alternatives: list[str] = []
+        alternatives: list[tuple[str, str]] = []
         depth, is_absent, previous = 0, False, ""
         for token in rewritten:
             if token in "([":
@@ -152,16 +165,17 @@ class Wording:
                 is_absent = token == _WITHOUT
             elif token not in _STEERING:
                 if previous == _OR and tokens and not (depth or is_absent):
-                    alternatives += [tokens[-1], token]
+                    alternatives += [(tokens[-1], token), (token, tokens[-1])]
                 (absent if is_absent else asides if depth else tokens).append("!" * (previous == _NON) + token)
             previous = token
         return Words(
             tuple(dict.fromkeys(tokens)),
             tuple(token for token in dict.fromkeys(asides) if token not in tokens),
             frozenset(absent).difference(tokens),
-            frozenset(alternatives),
+            tuple(alternatives),
             _OTHER in rewritten,
             _UNSPECIFIED in rewritten,
+            _WITH in rewritten,
         )
 
     def essence(self, tokens: Iterable[str]) -> frozenset[str]:
@@ -169,6 +183,13 @@ class Wording:
         every = frozenset(tokens)
         specific = every - self.generic
         return every if specific <= self.anatomy | self.qualifiers else specific
+
+    def _scopes_of(self, key: str) -> frozenset[Scope]:
+        return frozenset(scope for scope in self.scopes if key in scope.codes)
+
+    def ends_alike(self, text: Words, name: Words) -> bool:
+        """In Chinese the last word is the disorder: 肾性高血压 is not 高血压肾病."""
+        return self.language != "zh" or (text.is_compound and name.is_compound) or self.head(text) == self.head(name)
 
     def head(self, words: Words) -> str | None:
         return next((token for token in reversed(words.tokens) if token not in self.qualifiers), None)
