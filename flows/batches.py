@@ -16,7 +16,7 @@ from chartlake.storage.base import Store
 from chartlake.tables import DOCUMENT_TABLES, Tables
 from tasks.discover.plan import Job
 from tasks.landing.batch import Finished, Landed, land_batch, land_deletions
-from tasks.landing.catalog import recent_checks
+from tasks.landing.catalog import recent_rows
 from tasks.landing.landing import Landing
 from tasks.landing.versions import with_versions
 from tasks.landing.writer import LakeWriter
@@ -63,6 +63,10 @@ class Batches:
             self._commit(partial(land_deletions, departed=gone))
 
     def close(self, outcome: Outcome) -> None:
+        # A run that gated nothing is spared the import of Great Expectations.
+        if self._checks:
+            ledger = {table: recent_rows(self._writer.store, table) for table in ("runs", "checks", "changes")}
+            self._count(self._gate.check_ledger(ledger, self._record.run_id))
         for name, content in self._gate.data_docs().items():
             self._writer.store.write(f"{REPORTS}/{self._record.run_id}/data-docs/{name}", content)
         self.abandon(outcome)
@@ -76,15 +80,18 @@ class Batches:
         if not documents:
             return None
         if self._earlier_checks is None:
-            self._earlier_checks = recent_checks(self._writer.store)
+            self._earlier_checks = recent_rows(self._writer.store, "checks")
         tables = {
             name: pa.concat_tables([rows[name] for rows in documents]).combine_chunks() for name in DOCUMENT_TABLES
         }
         verdict = self._gate.check(tables, self._earlier_checks, self._record.run_id)
-        for check in verdict.checks:
+        self._count(verdict.checks)
+        return with_versions(verdict.tables)
+
+    def _count(self, checks: Sequence[Check]) -> None:
+        for check in checks:
             key = check.table, check.expectation
             self._checks[key] = self._checks[key] + check if key in self._checks else check
-        return with_versions(verdict.tables)
 
     def _commit(self, fill: Callable[[Landing], Landed]) -> None:
         def plan(landing: Landing) -> Landed:

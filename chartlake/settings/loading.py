@@ -1,17 +1,15 @@
 """Gathers settings from flags, variables and a file, and says where a wrong one came from."""
 
 import difflib
-import json
 import logging
 import os
 import tomllib
 import typing
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from pydantic import ValidationError
+from pydantic import SecretStr, ValidationError
 
 from chartlake.errors import SettingsError
 from chartlake.settings import Settings
@@ -87,13 +85,8 @@ def _tidy(name: str, value: Any, folder: Path) -> Any:
     hints = list(_parts_of(Settings.model_fields[name].annotation))
     if Path in hints and isinstance(value, str | Path):
         return (folder / Path(value).expanduser()).absolute()
-    if not isinstance(value, str):
+    if not isinstance(value, str) or SecretStr in hints:
         return value
-    if any(typing.get_origin(hint) is tuple for hint in hints):
-        with suppress(ValueError):
-            if isinstance(items := json.loads(value), list):
-                return items
-        return [value]
     choices = [choice for hint in hints if typing.get_origin(hint) is Literal for choice in typing.get_args(hint)]
     return next((choice for choice in choices if str(choice).lower() == value.strip().lower()), value.strip())
 

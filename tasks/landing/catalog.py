@@ -177,8 +177,8 @@ def read_shard(store: Store, table: str, number: int) -> pa.Table | None:
     return layout.decode_shard(file, stored.data).rows if stored else None
 
 
-def recent_checks(store: Store) -> pa.Table:
-    """Those of the last two months in which anything was checked."""
-    months = sorted(filter(None, (layout.shard_number(info.key) for info in store.walk("checks"))))[-2:]
-    shards = filter(None, (read_shard(store, "checks", month) for month in months))
-    return pa.concat_tables([schema_of("checks").empty_table(), *shards])
+def recent_rows(store: Store, table: str) -> pa.Table:
+    """The last two shards of `runs`, `checks` or `changes`."""
+    numbers = sorted(n for info in store.walk(table) if (n := layout.shard_number(info.key)) is not None)[-2:]
+    shards = filter(None, (read_shard(store, table, number) for number in numbers))
+    return pa.concat_tables([schema_of(table).empty_table(), *shards])

@@ -40,7 +40,9 @@ class OpenDocument:
 
 class FanOut:
     def __init__(self, settings: Settings, tally: PageTally, cluster: "Cluster | None" = None) -> None:
-        self.pool = WorkerPool(settings, settings.workers or usable_cores())
+        # Beside a cluster, this machine makes only second readings, and need not have the cluster's GPU.
+        local = settings.model_copy(update={"device": "auto"}) if cluster else settings
+        self.pool = WorkerPool(local, settings.workers or usable_cores())
         self.door: PageDoor = lambda document_id, page_number, read: read()
         self.stopping = threading.Event()
         self._tally = tally

@@ -28,7 +28,7 @@ def test_a_file_as_people_save_it(config, tmp_path, encoding):
     assert (settings.icd_table, settings.icd_edition, settings.max_file_bytes) == (tmp_path / "编码.csv", "who", 2**20)
 
 
-@pytest.mark.parametrize(("value", "passwords"), [("1234", ["1234"]), ("a,b ", ["a,b "]), ('["a", "b"]', ["a", "b"])])
+@pytest.mark.parametrize(("value", "passwords"), [("1234", ["1234"]), (" a b ", [" a b ", "a b"]), ('["a", "b"]', ["a", "b"])])
 def test_passwords_from_a_variable(monkeypatch, value, passwords):
     monkeypatch.setenv("CHARTLAKE_PDF_PASSWORDS", value)
     assert [password.get_secret_value() for password in load_settings().pdf_passwords] == passwords

@@ -1,0 +1,36 @@
+import re
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from docs.generate import PAGES
+from flows.cli import app
+
+ROOT = Path(__file__).parents[2]
+MANUAL = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_reference_pages_match_the_code(name):
+    assert (ROOT / "docs" / name).read_text(encoding="utf-8") == PAGES[name](), "run python docs/generate.py"
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_commands_and_flags_in_the_manual_exist():
+    commands = get_command(app).commands
+    text = "\n".join(page.read_text(encoding="utf-8") for page in MANUAL)
+    shown = re.findall(
+        r"(?:^|`|bin/|\| )chartlake ([a-z]+)([^`\n#|]*)",
+        re.sub(r"(?m)^chartlake (?!\w+ \S*[/A-Z-]).*", "", text),
+        re.MULTILINE,
+    )
+    assert len(shown) > 10
+    for name, rest in shown:
+        known = {flag for parameter in commands[name].params for flag in [*parameter.opts, *parameter.secondary_opts]}
+        assert set(re.findall(r"--[a-z-]+", rest)) <= known | {"--help"}, f"chartlake {name}{rest}"
