@@ -40,8 +40,12 @@ def is_left(identifier: Mention, text: str) -> bool:
     if len(whole) > 2 and identifier.kind != "birth_date":
         spellings += [rf"{re.escape(whole[:i])}[^\[\]]{re.escape(whole[i + 1 :])}" for i in range(len(whole))]
     words = re.findall(r"[A-Z][A-Za-z]{2,}", identifier.text) if "name" in identifier.kind else []
-    is_word_left = any(re.search(rf"\b{word}\b", text) for word in words)
-    return is_word_left or re.search("|".join(spellings), normalise(text)) is not None
+    if any(re.search(rf"\b{word}\b", text) for word in words):
+        return True
+    if len(words) == 1:
+        # "Stone" is not left in "gallstones".
+        return re.search(rf"\b(?=[A-Z])(?:{'|'.join(spellings)})\b", text) is not None
+    return re.search("|".join(spellings), normalise(text)) is not None
 
 
 def occurrences(value: str, text: str) -> int:

@@ -28,7 +28,7 @@ _LABELLED = re.compile(rf"(?P<label>{label('name')})(?! ?{label('name')}){GAP}(?
 _WEAK_LABEL = re.compile(label("weak_name"))
 _NEXT_LABEL = re.compile(label("name", "id", "phone", "birth_date", "address", "other"))
 # Forms pad a name with spaces, and the names of some peoples have a dot.
-_VALUE = re.compile(rf"{HAN}{{2,8}}(?:[·.]{HAN}{{1,8}})+|{HAN}(?: {{1,3}}{HAN}){{1,2}}(?!{HAN})|[*{HAN[1:]}+")
+_VALUE = re.compile(rf"{HAN}{{2,8}}(?:[·.]{HAN}{{1,8}})+|{HAN}(?: {{1,4}}{HAN}){{1,2}}(?!{HAN})|[*{HAN[1:]}+")
 _LIST_SEPARATOR = re.compile(rf" ?[、/,; ] ?(?={HAN})")
 # What makes the characters before it a drug or a disease: 施慧达2.5mg, 艾迪生病.
 _DOSE_AHEAD = re.compile(r"片|胶囊|颗粒|注射液|[ (]*[\d.]+ ?(?:[mμu]?g|ml|片|粒|克)")
@@ -67,7 +67,7 @@ class ChineseNames:
         for match in _LABELLED.finditer(text):
             is_sure = ":" in match["gap"] and "\n" not in match["gap"] and not _WEAK_LABEL.fullmatch(match["label"])
             if match["gap"] or match["label"].endswith("名"):
-                yield from self._listed(text, match.end(), is_sure or match["label"].replace(" ", "") == "姓名")
+                yield from self._listed(text, match.end(), is_sure or match["label"].startswith("姓"))
         introduced = {match.end() for match in _BEFORE.finditer(text)}
         for run in _RUN.finditer(text):
             for start in range(*run.span()):

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from chartlake.records.clinical import ClinicalContent, LabResult, Medication, RowStatus
-from chartlake.records.structure import Structure
+from chartlake.records.structure import BlockKind, Structure
 from tasks.privacy.addresses import Addresses
 from tasks.privacy.birth_dates import BirthDates
 from tasks.privacy.chinese_names import ChineseNames
@@ -21,6 +22,8 @@ _FIELD_KINDS = {
     Kind.ID: re.compile(".*_(id|number)"),
     Kind.NAME: re.compile("(patient|contact|doctor|nurse|relative|guardian|staff)_name"),
 }
+_SEAM = 24
+"""Characters on either side of a break that are read together."""
 
 
 class DocumentIdentifiers:
@@ -40,6 +43,8 @@ class DocumentIdentifiers:
                     self._learn(fold(field.value), kind)
                     break
         self._marked = {text: list(self._find_marked(text)) for text in dict.fromkeys(blocks)}
+        for before, after in _broken_sentences(structure):
+            self._mark_across(fold(before), fold(after))
         # A label and its value can be separate blocks, which the page's text puts side by side.
         for text, spans in (*self._marked.items(), *((page, self._find_marked(page)) for page in pages)):
             for span in spans:
@@ -60,6 +65,15 @@ class DocumentIdentifiers:
                     if span.start >= len(prefix):
                         yield Span(span.start - len(prefix) + start, span.end - len(prefix) + start, span.kind)
 
+    def _mark_across(self, before: str, after: str) -> None:
+        """A break can cut a name in two, and neither half then looks like one."""
+        tail = before[-_SEAM:] + (" " if before[-1].isascii() else "")
+        shift = len(before) - len(before[-_SEAM:])
+        for span in self._find_marked(tail + after[:_SEAM]):
+            if span.start + shift < len(before) and span.end > len(tail):
+                self._marked[before].append(Span(span.start + shift, len(before), span.kind))
+                self._marked[after].append(Span(0, span.end - len(tail), span.kind))
+
     def _learn(self, value: str, kind: Kind) -> None:
         if kind is Kind.NAME:
             self._chinese.learn(value)
@@ -70,6 +84,14 @@ class DocumentIdentifiers:
             self._birth_dates.learn(value)
         elif kind is Kind.ADDRESS:
             self._addresses.learn(value)
+
+
+def _broken_sentences(structure: Structure) -> Iterator[tuple[str, str]]:
+    """Neighbouring paragraphs of which the first stops in mid-sentence."""
+    for first, second in pairwise(block for block in structure.blocks if not block.running):
+        is_prose = first.kind == second.kind == BlockKind.PARAGRAPH and len(first.text) >= _SEAM
+        if is_prose and first.text[-1].isalpha() and ":" not in fold(first.text[-_SEAM:]):
+            yield first.text, second.text
 
 
 def _clinical_terms(content: ClinicalContent) -> set[str]:

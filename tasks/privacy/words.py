@@ -43,7 +43,7 @@ def any_of(words: frozenset[str]) -> str:
 def label(*kinds: str) -> str:
     """A pattern for the labels of these kinds. Forms space Chinese labels out, as in `姓  名`."""
     patterns = [pattern for kind in kinds for pattern in _LABELS[kind]]
-    chinese = [_BETWEEN_CHARACTERS.sub("[ _]{0,4}", pattern) for pattern in patterns if re.search(HAN, pattern)]
+    chinese = [_BETWEEN_CHARACTERS.sub(r"[ _\\t]{0,16}", pattern) for pattern in patterns if re.search(HAN, pattern)]
     english = [p for p in patterns if not re.search(HAN, p)]
     choices = [*chinese, rf"(?<![a-z])(?:{'|'.join(english)})(?![a-z])"] if english else chinese
     return f"(?i:{'|'.join(choices)})"

@@ -48,6 +48,7 @@ CHINESE = [
     "审 核 者：«白强» 姓各：«高峰» 性别：男",
     "男 67岁 «1958-01-15» 2025-03-02 入院，1998年5月6日曾行手术。",
     "患者«张三»，由«李四»医生接诊。",
+    "姓       名： «高敏»\t性       别： 女\t医\t师\t«方磊»",
     "医师\t审核\t调配\n«高洁»\t«石磊»\t«于娜»",
 ]
 ENGLISH = [
@@ -93,6 +94,8 @@ RECALLED = [
     ("姓名：高建平", "血糖处于高水平。"),
     ("住院号：0482913", "凭«0482913»取报告，或«O482913»。"),
     ("出生日期：1958-03-12", "«1958年3月12日»；2025年3月12日复查。"),
+    ("患者为求进一步诊治来我院，门诊完善初步检查。病史由其家属林", "«玉珍»补充。"),
+    ("The history was given by the spouse, Claire", "«Okonkwo». No fever."),
     ("11010519491231002X", "«1949-12-31»"),
     ("Patient: Ottoline Fairweather", "«Ottoline» slept well. «FAIRWEATHER», «OTTOLINE»"),
     ("Patient: Ottoline Fairweather", "We advised «Falrweather» to rest; «0ttoline Fairweather» agreed."),
