@@ -144,7 +144,7 @@ class EnglishNames:
             # A capital I or O, misread.
             return not is_exact and word.text[0] in "l015" and len(word.text) > 5 and word.is_subject
         if word.lower in self._clinical or word.lower in WORDLIKE or word.may_be_abbreviation:
-            return is_exact and word.is_subject
+            return is_exact and (word.is_subject or (word.is_proper_noun and word.lower not in self._clinical))
         return is_exact or (not self._is_vocabulary(word) and (len(word.text) > 4 or word.is_subject))
 
 

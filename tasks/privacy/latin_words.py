@@ -22,7 +22,8 @@ _WORD = re.compile(
 _SPACING = re.compile(rf" {{1,2}}(?:{any_of(_PARTICLES)} )*")
 _EPONYM_AHEAD = re.compile(rf"(?:'s|s'|')?[ \n](?i:{any_of(english_words('after_eponym'))})s?\b(?! ?:)")
 _VERB_AHEAD = re.compile(
-    r"'s\b| (?:is|was|has|had|will|who|[a-z]+ed|reports|denies|states|says|presents|lives|takes|feels)\b"
+    r"'s\b| (?:is|was|has|had|will|would|should|must|may|can|does|did|who|[a-z]+ed|took|felt|went|came|ate|slept"
+    r"|reports|denies|states|says|presents|lives|takes|feels|agrees|needs|remains|understands)\b"
 )
 _DOSE_AHEAD = re.compile(rf" [\d.]+{UNIT}|\d")
 _LABEL_AHEAD = re.compile(r" ?[:#]| (?i:no|number|id)\b\.? ?[:#]")
@@ -77,6 +78,12 @@ class Word:
     @property
     def is_subject(self) -> bool:
         return self.precedes(_VERB_AHEAD)
+
+    @property
+    def is_proper_noun(self) -> bool:
+        """Capitalised in the middle of a sentence."""
+        before, after = self.passage[max(self.start - 2, 0) : self.start], self.passage[self.end : self.end + 2]
+        return self.text.istitle() and bool(re.fullmatch("[a-z] ", before)) and not re.match(r" [A-Z\d]", after)
 
     def precedes(self, pattern: re.Pattern[str]) -> bool:
         return pattern.match(self.passage, self.end) is not None

@@ -103,6 +103,7 @@ RECALLED = [
     ("Patient: Gordon Wilson", "«Wilson» has Wilson's disease."),
     ("Patient: Edna White", "«White» reports fatigue. White blood cells 4.2"),
     ("Patient: Oliver Parkinson", "Liver normal. Parkinson disease is stable."),
+    ("Patient: Edna White", "We asked «White» to rest. «White» should return."),
     ("Dr. Foley", "«Foley» placed a Foley catheter."),
     ("MRN: 250000", "Record «250000»: platelets 250000 /uL"),
     ("MRN: A44-71902", "See «A44-71902/2» and «A4471902»."),
