@@ -31,9 +31,12 @@ def find_leftovers(ink: Ink, rules: Rules, explained: Plane | None = None) -> Le
     _erase_specks(mask, ink)
     leftovers = Leftovers(mask)
     paper = level_below(np.ascontiguousarray(ink.grey[::8, ::8]), 0.7)
+    pictured = np.zeros_like(mask)
     for blob in blobs_in(morph(mask, cv2.MORPH_CLOSE, size, size)):
         if min(blob.width, blob.height) > 4 * size and _is_picture(blob, ink, paper):
-            leftovers.figures.append(blob)
+            pictured[blob.window] = 1
+    if pictured.any():
+        leftovers.figures = _whole_pictures(pictured, ink, paper)
     for figure in leftovers.figures:
         mask[figure.window] = 0
     for blob in blobs_in(morph(mask, cv2.MORPH_CLOSE, size, 0.25 * size)):
@@ -97,6 +100,21 @@ def _is_part_of_faint_line(blob: Blob, ink: Ink) -> bool:
     rows, right = slice(max(0, blob.y - 2), blob.y + blob.height + 2), blob.x + blob.width
     sides = ink.darkness[rows, max(0, blob.x - reach) : blob.x], ink.darkness[rows, right : right + reach]
     return any(side.size and side.max(axis=0).min() > ink.faint_level for side in sides)
+
+
+def _whole_pictures(pictured: Plane, ink: Ink, paper: int) -> list[Blob]:
+    """The smooth parts of a photograph show no strokes, so each find grows to the dark area around it."""
+    toned = morph((ink.grey < 0.8 * paper).astype(np.uint8), cv2.MORPH_OPEN, 0.5 * ink.text_size, 0.5 * ink.text_size)
+    figures = []
+    for area in blobs_in(pictured | toned):
+        finds = blobs_in(np.ascontiguousarray(pictured[area.window]))
+        is_shadow = area.width * area.height > 0.6 * pictured.size
+        figures += (
+            [find._replace(x=find.x + area.x, y=find.y + area.y) for find in finds]
+            if is_shadow
+            else [area] * bool(finds)
+        )
+    return figures
 
 
 def _is_picture(blob: Blob, ink: Ink, paper: int) -> bool:

@@ -70,11 +70,20 @@ def _squaring(starts: Points, text_size: float) -> Matrix:
         mildness = 1 - 0.3 * abs(lean) - 0.15 * abs(taper)
         return mildness * float(np.exp(-(((mapped[first] - mapped[second]) / (0.35 * text_size)) ** 2)).sum())
 
-    lean = taper = 0.0
-    for lean_reach, taper_reach, steps in ((0.16, 0.4, 21), (0.016, 0.04, 7)):
-        offsets = np.linspace(-1, 1, steps)
-        grid = [(lean + lean_reach * i, taper + taper_reach * j) for i in offsets for j in offsets]
-        lean, taper = max(grid, key=lambda pair: alignment(*pair))
+    def best(taper_reach: float) -> tuple[float, float]:
+        lean = taper = 0.0
+        for narrowing, steps in ((1, 21), (0.1, 7)):
+            offsets = narrowing * np.linspace(-1, 1, steps)
+            grid = {(lean + 0.16 * i, taper + taper_reach * j): None for i in offsets for j in offsets}
+            lean, taper = max(grid, key=lambda pair: alignment(*pair))
+        return lean, taper
+
+    lean, taper = best(0.4)
+    mapped = (x - lean * y) / (1 + taper * y)
+    margins = mapped[(np.abs(mapped[:, None] - mapped) < 0.35 * text_size).sum(axis=1) >= 5]
+    # A taper shows only between margins that lie well apart.
+    if not len(margins) or np.ptp(margins) < 0.2:
+        lean, taper = best(0)
     if alignment(lean, taper) < max(15, 1.4 * alignment(0, 0)):
         return np.eye(3)
     return np.array([[1, -lean, 0], [0, 1, 0], [0, taper, 1]])

@@ -12,7 +12,6 @@ import numpy as np
 from chartlake.records.page import Line
 from models.imaging.geometry import box_around
 from models.imaging.ink import runs_of
-from models.imaging.leftovers import row_beside
 from models.imaging.shapes import SHAPE_CONFIDENCE, read_shape
 from models.imaging.typography import ASCENT, DESCENT, is_wide, reach_of, stroke_width
 from models.ppocr.pieces import Piece
@@ -73,17 +72,6 @@ def to_line(piece: Piece, glyphs: list[Glyph], text_size: float, width: int, hei
         text_height=round(em / height, 5),
         stroke_weight=stroke and round(stroke / em, 4),
     )
-
-
-def with_lone_letters_mended(lines: list[Line]) -> list[Line]:
-    """Alone, s and S look the same. Taken for a capital, a small letter makes the type seem smaller than its row's."""
-    for line in lines:
-        if len(line.text) == 1 and line.text in "CSUVWXZcsuvwxz" and line.text_height:
-            row = row_beside(line.bbox, [other for other in lines if len(other.text) > 1])
-            ratio = line.text_height / row.text_height if row and row.text_height else 1
-            if row and (ratio < 0.85 if line.text.isupper() else ratio > 1.2):
-                line.text, line.text_height = line.text.swapcase(), row.text_height
-    return lines
 
 
 def _is_filler(text: str, index: int) -> bool:

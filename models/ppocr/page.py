@@ -1,6 +1,5 @@
 """Reads the lines of one upright page, then looks at whatever ink is left."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,20 +14,23 @@ from models.imaging.ink import Blob, Ink, runs_of
 from models.imaging.leftovers import find_leftovers, is_barcode, read_mark, row_beside
 from models.imaging.rules import find_rules
 from models.imaging.typography import is_wide
-from models.ppocr.lines import place_glyphs, to_line, with_lone_letters_mended
+from models.ppocr.context import read_in_context
+from models.ppocr.lines import place_glyphs, to_line
 from models.ppocr.pieces import Piece, cut_pieces
 from models.ppocr.recogniser import Transcript
+from models.ppocr.tidying import tidied
 from models.ppocr.tracks import UPRIGHT, Track, lay_tracks
 from models.ppocr.transcriber import Transcriber
 from models.ppocr.upright import UprightPage
 
 _LEAST_CONFIDENCE = 0.5
-_LEAST_CONFIDENCE_UNDETECTED = 0.85
+_LEAST_CONFIDENCE_UNDETECTED, _LEAST_CONFIDENCE_IN_ROW = 0.85, 0.7
 _TINY_TYPE, _TINY_DIGIT_CONFIDENCE = 6.5, 0.85
 """Under this many pixels a decimal point can vanish while the model stays sure of the digits."""
-_MOST_MARKS = 80
+_PALEST_MARK = 60
+"""Paler marks are stains, creases and print that shows through."""
+_MOST_MARKS = 40
 """A noisy page has thousands of marks. The largest get a reading; the others stay unexplained."""
-_DRAWN_LINE = re.compile(r"[-_.·…—–=~ ]{6,}")
 
 
 class PageRecognition:
@@ -38,10 +40,12 @@ class PageRecognition:
         self._rules = find_rules(self._ink)
         self._explained = np.zeros_like(page.grey)
         self._lines: list[Line] = []
+        self._level_pieces: list[Piece] = []
 
     def read(self) -> EngineReading:
         tracks = lay_tracks(self._page.cores, self._ink)
         pieces = [piece for track in tracks if not track.angle for piece in cut_pieces(track, self._ink, self._rules)]
+        self._level_pieces = pieces
         for piece, transcript in zip(pieces, self._transcribe(pieces), strict=True):
             line = self._line(piece, transcript)
             if line and self._is_credible(line) and not (transcript.mean < 0.95 and is_barcode(piece.mask)):
@@ -57,21 +61,21 @@ class PageRecognition:
             elif rank >= _MOST_MARKS or not self._read_undetected(mark):
                 unexplained.append(mark)
         height, width = self._ink.grey.shape
-        drawn = [line for line in self._lines if _DRAWN_LINE.fullmatch(line.text)]
-        return EngineReading(
+        reading = EngineReading(
             width=round(width / self._page.scale),
             height=round(height / self._page.scale),
             transform=as_transform(self._page.matrix),
-            lines=with_lone_letters_mended(
-                [line for line in self._lines if line not in drawn and not self._is_edge(line)]
-            ),
+            lines=self._lines,
             regions=[Region(kind="figure", bbox=self._fractions(figure.corners)) for figure in leftovers.figures],
-            rules=[*map(self._fractions, self._rules.boxes + leftovers.dashed_rules), *map(_as_rule, drawn)],
+            rules=[self._fractions(rule) for rule in self._rules.boxes + leftovers.dashed_rules],
             unexplained_ink=[self._fractions(mark.corners) for mark in unexplained if self._is_notable(mark)],
         )
+        return tidied(reading)
 
     def _transcribe(self, pieces: Sequence[Piece]) -> list[Transcript]:
-        return self._transcriber.read([piece.image for piece in pieces])
+        transcripts = self._transcriber.read([piece.image for piece in pieces])
+        is_level = not any(piece.track.angle for piece in pieces)
+        return read_in_context(pieces, transcripts, self._level_pieces if is_level else [], self._transcriber)
 
     def _fractions(self, box: Box) -> Box:
         height, width = self._ink.grey.shape
@@ -91,13 +95,6 @@ class PageRecognition:
     def _is_credible(self, line: Line) -> bool:
         is_speck = not line.text.strip(".,·'`‘’、。，:;°\" ")
         return not is_speck and float(np.mean(line.char_confidences)) >= _LEAST_CONFIDENCE
-
-    def _is_edge(self, line: Line) -> bool:
-        """A stroke at the very side of the page, with no column of text there, is the sheet's edge."""
-        x0, _, x1, _ = line.bbox
-        if line.text not in ("1", "I", "l", "|", "-") or 0.02 < x0 < 0.98:
-            return False
-        return not any(len(other.text) > 1 and other.bbox[0] < x1 and other.bbox[2] > x0 for other in self._lines)
 
     def _keep(self, piece: Piece, line: Line) -> None:
         self._lines.append(line)
@@ -163,11 +160,15 @@ class PageRecognition:
     def _is_sure(self, line: Line, in_row: bool) -> bool:
         """A scratch reads as 1 or l with confidence, so a lone stroke counts only within a row."""
         has_substance = in_row or any(c.isalnum() and c not in "1Il一" for c in line.text)
-        is_confident = float(np.mean(line.char_confidences)) >= _LEAST_CONFIDENCE_UNDETECTED
+        is_confident = float(np.mean(line.char_confidences)) >= (
+            _LEAST_CONFIDENCE_IN_ROW if in_row else _LEAST_CONFIDENCE_UNDETECTED
+        )
         return has_substance and is_confident and self._is_credible(line) and bool(line.text.strip("|/\\_-—一"))
 
     def _is_notable(self, mark: Blob) -> bool:
         size = self._ink.text_size
+        if self._ink.darkness[mark.window].max() < _PALEST_MARK:
+            return False
         if mark.area >= 0.15 * size**2 and min(mark.width, mark.height) >= 0.4 * size:
             return True
         return mark.area >= 0.04 * size**2 and row_beside(self._fractions(mark.corners), self._lines) is not None
@@ -176,9 +177,3 @@ class PageRecognition:
 def _mean(transcripts: list[Transcript]) -> float:
     count = sum(len(transcript.text) for transcript in transcripts)
     return sum(transcript.mean * len(transcript.text) for transcript in transcripts) / (count + 0.1)
-
-
-def _as_rule(line: Line) -> Box:
-    x0, y0, x1, y1 = line.bbox
-    x, y = (x0 + x1) / 2, (y0 + y1) / 2
-    return (x, y0, min(1, x + 0.001), y1) if line.vertical else (x0, y, x1, min(1, y + 0.001))

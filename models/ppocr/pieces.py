@@ -51,7 +51,7 @@ def cut_pieces(track: Track, ink: Ink, rules: Rules | None = None) -> list[Piece
     body = slice(reach // 3, -(reach // 3)), slice(max(0, int(track.start - first)), max(1, int(track.end - first)))
     if not grey[body].size:
         return []
-    if _is_light_on_dark(grey[body]):
+    if is_light_on_dark(grey[body]):
         grey, ruled = 255 - grey, []
     shown = darkness_of(grey, 0.8 * height)
     darkness = _without_underlines(shown, ruled[0]) if ruled else shown
@@ -82,7 +82,7 @@ def cut_pieces(track: Track, ink: Ink, rules: Rules | None = None) -> list[Piece
     return pieces
 
 
-def _is_light_on_dark(grey: Plane) -> bool:
+def is_light_on_dark(grey: Plane) -> bool:
     grey = np.ascontiguousarray(grey)
     darkest, lightest = level_below(grey, 0.03), level_below(grey, 0.97)
     grounds = level_below(grey, 0.5), float(np.median(grey[[0, -1]]))

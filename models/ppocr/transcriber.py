@@ -14,7 +14,7 @@ from models.ppocr.recogniser import Recogniser, Transcript
 _QUICK_STRETCH, _CAREFUL_STRETCH, _WIDE_STRETCH = 0.7, 0.95, 1.25
 _SMALL_TYPE = 9.5
 """Type of fewer pixels than this in the file has no detail to spare for a quick reading."""
-_SURE, _SURE_DIGIT = 0.75, 0.9
+_SURE, _SURE_IN_SMALL_TYPE, _SURE_DIGIT = 0.75, 0.4, 0.9
 _CONTEXT = 4
 """Characters to either side of a doubt that are read with it."""
 _REPEATED_DIGITS = re.compile(r"(\d)\1\1+")
@@ -27,12 +27,17 @@ class Transcriber:
         self._first = (
             partial(careful.read, stretch=_CAREFUL_STRETCH) if is_small else partial(quick.read, stretch=_QUICK_STRETCH)
         )
+        self._sure = _SURE_IN_SMALL_TYPE if is_small else _SURE
         self._again = partial(careful.read, stretch=_WIDE_STRETCH if is_small else _CAREFUL_STRETCH)
 
     def read(self, images: Sequence[Plane]) -> list[Transcript]:
         transcripts = self._first(images)
         # From the end of each line, so that a splice leaves the spans before it in place.
-        doubts = [(index, span) for index, first in enumerate(transcripts) for span in _doubtful_spans(first)[::-1]]
+        doubts = [
+            (index, span)
+            for index, first in enumerate(transcripts)
+            for span in _doubtful_spans(first, self._sure)[::-1]
+        ]
         windows = [_window(transcripts[index], span, images[index].shape[1]) for index, span in doubts]
         crops = [images[index][:, window] for (index, _), window in zip(doubts, windows, strict=True)]
         for (index, span), window, again in zip(doubts, windows, self._again(crops), strict=True):
@@ -42,14 +47,14 @@ class Transcriber:
         return transcripts
 
 
-def _doubtful_spans(transcript: Transcript) -> list[slice]:
+def _doubtful_spans(transcript: Transcript, sure: float) -> list[slice]:
     text = transcript.text
     if transcript.mean < 0.9:
         return [slice(0, len(text))]
     repeated = {index for match in _REPEATED_DIGITS.finditer(text) for index in range(*match.span())}
     spans: list[slice] = []
     for index, (character, confidence) in enumerate(zip(text, transcript.confidences, strict=True)):
-        if confidence < (0.995 if index in repeated else _SURE_DIGIT if character.isdigit() else _SURE):
+        if confidence < (0.995 if index in repeated else _SURE_DIGIT if character.isdigit() else sure):
             start = index - _CONTEXT if index > 2 * _CONTEXT else 0
             if spans and start <= spans[-1].stop:
                 start = spans.pop().start

@@ -9,6 +9,7 @@ from models.imaging.ink import Plane, guess_text_size, rescale
 from models.imaging.straighten import straightening
 from models.imaging.typography import is_wide
 from models.ppocr.detector import Core, Detector
+from models.ppocr.pieces import is_light_on_dark
 from models.ppocr.recogniser import Recogniser, Transcript
 from models.ppocr.tracks import Track, fit_track
 
@@ -43,6 +44,8 @@ def find_upright_page(grey: Plane, detector: Detector, recogniser: Recogniser) -
     if not 0.7 < measured / page.text_size < 2:
         page = _detected(grey, measured / page.scale, detector)
         tracks = [fit_track(core) for core in page.cores]
+    if _is_negative(page.grey, tracks):
+        page = replace(page, grey=255 - page.grey)
     direction = _reading_direction(tracks, page.grey, recogniser)
     if direction is None:
         return page
@@ -65,6 +68,18 @@ def _find_cores(grey: Plane, text_size: float, detector: Detector) -> list[Core]
     smallest, largest = (side / grey.size**0.5 for side in _DETECTED_SIDES)
     # A page of large type may still have small print, so it is not shrunk as far as its type would allow.
     return detector.find_cores(grey, min(max(scale, min(smallest, 1.6 * scale)), largest), text_size)
+
+
+def _is_negative(grey: Plane, tracks: list[Track]) -> bool:
+    """Whether most text is light on dark, as on microfilm or a screen in dark mode."""
+    longest = sorted(tracks, key=lambda track: -track.length)[:15]
+    return sum(is_light_on_dark(_opening(track, grey)) for track in longest) > 0.6 * len(longest)
+
+
+def _opening(track: Track, grey: Plane) -> Plane:
+    """The first few characters of a line."""
+    end = min(track.end, track.start + 5 * track.height)
+    return track.sample([grey], int(track.start), int(end) + 1, max(2, round(track.height / 2)))[0]
 
 
 def _reading_direction(tracks: list[Track], grey: Plane, recogniser: Recogniser) -> float | None:
@@ -95,11 +110,7 @@ def _reading_direction(tracks: list[Track], grey: Plane, recogniser: Recogniser)
 
 def _probe(tracks: list[Track], angle: float, grey: Plane, recogniser: Recogniser) -> float | None:
     """Reads the start of a few lines both ways up. A page that reads well as it lies costs two short readings."""
-    images = [
-        track.sample([grey], int(track.start), int(min(track.end, track.start + 5 * track.height)), reach)[0]
-        for track in tracks
-        for reach in [max(2, round(track.height / 2))]
-    ]
+    images = [_opening(track, grey) for track in tracks]
     forward = recogniser.read(images[:2], 0.8)
     if min(transcript.mean for transcript in forward) < 0.93 or sum(map(_sure_characters, forward)) < 8:
         forward += recogniser.read(images[2:], 0.8)

@@ -25,6 +25,8 @@ from tasks.pages.reading.pdf.file import PdfFile
 from tasks.pages.reading.pdf.text_layer import TextLayer, read_text_layer
 from tasks.pages.reading.second_reading import read_again
 
+_SPECKS = 0.0003
+"""The share of a page that marks may take while it still counts as blank: 4 x 4 mm of A4."""
 _OPEN_DOCUMENTS = 3
 _REMEMBERED_PICTURES = 32
 
@@ -47,10 +49,6 @@ class PageReader:
         self._load = load
         self._documents: OrderedDict[tuple[Path, int, int, int], Document] = OrderedDict()
         self._pictures: OrderedDict[str, EngineReading] = OrderedDict()
-
-    def warm_up(self) -> None:
-        """Loads the engine now. Otherwise the first page that needs OCR does."""
-        self._engine.read_pages([])
 
     def read_pages(self, pages: Sequence[tuple[Path, int]]) -> list[PageReading]:
         """A page that cannot be read comes back as failed, and alone."""
@@ -140,7 +138,8 @@ class PageReader:
         if page.layer:
             from_pictures = len(content.lines) > len(page.layer.reading.lines) or any(r.text for r in content.regions)
             method = Method.MIXED if from_pictures else Method.TEXT_LAYER
-        is_blank = not (content.lines or content.regions or content.unexplained_ink)
+        stained = sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in content.unexplained_ink)
+        is_blank = not content.lines and not content.regions and stained < _SPECKS
         reading = PageReading(
             page_number=page.number,
             status=PageStatus.BLANK if is_blank else PageStatus.OK,
@@ -154,7 +153,7 @@ class PageReader:
             rules=content.rules,
             unexplained_ink=content.unexplained_ink,
         )
-        reading.review_reasons = page.reasons + review_reasons(reading)
+        reading.review_reasons = page.reasons + ([] if is_blank else review_reasons(reading))
         return reading
 
 

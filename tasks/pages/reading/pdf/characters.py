@@ -42,6 +42,8 @@ class Style:
     """In points on the page as shown, like all lengths here."""
     angle: int
     """In degrees, clockwise from level."""
+    slant: float
+    """Of type that is sheared to look italic."""
 
 
 @dataclass(slots=True)
@@ -116,6 +118,9 @@ def _style(layer: Any, index: int, owner: Any, display: tuple[float, float, floa
         is_embedded=raw.FPDFFont_GetIsEmbedded(font) == 1,
         is_invisible=raw.FPDFTextObj_GetTextRenderMode(owner) in _INVISIBLE_MODES,
         em=max(abs(size) * across, 0.01),
+        slant=max(
+            0.0, (matrix.a * matrix.c + matrix.b * matrix.d) / (abs(matrix.a * matrix.d - matrix.b * matrix.c) or 1)
+        ),
         angle=round(math.degrees(angle)) % 360,
     )
 
@@ -123,7 +128,7 @@ def _style(layer: Any, index: int, owner: Any, display: tuple[float, float, floa
 def _placed(origin: tuple[float, float], cell: Box, style: Style) -> tuple[float, float, float]:
     x, y = origin
     if style.angle == 0:
-        return x, max(x, cell[2]), y
+        return x, max(x, cell[2] - style.slant * (y - cell[1])), y
     cos, sin = math.cos(math.radians(style.angle)), math.sin(math.radians(style.angle))
     start = x * cos + y * sin
     middle = (cell[0] + cell[2]) / 2 * cos + (cell[1] + cell[3]) / 2 * sin

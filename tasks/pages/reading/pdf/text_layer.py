@@ -15,8 +15,8 @@ from chartlake.records.page import Line, Region
 from models.contract import EngineReading, Image
 from models.imaging.geometry import map_box, scaling
 from models.imaging.ink import Blob, Ink, Plane, above, blobs_in, morph
-from models.imaging.leftovers import find_leftovers, read_mark
-from models.imaging.rules import find_rules
+from models.imaging.leftovers import find_leftovers, is_barcode, read_mark
+from models.imaging.rules import Rules, find_rules
 from models.imaging.typography import stroke_width
 from tasks.pages.reading.pdf.characters import Character, read_characters
 from tasks.pages.reading.pdf.garbling import garbled_fonts, is_meaningless
@@ -25,6 +25,7 @@ from tasks.pages.reading.pdf.runs import Run, ink_box, join_runs, overprinted, t
 
 WHOLE_PAGE: Box = 0, 0, 1, 1
 _MOST_PICTURES = 8
+_STAMP_CHARACTERS = 200
 _SURVEY_PIXELS = 1_500_000
 _VISIBLE = 12
 """The least change of grey level that counts as showing."""
@@ -68,7 +69,7 @@ def read_text_layer(page: PdfPage) -> TextLayer | None:
         return None
     to_fractions = scaling(1 / rest.shape[1], 1 / rest.shape[0])
     leftovers = find_leftovers(ink, rules)
-    unread = list(leftovers.figures)
+    unread = leftovers.figures + _small_print(ink, rules)
     for mark in leftovers.marks:
         if line := read_mark(mark, leftovers, lines, ink.text_size):
             lines.append(line)
@@ -80,12 +81,18 @@ def read_text_layer(page: PdfPage) -> TextLayer | None:
         height=height,
         lines=lines,
         regions=[Region(kind="figure", bbox=map_box(figure.corners, to_fractions)) for figure in leftovers.figures],
-        rules=[map_box(rule, to_fractions) for rule in rules.boxes + leftovers.dashed_rules],
+        rules=[map_box(rule, to_fractions) for rule in rules.boxes + leftovers.dashed_rules if _is_thin(rule, ink)],
     )
     angles = Counter(character.style.angle for run in sound for character in run)
     turns = round(angles.most_common(1)[0][0] / 90) % 4 if angles else 0
-    needs_ocr = unread or unsound or (page.is_mostly_image and _has_faint_marks(ink))
-    return TextLayer(reading, turns, _pictures(page, unread, unsound, scale, ink) if needs_ocr else [])
+    # A few typed words on a large image are a stamp on a scan. Many are a digital page on a printed letterhead.
+    is_scan = page.is_mostly_image and len(characters) < _STAMP_CHARACTERS and _has_faint_marks(ink)
+    needs_ocr = unread or unsound or is_scan
+    return TextLayer(reading, turns, _pictures(page, unread, unsound, scale, ink, whole=is_scan) if needs_ocr else [])
+
+
+def _is_thin(rule: Box, ink: Ink) -> bool:
+    return min(rule[2] - rule[0], rule[3] - rule[1]) < 0.6 * ink.text_size
 
 
 def _scaled(box: Box, scale: float) -> Box:
@@ -167,11 +174,23 @@ def _undrawn_field_values(page: PdfPage, lines: list[Line], em: float) -> list[L
     return missing
 
 
+def _small_print(ink: Ink, rules: Rules) -> list[Blob]:
+    """Text in a picture may be so small that, in the survey, it looks like specks or a dotted line."""
+    ruled = morph(rules.horizontal | rules.vertical, cv2.MORPH_DILATE, 3, 3)
+    marks = cv2.subtract(above(ink.darkness, 2 * ink.faint_level), ruled)
+    if not cv2.countNonZero(marks):
+        return []
+    rows = [row for row in blobs_in(morph(marks, cv2.MORPH_CLOSE, ink.text_size, 1)) if 4 <= row.height < row.width / 3]
+    return [row for row in rows if len(blobs_in(marks[row.window])) >= 4 and not is_barcode(marks[row.window])]
+
+
 def _has_faint_marks(ink: Ink) -> bool:
     return len(blobs_in(above(ink.darkness, ink.faint_level))) > 20
 
 
-def _pictures(page: PdfPage, unread: list[Blob], unsound: list[Run], survey_scale: float, ink: Ink) -> list[Picture]:
+def _pictures(
+    page: PdfPage, unread: list[Blob], unsound: list[Run], survey_scale: float, ink: Ink, *, whole: bool
+) -> list[Picture]:
     scale = page.scan_scale
     with page.without_text():
         image = page.draw(scale)
@@ -179,16 +198,14 @@ def _pictures(page: PdfPage, unread: list[Blob], unsound: list[Run], survey_scal
     for blob in unread:
         wanted[_window(blob.corners, 1, 0.6 * ink.text_size)] = 1
     if unsound:
-        whole = page.draw(scale)
+        with_text = page.draw(scale)
         for run in unsound:
             window = _window(ink_box(run), scale, 2)
-            image[window] = whole[window]
+            image[window] = with_text[window]
             wanted[_window(ink_box(run), survey_scale, ink.text_size)] = 1
-    if page.is_mostly_image:
-        return [Picture(image)]
     # Cut out, a letterhead is the same picture on every page, and is then read only once.
     areas = blobs_in(_boxed(morph(wanted, cv2.MORPH_CLOSE, 3 * ink.text_size, ink.text_size)))
-    if len(areas) > _MOST_PICTURES:
+    if whole or len(areas) > _MOST_PICTURES or sum(area.area for area in areas) > 0.4 * wanted.size:
         return [Picture(image)]
     to_fractions = scaling(1 / image.shape[1], 1 / image.shape[0])
     windows = [_window(area.corners, scale / survey_scale) for area in areas]
