@@ -9,7 +9,7 @@ import json
 import re
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -17,6 +17,7 @@ from typing import Any
 from rapidfuzz import fuzz
 
 from benchmarks.readings import documents_in, read_cached
+from chartlake.records.page import PageReading
 from chartlake.records.structure import Block, BlockKind, Cell
 from tasks.quality.measures import Share, character_errors, table_rows_right, text_distance
 from tasks.structure import build_structure
@@ -63,9 +64,10 @@ def passes(fact: dict[str, Any], blocks: Sequence[Block]) -> bool:
     text = plain(body_text(blocks, MARGINS))
     if fact.get("first_n") or fact.get("last_n"):
         text = text[: fact.get("first_n") or 0] + text[len(text) - (fact.get("last_n") or 0) :]
-    match fact["type"]:
+    kind: str = fact["type"]
+    match kind:
         case "present" | "absent":
-            return (place_of(fact["text"], text, fact) is not None) == (fact["type"] == "present")
+            return (place_of(fact["text"], text, fact) is not None) == (kind == "present")
         case "order":
             before, after = (place_of(fact[side], text, fact) for side in ("before", "after"))
             return before is not None and after is not None and before < after
@@ -76,17 +78,17 @@ def passes(fact: dict[str, Any], blocks: Sequence[Block]) -> bool:
                 for cell in block.cells
             )
         case "baseline":
-            return len(re.sub(r"\W", "", text)) <= fact["max_length"]
-    raise ValueError(f"Unknown kind of fact: {fact['type']}")
+            return len(re.sub(r"\W", "", text)) <= int(fact["max_length"])
+    raise ValueError(f"Unknown kind of fact: {kind}")
 
 
-def main(folder: Path) -> None:
+def report(folder: Path, read: Callable[[Path], list[PageReading]] = read_cached) -> None:
     distances, rows, facts = [], Share(), Share()
     for path in documents_in(folder):
         family = path.name.split("_")[0]
         if family not in ("omni", "unlv", "tab", "olm"):
             continue
-        readings = read_cached(path)
+        readings = read(path)
         structure = build_structure(readings)
         blocks = structure.blocks
         if family == "olm":
@@ -113,4 +115,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    report(Path(sys.argv[1]))

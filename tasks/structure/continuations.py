@@ -18,6 +18,8 @@ _PROSE = (BlockKind.PARAGRAPH, BlockKind.LIST_ITEM)
 _ASIDES = (*MARGIN_KINDS, BlockKind.FOOTNOTE, BlockKind.FIGURE)
 _LOW_ON_THE_PAGE = 0.6
 _MOST_LONE_ROWS = 2
+# Text with no paragraphs at all must not become one block of a thousand pages.
+_LONGEST_PARAGRAPH = 20_000
 
 
 def join_continuations(drafts: list[Draft]) -> list[Draft]:
@@ -27,7 +29,7 @@ def join_continuations(drafts: list[Draft]) -> list[Draft]:
     index = 0
     while index < len(body):
         opener, index = body[index], index + 1
-        while opener.kind in _PROSE and index < len(body) and _carries_on(body[index - 1], body[index]):
+        while index < len(body) and _is_open(opener) and _carries_on(body[index - 1], body[index]):
             opener.append(body[index].text, body[index].spans)
             replaced[body[index]] = []
             index += 1
@@ -41,6 +43,10 @@ def join_continuations(drafts: list[Draft]) -> list[Draft]:
             replaced[parts[-1]] = [_repeated_header(repeated, parts[-1].page_number)] if repeated else []
             index += len(parts)
     return [kept for draft in drafts for kept in replaced.get(draft, [draft])]
+
+
+def _is_open(draft: Draft) -> bool:
+    return draft.kind in _PROSE and len(draft.text) < _LONGEST_PARAGRAPH
 
 
 def _is_aside(draft: Draft) -> bool:

@@ -28,6 +28,8 @@ _MARGIN = 0.085
 _WIDE_MARGIN = 0.14
 _LETTERHEAD = 0.3
 _LARGE_TYPE = 1.3
+# The few letters in a logo or seal are read differently on each page.
+_LOGO_LETTERS = 12
 MARGIN_KINDS = (BlockKind.HEADER, BlockKind.FOOTER)
 
 
@@ -49,7 +51,7 @@ def margin_rows(page: PageRows, earlier: Sequence[PageRows], later: Sequence[Pag
     """The rows of the header and of the footer."""
     neighbours = [*earlier, *later]
     # On a page that was scanned twice everything returns, which then shows nothing.
-    sample = page.rows[len(page.rows) // 3 : 2 * len(page.rows) // 3 + 1][:6]
+    sample = [row for row in page.rows if _LETTERHEAD < row.y / page.sheet.height < 1 - _WIDE_MARGIN][:8] or page.rows
     copies = [n for n in neighbours if all(n.repeats(row, page.sheet.height) for row in sample)]
     earlier, neighbours = ([n for n in pages if all(n is not c for c in copies)] for pages in (earlier, neighbours))
     top = max(_set_apart(page, page.rows, neighbours), _letterhead(page, earlier))
@@ -118,7 +120,11 @@ def _set_apart(page: PageRows, rows: list[Row], neighbours: Sequence[PageRows], 
             break
         inner = rows[index + 1] if index + 1 < len(rows) else None
         gap = abs(inner.y - row.y) - (inner.height + row.height) / 2 if inner else sheet.height
-        is_ruled_off = inner and sheet.is_ruled_between(*sorted((row.y, inner.y)), row.x) and not _is_boxed(row, sheet)
+        is_ruled_off = (
+            inner
+            and sheet.is_ruled_between(min(row.y, inner.y), max(row.y, inner.y), row.x)
+            and not _is_boxed(row, sheet)
+        )
         is_apart = gap > max(sheet.em, 1.6 * usual_gap) or (is_numbered and gap > max(0.5 * sheet.em, 1.3 * usual_gap))
         if (
             is_named
@@ -141,15 +147,20 @@ def _is_boxed(row: Row, sheet: Sheet) -> bool:
 def _letterhead(page: PageRows, earlier: Sequence[PageRows]) -> int:
     """How many rows at the top repeat an earlier page's. If the form under them differs, a new document starts."""
     height = page.sheet.height
+    count = 0
     for index, row in enumerate(page.rows):
         returns = is_page_number(row.text) or any(other.repeats(row, height) for other in earlier)
         is_table_row = len(row.phrases) >= 3 and not row.is_form and not _has_page_number(row) and index > 0
         if is_continuation_note(row.text):
             continue
         if row.y > _LETTERHEAD * height or not _may_be_furniture(row) or is_table_row:
-            return index
-        if not returns:
-            return 0 if row.is_form else index
+            return count
+        if returns:
+            count = index + 1
+        elif row.is_form:
+            return 0
+        elif index > count or len(row.text) > _LOGO_LETTERS:
+            return count
     return 0
 
 

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from chartlake.records.page import PageReading, Region
 from chartlake.records.structure import BlockKind
-from tasks.structure.columns import Item, flows_of
+from tasks.structure.columns import flows_of
 from tasks.structure.drafts import Draft, Settled, draft_of
 from tasks.structure.fragments import Area, Fragment, Sheet, bounds
 from tasks.structure.paragraphs import measure_of, paragraphs_of
 from tasks.structure.regions import drafts_of_region, kind_of, label_page_numbers
 from tasks.structure.rows import Row, row_of, rows_of
+from tasks.structure.running_text import Item
 from tasks.structure.tables.aligned import aligned_table
 from tasks.structure.tables.finding import panels_of, table_ranges
 from tasks.structure.tables.ruled import frames_of

@@ -78,6 +78,9 @@ def _carries_on(paragraph: list[Row], row: Row, measure: Measure, sheet: Sheet) 
         return True
     if opens_block(row.text) or (len(row.text) > 4 and min(last.height, row.height) < 0.75 * em):
         return False
+    is_hanging = numbering_of(paragraph[0].text) and row.x0 - paragraph[0].x0 > 0.6 * em
+    if is_hanging and mid_sentence and reads_as_prose(last.text) and last.width > 0.7 * (measure.right - measure.left):
+        return True
     if last.text[-1] in ",，、" and not starts_with_label(row.text):
         return _is_full(last, row.text, measure) or last.width > 0.8 * row.width > 10 * em
     if _is_title_case(last.text) and row.text[0].isupper() and em < 1.3 * sheet.em:

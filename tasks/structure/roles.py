@@ -96,7 +96,7 @@ def _is_diagnosis_entry(draft: Draft, before: Draft | None, after: Draft | None,
 
 def _role(draft: Draft, before: Draft | None, after: Draft | None, usual: BodyType) -> BlockKind:
     text, scale = draft.text, usual.scale_of(draft)
-    if is_caption(text):
+    if is_caption(text) or _is_under_figure(draft, before):
         return BlockKind.CAPTION
     if scale < 0.92 and _FOOTNOTE_MARK.match(text) and _is_at_the_foot(draft, before):
         return BlockKind.FOOTNOTE
@@ -118,6 +118,14 @@ def _role(draft: Draft, before: Draft | None, after: Draft | None, usual: BodyTy
             return BlockKind.LIST_ITEM
     is_heading = stands_out or numbering.style not in LIST_STYLES or _introduces(text, numbering.style, after)
     return BlockKind.HEADING if is_heading else BlockKind.LIST_ITEM
+
+
+def _is_under_figure(draft: Draft, before: Draft | None) -> bool:
+    if not (before and before.kind == BlockKind.FIGURE and before.bbox and draft.bbox) or section_opening(draft.text):
+        return False
+    (left, _, right, bottom), (x0, top, x1, _) = before.bbox, draft.bbox
+    is_centred = abs(left + right - x0 - x1) < 0.06 and x1 - x0 < right - left
+    return is_centred and len(draft.spans) <= 2 and bottom > 0.2 and 0 < top - bottom < 1.5 * draft.size
 
 
 def _is_at_the_foot(draft: Draft, before: Draft | None) -> bool:

@@ -34,7 +34,7 @@ NUMBERING_RANKS = {style: rank for rank, style in enumerate(_NUMBERINGS)}
 _NUMBER_ALONE = re.compile(rf"[1-9]\d?(?: (?=[A-Z][A-Za-z]{{2}})| ?(?!{_MEASURE})(?=[\u4e00-\u9fff]))")
 _NUMBERING = re.compile("|".join(f"({pattern})" for pattern in _NUMBERINGS.values()))
 
-_LABEL = re.compile(rf"(?:[{CJK}][\w /()（）]{{0,11}}|[A-Z][A-Za-z0-9 .'’/#&()-]{{0,34}})(?:：|(?<!\d):(?!//))")
+_LABEL = re.compile(rf"(?:[{CJK}][\w /()（）]{{1,11}}|[A-Z][A-Za-z0-9 .'’/#&()-]{{0,34}})(?:：|(?<!\d):(?!//))")
 _BRACKETED = re.compile(r"【[^【】]{1,16}】\s*[:：]?")
 _SECTION_ENDING = re.compile(
     r"(?![无有未予行患经]|完善|否认|复查)[\u4e00-\u9fff]{1,4}"

@@ -33,8 +33,16 @@ def aligned_table(fragments: Sequence[Fragment], sheet: Sheet) -> Draft:
             text = draft_of(BlockKind.PARAGRAPH, lines, sheet)
             last = min(bisect(boundaries, max(line.x1 - line.height for line in lines)), following - 1)
             span = max(1, sum(column <= other <= last for other in used))
-            place = {"row": number, "column": used.index(column), "column_span": span}
-            cells.append(Cell(**place, text=text.text, page_number=sheet.number, bbox=text.bbox))
+            cells.append(
+                Cell(
+                    row=number,
+                    column=used.index(column),
+                    column_span=span,
+                    text=text.text,
+                    page_number=sheet.number,
+                    bbox=text.bbox,
+                )
+            )
     _widen_group_names(cells)
     ruled_under = [sheet.is_ruled_between(upper.y, lower.y, extent.x) for upper, lower in pairwise(rows)]
     is_bold = weight_of(rows[:1]) > 1.25 * weight_of(rows[1:]) > 0
@@ -74,7 +82,7 @@ def _table_rows(rows: Sequence[Row], printed: list[Slots], sheet: Sheet) -> list
     has_ruled_rows = sum(ruled) >= 3 and sum(ruled) >= 0.8 * len(full)
     steps = [lower.y - upper.y for upper, lower in pairwise(rows)]
     row_step = median([steps[index] for index in full if pitches[index] > 0.95] or [max(steps, default=0.0)])
-    spread = [slots for slots in printed if len(slots) > 1]
+    spread = [slots for slots in printed if len(slots) > max(1, usual_count / 3)]
     columns = {c: bounds([slots[c] for slots in spread if c in slots]) for c in {c for slots in spread for c in slots}}
 
     groups = [[printed[0]]]

@@ -57,7 +57,7 @@ def panels_of(rows: Sequence[Row]) -> list[list[Fragment]]:
     """Left to right. Panels are known by a header that repeats, or else by two runs of names, values and more."""
     rows = [row_of([part for whole in row.fragments for part in cut_at_wide_spaces(whole)]) for row in rows]
     header = rows[0].phrases
-    starts = [p.x0 for p in header[2:-1] if _alike(p.text, header[0].text) and not is_value(p.text)]
+    starts = [p.x0 for p in header[2:-1] if _alike(p.text, header[0].text) and _is_name(p.text, shortest=1)]
     is_stub_left = sum(row.phrases[0].x1 < header[0].x0 - 2 * row.height for row in rows) > len(rows) / 2
     names = [squeezed(phrase.text) for phrase in header]
     if not starts or len(set(names)) < 2 or (is_stub_left and not is_column_name(header[0].text)):
@@ -88,8 +88,8 @@ def _second_names(rows: Sequence[Row]) -> list[float]:
     return [min(starts)] if len(starts) >= max(3, 0.6 * len(rows)) and not rows[0].names_columns else []
 
 
-def _is_name(text: str) -> bool:
-    return text[0].isalpha() and "/" not in text and not is_value(text) and len(text) > 1
+def _is_name(text: str, shortest: int = 2) -> bool:
+    return (text[0].isalpha() or text == "#") and "/" not in text and not is_value(text) and len(text) >= shortest
 
 
 def _alike(one: str, other: str) -> bool:
@@ -120,14 +120,19 @@ def _table_end(rows: Sequence[Row], start: int, sheet: Sheet) -> int:
             break
         if len(row.phrases) > 1:
             first = row.phrases[0].text
+            are_labels = len(spread) > 2 and all(is_field_name(phrase.text) for phrase in row.phrases)
             is_new_header = row.names_columns and (len(spread) > 1 or index > end or len(spread[0].phrases) > 2)
             is_form = row.is_form and (
                 is_filled_field(first) or is_field_name(first) or _crossings(row, spread) or len(spread) < 2
             )
-            if is_new_header or is_form or not _lines_up(row, spread):
+            if is_new_header or is_form or are_labels:
                 break
-            spread.append(row)
-            end = index + 1
+            if _lines_up(row, spread):
+                spread.append(row)
+                end = index + 1
+            elif not (index == end and len(row.phrases) == 2 and len(spread[-1].phrases) > 3):
+                # Only a group's name with its remark may run across the columns.
+                break
         elif _ends_table(row, spread):
             break
         elif end == index and len(spread) > 1 and _is_wrapped_cell(row, rows[start:index], sheet):

@@ -130,8 +130,8 @@ class OpenTable:
                 if known or cell.text:
                     column = max(renumbered(known[0]), free) if known else free
                     free = max(renumbered(known[-1]) if known else 0, column) + 1
-                    place = {"row": cell.row + offset, "column": column, "column_span": free - column}
-                    self._latest.append(replace(cell, **place, is_header=False))
+                    moved = replace(cell, row=cell.row + offset, column=column, column_span=free - column)
+                    self._latest.append(replace(moved, is_header=False))
         self.cells += self._latest
 
 
