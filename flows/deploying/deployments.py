@@ -39,7 +39,8 @@ def apply_deployments(client: SyncPrefectClient, choices: Choices) -> Iterator[D
             before = client.read_deployment_by_name(name)
         except ObjectNotFound:
             before = None
-        wanted = _fields(declared, flow, choices) | {"schedules": _schedules(declared, flow, choices, before)}
+        wanted = _fields(declared, flow, choices)
+        wanted["schedules"] = _schedules(declared, flow, choices, before)
         if before and _stored_fields(before, wanted) == wanted:
             yield Deployed(name, "unchanged", before)
         else:

@@ -6,7 +6,7 @@ from flows.cli import app
 from tests.support.prefect_server import PrefectServer
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def running_server(tmp_path_factory):
     with PrefectServer(tmp_path_factory.mktemp("server")) as server:
         yield server

@@ -214,9 +214,12 @@ def test_a_key_that_the_server_lacks_stops_the_write(site):
         assert not list(store.walk())
 
 
-def test_a_private_ca_is_trusted_only_when_it_is_named(site, tmp_path):
+def test_a_private_ca_is_trusted_only_when_it_is_named(site, tmp_path, monkeypatch):
+    monkeypatch.delenv("AWS_CA_BUNDLE", raising=False)
     with acting_as("pipeline"):
         open_store(LAKE, Settings(**site)).check()
         for authority in (None, issue_certificates(tmp_path)):
             with pytest.raises(ChartlakeError, match=r"TLS failed.*s3_ca_bundle"):
                 open_store(LAKE, Settings(s3_ca_bundle=authority)).check()
+        monkeypatch.setenv("AWS_CA_BUNDLE", str(site["s3_ca_bundle"]))
+        open_store(LAKE).check()
