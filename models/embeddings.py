@@ -28,7 +28,9 @@ class Embedder:
         check_model(model)
         import torch
         from transformers import AutoModel, AutoTokenizer
+        from transformers.utils.logging import disable_progress_bar
 
+        disable_progress_bar()
         source = str(Path(model).expanduser()) if _is_folder(model) else model
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)

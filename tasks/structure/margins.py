@@ -18,7 +18,9 @@ from tasks.structure.wording import (
     is_continuation_note,
     is_page_number,
     is_title,
+    is_value,
     numbering_of,
+    reads_as_prose,
     section_opening,
     squeezed,
 )
@@ -30,6 +32,7 @@ _LETTERHEAD = 0.3
 _LARGE_TYPE = 1.3
 # The few letters in a logo or seal are read differently on each page.
 _LOGO_LETTERS = 12
+_DECISIVE = re.compile(r"[\d阴阳无有未不否左右男女+<>↑↓]|\b(?:no|not|non|left|right|high|low|male)\b|neg|pos|abn")
 MARGIN_KINDS = (BlockKind.HEADER, BlockKind.FOOTER)
 
 
@@ -61,11 +64,11 @@ def margin_rows(page: PageRows, earlier: Sequence[PageRows], later: Sequence[Pag
 
 
 def is_repeat(text: str, other: str) -> bool:
-    """The same but for the page number and a misread letter. Other numbers must agree, as they may be results."""
-    one, two = (squeezed(PAGE_NUMBER.sub("", each)) for each in (text, other))
-    if fuzz.ratio(one, two) < 85:
-        return False
-    return re.sub(r"\D", "", one) == re.sub(r"\D", "", two)
+    """The same but for the page number and a misread letter. What could change a finding must agree exactly."""
+    one, two = (PAGE_NUMBER.sub("", each) for each in (text, other))
+    return fuzz.ratio(squeezed(one), squeezed(two)) >= 85 and _DECISIVE.findall(one.lower()) == _DECISIVE.findall(
+        two.lower()
+    )
 
 
 def mark_running(pages: Sequence[list[Draft]]) -> None:
@@ -104,35 +107,47 @@ def _set_apart(page: PageRows, rows: list[Row], neighbours: Sequence[PageRows], 
     """How many rows from the edge lie in the margin, with a gap or a rule between them and the body."""
     sheet = page.sheet
     usual_gap = median([lower.y0 - upper.y1 for upper, lower in pairwise(page.rows)] or [0.0])
-    # A screenshot or a cut-out has no margins.
-    is_whole_page = sheet.height > 30 * sheet.em and sheet.width < 1.8 * sheet.height
     count = 0
-    for index, row in enumerate(rows[:4]):
-        depth = _depth(row, sheet, from_foot)
-        returns = any(other.repeats(row, sheet.height) for other in neighbours)
-        is_numbered = _has_page_number(row)
-        is_named = bool(PAGE_NUMBER.search(row.text)) and len(row.text) < 120 and depth < _LETTERHEAD
-        is_small = row.height < 0.95 * sheet.em
-        has_margins = is_whole_page or (is_small and is_page_number(row.text))
-        in_margin = has_margins and depth < (_WIDE_MARGIN if is_numbered else _MARGIN)
-        is_large = row.height > _LARGE_TYPE * sheet.em and not (from_foot or is_numbered or _is_logo(row, sheet))
-        if not (in_margin or is_named) or is_large or not _may_be_furniture(row) or index + 1 == len(page.rows):
-            break
+    for index, row in enumerate(rows[: min(4, len(page.rows) - 1)]):
         inner = rows[index + 1] if index + 1 < len(rows) else None
+        if not _is_in_margin(row, sheet, from_foot) or (inner and _is_row_of_same_table(row, inner)):
+            break
         gap = abs(inner.y - row.y) - (inner.height + row.height) / 2 if inner else sheet.height
-        is_ruled_off = (
-            inner
-            and sheet.is_ruled_between(min(row.y, inner.y), max(row.y, inner.y), row.x)
-            and not _is_boxed(row, sheet)
-        )
-        is_apart = gap > max(sheet.em, 1.6 * usual_gap) or (is_numbered and gap > max(0.5 * sheet.em, 1.3 * usual_gap))
-        if (
-            is_named
-            or returns
-            or ((is_apart or (is_ruled_off and is_small)) and (is_numbered or is_small or not neighbours))
-        ):
+        is_small = row.height < 0.95 * sheet.em
+        is_ruled_off = inner is not None and _is_ruled_off(row, inner, sheet)
+        if PAGE_NUMBER.search(row.text):
+            is_apart = True
+        elif any(other.repeats(row, sheet.height) for other in neighbours):
+            is_apart = gap > 1.2 * usual_gap or is_ruled_off or is_small or row.is_form
+        elif _has_page_number(row):
+            is_apart = gap > max(0.25 * sheet.em, 1.3 * usual_gap) or is_ruled_off
+        else:
+            is_apart = gap > max(sheet.em, 1.6 * usual_gap) or (is_ruled_off and is_small)
+            is_apart = is_apart and (is_small or not neighbours)
+        if is_apart:
             count = index + 1
     return count
+
+
+def _is_in_margin(row: Row, sheet: Sheet, from_foot: bool) -> bool:
+    depth, is_numbered = _depth(row, sheet, from_foot), _has_page_number(row)
+    is_large = row.height > _LARGE_TYPE * sheet.em and not (from_foot or is_numbered or _is_logo(row, sheet))
+    if is_large or not _may_be_furniture(row):
+        return False
+    if PAGE_NUMBER.search(row.text) and not reads_as_prose(PAGE_NUMBER.sub("", row.text)):
+        return depth < _LETTERHEAD
+    # A screenshot or a cut-out has no margins.
+    is_whole_page = sheet.height > 30 * sheet.em and sheet.width < 1.8 * sheet.height
+    has_margins = is_whole_page or (row.height < 0.95 * sheet.em and is_page_number(row.text))
+    return has_margins and depth < (_WIDE_MARGIN if is_numbered else _MARGIN)
+
+
+def _is_row_of_same_table(row: Row, inner: Row) -> bool:
+    """A value at the end of a table's first or last row must not be taken for a page number."""
+    values = [phrase for phrase in row.phrases if is_value(phrase.text)]
+    cells = [phrase for phrase in inner.phrases if phrase.width < 8 * inner.height]
+    is_near = len(row.phrases) > 1 and len(inner.phrases) > 1 and abs(row.y - inner.y) < 3.5 * row.height
+    return is_near and any(value.x_overlap(cell) > 0 for value in values for cell in cells)
 
 
 def _is_logo(row: Row, sheet: Sheet) -> bool:
@@ -140,8 +155,9 @@ def _is_logo(row: Row, sheet: Sheet) -> bool:
     return in_corner and row.y < 0.06 * sheet.height and not is_title(row.text)
 
 
-def _is_boxed(row: Row, sheet: Sheet) -> bool:
-    return any(rule.y0 < row.y < rule.y1 and row.x0 - 3 * sheet.em < rule.x < row.x1 for rule in sheet.down)
+def _is_ruled_off(row: Row, inner: Row, sheet: Sheet) -> bool:
+    is_boxed = any(rule.y0 < row.y < rule.y1 and row.x0 - 3 * sheet.em < rule.x < row.x1 for rule in sheet.down)
+    return not is_boxed and sheet.is_ruled_between(min(row.y, inner.y), max(row.y, inner.y), row.x)
 
 
 def _letterhead(page: PageRows, earlier: Sequence[PageRows]) -> int:

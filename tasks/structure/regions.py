@@ -16,7 +16,7 @@ def kind_of(region: Region) -> BlockKind:
 
 def drafts_of_region(region: Region, page_number: int) -> list[Draft]:
     kind, text = kind_of(region), (region.text or "").strip()
-    if kind == BlockKind.TABLE or region.html:
+    if kind == BlockKind.TABLE or (region.html and not text):
         cells = cells_of_html(region.html or "", page_number) or _cells_of_text(text, page_number)
         if not any(cell.text for cell in cells):
             return []

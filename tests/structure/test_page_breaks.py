@@ -111,6 +111,20 @@ def test_results_in_the_margin_are_never_taken_for_running_text():
     assert not any(block.running for block in t.blocks_of(*pages))
 
 
+def test_a_finding_that_differs_by_one_character_is_not_a_repeat():
+    pages = [
+        [t.line(f"乙型肝炎病毒表面抗原初筛试验为{finding}", 50, 30), t.line(body, 50, 400)]
+        for finding, body in (("阴性", "Seen on the morning round."), ("阳性", "Slept well, and ate breakfast."))
+    ]
+    assert not any(block.running for block in t.blocks_of(*pages))
+
+
+def test_a_whole_number_in_a_tables_last_row_is_not_a_page_number():
+    rows = [["Sodium", "140"], ["Chloride", "101"], ["Platelets", "210"]]
+    blocks = t.blocks_of([*t.column(t.wrapped(PROSE * 3, 49), 50, 100), *t.table(rows, XS[:2], 730, pitch=26)])
+    assert t.rows_in(blocks[-1]) == rows
+
+
 def test_a_page_scanned_twice_keeps_its_body():
     lines = t.column([f"{name}：今日病情平稳，继续目前治疗。" for name in "甲乙丙丁戊己庚辛"], 50, 100)
     assert {block.kind for block in t.blocks_of(lines, lines)} == {"paragraph"}

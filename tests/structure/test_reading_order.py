@@ -43,6 +43,12 @@ def test_a_paragraph_runs_on_from_one_column_to_the_next():
     assert texts(t.blocks_of(lines)) == [CHINESE * 2]
 
 
+def test_a_line_read_across_the_gutter_is_parted():
+    left, right = textwrap.wrap(FIRST, 46), textwrap.wrap(SECOND, 46)
+    left[2], right[2] = left[2].ljust(52) + right[2], ""
+    assert texts(t.blocks_of([*t.column(left, 50, 120), *t.column(right, 310, 120)])) == [FIRST, SECOND]
+
+
 def test_a_side_bar_is_read_after_the_text_beside_it():
     problems = ["Asthma", "Atrial Fibrillation", "Gout", "Hypothyroidism", "Migraine"]
     lines = [*t.column(textwrap.wrap(FIRST, 46), 50, 100), *t.column(problems, 400, 100)]
