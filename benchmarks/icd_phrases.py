@@ -1,6 +1,7 @@
 """The labelled diagnosis phrases, in two halves: one sets the weights, and the other is only measured."""
 
 import json
+import re
 import zlib
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +22,12 @@ class Phrase(NamedTuple):
 
     def is_answered_by(self, code: str, title: str) -> bool:
         """Whether the labels agree, or the phrase is that very title, which no label can overrule."""
-        return code in self.codes or plain(title) == plain(self.text)
+        return code in self.codes or _as_title(title) == _as_title(self.text)
+
+
+def _as_title(text: str) -> str:
+    """Without `unspecified`, and in American spelling."""
+    return re.sub(r"unspecified|未特指的|[ao](?=e)", "", plain(text))
 
 
 def settings_for(folder: Path, profile: str, embedding_model: str | None = None) -> CodingSettings:

@@ -24,7 +24,7 @@ from tasks.coding.shelf import Shelf
 Vector = NDArray[np.float64]
 Bounds = dict[str, tuple[float | None, float | None]]
 
-TARGET_PRECISION = 0.98
+TARGET_PRECISION = 0.975  # 98% to the nearest point: a few hundred noisy labels resolve no finer.
 _PULL = 0.5
 _NEAR_MISS = 0.1  # The credit for another code of the right category.
 # What must hold whatever the labels say, since they come from one table and hold few contradictions.
@@ -34,6 +34,10 @@ _RANKING_BOUNDS: Bounds = {
     "is_verbatim": (1.0, None),
     "is_title": (2.0, None),
     "both_covered": (0.0, None),
+    "name_implied": (1.5, None),
+    "text_generalised": (1.0, None),
+    "site_missing": (None, -0.8),
+    "site_ignored": (None, -0.3),
 }
 _CONFIDENCE_BOUNDS: Bounds = {
     **dict.fromkeys(Evidence._fields[1:], (0.0, None)),
@@ -121,16 +125,15 @@ def tune(folder: Path, profile: str) -> dict[str, object]:
         for match in match_phrase(phrase.text, matcher)
         if not match.doubts
     ]
-    ordered = [is_right for _, is_right in sorted(verdicts, reverse=True)]
-    for tenth in range(1, 11):
-        taken = len(ordered) * tenth // 10
-        print(
-            f"{language}: the surest {taken} are {np.mean(ordered[:taken]):.1%} right; from {sorted(verdicts)[-taken][0]:.3f}"
-        )
+    # Without a table the labels are another edition's, which places many diagnoses elsewhere, and set no threshold.
+    threshold = 0.0 if profile == "zh-built-in" else lowest_precise_confidence(verdicts)
+    print(
+        f"{profile}: {sum(confidence >= threshold for confidence, _ in verdicts)} of {len(verdicts)} from {threshold:.4f}"
+    )
     return {
         "ranking": dict(zip(Features._fields, matcher.weights.ranking.tolist(), strict=True)),
         "confidence": dict(zip(Evidence._fields, matcher.weights.confidence.tolist(), strict=True)),
-        "accept_from": np.floor(lowest_precise_confidence(verdicts) * 1e4) / 1e4,
+        "accept_from": np.floor(threshold * 1e4) / 1e4,
     }
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, utils
 
-from tasks.coding.edition import Source
+from tasks.coding.edition import Entry, Source
 from tasks.coding.index import NameIndex, Query
 from tasks.coding.rules import is_supplementary
 from tasks.coding.wording import plain
@@ -109,6 +109,14 @@ class Comparison:
             self._kinships[prefix] = held / sum(said.values()), peculiar / sum(said.values())
         return self._kinships[prefix]
 
+    def _needs_side(self, entry: Entry, offered: set[str]) -> bool:
+        """Whether the name leaves out a side that its category records, as those of hernia and hearing loss do."""
+        wording, usage = self._index.wording, self._index.usage
+        dropped = wording.sides.intersection(self._query.weights) - offered
+        if not dropped or not usage[entry.key[:3]][wording.both_sides] or usage[entry.key[:4]][wording.both_sides]:
+            return False
+        return wording.both_sides in dropped or not usage[entry.key[:4]][wording.one_side]
+
     def describe(self, number: int) -> Features:
         index, query, wording = self._index, self._query, self._index.wording
         (text, entry, source), words = index.names[number], index.words[number]
@@ -138,6 +146,7 @@ class Comparison:
             and query.words.absent <= words.absent
             and query.words.is_other == words.is_other
             and wording.ends_alike(query.words, words)
+            and not self._needs_side(entry, offered)
         )
         return Features(
             name_covered=name_covered,

@@ -18,8 +18,9 @@ _QUALIFIER_SHARE = 0.5
 _GENERIC_SHARE = 0.3
 _WORD_SHARE = 1.5  # A Chinese word that is kept whole says more than one character.
 _CLOSE_SPELLING = 83
-_SHORTEST_RESPELLED = 5
+_RESPELLED_LENGTHS = range(5, 30)
 _NAMES_FOR_A_WORD = 4
+_TELLING_PREFIXES = ("hyper", "hypo", "inter", "intra", "micro", "macro")
 
 
 class Query(NamedTuple):
@@ -68,7 +69,7 @@ class NameIndex:
         self._text = "\n".join(self._plain)
         self._postings = {token: np.array(numbers, dtype=np.int32) for token, numbers in postings.items()}
         self._weights = {token: self._weigh(token, len(numbers)) for token, numbers in postings.items()}
-        self._spellings = [token for token in postings if len(token) >= _SHORTEST_RESPELLED and token.isascii()]
+        self._spellings = [token for token in postings if len(token) in _RESPELLED_LENGTHS and token.isascii()]
         self._totals = np.array([sum(self.required(words).values()) for words in self.words])
 
     def _weigh(self, token: str, count: int) -> float:
@@ -113,7 +114,7 @@ class NameIndex:
     def _respell(self, tokens: tuple[str, ...]) -> Iterator[str]:
         """Known words in the place of misspelt and run-together ones."""
         for token in tokens:
-            if token in self._postings or token in self.wording.broader or len(token) < _SHORTEST_RESPELLED:
+            if token in self._postings or token in self.wording.broader or len(token) not in _RESPELLED_LENGTHS:
                 yield token
                 continue
             close = process.extract(token, self._spellings, scorer=fuzz.ratio, score_cutoff=_CLOSE_SPELLING)
@@ -149,6 +150,4 @@ class NameIndex:
 
 def _prefix(word: str) -> str:
     """What a respelling must keep: `hypovolemia` is no slip for `hypervolemia`."""
-    return next(
-        (prefix for prefix in ("hyper", "hypo", "inter", "intra", "micro", "macro") if word.startswith(prefix)), word[0]
-    )
+    return next(filter(word.startswith, _TELLING_PREFIXES), word[0])

@@ -13,6 +13,7 @@ Reranker = Callable[[str, list[Candidate]], list[Candidate]]
 
 _LEAST_SHARED = 0.06
 _ALTERNATIVES = 4
+_NOT_UNDERSTOOD = "Part of the text beside it was not understood, and may change the code."
 
 
 @dataclass(slots=True)
@@ -41,8 +42,9 @@ def match_phrase(text: str, matcher: Matcher, rerank: Reranker | None = None) ->
     matches: dict[str, Match] = {}
     text, encounter = split_encounter(text) if matcher.edition.name == CM else (text, None)
     clauses = split_phrase(text, matcher)
-    is_whole = sum(len(clause.pieces) for clause in clauses) == 1
-    mentioned = frozenset(matcher.index.wording.read(text).tokens)
+    cores = [piece.core for clause in clauses for piece in clause.pieces]
+    mentioned = frozenset(token for said in (text, *cores) for token in matcher.index.wording.read(said).tokens)
+    is_whole = len(cores) == 1
     for clause in clauses:
         found = [match for piece in clause.pieces if (match := _match_piece(piece, is_whole, matcher, rerank))]
         doubts = [clause.doubt, _cut_doubt(clause, found, matcher)]
@@ -85,12 +87,20 @@ def _meaning_doubt(ranked: list[Candidate]) -> str | None:
 
 def _cut_doubt(clause: Clause, found: list[Match], matcher: Matcher) -> str | None:
     """A Chinese comma parts diagnoses. Any other cut is trusted only if no code could span it."""
-    if all(cut is Cut.LIST and matcher.index.wording.language == "zh" for cut in clause.cuts):
-        return None
+    wording = matcher.index.wording
+    if all(cut is Cut.LIST and wording.language == "zh" for cut in clause.cuts):
+        sites = [
+            token for piece in clause.pieces for token in wording.anatomy.intersection(wording.read(piece.core).tokens)
+        ]
+        is_entangled = len(set(sites)) < len(sites) and any(match.doubts for match in found)
+        is_fragment = any(
+            _is_vague(piece.core, matcher) or piece.core.endswith(("性", "型")) for piece in clause.pieces
+        )
+        return _NOT_UNDERSTOOD if len(clause.pieces) > 1 and (is_entangled or is_fragment) else None
     if Cut.ENDING in clause.cuts:
         return "The diagnoses run together, so where each ends is a guess."
     if len(found) < len(clause.pieces) or any(match.doubts for match in found):
-        return "Part of the text beside it was not understood, and may change the code."
+        return _NOT_UNDERSTOOD
     codes, categories = {match.entry.code for match in found}, {match.entry.key[:3] for match in found}
     whole = matcher.rank(clause.text)
     covered = max((other.features.text_covered for other in whole if other.entry.code in codes), default=0)
@@ -100,11 +110,16 @@ def _cut_doubt(clause: Clause, found: list[Match], matcher: Matcher) -> str | No
     return None
 
 
+def _is_vague(text: str, matcher: Matcher) -> bool:
+    wording = matcher.index.wording
+    return (wording.vague | wording.qualifiers).issuperset(wording.read(text).tokens)
+
+
 def _context_doubt(mentioned: frozenset[str], match: Match, matcher: Matcher) -> str | None:
     """Anaemia is coded otherwise when the phrase also speaks of pregnancy, and an infection when it names a site."""
     wording = matcher.index.wording
     own = frozenset(wording.read(match.text).tokens)
-    if own <= wording.vague | wording.qualifiers:
+    if _is_vague(match.text, matcher):
         return "It names no site or cause, and may belong to the diagnosis beside it."
     for scope in wording.scopes:
         if scope.is_binding and scope.cues & (mentioned - own) and match.entry.key not in scope.codes:

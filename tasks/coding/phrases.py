@@ -11,6 +11,7 @@ from tasks.coding.matcher import Matcher
 _NEARLY_A_NAME = 0.97
 _MOST_OF_IT = 0.65
 _MOST_PARTS_JOINED = 4
+_PREGNANT = "妊娠状态"
 _TRIMMED = " \t\"'“”‘’,，、.:：-—·•"
 _BRACKETED = re.compile(r"[(（\[][^()（）]*[)）\]]")
 _NO_PART_OF_A_TITLE = re.compile(r"[?？]|^\W*\d+[.、)]")
@@ -75,6 +76,10 @@ def _is_a_name(text: str, matcher: Matcher) -> bool:
 
 
 def _read_clause(text: str, matcher: Matcher) -> Clause:
+    if _pattern("gestational age").fullmatch(text):
+        return Clause(
+            text, [Piece(text, _PREGNANT)], [], "The pregnancy is inferred from the weeks since the last period."
+        )
     parts, cuts = _best_parts(text, matcher)
     pieces, doubt = [], None
     for part in parts:

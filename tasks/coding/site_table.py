@@ -36,9 +36,8 @@ def load_site_table(path: Path) -> tuple[Edition, str]:
     subdivided = {key[:3] for key in entries if key[3:4].isdigit() and "/" not in key}
     entries |= {key: entries[key]._replace(is_complete=False) for key in subdivided & entries.keys()}
     is_chinese = 2 * sum(has_chinese(entry.title) for entry in entries.values()) >= len(entries)
-    return Edition(f"site:{path.stem}", "the site's table", entries, partial(_names, entries)), (
-        "zh" if is_chinese else "en"
-    )
+    edition = Edition(f"site:{path.stem}", "the site's table", entries, partial(_names, entries))
+    return edition, "zh" if is_chinese else "en"
 
 
 def _read_entries(rows: list[Row]) -> dict[str, Entry]:

@@ -91,6 +91,8 @@ class Wording:
                 self._learn(form, tokens)
         self.anatomy = self._tokens_of(_items(sections["anatomy"]))
         self.sides = self._tokens_of(_items(sections["sides"]))
+        (self.both_sides,) = self._tokens_of(sections["both sides"])
+        (self.one_side,) = self._tokens_of(sections["one side"])
         self.generic = self._tokens_of(_items(sections["generic"]))
         """Words such as `disease`, which add nothing unless all else is anatomy."""
         self.qualifiers = self._tokens_of(_items(sections["qualifiers"])) | self.sides | self.generic

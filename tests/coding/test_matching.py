@@ -92,8 +92,9 @@ def test_the_side_is_kept(site):
     [
         "suspected pneumonia", "pneumonia?", "r/o MI", "history of asthma", "mother had breast cancer",
         "non-diabetic ketoacidosis", "hypervolemia of pregnancy", "MS", "anemia due to CKD", "pregnant; anemia",
-        "no fever, cough", "肺炎？", "肺癌待排", "疑似肺炎、高血压", "高血压家族史", "否认高血压、糖尿病", "非结核性胸膜炎",
-        "孕31周，贫血", "胆囊结石术后",
+        "no fever, cough", "肺炎？", "肺癌待排", "疑似肺炎、高血压", "高血压家族史",
+        "否认高血压、糖尿病", "非结核性胸膜炎", "孕31周，贫血", "停经31周，贫血", "双侧腹股沟斜疝", "肺肿瘤，恶性",
+        "胆囊结石术后",
     ],
 )  # fmt: skip
 def test_what_is_doubtful_is_never_accepted(built_in, text):

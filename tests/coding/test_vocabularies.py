@@ -1,4 +1,5 @@
 from collections import defaultdict
+from importlib.metadata import files
 
 import pytest
 
@@ -35,8 +36,6 @@ def test_withdrawn_codes_lead_to_current_ones():
 
 
 def test_icd_10_cm_has_the_codes_that_its_package_lists():
-    from importlib.metadata import files
-
     (listing,) = (path for path in files("simple-icd-10-cm") if path.name.startswith("code-list"))
     listed = {line for line in listing.read_text().split() if "-" not in line and not line.isdigit()}
     ours = {key for key, entry in cm_edition().entries.items() if entry.is_complete}
