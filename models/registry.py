@@ -22,7 +22,9 @@ class _Entry:
 
 def _ppocr_identity(settings: ReadingSettings) -> str:
     precision = "fp16" if settings.device == "tensorrt" else "fp32"
-    return f"{weights_digest(find_weights(settings.ppocr_models))} {precision}"
+    # Weights from a setting are always run at full height, even if they are the default ones.
+    origin = " from a setting" if settings.ppocr_models else ""
+    return f"{weights_digest(find_weights(settings.ppocr_models))} {precision}{origin}"
 
 
 _ENGINES = {"ppocr": _Entry("models.ppocr.engine:PPOCREngine", _ppocr_identity, pages_in_flight=1)}

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from chartlake.errors import DocumentError, ErrorCode
@@ -47,6 +48,7 @@ class PageReader:
     def __init__(self, settings: ReadingSettings, load: Callable[[ReadingSettings], Engine] = load_engine) -> None:
         self._settings = settings
         self._load = load
+        cv2.setNumThreads(settings.engine_threads)
         self._documents: OrderedDict[tuple[Path, int, int, int], Document] = OrderedDict()
         self._pictures: OrderedDict[str, EngineReading] = OrderedDict()
 
@@ -109,8 +111,12 @@ class PageReader:
         with document.page(number) as pdf_page:
             document.check_streams(number)
             page.layer = read_text_layer(pdf_page)
-            pictures = [picture.image for picture in page.layer.pictures] if page.layer else None
-            page.images = [pdf_page.draw(pdf_page.scan_scale)] if pictures is None else pictures
+            if page.layer:
+                page.images = [picture.image for picture in page.layer.pictures]
+            elif np.ptp(image := pdf_page.draw(pdf_page.scan_scale)):
+                page.images = [image]
+            else:
+                page.layer = TextLayer(EngineReading(width=image.shape[1], height=image.shape[0]))
         return page
 
     def _read_images(self, pages: Sequence[_Page]) -> Iterator[EngineReading]:

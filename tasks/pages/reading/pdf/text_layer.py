@@ -26,7 +26,7 @@ from tasks.pages.reading.pdf.runs import Run, ink_box, join_runs, overprinted, t
 WHOLE_PAGE: Box = 0, 0, 1, 1
 _MOST_PICTURES = 8
 _STAMP_CHARACTERS = 200
-_SURVEY_PIXELS = 1_500_000
+_SURVEY_PIXELS, _SURVEY_EM = 1_500_000, 30
 _VISIBLE = 12
 """The least change of grey level that counts as showing."""
 
@@ -53,13 +53,14 @@ def read_text_layer(page: PdfPage) -> TextLayer | None:
     characters = [character for character in read_characters(page) if not character.style.is_invisible]
     if not characters and not page.field_values:
         return None
+    em = float(np.median([character.style.em for character in characters] or [10]))
     scale = (_SURVEY_PIXELS / (page.width * page.height)) ** 0.5
+    scale = min(scale, max(_SURVEY_EM / em, 1.7))
     whole = page.draw(scale, grey=True)
     with page.without_text():
         rest = page.draw(scale, grey=True)
     text_ink = cv2.absdiff(whole, rest)
     characters = _shown(characters, text_ink, rest, scale, is_on_scan=page.is_mostly_image)
-    em = float(np.median([character.style.em for character in characters] or [10]))
     ink = Ink.of(rest, float(np.clip(0.75 * em * scale, 8, 30)))
     rules = find_rules(ink)
     sound, unsound = _judged(join_runs(characters, [_scaled(rule, 1 / scale) for rule in rules.boxes]))
