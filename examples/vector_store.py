@@ -1,7 +1,7 @@
 """Keeps an embedded Qdrant store in step with a lake that was ingested with `embeddings = true`.
 
     pip install qdrant-client
-    python examples/vector_store.py LAKE STORE_FOLDER "a question"
+    python examples/vector_store.py LAKE STORE_FOLDER "a question" [EMBEDDING_MODEL]
 
 It reads only `changes` and `chunks`, so it needs no access to identified data.
 """
@@ -42,7 +42,7 @@ def sync(lake_uri: str, folder: Path) -> int:
 
 def _replace(store: QdrantClient, documents: list[str], chunks: list[dict[Any, Any]]) -> None:
     if any(chunk["embedding"] is None for chunk in chunks):
-        raise SystemExit("Some chunks have no embedding. Set `embeddings = true` and run `chartlake backfill`.")
+        raise SystemExit("Some chunks have no embedding. Run `chartlake backfill --outdated` with embeddings on.")
     if store.collection_exists(COLLECTION):
         theirs = models.FieldCondition(key="document_id", match=models.MatchAny(any=documents))
         store.delete(COLLECTION, models.Filter(must=[theirs]))
@@ -71,9 +71,9 @@ def ask(question: str, folder: Path, model: str = ChunkSettings().embedding_mode
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4:
+    if len(sys.argv) not in (4, 5):
         raise SystemExit(__doc__)
     sync(sys.argv[1], Path(sys.argv[2]))
-    for passage in ask(sys.argv[3], Path(sys.argv[2])):
+    for passage in ask(sys.argv[3], Path(sys.argv[2]), *sys.argv[4:]):
         doubt = " (needs review)" if passage["needs_review"] else ""
         print(f"Page {passage['page_start']}, {' > '.join(passage['heading_path'])}{doubt}\n{passage['text']}\n")

@@ -106,7 +106,7 @@ def _may_be_furniture(row: Row) -> bool:
 def _set_apart(page: PageRows, rows: list[Row], neighbours: Sequence[PageRows], from_foot: bool = False) -> int:
     """How many rows from the edge lie in the margin, with a gap or a rule between them and the body."""
     sheet = page.sheet
-    usual_gap = median([lower.y0 - upper.y1 for upper, lower in pairwise(page.rows)] or [0.0])
+    usual_gap = min(median([lower.y0 - upper.y1 for upper, lower in pairwise(page.rows)] or [0.0]), 2 * sheet.em)
     count = 0
     for index, row in enumerate(rows[: min(4, len(page.rows) - 1)]):
         inner = rows[index + 1] if index + 1 < len(rows) else None

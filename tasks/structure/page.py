@@ -39,7 +39,7 @@ def drafts_of_page(reading: PageReading, sheet: Sheet, header: list[Row], footer
             items.append(_settled(sheet.area_of(region.bbox), drafts_of_region(region, sheet.number)))
         else:
             unplaced += drafts_of_region(region, sheet.number)
-    body = _lay_out(_settle_vertical_text(_settle_frames(items, sheet), sheet), sheet)
+    body = _lay_out(_settle_vertical_text(_settle_frames(_settle_stamps(items, sheet), sheet), sheet), sheet)
     return [*_margin(BlockKind.HEADER, header, sheet), *body, *unplaced, *_margin(BlockKind.FOOTER, footer, sheet)]
 
 
@@ -76,6 +76,18 @@ def _settle_region(region: Region, items: list[Item], sheet: Sheet) -> list[Item
         return items
     draft = replace(draft_of(kind, rows_of(inside), sheet), bbox=region.bbox, level=region.level, from_engine=True)
     return _replace(items, inside, _settled(area, [draft], floats=is_figure))
+
+
+def _settle_stamps(items: list[Item], sheet: Sheet) -> list[Item]:
+    """A slanted watermark, or a serial number up the side of the page, belongs to no row or paragraph."""
+    for fragment in _fragments(items):
+        line = fragment.line
+        is_slanted = abs(line.slope) * sheet.height > 0.35 * sheet.width and fragment.height > 1.5 * sheet.em
+        is_up_the_side = line.vertical and line.text.isascii() and abs(fragment.x / sheet.width - 0.5) > 0.4
+        if is_slanted or is_up_the_side:
+            draft = draft_of(BlockKind.FIGURE if is_slanted else BlockKind.HEADER, [row_of([fragment])], sheet)
+            items = _replace(items, [fragment], _settled(fragment, [draft], floats=True))
+    return items
 
 
 def _settle_frames(items: list[Item], sheet: Sheet) -> list[Item]:

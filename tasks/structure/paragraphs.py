@@ -14,6 +14,7 @@ from tasks.structure.wording import (
     LIST_STYLES,
     ends_sentence,
     is_cjk,
+    is_title,
     numbering_of,
     opens_block,
     reads_as_prose,
@@ -38,10 +39,21 @@ class Measure:
 
 
 def measure_of(rows: Sequence[Row], sheet: Sheet) -> Measure:
-    left, widest = min(row.x0 for row in rows), max(row.x1 for row in rows)
+    left = min(row.x0 for row in rows)
+    # Two wrapped lines that end level show the margin, even if a form or table is wider.
+    ends = sorted(
+        (r.x1 for r in rows if reads_as_prose(r.text) and not ends_sentence(r.text) and len(r.phrases) == 1),
+        reverse=True,
+    )
+    level = [end for end, following in pairwise(ends[:3]) if end - following < sheet.em and end - left > 25 * sheet.em]
+    widest = level[0] if level else max(row.x1 for row in rows)
     # The longest entry of a list of short ones has not reached a margin.
     reaching = sum(row.x1 > widest - 2.5 * sheet.em and reads_as_prose(row.text) for row in rows)
-    right = widest if reaching >= 3 or widest > 0.8 * sheet.width else max(widest + 6 * sheet.em, sheet.width - left)
+    right = (
+        widest
+        if level or reaching >= 3 or widest > 0.8 * sheet.width
+        else max(widest + 6 * sheet.em, sheet.width - left)
+    )
     pitches = [
         (lower.y - upper.y) / upper.height
         for upper, lower in pairwise(rows)
@@ -83,8 +95,11 @@ def _carries_on(paragraph: list[Row], row: Row, measure: Measure, sheet: Sheet) 
         return True
     if last.text[-1] in ",，、" and not starts_with_label(row.text):
         return _is_full(last, row.text, measure) or last.width > 0.8 * row.width > 10 * em
-    if _is_title_case(last.text) and row.text[0].isupper() and em < 1.3 * sheet.em:
-        return False
+    if _is_title_case(last.text) and row.text[0].isupper():
+        is_large = min(last.height, row.height) > max(1.25 * sheet.em, 0.92 * em)
+        return (
+            is_large and mid_sentence and last.width > 0.6 * (measure.right - measure.left) and not is_title(row.text)
+        )
     is_level = len(paragraph) > 1 and abs(last.x1 - paragraph[-2].x1) < 0.6 * em
     if not (_is_full(last, row.text, measure) or is_level or (mid_sentence and _is_justified(last, row))):
         return False

@@ -104,7 +104,8 @@ def _role(draft: Draft, before: Draft | None, after: Draft | None, usual: BodyTy
         return BlockKind.HEADING
     numbering = numbering_of(text)
     is_short = _could_be_heading(text[numbering.end :] if numbering else text) and len(draft.spans) <= 2
-    if scale > _HEADLINE and len(draft.spans) <= 3 and _LONGEST_TITLE > len(text) > 5 and text[-1] not in "。.":
+    is_headline = len(draft.spans) <= 3 and 5 < len(text) < _LONGEST_TITLE and not re.search(r"[。.]$|\d{3}", text)
+    if scale > _HEADLINE and is_headline and not is_field_name(re.split("[:：]", text)[0]):
         return BlockKind.HEADING
     stands_out = is_short and usual.stands_out(draft)
     if not numbering:
@@ -146,7 +147,7 @@ def _could_be_heading(text: str, longest: int = _LONGEST_HEADING) -> bool:
     text = text.strip().rstrip(":：")
     length = sum(2.5 if is_cjk(character) else 1 for character in text)
     letters = sum(map(str.isalpha, text))
-    is_field = is_filled_field(text) and (length < 40 or any(map(str.isdigit, text)))
+    is_field = (is_filled_field(text) and length < 40) or bool(re.search(r"[:：].*\d", text))
     is_sentence = bool(re.search(r"[，。；;]|[.,]$", text)) or starts_in_lower_case(text)
     return letters >= max(2, 0.5 * len(text.replace(" ", ""))) and length <= longest and not (is_field or is_sentence)
 

@@ -1,5 +1,6 @@
 import pytest
 
+from chartlake.records.page import Line
 from tasks.structure import build_structure
 from tests.structure import typesetting as t
 
@@ -78,6 +79,12 @@ def test_a_line_read_across_two_cells_is_parted():
     lines = [*t.table([HEADER, *RESULTS], XS, 200), *t.table([["", "", "", "g/L", "40-55"]], XS, 280)]
     [table] = tables_on([*lines, t.line("白蛋白" + " " * 24 + "41.5", 50, 280)])
     assert t.rows_in(table)[-1] == ["白蛋白", "41.5", "", "g/L", "40-55"]
+
+
+def test_a_watermark_across_a_table_is_no_part_of_it():
+    watermark = Line(text="COPY", bbox=(0.2, 0.2, 0.6, 0.36), slope=-0.35, text_height=0.04)
+    table, mark = t.blocks_of([*t.table([HEADER, *RESULTS], XS, 160, pitch=30), watermark])
+    assert (t.rows_in(table), mark.kind, mark.text) == ([HEADER, *RESULTS], "figure", "COPY")
 
 
 def test_merged_cells_and_markup_in_the_text():
