@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from models.imaging.ink import Plane
+from models.imaging.ink import Plane, morph
 
 SHAPE_CONFIDENCE = 0.95
 
@@ -24,6 +24,17 @@ def read_shape(mask: Plane, text_size: float) -> str | None:
     if width < 0.75 * height and mask.any(axis=1).mean() > 0.9:
         return "↑" if _points_up(mask) else "↓" if _points_up(mask[::-1]) else None
     return None
+
+
+def is_ticked_by_hand(mask: Plane) -> bool:
+    """Whether this is a box whose tick or cross runs over its frame."""
+    x, y, width, height = cv2.boundingRect(mask)
+    mask = mask[y : y + height, x : x + width]
+    if not 0.6 * height < width < 1.8 * height:
+        return False
+    side = 0.5 * min(width, height)
+    strokes = morph(mask, cv2.MORPH_OPEN, side, 1).any(axis=1), morph(mask, cv2.MORPH_OPEN, 1, side).any(axis=0)
+    return all(np.any(found) and np.ptp(np.flatnonzero(found)) > side for found in strokes)
 
 
 def _points_up(mask: Plane) -> bool:

@@ -12,11 +12,12 @@ import numpy as np
 from chartlake.records.page import Line
 from models.imaging.geometry import box_around
 from models.imaging.ink import runs_of
-from models.imaging.shapes import SHAPE_CONFIDENCE, read_shape
+from models.imaging.shapes import SHAPE_CONFIDENCE, is_ticked_by_hand, read_shape
 from models.imaging.typography import ASCENT, DESCENT, is_wide, reach_of, stroke_width
 from models.ppocr.pieces import Piece
 from models.ppocr.recogniser import Transcript
 
+_BESIDE_SKIPPED_INK = 0.7
 _MOSTLY_CAPITALS = re.compile(r"\b[cosuvwxz]*(?:[A-Z][cosuvwxz]*){2,}\b")
 _LOOKALIKES = {"↑": "1Il|!t†个↑↓丨", "↓": "1Il|!↑↓丨J", "☐": "□☐口Oo0D■", "☑": "□☐☑☒区图回凶冈√✓✔Xx×"}
 
@@ -39,7 +40,7 @@ def place_glyphs(piece: Piece, transcript: Transcript, text_size: float) -> list
     borders = _borders(piece, centres, [transcript.text[index] for index in written])
     word_gap = _word_gap(centres, borders)
     glyphs: list[Glyph] = []
-    for index, (before, after) in zip(written, pairwise(borders), strict=False):
+    for index, centre, (before, after) in zip(written, centres, pairwise(borders), strict=False):
         glyph = Glyph(transcript.text[index], transcript.confidences[index], before[1], max(before[1], after[0]))
         if glyphs:
             space_chance = 1.0 if _is_filler(transcript.text, index - 1) else transcript.space_chances[index]
@@ -47,7 +48,7 @@ def place_glyphs(piece: Piece, transcript: Transcript, text_size: float) -> list
             parts_words = pair.isascii() and pair.isalpha() and gap > word_gap and space_chance > 0.001
             if parts_words or _is_spaced(pair[0], pair[1], gap=gap / piece.row_height, chance=space_chance):
                 glyphs.append(Glyph(" ", 1.0, *before))
-        glyphs.append(_checked_by_shape(glyph, piece))
+        glyphs += _with_skipped_ink(_checked_by_shape(glyph, piece), centre, piece)
     return _with_capitals_mended(glyphs, piece)
 
 
@@ -85,6 +86,27 @@ def _may_be(shape: str, transcript: Transcript) -> bool:
     if shape == "-":
         return True
     return not text or (len(text) == 1 and (text in _LOOKALIKES[shape] or transcript.mean < 0.8))
+
+
+def _with_skipped_ink(glyph: Glyph, centre: float, piece: Piece) -> list[Glyph]:
+    """A character that spans far too much ink stands beside something that the model passed over in silence."""
+    start, end = round(glyph.start), round(glyph.end)
+    if end - start < (1.9 if is_wide(glyph.character) else 1.3) * piece.row_height:
+        return [glyph]
+    blanks = runs_of(~piece.mask[:, start:end].any(axis=0))
+    if not blanks:
+        return [glyph]
+    left, right = (start + edge for edge in max(blanks, key=lambda blank: blank[1] - blank[0]))
+    is_before = centre > (left + right) / 2
+    skipped = (start, left) if is_before else (right, end)
+    mask = piece.mask[:, slice(*skipped)]
+    if not mask.size or mask.any(axis=1).sum() < 0.6 * piece.row_height:
+        return [glyph]
+    shape = read_shape(mask, piece.row_height) or ("☑" if is_ticked_by_hand(mask) else None)
+    if shape is None:
+        return [replace(glyph, confidence=min(glyph.confidence, _BESIDE_SKIPPED_INK))]
+    found = Glyph(shape, _BESIDE_SKIPPED_INK, *skipped)
+    return [found, replace(glyph, start=right)] if is_before else [replace(glyph, end=left), found]
 
 
 def _with_capitals_mended(glyphs: list[Glyph], piece: Piece) -> list[Glyph]:

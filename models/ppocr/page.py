@@ -149,7 +149,7 @@ class PageRecognition:
         middle, height = mark.y + mark.height // 2, 1.4 * max(mark.height, 0.8 * size)
         left, right = mark.x, mark.x + mark.width
         pieces = cut_pieces(Track(0, (middle,), left, right, height, left - 2, right + 2), self._ink, self._rules)
-        row = row_beside(self._fractions(mark.corners), self._lines)
+        row = row_beside(self._fractions(mark.corners), [line for line in self._lines if len(line.text) > 1])
         if not pieces or (row is None and mark.width < 0.6 * size and mark.height < 0.7 * size):
             return False
         lines = [self._line(*pair) for pair in zip(pieces, self._transcribe(pieces), strict=True)]
@@ -159,7 +159,7 @@ class PageRecognition:
 
     def _is_sure(self, line: Line, in_row: bool) -> bool:
         """A scratch reads as 1 or l with confidence, so a lone stroke counts only within a row."""
-        has_substance = in_row or any(c.isalnum() and c not in "1Il一" for c in line.text)
+        has_substance = in_row or len(line.text) > 1 or line.text in "23456789"
         is_confident = float(np.mean(line.char_confidences)) >= (
             _LEAST_CONFIDENCE_IN_ROW if in_row else _LEAST_CONFIDENCE_UNDETECTED
         )

@@ -7,7 +7,18 @@ import cv2
 import numpy as np
 
 from models.imaging.geometry import Points
-from models.imaging.ink import Ink, Plane, above, darkness_of, label_blobs, level_below, morph, noise_level, runs_of
+from models.imaging.ink import (
+    Ink,
+    Plane,
+    above,
+    darkness_of,
+    label_blobs,
+    level_below,
+    morph,
+    noise_level,
+    resize,
+    runs_of,
+)
 from models.imaging.rules import Rules
 from models.ppocr.tracks import Track
 
@@ -83,10 +94,13 @@ def cut_pieces(track: Track, ink: Ink, rules: Rules | None = None) -> list[Piece
 
 
 def is_light_on_dark(grey: Plane) -> bool:
-    grey = np.ascontiguousarray(grey)
-    darkest, lightest = level_below(grey, 0.03), level_below(grey, 0.97)
-    grounds = level_below(grey, 0.5), float(np.median(grey[[0, -1]]))
-    return all(lightest - ground > 1.5 * (ground - darkest) for ground in grounds)
+    """Ink is what departs from the ground nearby. A shadow makes the ground of the whole line no guide."""
+    grey = resize(grey, max(8, 16 * grey.shape[1] / len(grey)), 16)
+    ground = cv2.medianBlur(grey, 21)
+    if cv2.subtract(grey, ground).sum() <= 1.5 * cv2.subtract(ground, grey).sum():
+        return False
+    # In very bold type the ink is the majority, but the paper still shows above or below it.
+    return bool(np.median(np.maximum(grey[0], grey[-1]).astype(int) - ground[8]) < 0.4 * np.ptp(grey))
 
 
 def _framed(darkness: Plane, window: tuple[slice, slice], row_height: float) -> tuple[Plane, int]:

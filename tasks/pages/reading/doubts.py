@@ -13,7 +13,7 @@ NOTHING_READ = "the page is not blank, but no text was read"
 STRUCK_OUT = "some text is struck out"
 
 _STRUCK_CONFIDENCE = 0.5
-_UNSURE_SHARE = 0.025
+_UNSURE_SHARE = 0.02
 """The expected share of wrong characters above which a page is doubtful."""
 _UNEXPLAINED_SQUARE_EMS = 6
 _LETTERHEAD = 0.15

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,14 @@ from tasks.pages.reading.limits import RENDERED_PIXELS, check_pixels
 _USUAL_SCALE = 200 / 72
 _LONG_SIDES = 1600, 4000
 """In pixels, for a page whose size in points says little: a slip of paper, or a photograph placed at 72 dpi."""
+_COMMENTS = raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_TEXT
 _NOT_CONTENT = raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP
 
 
 @dataclass(frozen=True)
 class FieldValue:
+    """What a form field or a comment holds."""
+
     text: str
     corners: tuple[float, float, float, float]
     """In the page's own coordinates."""
@@ -101,13 +105,13 @@ class PdfPage:
         self.handle.close()
 
     def _survey_annotations(self, pdf: pdfium.PdfDocument) -> bool:
-        """Notes the values of text fields, and returns whether any annotation may show something."""
+        """Notes the text of fields and comments, and returns whether any annotation may show something."""
         has_content = False
         for index in range(raw.FPDFPage_GetAnnotCount(self.handle)):
             annotation = raw.FPDFPage_GetAnnot(self.handle, index)
             is_hidden = raw.FPDFAnnot_GetFlags(annotation) & (raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW)
             has_content |= raw.FPDFAnnot_GetSubtype(annotation) not in _NOT_CONTENT
-            if pdf.formenv and not is_hidden and (value := _text_field(pdf.formenv, annotation)):
+            if not is_hidden and (value := _stored_text(pdf.formenv, annotation)):
                 self.field_values.append(value)
             raw.FPDFPage_CloseAnnot(annotation)
         return has_content
@@ -144,14 +148,19 @@ class PdfPage:
         self._images.sort(reverse=True)
 
 
-def _text_field(form: Any, annotation: Any) -> FieldValue | None:
-    is_password = raw.FPDFAnnot_GetFormFieldFlags(form, annotation) & raw.FPDF_FORMFLAG_TEXT_PASSWORD
-    if raw.FPDFAnnot_GetFormFieldType(form, annotation) != raw.FPDF_FORMFIELD_TEXTFIELD or is_password:
+def _stored_text(form: Any, annotation: Any) -> FieldValue | None:
+    if raw.FPDFAnnot_GetSubtype(annotation) in _COMMENTS:
+        fetch = partial(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
+    elif form and raw.FPDFAnnot_GetFormFieldType(form, annotation) == raw.FPDF_FORMFIELD_TEXTFIELD:
+        if raw.FPDFAnnot_GetFormFieldFlags(form, annotation) & raw.FPDF_FORMFLAG_TEXT_PASSWORD:
+            return None
+        fetch = partial(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
+    else:
         return None
-    size = raw.FPDFAnnot_GetFormFieldValue(form, annotation, None, 0)
+    size = fetch(None, 0)
     buffer, rectangle = ctypes.create_string_buffer(size), raw.FS_RECTF()
-    raw.FPDFAnnot_GetFormFieldValue(form, annotation, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
-    text = " ".join(buffer.raw[:-2].decode("utf-16-le", "replace").split())
+    fetch(ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
+    text = " ".join(buffer.raw[:-2].decode("utf-16-le", "replace").replace("\0", " ").split())
     if not text or not raw.FPDFAnnot_GetRect(annotation, rectangle):
         return None
     return FieldValue(text, (rectangle.left, rectangle.bottom, rectangle.right, rectangle.top))

@@ -88,7 +88,8 @@ def _extent(run: Run) -> tuple[float, float]:
 def _follows(before: Character, after: Character, widest_gap: float) -> bool:
     em = max(before.style.em, after.style.em)
     is_alike = before.style.angle == after.style.angle and min(before.style.em, after.style.em) > 0.45 * em
-    is_level = abs(before.baseline - after.baseline) < (0.3 if before.style.em == after.style.em else 0.55) * em
+    may_be_raised = before.style.em != after.style.em or abs(after.start - before.end) < 0.1 * em
+    is_level = abs(before.baseline - after.baseline) < (0.55 if may_be_raised else 0.3) * em
     # Ligatures and accents share their place with the character before.
     is_ahead = after.start > before.start - 0.1 * em
     return is_alike and is_level and is_ahead and after.start - before.end < widest_gap * em
