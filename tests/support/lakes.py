@@ -72,7 +72,9 @@ def contents(lake):
         rows = read(lake, table)
         rows["source"] = rows.document_id.map(uris)
         found[table] = sorted(
-            rows.drop(columns=_DIFFER_BETWEEN_LAKES, errors="ignore").to_json(orient="records", lines=True).splitlines()
+            rows.drop(columns=_DIFFER_BETWEEN_LAKES, errors="ignore")
+            .to_json(orient="records", lines=True, date_format="iso")
+            .splitlines()
         )
     return found
 
