@@ -66,7 +66,9 @@ def main() -> NoReturn:
 
 
 def _set_up_process() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT too, since a script that starts a command in the background has it ignored.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     handler = logging.StreamHandler()
