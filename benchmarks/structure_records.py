@@ -1,6 +1,6 @@
 """Scores document structure on generated records.
 
-python -m benchmarks.structure_records [--count 16] [--long 12] [--family development] [--quality ordinary]
+python -m benchmarks.structure_records [--count 18] [--long 16] [--family development] [--quality ordinary]
 """
 
 import argparse
@@ -63,8 +63,8 @@ def agreement(digital: Structure, scanned: Structure) -> Share:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=16, help="records of all types")
-    parser.add_argument("--long", type=int, default=12, help="more records, with a table over a page break")
+    parser.add_argument("--count", type=int, default=18, help="records of all types")
+    parser.add_argument("--long", type=int, default=16, help="more records, with a table over a page break")
     parser.add_argument("--family", default="development")
     parser.add_argument("--quality", default="ordinary")
     options = parser.parse_args()

@@ -25,6 +25,7 @@ from tasks.structure.wording import (
 
 _FIRST_WORD = re.compile(r"[!-~]+|..?")
 _NEVER_STARTS_A_PARAGRAPH = "，。、；）)”%"
+_USUAL_PITCH = 1.8
 _WIDEST_PITCH = 2.6
 
 
@@ -39,27 +40,24 @@ class Measure:
 
 
 def measure_of(rows: Sequence[Row], sheet: Sheet) -> Measure:
-    left = min(row.x0 for row in rows)
+    left, widest = min(row.x0 for row in rows), max(row.x1 for row in rows)
+    prose = [row for row in rows if reads_as_prose(row.text)]
     # Two wrapped lines that end level show the margin, even if a form or table is wider.
-    ends = sorted(
-        (r.x1 for r in rows if reads_as_prose(r.text) and not ends_sentence(r.text) and len(r.phrases) == 1),
-        reverse=True,
-    )
+    ends = sorted((row.x1 for row in prose if len(row.phrases) == 1 and not ends_sentence(row.text)), reverse=True)
     level = [end for end, following in pairwise(ends[:3]) if end - following < sheet.em and end - left > 25 * sheet.em]
-    widest = level[0] if level else max(row.x1 for row in rows)
-    # The longest entry of a list of short ones has not reached a margin.
-    reaching = sum(row.x1 > widest - 2.5 * sheet.em and reads_as_prose(row.text) for row in rows)
-    right = (
-        widest
-        if level or reaching >= 3 or widest > 0.8 * sheet.width
-        else max(widest + 6 * sheet.em, sheet.width - left)
-    )
+    if level:
+        widest = right = level[0]
+    elif widest > 0.8 * sheet.width or sum(row.x1 > widest - 2.5 * sheet.em for row in prose) >= 3:
+        right = widest
+    else:
+        # The longest entry of a list of short ones has not reached a margin.
+        right = max(widest + 6 * sheet.em, sheet.width - left)
     pitches = [
         (lower.y - upper.y) / upper.height
         for upper, lower in pairwise(rows)
         if len(upper.phrases) == 1 and upper.x1 > widest - 3 * sheet.em and not ends_sentence(upper.text)
     ]
-    return Measure(left, right, min(median(pitches), _WIDEST_PITCH) if pitches else 1.8)
+    return Measure(left, right, min(median(pitches), _WIDEST_PITCH) if pitches else _USUAL_PITCH)
 
 
 def paragraphs_of(rows: Sequence[Row], measure: Measure, sheet: Sheet) -> list[Draft]:
@@ -83,34 +81,45 @@ def _carries_on(paragraph: list[Row], row: Row, measure: Measure, sheet: Sheet) 
         return False
     if _is_spread(row) or (_is_spread(last) and not section_opening(last.text)):
         return False
+    by_words = _carries_on_by_its_words(paragraph, row, measure, sheet)
+    return _carries_on_by_its_shape(paragraph, row, measure) if by_words is None else by_words
+
+
+def _carries_on_by_its_words(paragraph: list[Row], row: Row, measure: Measure, sheet: Sheet) -> bool | None:
+    """None where the words at the break do not tell."""
+    last, column_width = paragraph[-1], measure.right - measure.left
+    smaller, em = sorted((last.height, row.height))
     mid_sentence = not ends_sentence(last.text)
     if mid_sentence and starts_in_lower_case(row.text) and not numbering_of(row.text):
         return last.width > 0.6 * row.width and len(last.text) > 12 and section_opening(last.text) < len(last.text)
     if row.text[0] in _NEVER_STARTS_A_PARAGRAPH:
         return True
-    if opens_block(row.text) or (len(row.text) > 4 and min(last.height, row.height) < 0.75 * em):
+    if opens_block(row.text) or (len(row.text) > 4 and smaller < 0.75 * em):
         return False
     is_hanging = numbering_of(paragraph[0].text) and row.x0 - paragraph[0].x0 > 0.6 * em
-    if is_hanging and mid_sentence and reads_as_prose(last.text) and last.width > 0.7 * (measure.right - measure.left):
+    if is_hanging and mid_sentence and reads_as_prose(last.text) and last.width > 0.7 * column_width:
         return True
     if last.text[-1] in ",，、" and not starts_with_label(row.text):
         return _is_full(last, row.text, measure) or last.width > 0.8 * row.width > 10 * em
     if _is_title_case(last.text) and row.text[0].isupper():
-        is_large = min(last.height, row.height) > max(1.25 * sheet.em, 0.92 * em)
-        return (
-            is_large and mid_sentence and last.width > 0.6 * (measure.right - measure.left) and not is_title(row.text)
-        )
-    is_level = len(paragraph) > 1 and abs(last.x1 - paragraph[-2].x1) < 0.6 * em
+        is_long_headline = smaller > max(1.25 * sheet.em, 0.92 * em) and last.width > 0.6 * column_width
+        return is_long_headline and mid_sentence and not is_title(row.text)
+    return None
+
+
+def _carries_on_by_its_shape(paragraph: list[Row], row: Row, measure: Measure) -> bool:
+    """A line that stops short ends its paragraph. After a full line that ends a sentence, the indent decides."""
+    last, is_second_line = paragraph[-1], len(paragraph) == 1
+    mid_sentence = not ends_sentence(last.text)
+    is_level = not is_second_line and abs(last.x1 - paragraph[-2].x1) < 0.6 * last.height
     if not (_is_full(last, row.text, measure) or is_level or (mid_sentence and _is_justified(last, row))):
         return False
     if mid_sentence:
-        return not starts_with_label(row.text) or not starts_with_label(last.text) or len(paragraph) > 1
-    hangs = len(paragraph) == 1 and (opens_block(last.text) or starts_with_label(last.text))
-    step = (row.x0 - last.x0) / em
-    is_outdented = step < -0.8 and len(paragraph) > 1
-    return not (
-        starts_with_label(row.text) or is_outdented or (step > 0.8 and not hangs) or _differ_in_weight(last, row)
-    )
+        return not (is_second_line and starts_with_label(last.text) and starts_with_label(row.text))
+    step = (row.x0 - last.x0) / last.height
+    may_hang = is_second_line and (opens_block(last.text) or starts_with_label(last.text))
+    has_new_indent = (step > 0.8 and not may_hang) or (step < -0.8 and not is_second_line)
+    return not (has_new_indent or starts_with_label(row.text) or _differ_in_weight(last, row))
 
 
 def _hangs_under_item(item: list[Row], row: Row, measure: Measure) -> bool:

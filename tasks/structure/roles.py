@@ -75,6 +75,8 @@ def with_roles(pages: Sequence[list[Draft]]) -> list[Draft]:
                 if 0 < opening < len(draft.text) and not _is_diagnosis_entry(draft, before, after, heading):
                     heading, draft = draft.split_off_heading(opening)
                     draft.kind = BlockKind.LIST_ITEM if numbering_of(draft.text) else BlockKind.PARAGRAPH
+                    # It is set in the body's type, whose size the whole page measures better than one line.
+                    heading.size = usual.size
                     done.append(heading)
                 elif draft.kind == BlockKind.PARAGRAPH:
                     draft.kind = _role(draft, before, after, usual)

@@ -121,7 +121,10 @@ def section_opening(text: str) -> int:
     if is_section_name(text[start:]):
         return len(text)
     label = _BEFORE_COLON.match(text, start)
-    return label.end() if label and (is_section_name(label[1]) or _is_like_a_section(label[1], text)) else 0
+    if not label:
+        return 0
+    is_numbered = numbering and numbering.style not in LIST_STYLES and re.fullmatch(r"[^\W\d]{2,10}", label[1].strip())
+    return label.end() if is_numbered or is_section_name(label[1]) or _is_like_a_section(label[1], text) else 0
 
 
 def _is_like_a_section(label: str, text: str) -> bool:

@@ -52,6 +52,11 @@ def test_run_in_headings_are_parted_from_their_text_but_fields_are_not():
     assert blocks[2].bbox == t.line("主诉：", 50, 140).bbox
 
 
+def test_run_in_names_that_no_list_holds():
+    rows = [f"一、一般项目：{TEXT}", f"（一）喂养史：{TEXT}", f"二、居住环境：{TEXT}", f"完善术前评估：{TEXT}"]
+    assert levels(t.column(rows, 50, 100)) == [("一、一般项目：", 1), ("（一）喂养史：", 2), ("二、居住环境：", 1)]
+
+
 def test_numbered_diagnoses_and_doses_are_not_headings():
     rows = ["出院诊断：", "1.2型糖尿病", "2.高血压", "3.冠心病", TEXT, "2.5 mg daily", "1.5克每日一次"]
     kinds = [block.kind for block in t.blocks_of(t.column(rows, 50, 100))]

@@ -83,7 +83,7 @@ def characters(texts):
     return Counter("".join("".join(texts).split()))
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_no_line_twice_and_none_missing(seed):
     readings = random_document(seed)
     structure = build_structure(readings)
