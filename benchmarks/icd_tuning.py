@@ -25,6 +25,7 @@ Vector = NDArray[np.float64]
 Bounds = dict[str, tuple[float | None, float | None]]
 
 TARGET_PRECISION = 0.975  # 98% to the nearest point: a few hundred noisy labels resolve no finer.
+_BAND, _BAND_PRECISION = 50, 0.85
 _PULL = 0.5
 _NEAR_MISS = 0.1  # The credit for another code of the right category.
 # What must hold whatever the labels say, since they come from one table and hold few contradictions.
@@ -104,7 +105,16 @@ def lowest_precise_confidence(verdicts: list[tuple[float, bool]]) -> float:
     ordered = sorted(verdicts, reverse=True)
     precision = np.cumsum([is_right for _, is_right in ordered]) / np.arange(1, len(ordered) + 1)
     cuts = [at for at in range(len(ordered)) if at + 1 == len(ordered) or ordered[at + 1][0] < ordered[at][0]]
-    return min((ordered[at][0] for at in cuts if precision[at] >= TARGET_PRECISION), default=1.0)
+    precise = [at for at in cuts if precision[at] >= TARGET_PRECISION]
+    # Many sure titles must not carry a band of poor matches in below them.
+    poor_from = next(
+        (at for at in range(_BAND, len(ordered)) if _share_right(ordered[at - _BAND : at]) < _BAND_PRECISION), None
+    )
+    return min((ordered[at][0] for at in precise if poor_from is None or at < poor_from - _BAND), default=1.0)
+
+
+def _share_right(verdicts: list[tuple[float, bool]]) -> float:
+    return sum(is_right for _, is_right in verdicts) / len(verdicts)
 
 
 def tune(folder: Path, profile: str) -> dict[str, object]:
@@ -127,9 +137,8 @@ def tune(folder: Path, profile: str) -> dict[str, object]:
     ]
     # Without a table the labels are another edition's, which places many diagnoses elsewhere, and set no threshold.
     threshold = 0.0 if profile == "zh-built-in" else lowest_precise_confidence(verdicts)
-    print(
-        f"{profile}: {sum(confidence >= threshold for confidence, _ in verdicts)} of {len(verdicts)} from {threshold:.4f}"
-    )
+    accepted = [verdict for verdict in verdicts if verdict[0] >= threshold]
+    print(f"{profile}: {len(accepted)} accepted from {threshold:.4f}, {_share_right(accepted):.1%} right")
     return {
         "ranking": dict(zip(Features._fields, matcher.weights.ranking.tolist(), strict=True)),
         "confidence": dict(zip(Evidence._fields, matcher.weights.confidence.tolist(), strict=True)),

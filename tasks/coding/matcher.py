@@ -19,7 +19,7 @@ from tasks.coding.wording import wording
 
 _NAMES_COMPARED = 50
 _CODES_KEPT = 10
-_POOLED = 0.7
+_POOLED = 2.0
 
 
 class Candidate(NamedTuple):
@@ -78,6 +78,8 @@ def weigh_evidence(ranked: list[Candidate], is_whole: bool) -> Evidence:
 
 def _pool_by_category(ranked: list[Candidate]) -> list[Candidate]:
     """Of two codes that are about as likely, prefers the one whose category is: its miss is the nearer."""
+    if ranked[0].features.is_same:
+        return ranked
     odds: dict[str, float] = defaultdict(float)
     for candidate in ranked:
         odds[candidate.entry.key[:3]] += math.exp(candidate.score)

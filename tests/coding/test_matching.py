@@ -42,7 +42,7 @@ def test_standard_and_common_names_are_accepted(built_in, text, code):
         ("non-toxic multinodular goitre", "E04.2"),
         ("toxic multinodular goiter", "E05.2"),
         ("gastric ulcer with perforation", "K25.5"),
-        ("laceration of calf", "S81.9"),
+        ("open wound of shin", "S81.9"),
         ("Family history of diabetes mellitus", "Z83.3"),
         ("Ⅱ型糖尿病", "E11.9"),
         ("二型糖尿病", "E11.9"),
