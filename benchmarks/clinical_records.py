@@ -54,6 +54,16 @@ def records(family: str, count: int, seed: int) -> Iterator[Record]:
         yield make_record(seed + index, doc_type, language, family=family, long=is_long, planted=planted)
 
 
+def extracted(
+    family: str, count: int, seed: int, qualities: Sequence[str], cost: Cost
+) -> Iterator[tuple[Labels, str, ClinicalContent]]:
+    with tempfile.TemporaryDirectory() as folder:
+        for record, quality in zip(records(family, count, seed), cycle(qualities)):
+            path = record.save(Path(folder, f"{record.name}.pdf"), quality)
+            yield record.labels, quality, extract(path, cost, record.labels.icd_edition)
+            path.unlink()
+
+
 def fields_right(labels: Labels, content: ClinicalContent) -> Share:
     """Form fields, lab rows, orders and diagnoses, whatever their status. Long texts need only be similar."""
     fields = list(dict.fromkeys((row.name, row.value) for row in labels.fields))
@@ -127,15 +137,11 @@ def run(family: str, count: int, seed: int, qualities: Sequence[str]) -> None:
     totals: dict[str, Share] = defaultdict(Share)
     keys: dict[str, KeyFieldScore] = defaultdict(KeyFieldScore)
     calibration, cost = Calibration(), Cost()
-    with tempfile.TemporaryDirectory() as folder:
-        for record, quality in zip(records(family, count, seed), cycle(qualities)):
-            path = record.save(Path(folder, f"{record.name}.pdf"), quality)
-            content = extract(path, cost, record.labels.icd_edition)
-            path.unlink()
-            keys[quality] += score_key_fields(record.labels.key_fields, key_fields(content))
-            calibration.add(record.labels.key_fields, content)
-            for name, share in measure(record.labels, content).items():
-                totals[name] += share
+    for labels, quality, content in extracted(family, count, seed, qualities, cost):
+        keys[quality] += score_key_fields(labels.key_fields, key_fields(content))
+        calibration.add(labels, content)
+        for name, share in measure(labels, content).items():
+            totals[name] += share
     overall = sum(keys.values(), KeyFieldScore())
     print(f"{count} records, {cost}\naccepted precision {with_interval(overall.accepted_precision)}")
     for quality, score in keys.items():

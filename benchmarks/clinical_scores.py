@@ -12,6 +12,7 @@ from chartlake.records.clinical import ClinicalContent, ClinicalRow, RowStatus
 from chartlake.records.page import Crop, Line
 from chartlake.settings.clinical import ClinicalSettings
 from chartlake.settings.coding import CodingSettings
+from samples import Labels
 from tasks.clinical import extract_clinical, load_vocabulary
 from tasks.coding import Coder, load_coder
 from tasks.quality.measures import KeyField, LabRow, Share, is_key_field_right, pair_up
@@ -36,7 +37,8 @@ class Calibration:
 
     outcomes: list[tuple[float, bool]] = field(default_factory=list)
 
-    def add(self, truth: Sequence[KeyField], content: ClinicalContent) -> None:
+    def add(self, labels: Labels, content: ClinicalContent) -> None:
+        truth = labels.key_fields
         found = sorted(((row, key) for row, key in key_rows(content) if key.value), key=lambda f: -f[0].confidence)
         pairs = pair_up(truth, [key for _, key in found], is_key_field_right)
         self.outcomes += [(row.confidence, index in pairs) for index, (row, _) in enumerate(found)]

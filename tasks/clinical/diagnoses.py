@@ -8,6 +8,7 @@ from tasks.clinical.fields import Marks
 from tasks.clinical.finding import Finding, unjudged
 from tasks.clinical.grids import Record, find_grids
 from tasks.clinical.headings import Column
+from tasks.clinical.medications.grammar import AMOUNT, FREQUENCY
 from tasks.clinical.sections import LIST_MARKER, Section
 from tasks.clinical.sheet import Sheet
 from tasks.clinical.text import HAN, HAS_HAN, Text, squash, unwrap
@@ -16,8 +17,10 @@ from tasks.coding.syntax import FoundCode, find_codes
 
 _ROLES = {Topic.PRINCIPAL_DIAGNOSIS: "principal", Topic.OTHER_DIAGNOSES: "other"}
 _ROLE_WORD = re.compile(
-    r"(?i)(?:^|[(\[])\s*(?:(?P<principal>主要?诊断|主要(?=\W|$)|(?:principal|primary|main)(?: diagnosis|(?=\s*(?:[:)\]]|$))))"
-    r"|其[他它]诊断|次要诊断|(?:其他|次要)(?=\W|$)|(?:secondary|other|additional)(?: diagnos[ie]s|(?=\s*(?:[:)\]]|$))))\s*[:)\]]?"
+    r"(?i)(?:^|[(\[])\s*(?:(?P<principal>主要?诊断|主要(?=\W|$)"
+    r"|(?:principal|primary|main)(?: diagnosis|(?=\s*(?:[:)\]]|$))))"
+    r"|其[他它]诊断|次要诊断|(?:其他|次要)(?=\W|$)"
+    r"|(?:secondary|other|additional)(?: diagnos[ie]s|(?=\s*(?:[:)\]]|$))))\s*[:)\]]?"
 )
 _CODE_WORD = re.compile(
     r"(?i)(?:\bI[CG]D[- ]?(?:1[0O](?:-?CM)?)?(?: ?(?:codes?|编?码))?|(?:疾病|诊断)?编码|\bcode\b)\s*[:#]?"
@@ -69,14 +72,28 @@ def find_in_section(section: Section) -> Iterator[Finding[Diagnosis]]:
     if section.topic not in (Topic.DIAGNOSES, Topic.IMPRESSION, *_ROLES):
         return
     for item, is_numbered in _items(section):
+        if _is_order(item.text):
+            continue  # An order whose own heading was not read.
         role = _role_in(item.text) or _ROLES.get(section.topic)
         for sentence in item.split(_SENTENCE_END):
-            codes = [code for code in find_codes(sentence.text) if _is_code(code, sentence, section.topic)]
+            codes = [
+                code
+                for code in find_codes(re.sub(r"(?<=[^\d\s] )-", ":", sentence.text))
+                if _is_code(code, sentence, section.topic)
+            ]
             pairs = (
                 _paired(sentence, codes) if codes else [(phrase, Text()) for phrase in _phrases(sentence, is_numbered)]
             )
             for text, code in pairs:
                 yield from _stated(_bare(text), code, role, section.heading)
+
+
+def _is_order(item: str) -> bool:
+    """ "Metformin 500 mg daily", as against "Diabetes: on metformin 500 mg daily"."""
+    amount = AMOUNT.search(item)
+    if amount is None or re.search(r"\S - |[,.;。]\s*\D|(?<!用法)(?<![Ss]ig):|\bon\b", item[: amount.start()]):
+        return False
+    return bool(FREQUENCY.search(item) or re.match(r"\s*[×*x]", item[amount.end() :]))
 
 
 def _items(section: Section) -> Iterator[tuple[Text, bool]]:
@@ -175,7 +192,7 @@ def _stated(text: Text, code: Text, role: str | None, heading: str | None) -> It
     row = Diagnosis(
         text=text.printed, role=role, heading=heading, printed_code=squash(code.text) or None, **unjudged(code or text)
     )
-    finding = Finding(row, code or text, [text] if code else [], is_key=bool(code))
+    finding = Finding(row, code or text, text if code else Text(), is_key=bool(code))
     if not text:
         finding.doubts.append("no diagnosis could be read beside the code")
     # Chapter Z codes what is only history or suspicion, so there the words rightly say so.

@@ -21,7 +21,7 @@ from tasks.clinical.parts import assign_parts, document_type, language_of, read_
 from tasks.clinical.sections import find_sections
 from tasks.clinical.sheet import Sheet, lay_out
 from tasks.clinical.verification import verify
-from tasks.clinical.vocabulary import Vocabulary
+from tasks.clinical.vocabulary import Topic, Vocabulary
 
 _TELLS_REPORTS_APART = ("patient_id", "report_date", "collection_date", "document_date", "visit_date")
 
@@ -50,7 +50,7 @@ class _Found:
 def extract_clinical(
     readings: Sequence[PageReading], structure: Structure, second_reader: SecondReader, vocabulary: Vocabulary
 ) -> ClinicalContent:
-    """All rows of one document, each with its status. `second_reader` is called at most twice."""
+    """All rows of one document, each with its status. `second_reader` is called at most three times."""
     sheets = list(_sheets(readings, structure))
     marks = {row: find_marks(row, vocabulary) for sheet in sheets for row in sheet.rows}
     lab_tables = LabTables(vocabulary)
@@ -115,7 +115,7 @@ def _read_running_text(part: _Found, doc_type: DocType, marks: Marks, vocabulary
         part.fields += observations.find_vital_signs(section)
         part.diagnoses += diagnoses.find_in_section(section)
         part.lab_results += lab_prose.find_in_prose(section, vocabulary, is_commentary=is_commentary)
-        if doc_type is not DocType.LAB_REPORT:
+        if doc_type is not DocType.LAB_REPORT or section.topic in (Topic.MEDICATIONS, Topic.PLAN):
             is_prescription = doc_type is DocType.PRESCRIPTION
             part.medications += medication_prose.find_in_prose(section, vocabulary, is_prescription=is_prescription)
     if doc_type in (DocType.RADIOLOGY_REPORT, DocType.PATHOLOGY_REPORT):

@@ -20,11 +20,13 @@ _BEFORE_VALUE = re.compile(r"^\t(?:[1il!|]|ie)(?=\s+\S{3})")
 """A colon that stands alone and was misread."""
 _MUST_BE_READ = ("patient_id", "resident_id", "patient_name", "sex", "age", "birth_date")
 _MUST_BE_READ += ("admission_date", "discharge_date", "report_date", "collection_date")
+_ANYONES_NUMBERS = ("registration", "other")
 _FARTHEST = 10
 """Text heights between a label and its value."""
 _INTRODUCTIONS = (
     re.compile(
-        r"(?P<age>\b\d{1,3}[- ]?(?:years?[- ]old|y/?o\b|y\.o\.))(?: [A-Za-z]+)?? ?(?P<sex>(?:fe)?male|(?:wo)?man|[MF]\b)?"
+        r"(?P<age>\b\d{1,3}[- ]?(?:years?[- ]old|y/?o\b|y\.o\.))"
+        r"(?: [A-Za-z]+)?? ?(?P<sex>(?:fe)?male|(?:wo)?man|[MF]\b)?"
     ),
     re.compile(r"(?:^|[\s,:]|患者|患儿)(?P<sex>[男女]性?)[\s,/]*(?P<age>\d{1,3} ?岁)"),
 )
@@ -72,6 +74,8 @@ def _read_field(name: str, sheet: Sheet, position: int, index: int, marks: Marks
         finding = field_finding(name, value, mark.label.id_kind)
         if row.text.text[mark.end - 1 : mark.end + 1].isalnum() and row.text.text[mark.end - 1].isascii():
             finding.doubts.append("the label's letters may be part of the value")
+        if mark.label.id_kind in _ANYONES_NUMBERS and not _is_among_patients_fields(sheet, position, marks):
+            finding.doubts.append("the number may be a doctor's or the laboratory's, not the patient's")
         if not is_far or _stands_in_column(sheet, position, beside, marks):
             return finding
         if name in _MUST_BE_READ and not _read_below(name, sheet, position, label, marks):
@@ -105,6 +109,18 @@ def _is_mere_word(name: str, mark: Mark, row: Row, value: Value) -> bool:
         return len(mark.label.fields) == 1 and not is_apart and not following.startswith(value.text.text)
     return not is_apart and (
         value.doubt is not None or following[:1].islower() or following.startswith(("OF ", "AND "))
+    )
+
+
+def _is_among_patients_fields(sheet: Sheet, position: int, marks: Marks) -> bool:
+    names = {
+        name
+        for row in sheet.rows[max(position - 3, 0) : position + 4]
+        for mark in marks[row]
+        for name in mark.label.fields
+    }
+    return not names.isdisjoint(("patient_name", "sex", "age", "birth_date")) and not re.search(
+        r"\b(?:Dr|MBBS|MD)\b", sheet.rows[position].cells[0].text.text
     )
 
 

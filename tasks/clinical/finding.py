@@ -17,11 +17,13 @@ class Finding(Generic[RowType]):
     row: RowType
     value: Text
     """Empty when it was seen but could not be read."""
-    context: list[Text] = field(default_factory=list)
-    """What gives the value its meaning, such as the name of its test."""
+    name: Text = field(default_factory=Text)
+    """The test, drug or diagnosis that the value belongs to."""
     doubts: list[str] = field(default_factory=list)
     """Any one of them sends the row to review."""
     is_key: bool = False
+    is_name_known: bool = False
+    """The vocabulary has the name just as it was read."""
     is_vouched_for: bool = False
     """Something besides its characters speaks for the value, such as a checksum."""
 

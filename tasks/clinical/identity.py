@@ -1,9 +1,12 @@
 """What else must be true of a part's fields: checksums, one id throughout, and dates in their order."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from datetime import date
 from itertools import combinations
+
+from rapidfuzz.distance import Levenshtein
 
 from chartlake.records.clinical import Field, RowStatus
 from tasks.clinical.dates import DATE, is_ambiguous, read_date
@@ -46,6 +49,9 @@ def cross_check(fields: Fields) -> None:
         if finding.row.value:
             named.setdefault(finding.row.name, []).append(finding)
     first = {name: findings[0] for name, findings in named.items()}
+    places = Counter(finding.row.value for finding in named.get("patient_id", ()))
+    for finding in named.get("patient_id", ()):
+        finding.is_vouched_for = places[finding.row.value] > 1
     for finding in named.get("resident_id", ()):
         _check_resident_id(finding, first)
     for earlier, later in EARLIER_AND_LATER:
@@ -58,6 +64,7 @@ def cross_check(fields: Fields) -> None:
 def merge_repeats(fields: Fields) -> tuple[list[Field], bool]:
     """After verification: one row for each value, and whether two surely read ids of one kind differ."""
     best: dict[tuple[str, str | None, str | None], Field] = {}
+    _doubt_outvoted_ids([finding.row for finding in fields if finding.row.name == "patient_id" and finding.row.value])
     for row in (finding.row for finding in fields):
         is_single = (
             row.name in _ONE_TO_A_PART or row.name in ("age", "department") or row.name.endswith(("_date", "_name"))
@@ -76,9 +83,25 @@ def merge_repeats(fields: Fields) -> tuple[list[Field], bool]:
         if not all(_is_same(name, str(a.value), str(b.value)) for a, b in combinations(sure[:50], 2)):
             is_mixed |= name in ("patient_id", "resident_id")
             for row in sure:
-                row.status, row.confidence = RowStatus.REVIEW, min(row.confidence, 0.5)
-                row.reasons.append("the document gives another value for this field elsewhere")
+                _send_to_review(row)
     return rows, is_mixed
+
+
+def _doubt_outvoted_ids(rows: list[Field]) -> None:
+    """An id that was surely read once is still wrong if it is a slip away from what other pages show."""
+    votes = Counter((row.id_kind, str(row.value)) for row in rows)
+    sure = {(row.id_kind, row.value) for row in rows if row.status is RowStatus.ACCEPTED}
+    unsure = [(key, count) for key, count in votes.most_common(20) if key not in sure]
+    for row in rows:
+        value, own = str(row.value), votes[row.id_kind, str(row.value)]
+        rivals = [other for (kind, other), count in unsure if kind == row.id_kind and count + (value in other) > own]
+        if row.status is RowStatus.ACCEPTED and any(Levenshtein.distance(value, other) <= 2 for other in rivals):
+            _send_to_review(row)
+
+
+def _send_to_review(row: Field) -> None:
+    row.status, row.confidence = RowStatus.REVIEW, min(row.confidence, 0.5)
+    row.reasons.append("the document gives another value for this field elsewhere")
 
 
 def _is_same(name: str, one: str, other: str) -> bool:

@@ -1,18 +1,30 @@
 """Finds the labels and headings in a row. A label's words also occur in prose, so its surroundings decide."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tasks.clinical.sheet import Row
 from tasks.clinical.text import HAN, HAS_HAN
-from tasks.clinical.vocabulary import Label, Vocabulary, pattern_of
+from tasks.clinical.vocabulary import Label, Topic, Vocabulary, pattern_of
 
 _COLON = re.compile(r"(?:\.|#|\s*\([^()\t]{1,32}\)|[)\]])*\s*[:;](?:\s*-(?=\s))?|\]")
 _NUMBERING = re.compile(
-    r"(?:^|\t)\s*(?:[(\[]?(?:\d{1,2}[a-z]?|[IVX]{1,4}|[A-H]|[一二三四五六七八九十]{1,2})[.、)\]]|\d\d?(?:\.\d\d?)*(?= |$)"
+    r"(?:^|\t)\s*(?:[(\[]?(?:\d{1,2}[a-z]?|[IVX]{1,4}|[A-H]|[一二三四五六七八九十]{1,2})[.、)\]]"
+    r"|\d\d?(?:\.\d\d?)*(?= |$)"
     r"|第.{1,2}(?:部分|节|章)|(?i:section|part) \w{1,2}[.:]?|[•●■◆▶▌*#\[(]+)\s*$"
 )
 _HINT = re.compile(r"\s*\([^\d()]+\)")
+_LEADING_NUMBER = re.compile(r"[(\[]?(?:\d\d?(?:\.\d)?|[IVX]{1,4}|[一二三四五六七八九十])[.、)\]\s]\s*|\[")
+_HEADING = re.compile(rf"(?P<words>[{HAN}]{{3,8}}|[A-Z][A-Za-z]*(?:[ /&-]+[A-Za-z]+){{1,6}})(?: ?(?P<colon>[:\]])|$)")
+_HEADINGS_BY_WORD = {
+    topic: re.compile(pattern_of(f"heading_{topic}"), re.IGNORECASE)
+    for topic in (Topic.NOT_ORDERS, Topic.MEDICATIONS, Topic.DIAGNOSES)
+}
+_ADVICE = re.compile(
+    r"(?i)allergic|induced|\bno known|^(?:take|continue|keep|bring|use|avoid|do)\b"
+    r"|过敏[性反]|药物[性中]|规律|按时|坚持|继续|遵|注意|[避否无未勿对]|过敏$"
+)
 _ID_PREFIX = re.compile(r"[A-Z]-?\d")
 _ANOTHERS = re.compile(rf"{pattern_of('other_owner')}(?:'s)?\.? ?$", re.IGNORECASE)
 _REST_OF_HEADING = re.compile(r"(?: ?(?:&|/|and\b|AND\b)[A-Za-z &/-]{2,40}| ?\([^()\t]{1,32}\))?[.)\]]?(?=\t|$)")
@@ -72,7 +84,20 @@ def find_marks(row: Row, vocabulary: Vocabulary) -> list[Mark]:
         if is_label and not (text[hit.start : hit.end] == "R" and (before or re.match(r"\s*\d\d", text[end:]))):
             start = numbering.start() if numbering and label.topic else hit.start
             marks.append(Mark(label, start, end, colon is not None, opens_row=not text[:start].strip()))
-    return marks
+    return marks if marks and marks[0].opens_row else [*_guessed_heading(text, marks), *marks]
+
+
+def _guessed_heading(text: str, marks: list[Mark]) -> Iterator[Mark]:
+    """A heading that no vocabulary has may still say what it is about, as "Medicines to take at home" does."""
+    numbering = _LEADING_NUMBER.match(text)
+    match = _HEADING.match(text, numbering.end() if numbering else 0)
+    if match and not (marks and marks[0].start < match.end()):
+        for topic, pattern in _HEADINGS_BY_WORD.items():
+            # Without a colon, a numbered "规律用药" is advice, so only the telling words count.
+            is_plain_advice = not match["colon"] and _ADVICE.search(match["words"])
+            if pattern.fullmatch(match["words"]) and not is_plain_advice:
+                yield Mark(Label(topic=topic), 0, match.end(), bool(match["colon"]), opens_row=True)
+                return
 
 
 def value_end(row: Row, marks: list[Mark], index: int) -> int:

@@ -34,6 +34,12 @@ def identify_drug(name: str, vocabulary: Vocabulary) -> Concept | None:
     return None if drug.is_herb and len(name) > len(drug.name) + 2 else drug
 
 
+def is_known(name: str, terms: Terms[Concept]) -> bool:
+    """Whether the vocabulary has the name, apart from its salt, its form and what stands in brackets."""
+    core = _CORE.match(name)
+    return any(terms.get(form) for form in (name, core[1] if core else name))
+
+
 def mended_name(name: Text, terms: Terms[Concept]) -> str:
     """The name as read; or a term's spelling where they differ in one unsure character that is not a digit."""
     confidences = name.confidences()

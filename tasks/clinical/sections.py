@@ -99,17 +99,36 @@ def _is_furniture(row: Row, marks: list[Mark], sheet: Sheet, in_header: bool) ->
 
 def _ends(section: Section, row: Row, previous: Row | None) -> bool:
     """Whether a wide gap, or a heading that is not known, ends the section."""
-    if section.topic is None or not section.stretches or LIST_MARKER.match(row.text.text):
+    if section.topic is None or not section.stretches:
+        return False
+    first, last = section.stretches[0], section.stretches[-1]
+    # What stands on the line of its label is a form's field. It goes on only indented, wrapped or as a list.
+    is_field = (
+        section.topic in _LISTS and first.text.left > first.row.cells[0].left and not LIST_MARKER.match(first.text.text)
+    )
+    is_indented = row.cells[0].left > first.row.cells[0].left + 2 * row.height
+    is_apart = section.topic is Topic.NOT_ORDERS or row.y - last.row.y > 2.2 * row.height
+    if is_field and is_apart and not is_indented and not last.runs_into(Stretch(row.text, row, last.margin)):
+        return True
+    if section.topic in _LISTS and _is_set_as_heading(row, last.row):
+        return True
+    if LIST_MARKER.match(row.text.text):
         return False
     if previous and row.y - previous.y > 6 * row.height:
         return True
     heading = _UNKNOWN_HEADING.match(row.text.text)
     if heading and not _NOT_A_HEADING.match(row.text.text):
         return section.topic in _LISTS and not re.match(r"\s*[A-Z]\d\d", row.text.text[heading.end() :])
-    last = section.stretches[-1]
     is_capitals = row.text.text.isupper() and not last.text.text.isupper() and len(row.text) > 7
     is_bare = len(row.cells) == 1 and not any(character.isdigit() for character in row.text.text)
-    return is_bare and section.topic in _LISTS and (is_capitals or row.height > 1.3 * last.row.height)
+    return is_bare and is_capitals and section.topic in _LISTS
+
+
+def _is_set_as_heading(row: Row, body: Row) -> bool:
+    own, usual = (found.cells[-1].text.runs()[0].source.line for found in (row, body))
+    is_bolder = bool(own.stroke_weight and usual.stroke_weight and own.stroke_weight > 1.35 * usual.stroke_weight)
+    is_larger = row.height > (1.08 if own.from_text_layer else 1.25) * body.height
+    return (is_bolder or is_larger) and not re.search(r"\d", row.text.text[4:])
 
 
 def _add_row(sections: list[Section], row: Row, marks: list[Mark], margin: float) -> None:

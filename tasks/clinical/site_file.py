@@ -52,10 +52,16 @@ def _read_terms(path: Path) -> Iterator[tuple[int, _Term]]:
     has_headings = False
     for rows in read_sheets(path, "vocabulary", _is_head).values():
         columns: list[int] | None = None
+        width = 0
         for number, row in enumerate(rows, 1):
             if columns is None or row[columns[0] : columns[0] + 1] in (["kind"], ["类型"]):
                 columns = _columns(row, path)
                 has_headings |= columns is not None
+                width = len(row)
+            elif any(row[width:]):
+                raise SettingsError(
+                    f"{path}, row {number}: there are more cells than headings. Quote cells that hold a comma."
+                )
             elif any(row) and not row[0].startswith("#"):
                 yield number, _Term._make([row[index] if 0 <= index < len(row) else "" for index in columns])
     if not has_headings:
@@ -87,7 +93,7 @@ def _add(term: _Term, vocabulary: Vocabulary) -> None:
         raise ValueError("the term is empty. Give the words as they are printed.")
     if kind in ("test", "drug"):
         concepts = vocabulary.tests if kind == "test" else vocabulary.drugs
-        concepts.add(term.term, _concept(term, concepts))
+        concepts.add(term.term, _concept(term, concepts, needs_unit=kind == "drug"))
         return
     name = re.sub(r"[ -]+", "_", fold(term.name).lower())
     printed = fold(term.term).rstrip(": ")
@@ -111,20 +117,25 @@ def _one_of(value: str, allowed: tuple[str, ...], column: str) -> str:
     return value
 
 
-def _concept(term: _Term, concepts: Terms[Concept]) -> Concept:
+def _concept(term: _Term, concepts: Terms[Concept], *, needs_unit: bool) -> Concept:
+    """Names of one test or drug share its record, and so its limits."""
+    concept = concepts.get(term.name or term.term)
+    if concept is None:
+        concept = Concept(term.name or term.term)
+        concepts.add(term.name, concept)
     if not (term.low or term.high):
-        # Another name for what is known shares its limits.
-        return concepts.get(term.name or term.term) or Concept(term.name or term.term)
+        return concept
     low, high = (_limit(text, default) for text, default in ((term.low, 0.0), (term.high, float("inf"))))
     if low > high:
         raise ValueError(f"low ({term.low}) is above high ({term.high}). Swap them.")
-    unit = read_unit(term.unit) if term.unit else None
-    if term.unit and unit is None:
+    if needs_unit and not term.unit:
+        raise ValueError("a drug's limits need a unit. Fill in the unit column.")
+    if term.unit and read_unit(term.unit) is None:
         raise ValueError(f"the unit {term.unit!r} is not known. Write it like mg, mmol/L or 10^9/L.")
-    known = concepts.get(term.term)
-    limits = {term.unit: (low, high)}
-    limits |= {other: ends for other, ends in ((known and known.limits) or {}).items() if other not in limits}
-    return Concept(term.name or (known.name if known else term.term), limits, is_herb=bool(known and known.is_herb))
+    # The first limits that suit a value's unit decide.
+    others = {unit: ends for unit, ends in (concept.limits or {}).items() if unit != term.unit}
+    concept.limits = {term.unit: (low, high), **others}
+    return concept
 
 
 def _limit(text: str, default: float) -> float:

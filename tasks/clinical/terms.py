@@ -40,12 +40,18 @@ class Terms(Generic[Entry]):
         """By a term's first two characters: a bit for each length that such terms have."""
 
     def add(self, term: str, entry: Entry) -> None:
-        if key := key_of(term):
+        if term and (key := key_of(term)):
             self._entries[key] = entry
             self._lengths[key[:2]] = self._lengths.get(key[:2], 0) | 1 << len(key)
 
     def get(self, term: str) -> Entry | None:
         return self._entries.get(key_of(term))
+
+    def has_prefix(self, text: str) -> bool:
+        """Whether a term is the text, or starts with it."""
+        key, keys = key_of(text), self._sorted[0]
+        at = bisect_left(keys, key)
+        return at < len(keys) and keys[at].startswith(key)
 
     def entries(self) -> Iterator[Entry]:
         return iter(self._entries.values())
@@ -72,7 +78,7 @@ class Terms(Generic[Entry]):
         return self._entries.get(self.nearest_key(term) or "")
 
     def nearest_key(self, term: str, shortest: int = 4) -> str | None:
-        """The key of the one entry that is a single character away, where no digit is involved. `shortest` is for Chinese."""
+        """The key of the one entry that is a character away, and no digit. `shortest` is for Chinese terms."""
         key = key_of(term)
         if len(key) < (shortest if HAS_HAN.search(key) else 7):
             return None

@@ -37,14 +37,18 @@ POWER = r"(?:[x×*] ?)?10 ?(?:(?:[\^*~∧ˆe] ?)?(?:12|[3-9]|¹²|[³⁴⁵⁶�
 _DENOMINATOR = (
     rf"(?: ?(?:/|per ) ?\(?(?:{_any_of(_UNDER)}|[1I|](?!\d))(?:[.·*×](?:{_any_of(_UNDER)}))?(?:(?<=[2²])\))?)"
 )
-UNIT = rf"(?i:(?:{POWER}(?:cells)?{_DENOMINATOR}|(?:{_any_of(_OVER)}){_DENOMINATOR}*|{_DENOMINATOR}+)(?: ?\(?[FD][ED]U\)?)?(?![a-z]))"
+UNIT = (
+    rf"(?i:(?:{POWER}(?:cells)?{_DENOMINATOR}|(?:{_any_of(_OVER)}){_DENOMINATOR}*|{_DENOMINATOR}+)"
+    r"(?: ?\(?[FD][ED]U\)?)?(?![a-z]))"
+)
 _POWER = re.compile(POWER, re.IGNORECASE)
 _MISREAD_L = re.compile(r"(?:(?<=mo)|(?<=/[dmuμ])|(?<=^f)|(?<=^m))[1I|](?=/|$)|(?<=/)[1I|]$")
 
 
 def mended(printed: str) -> str:
-    """`mmo1/L` as `mmol/L`, and `109/L`, whose raised digit was read as a plain one, as `10^9/L`."""
-    return re.sub(r"(?<!\d)10(?=(?:12|[369]) ?/)", "10^", _MISREAD_L.sub("l", printed))
+    """Undoes misreadings that give no unit at all: `mmo1/L`, `gL`, and `109/L` for a raised 9."""
+    slashed = re.sub(r"^([mμunp]?(?:g|mol)|I?U)(?=[dm]?L$)", r"\1/", printed)
+    return re.sub(r"(?<!\d)10(?=(?:12|[369]) ?/)", "10^", _MISREAD_L.sub("l", slashed))
 
 
 @lru_cache(maxsize=4096)

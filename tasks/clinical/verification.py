@@ -1,132 +1,121 @@
-"""Decides each row's confidence and status from its characters, a second reading, and the doubts of extraction."""
+"""Decides each row's confidence and status from its characters, second readings, and the doubts of extraction."""
 
-import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from chartlake.records.clinical import ClinicalRow, Diagnosis, Field, RowStatus
-from chartlake.records.page import SecondReader
-from tasks.clinical.finding import Finding
-from tasks.clinical.second_reading import Opinion, ask
-from tasks.clinical.text import Text
+from chartlake.records.clinical import ClinicalRow, Diagnosis, Field, LabResult, Medication, RowStatus
+from chartlake.records.page import Crop, SecondReader
+from tasks.clinical.evidence import Evidence, calibrated
+from tasks.clinical.finding import UNREAD, Finding
+from tasks.clinical.labs.grammar import IS_VALUE, number_of
+from tasks.clinical.second_reading import ask
+from tasks.clinical.text import Text, fold, squash
 
-_SURE = 0.99
-"""A value whose weakest character is this sure needs no second reading, if something else vouches for it."""
-_SURE_ENOUGH_FOR_A_DETAIL = 0.9
-"""The same for what is not a key field."""
-_SURE_WITH_AGREEMENT = 0.8
-_HOPELESS = 0.4
-_READABLE_NAME = 0.75
-_LONG_TEXT = 16
-_MOST_WITH_A_DOUBT = 0.6
+_SURE_IF_VOUCHED_FOR = 0.99
+_SURE_FOR_A_DETAIL = 0.9
+_SURE_FOR_A_KNOWN_NAME = 0.6
+_NEVER_SURE_ALONE = 2.0
+_MOST_WITH_A_DOUBT = 0.5
 _LOOK_ALIKE_IN_ID = re.compile(r"(?<=\d)[OoIl]|[OoIl](?=\d)")
 
-_DIFFERS = "a second reading differs"
-_UNSURE = "a character is not sure"
 
-
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class _Case:
     finding: Finding[ClinicalRow]
-    weakest: float | None
-    """None when the engine gives no confidences."""
-    opinions: list[Opinion] = field(default_factory=list)
-
-    @property
-    def agreeing(self) -> list[float]:
-        return [opinion.confidence for opinion in self.opinions if opinion.agrees]
-
-    @property
-    def is_contradicted(self) -> bool:
-        return any(not opinion.agrees and opinion.confidence > _HOPELESS for opinion in self.opinions)
-
-    @property
-    def is_sure(self) -> bool:
-        finding = self.finding
-        if finding.value.is_exact:
-            return True
-        if self.is_contradicted:
-            return False
-        if self.weakest is None:
-            return max(self.agreeing, default=0) >= _SURE_WITH_AGREEMENT
-        if not finding.is_key:
-            return self.weakest >= _SURE_ENOUGH_FOR_A_DETAIL or bool(self.agreeing)
-        if finding.is_vouched_for and self.weakest >= _SURE:
-            return True
-        readings = sorted([self.weakest, *self.agreeing], reverse=True)
-        return len(readings) > 1 and readings[1] >= _SURE_WITH_AGREEMENT and readings[0] >= 0.95
+    value: Evidence
+    name: Evidence
 
 
 def verify(findings: Sequence[Finding[ClinicalRow]], second_reader: SecondReader) -> None:
     """Sets confidence, status and reasons of each finding's row."""
-    cases = [_Case(finding, _weakest(finding)) for finding in findings]
+    cases = [_open(finding) for finding in findings]
+    # A row that goes to review anyway is not worth the time of a second reading.
+    hopeful = [case for case in cases if not case.finding.doubts]
     for variant in (0, 1):
-        open_cases = [case for case in cases if _is_worth_reading(case)]
-        values = [(case.finding.value, Text.join(case.finding.context)) for case in open_cases]
-        for case, opinion in zip(open_cases, ask(values, second_reader, variant), strict=True):
-            case.opinions.append(opinion)
+        unsure = [
+            evidence for case in hopeful for evidence in (case.value, case.name) if evidence.is_worth_reading_again
+        ]
+        opinions = ask([(evidence.text, evidence.name) for evidence in unsure], second_reader, variant)
+        for evidence, opinion in zip(unsure, opinions, strict=True):
+            evidence.opinions.append(opinion)
     for case in cases:
         _decide(case)
+    _offer_values(
+        [
+            finding.row
+            for finding in findings
+            if not finding.value and finding.name and finding.row.bbox != finding.name.box
+        ],
+        second_reader,
+    )
 
 
-def _weakest(finding: Finding[ClinicalRow]) -> float | None:
-    confidences = finding.value.confidences()
-    if not confidences:
-        return None
-    # One faint comma should not condemn a paragraph, so a long text is judged by its weakest twentieth.
-    return sorted(confidences)[0 if finding.is_key else len(confidences) // 20]
-
-
-def _is_worth_reading(case: _Case) -> bool:
-    finding = case.finding
-    if not finding.value or finding.doubts or case.is_sure or case.is_contradicted:
-        return False
-    if case.weakest is None:
-        return not (case.opinions and finding.value.runs()[0].source.is_laid_out)
-    return case.weakest >= _HOPELESS and (finding.is_key or (len(finding.value) <= _LONG_TEXT and not case.opinions))
+def _open(finding: Finding[ClinicalRow]) -> _Case:
+    row = finding.row
+    if (
+        isinstance(row, Field)
+        and finding.is_key
+        and not finding.value.is_exact
+        and _LOOK_ALIKE_IN_ID.search(finding.value.text)
+    ):
+        finding.doubts.append("a letter of the id could be a digit")
+    # A lone dash is told by its shape, and cannot be read again.
+    vouched = _SURE_FOR_A_DETAIL if finding.value.text == "-" else _SURE_IF_VOUCHED_FOR
+    sure_alone = _SURE_FOR_A_DETAIL if not finding.is_key else vouched if finding.is_vouched_for else _NEVER_SURE_ALONE
+    # A code's words are checked against its title later, and a name that was mended no longer matches its crop.
+    is_checked = isinstance(row, LabResult | Medication) and row.name == row.raw_name
+    name = Evidence(
+        finding.name if is_checked else Text(), _SURE_FOR_A_KNOWN_NAME if finding.is_name_known else _SURE_FOR_A_DETAIL
+    )
+    return _Case(finding, Evidence(finding.value, sure_alone, finding.is_key, finding.name), name)
 
 
 def _decide(case: _Case) -> None:
     finding, row = case.finding, case.finding.row
-    reasons = list(finding.doubts)
-    for text in finding.context:
-        confidences = text.confidences()
-        if confidences and sum(confidences) / len(confidences) < _READABLE_NAME:
-            reasons.append("the name beside the value is hard to read")
-    is_id = isinstance(row, Field) and finding.is_key
-    if is_id and not finding.value.is_exact and _LOOK_ALIKE_IN_ID.search(finding.value.text):
-        reasons.append("a letter of the id could be a digit")
-    has_doubts = bool(reasons)
-    if finding.value and not case.is_sure and (case.opinions or not finding.doubts):
-        reasons.append(_why_unsure(case))
-    if isinstance(row, Diagnosis) and row.printed_code and reasons and not has_doubts:
-        row.ambiguous_code_only = _hinges_on_look_alikes(case)
-    row.reasons = list(dict.fromkeys(reasons))
-    row.status = RowStatus.REVIEW if reasons else RowStatus.ACCEPTED
-    confidence = _confidence(case) if finding.value else 0.0
-    row.confidence = round(min(confidence, _MOST_WITH_A_DOUBT) if has_doubts else confidence, 4)
+    doubts = list(dict.fromkeys(finding.doubts))
+    if not doubts and not case.name.is_sure and case.value.is_sure:
+        doubts.append(f"{_why_unsure(case.name)} in the name beside the value")
+    row.reasons = doubts or ([] if case.value.is_sure else [_why_unsure(case.value)])
+    row.status = RowStatus.REVIEW if row.reasons else RowStatus.ACCEPTED
+    if isinstance(row, Diagnosis) and row.printed_code and row.reasons and not doubts:
+        row.ambiguous_code_only = _hinges_on_look_alikes(case.value)
+    confidence = 0.0 if not finding.value else 1.0 if finding.value.is_exact else calibrated(case.value.score)
+    row.confidence = round(min(confidence, _MOST_WITH_A_DOUBT) if doubts else confidence, 4)
 
 
-def _why_unsure(case: _Case) -> str:
-    if case.is_contradicted:
-        return _DIFFERS
-    if case.weakest is None:
-        return "the engine gives no confidences, and no second reading confirms the value"
-    return _UNSURE if case.agreeing or not case.opinions else "no second reading confirms the value"
+def _why_unsure(evidence: Evidence) -> str:
+    if evidence.is_contradicted:
+        return "a second reading differs"
+    if evidence.weakest is None:
+        return "the engine gives no confidences, and no second reading confirms what it read"
+    return (
+        "a character is not sure"
+        if evidence.agreeing or not evidence.opinions
+        else "no second reading confirms a character"
+    )
 
 
-def _hinges_on_look_alikes(case: _Case) -> bool:
-    value = case.finding.value
-    characters = [character for character in value.text if not character.isspace()]
-    confidences = value.confidences() or [0.0] * len(characters)
+def _hinges_on_look_alikes(evidence: Evidence) -> bool:
+    characters = squash(evidence.text.text)
+    confidences = evidence.text.confidences() or [1.0] * len(characters)
     others = [sure for character, sure in zip(characters, confidences, strict=False) if character not in "1Il0O"]
-    is_alike = bool(case.opinions) and all(opinion.agrees_but_for_look_alikes for opinion in case.opinions)
-    return is_alike and min(others, default=1.0) >= _SURE_WITH_AGREEMENT
+    is_alike = bool(evidence.opinions) and all(opinion.agrees_but_for_look_alikes for opinion in evidence.opinions)
+    return is_alike and min(others, default=1.0) >= _SURE_FOR_A_DETAIL
 
 
-def _confidence(case: _Case) -> float:
-    if case.finding.value.is_exact:
-        return 1.0
-    doubt = math.prod(1 - sure for sure in (case.weakest or 0.5, *case.agreeing))
-    return 0.5 * (case.weakest or 0.5) if case.is_contradicted else 1 - doubt
+def _offer_values(rows: Sequence[ClinicalRow], second_reader: SecondReader) -> None:
+    """Reads the place where a result should be. What only one reader saw stays in review."""
+    results = [(row, row.bbox) for row in rows if isinstance(row, LabResult) and row.bbox]
+    lines = second_reader([Crop(page_number=row.page_number, bbox=box) for row, box in results]) if results else []
+    for (row, _), line in zip(results, lines, strict=True):
+        match = (
+            IS_VALUE.fullmatch(fold(line.text).strip())
+            if line and min(line.char_confidences, default=1) > 0.7
+            else None
+        )
+        if match:
+            row.value, row.value_number = squash(match["value"]), number_of(match["value"])
+            row.reasons = [
+                "only the second reading found the value" if reason == UNREAD else reason for reason in row.reasons
+            ]

@@ -45,7 +45,7 @@ Limits = Mapping[str, tuple[float, float]]
 """The least and the most that is plausible, by UCUM unit; the empty string stands for no unit."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class Concept:
     """A test or a drug."""
 

@@ -54,7 +54,9 @@ class Reader:
     def _read(self, crop):
         x0, y0, x1, y1 = crop.bbox
         texts = [
-            "".join(c for c, x in zip(line.text, line.char_starts, strict=True) if x0 - 1.2 * WIDTH < x < x1 + WIDTH / 2)
+            "".join(
+                c for c, x in zip(line.text, line.char_starts, strict=True) if x0 - 1.2 * WIDTH < x < x1 + WIDTH / 2
+            )
             for line in self.pages[crop.page_number].lines
             if y0 < (line.bbox[1] + line.bbox[3]) / 2 < y1
         ]

@@ -164,7 +164,9 @@ def roles(content):
 
 def test_a_bundle_is_split_into_parts():
     blank = PageReading(page_number=0, status=PageStatus.BLANK)
-    content = extract("出院记录\n住院号：1001001", "住院号：1001001\n出院医嘱：随诊", blank, "检验报告单\n住院号：2002002", "处 方 笺")
+    content = extract(
+        "出院记录\n住院号：1001001", "住院号：1001001\n出院医嘱：随诊", blank, "检验报告单\n住院号：2002002", "处 方 笺"
+    )
     summary = (1, "discharge_summary")
     assert roles(content) == [summary, summary, summary, (2, "lab_report"), (3, "prescription")]
     assert columns(content.fields, "value", "part") == [("1001001", 1), ("2002002", 2)]
@@ -200,3 +202,8 @@ def test_an_unsure_id_does_not_quarantine():
 def test_pages_without_text():
     content = extract(*(PageReading(page_number=0, status=status) for status in (PageStatus.FAILED, PageStatus.BLANK)))
     assert (roles(content), content.language, content.fields) == ([(1, "other"), (1, "other")], None, [])
+
+
+def test_a_doctors_registration_is_not_accepted_as_the_patients_id():
+    assert values("Name: Jane Sample    Reg. No: 445566")["patient_id"] == "445566"
+    assert values("Dr. A. Sample, Pathologist\nReg. No: 445566") == {}

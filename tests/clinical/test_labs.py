@@ -13,7 +13,11 @@ TABLES = {
         2     HGB     ★血红蛋白       130--175     g/L       98     ↓
         3     XYZ     某新指标        <0.5         ng/mL     <0.01
         """,
-        [("白细胞计数", "11.20", "10^9/L", "3.5-9.5", "high"), ("血红蛋白", "98", "g/L", "130--175", "low"), ("某新指标", "<0.01", "ng/mL", "<0.5", None)],
+        [
+            ("白细胞计数", "11.20", "10^9/L", "3.5-9.5", "high"),
+            ("血红蛋白", "98", "g/L", "130--175", "low"),
+            ("某新指标", "<0.01", "ng/mL", "<0.5", None),
+        ],
     ),
     "two panels, with units joined to the range": (
         """
@@ -21,7 +25,12 @@ TABLES = {
         1 钾          4.1    3.5-5.3mmol/L     3 尿酸        470↑    155-428μmol/L
         2 25羟维生素D  21.5  30-100ng/mL       4 剩余碱      -4.5↓   -3-3mmol/L
         """,
-        [("钾", "4.1", "mmol/L", "3.5-5.3", None), ("25羟维生素D", "21.5", "ng/mL", "30-100", None), ("尿酸", "470", "μmol/L", "155-428", "high"), ("剩余碱", "-4.5", "mmol/L", "-3-3", "low")],
+        [
+            ("钾", "4.1", "mmol/L", "3.5-5.3", None),
+            ("25羟维生素D", "21.5", "ng/mL", "30-100", None),
+            ("尿酸", "470", "μmol/L", "155-428", "high"),
+            ("剩余碱", "-4.5", "mmol/L", "-3-3", "low"),
+        ],
     ),
     "words and grades": (
         """
@@ -33,7 +42,14 @@ TABLES = {
         白细胞        2-4         0-5         /HP
         抗核抗体      1:320       <1:100
         """,
-        [("尿蛋白", "1+", None, "阴性", None), ("葡萄糖", "-", None, "-", None), ("隐血", "±", None, "阴性(-)", None), ("亚硝酸盐", "阴性(-)", None, "阴性(-)", None), ("白细胞", "2-4", "/HP", "0-5", None), ("抗核抗体", "1:320", None, "<1:100", None)],
+        [
+            ("尿蛋白", "1+", None, "阴性", None),
+            ("葡萄糖", "-", None, "-", None),
+            ("隐血", "±", None, "阴性(-)", None),
+            ("亚硝酸盐", "阴性(-)", None, "阴性(-)", None),
+            ("白细胞", "2-4", "/HP", "0-5", None),
+            ("抗核抗体", "1:320", None, "<1:100", None),
+        ],
     ),
     "methods, groups, leaders and units joined to the value": (
         """
@@ -48,7 +64,11 @@ TABLES = {
         Desirable                    < 200
         Borderline                   200 - 239
         """,
-        [("Haemoglobin", "10.2", "gm/dl", "12.0 - 15.0", "low"), ("Total WBC Count", "11,400", "/cumm", "4,000 - 11,000", "high"), ("Platelet Count", "2.5", "Lakhs/cumm", "1.5 - 4.5", None)],
+        [
+            ("Haemoglobin", "10.2", "gm/dl", "12.0 - 15.0", "low"),
+            ("Total WBC Count", "11,400", "/cumm", "4,000 - 11,000", "high"),
+            ("Platelet Count", "2.5", "Lakhs/cumm", "1.5 - 4.5", None),
+        ],
     ),
     "results in and out of range": (
         """
@@ -57,7 +77,11 @@ TABLES = {
         CA 19-9               12                          <34 U/mL             EN
         VITAMIN B12           410                         200-1100 pg/mL       EN
         """,
-        [("GLUCOSE", "126", "mg/dL", "65-99", "high"), ("CA 19-9", "12", "U/mL", "<34", None), ("VITAMIN B12", "410", "pg/mL", "200-1100", None)],
+        [
+            ("GLUCOSE", "126", "mg/dL", "65-99", "high"),
+            ("CA 19-9", "12", "U/mL", "<34", None),
+            ("VITAMIN B12", "410", "pg/mL", "200-1100", None),
+        ],
     ),
     "an earlier result beside the current one": (
         """
@@ -76,7 +100,11 @@ TABLES = {
                                                    Female: 13-150
         Urea                    30        mg/dL    17-43
         """,
-        [("Mean Corpuscular Hb concentration", "33.1", "g/dL", "31.5-34.5", None), ("Ferritin", "25", "ng/mL", "Male: 30-400 Female: 13-150", None), ("Urea", "30", "mg/dL", "17-43", None)],
+        [
+            ("Mean Corpuscular Hb concentration", "33.1", "g/dL", "31.5-34.5", None),
+            ("Ferritin", "25", "ng/mL", "Male: 30-400 Female: 13-150", None),
+            ("Urea", "30", "mg/dL", "17-43", None),
+        ],
     ),
     "no headings": (
         """
@@ -84,7 +112,11 @@ TABLES = {
         A/G     白球比              1.5          1.2-2.4
         TBIL    总胆红素            12.3         0-23        μmol/L
         """,
-        [("丙氨酸氨基转移酶", "62", "U/L", "9-50", "high"), ("白球比", "1.5", None, "1.2-2.4", None), ("总胆红素", "12.3", "μmol/L", "0-23", None)],
+        [
+            ("丙氨酸氨基转移酶", "62", "U/L", "9-50", "high"),
+            ("白球比", "1.5", None, "1.2-2.4", None),
+            ("总胆红素", "12.3", "μmol/L", "0-23", None),
+        ],
     ),
     "letter-spaced headings and cells read as one": (
         """
@@ -119,7 +151,12 @@ TABLES = {
         Pus Cells:             2-3 /hpf    0-5
         Reaction (pH):         6.0         5.0-8.0
         """,
-        [("Colour", "Pale Yellow", None, None, None), ("Albumin", "Nil", None, "Nil", None), ("Pus Cells", "2-3", "/hpf", "0-5", None), ("Reaction (pH)", "6.0", None, "5.0-8.0", None)],
+        [
+            ("Colour", "Pale Yellow", None, None, None),
+            ("Albumin", "Nil", None, "Nil", None),
+            ("Pus Cells", "2-3", "/hpf", "0-5", None),
+            ("Reaction (pH)", "6.0", None, "5.0-8.0", None),
+        ],
     ),
 }
 
@@ -135,13 +172,21 @@ def test_rows_are_read_as_printed(layout, scanned):
 
 @pytest.mark.parametrize("bend", [0.08, -0.08, 0.15])
 def test_rows_are_followed_across_curled_paper(bend):
-    rows = [(f"Analyte number {letter}", f"{index + 1}.5", "mmol/L", "0.5 - 19.5", None) for index, letter in enumerate("ABCDEFGH")]
-    text = "\n".join(f"{n:38}{v:20}{u:18}{r}" for n, v, u, r, _ in [("Test Name", "Observed Value", "Units", "Reference Range", 0), *rows])
+    rows = [
+        (f"Analyte number {letter}", f"{index + 1}.5", "mmol/L", "0.5 - 19.5", None)
+        for index, letter in enumerate("ABCDEFGH")
+    ]
+    text = "\n".join(
+        f"{n:38}{v:20}{u:18}{r}"
+        for n, v, u, r, _ in [("Test Name", "Observed Value", "Units", "Reference Range", 0), *rows]
+    )
     assert columns(extract(page(text, scanned=True, bend=bend)).lab_results, *PRINTED) == rows
 
 
 def test_values_half_way_between_two_rows_are_not_accepted():
-    reading = page("Test        Result    Unit\nSodium      140       mmol/L\nChloride    101       mmol/L\nCalcium     2.3       mmol/L")
+    reading = page(
+        "Test        Result    Unit\nSodium      140       mmol/L\nChloride    101       mmol/L\nCalcium     2.3       mmol/L"
+    )
     for index, line in enumerate(reading.lines):
         if line.text[0].isdigit():
             x0, y0, x1, y1 = line.bbox
@@ -188,7 +233,9 @@ def test_a_table_keeps_its_columns_over_a_page_break():
 
 
 def test_several_values_without_a_heading_are_not_accepted():
-    results = extract("Sodium      139     140     mmol/L    135-145\nChloride    99      101     mmol/L    98-107").lab_results
+    results = extract(
+        "Sodium      139     140     mmol/L    135-145\nChloride    99      101     mmol/L    98-107"
+    ).lab_results
     assert columns(results, "name", status="review") == [("Sodium",), ("Chloride",)]
 
 
@@ -205,7 +252,9 @@ def test_several_values_without_a_heading_are_not_accepted():
 )
 def test_parsed_forms(value, unit, reference, parsed):
     text = f"Sex: F\n{'Test':12}{'Result':10}{'Unit':18}Reference\n{'Newtest':12}{value:10}{unit:18}{reference}"
-    assert columns(extract(text).lab_results, "value_number", "comparator", "reference_low", "reference_high", "unit_ucum") == [parsed]
+    assert columns(
+        extract(text).lab_results, "value_number", "comparator", "reference_low", "reference_high", "unit_ucum"
+    ) == [parsed]
 
 
 def test_results_in_sentences():
@@ -229,7 +278,10 @@ def test_results_in_sentences():
 
 
 def test_an_invoice_is_no_lab_table():
-    assert extract("Item            Qty    Price\nConsultation    1      500.00\nBandage         2      40.00").lab_results == []
+    assert (
+        extract("Item            Qty    Price\nConsultation    1      500.00\nBandage         2      40.00").lab_results
+        == []
+    )
 
 
 def test_an_unsure_character_of_a_name_is_mended_but_never_a_digit():

@@ -20,23 +20,93 @@ ORDERS = [
     ("华法林钠片 2.5mg×60片 用法：半片 口服 每晚一次", "华法林钠片", "半片", "2.5mg", "口服", "每晚一次"),
     ("继续口服氯吡格雷75mg qd", "氯吡格雷", "75mg", None, "口服", "qd"),
     ("氯雷他定片 10mg 口服 qd 抗过敏", "氯雷他定片", "10mg", None, "口服", "qd"),
-    ("甘精胰岛素注射液 3ml:300单位 12单位 皮下注射 睡前", "甘精胰岛素注射液", "12单位", "3ml:300单位", "皮下注射", "睡前"),
+    (
+        "甘精胰岛素注射液 3ml:300单位 12单位 皮下注射 睡前",
+        "甘精胰岛素注射液",
+        "12单位",
+        "3ml:300单位",
+        "皮下注射",
+        "睡前",
+    ),
     ("1. Lisinopril 10 mg PO daily", "Lisinopril", "10 mg", None, "PO", "daily"),
-    ("Metformin 500 mg tablet, take 1 tablet by mouth twice daily", "Metformin", "500 mg", "500 mg", "by mouth", "twice daily"),
-    ("Furosemide 20 mg tab\nSig: Take 2 tablets p.o. b.i.d.\nDisp: 60 tablets  Refills: 2", "Furosemide", "2 tablets", "20 mg", "p.o.", "b.i.d."),
-    ("Amoxicillin 500 mg capsules #21\nTake one capsule orally three times a day", "Amoxicillin", "500 mg", "500 mg", "orally", "three times a day"),
+    (
+        "Metformin 500 mg tablet, take 1 tablet by mouth twice daily",
+        "Metformin",
+        "500 mg",
+        "500 mg",
+        "by mouth",
+        "twice daily",
+    ),
+    (
+        "Furosemide 20 mg tab\nSig: Take 2 tablets p.o. b.i.d.\nDisp: 60 tablets  Refills: 2",
+        "Furosemide",
+        "2 tablets",
+        "20 mg",
+        "p.o.",
+        "b.i.d.",
+    ),
+    (
+        "Amoxicillin 500 mg capsules #21\nTake one capsule orally three times a day",
+        "Amoxicillin",
+        "500 mg",
+        "500 mg",
+        "orally",
+        "three times a day",
+    ),
     ("Amoxicillin 250 mg/5 mL suspension, give 5 mL PO q8h", "Amoxicillin", "5 mL", "250 mg/5 mL", "PO", "q8h"),
-    ("- Acetaminophen 650 mg PO q6h p.r.n. pain, max 3,000 mg/day", "Acetaminophen", "650 mg", None, "PO", "q6h p.r.n."),
-    ("Metoprolol succinate ER 25 mg by mouth once daily; hold if HR < 50", "Metoprolol succinate ER", "25 mg", None, "by mouth", "once daily"),
-    ("Insulin glargine 100 units/mL, inject 18 units subcutaneously at bedtime", "Insulin glargine", "18 units", "100 units/mL", "subcutaneously", "at bedtime"),
-    ("Albuterol HFA 90 mcg/actuation 2 puffs inhaled q4h prn", "Albuterol HFA", "2 puffs", "90 mcg", "inhaled", "q4h prn"),
+    (
+        "- Acetaminophen 650 mg PO q6h p.r.n. pain, max 3,000 mg/day",
+        "Acetaminophen",
+        "650 mg",
+        None,
+        "PO",
+        "q6h p.r.n.",
+    ),
+    (
+        "Metoprolol succinate ER 25 mg by mouth once daily; hold if HR < 50",
+        "Metoprolol succinate ER",
+        "25 mg",
+        None,
+        "by mouth",
+        "once daily",
+    ),
+    (
+        "Insulin glargine 100 units/mL, inject 18 units subcutaneously at bedtime",
+        "Insulin glargine",
+        "18 units",
+        "100 units/mL",
+        "subcutaneously",
+        "at bedtime",
+    ),
+    (
+        "Albuterol HFA 90 mcg/actuation 2 puffs inhaled q4h prn",
+        "Albuterol HFA",
+        "2 puffs",
+        "90 mcg",
+        "inhaled",
+        "q4h prn",
+    ),
     ("Tab. Zerodex 100 mg 1-0-1 x 5 days", "Tab. Zerodex", "100 mg", None, None, "1-0-1"),
     ("Vitamin D3 1,000 IU PO daily", "Vitamin D3", "1,000 IU", None, "PO", "daily"),
     ("Quorvatide 0.5 mg SC weekly", "Quorvatide", "0.5 mg", None, "SC", "weekly"),
     ("Sacubitril/valsartan 49/51 mg PO BID", "Sacubitril/valsartan", "49/51 mg", None, "PO", "BID"),
-    ("Atorvastatin (Lipitor) 40 mg oral tablet, 1 tab PO nightly", "Atorvastatin (Lipitor)", "40 mg", "40 mg", "PO", "nightly"),
+    (
+        "Atorvastatin (Lipitor) 40 mg oral tablet, 1 tab PO nightly",
+        "Atorvastatin (Lipitor)",
+        "40 mg",
+        "40 mg",
+        "PO",
+        "nightly",
+    ),
     ("Warfarin - Dose: 5 mg; Route: oral; Frequency: daily", "Warfarin", "5 mg", None, "oral", "daily"),
-    ("Levothyroxine 50 mcg, oral, every morning before breakfast", "Levothyroxine", "50 mcg", None, "oral", "every morning"),
+    (
+        "Levothyroxine 50 mcg, oral, every morning before breakfast",
+        "Levothyroxine",
+        "50 mcg",
+        None,
+        "oral",
+        "every morning",
+    ),
 ]
 
 
@@ -72,7 +142,9 @@ def test_a_doubtful_order_is_kept_for_review(order, reason):
 
 
 def test_orders_that_run_together_are_parted():
-    content = extract("出院带药：阿司匹林100mg qd，口服瑞舒伐他汀10mg qn、吲哚布芬片0.1g bid；\n低盐饮食，每日食盐少于6g。")
+    content = extract(
+        "出院带药：阿司匹林100mg qd，口服瑞舒伐他汀10mg qn、吲哚布芬片0.1g bid；\n低盐饮食，每日食盐少于6g。"
+    )
     assert columns(content.medications, "name", "dose", "route", "frequency", status=None) == [
         ("阿司匹林", "100mg", None, "qd"),
         ("瑞舒伐他汀", "10mg", "口服", "qn"),
@@ -97,7 +169,10 @@ def test_allergies_and_stopped_drugs_are_not_orders(text):
 
 def test_a_drug_in_the_narrative_is_not_an_accepted_order():
     content = extract("诊疗经过：入院后予头孢曲松2g 静滴 qd抗感染，阿司匹林100mg qd。\n出院带药：阿司匹林 100mg qd")
-    assert columns(content.medications, "name", "status", status=None) == [("头孢曲松", "review"), ("阿司匹林", "accepted")]
+    assert columns(content.medications, "name", "status", status=None) == [
+        ("头孢曲松", "review"),
+        ("阿司匹林", "accepted"),
+    ]
 
 
 def test_herbs_are_read_in_grams_with_the_directions_of_the_decoction():
@@ -109,7 +184,14 @@ def test_herbs_are_read_in_grams_with_the_directions_of_the_decoction():
         7剂，水煎服，每日2次，每次200ml
         """
     )
-    doses = [("生黄芪", "30g"), ("当归", "10g"), ("炒白术", "12g"), ("绞股蓝", "15g"), ("制附子", "6g"), ("炙甘草", "6克")]
+    doses = [
+        ("生黄芪", "30g"),
+        ("当归", "10g"),
+        ("炒白术", "12g"),
+        ("绞股蓝", "15g"),
+        ("制附子", "6g"),
+        ("炙甘草", "6克"),
+    ]
     assert columns(content.medications, "name", "dose") == doses
     assert set(columns(content.medications, "route", "times_per_day", status=None)) == {("水煎服", 2)}
 
@@ -158,8 +240,35 @@ def test_parsed_forms(order, parsed):
 
 
 def test_a_list_goes_on_after_a_page_break():
-    content = extract("Discharge Medications\n1. Aspirin 81 mg PO daily\nPage 1 of 2", "MRN: 5551234\n2. Zeltrapine 5 mg nightly")
+    content = extract(
+        "Discharge Medications\n1. Aspirin 81 mg PO daily\nPage 1 of 2", "MRN: 5551234\n2. Zeltrapine 5 mg nightly"
+    )
     assert columns(content.medications, "name", "page_number", "heading") == [
         ("Aspirin", 1, "Discharge Medications"),
         ("Zeltrapine", 2, "Discharge Medications"),
     ]
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "Allergies: penicillin",
+        "Diagnosis: Otitis media",
+        "Hospital Course:\nShe did well.\nMedicines to take at home",
+        "Hospital Course:\nShe did well.\nWhat we send you home with",
+        "Test      Result    Unit\nSodium    140       mmol/L\nMedications:",
+    ],
+)
+def test_orders_are_found_without_a_known_heading(before):
+    content = extract(f"{before}\n1. Amoxicillin 500 mg PO TID\n2. Zeltrapine 5 mg PO nightly")
+    assert columns(content.medications, "name") == [("Amoxicillin",), ("Zeltrapine",)]
+    assert len(content.diagnoses) == before.startswith("Diagnosis")
+
+
+def test_an_unknown_heading_can_still_say_that_drugs_were_stopped():
+    assert extract("Medications:\nMedicines you should no longer take\nNaproxen 500 mg PO BID").medications == []
+
+
+def test_the_strength_times_the_count_must_be_plausible():
+    (row,) = extract("Rp:\n地高辛片 0.25mg×30片 每次8片 口服 qd").medications
+    assert row.reasons == ["the dose is not plausible for this drug"]

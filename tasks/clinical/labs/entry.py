@@ -16,6 +16,10 @@ _NAME_START = re.compile(
 )
 _NAME_END = re.compile(r"(?:\s*[:.…_=]+|\s+-+|\s*[↑↓]+)+$")
 _ROW_NUMBER = re.compile(rf"\d{{1,2}}(?=[{HAN}*★α-ω]|[A-Z][{HAN}-])(?!羟|小时|分钟|型|项)")
+_CODE = r"(?!HIV|HBV|HCV|ABO|PSA|RH|CD\d)[A-Z][A-Z\d%#/+-]{1,8}"
+_CODE_BESIDE_NAME = re.compile(
+    rf"^{_CODE} +\*?(?=[{HAN}]{{3}})|(?<=[{HAN}]{{3}})(?<!抗原)(?<!维生素)(?<!宽度) +(?=[A-Z]{{3}}){_CODE}$"
+)
 _MISREAD_ARROW = re.compile(r"[^\d+±<>≤≥阴阳无%sSgU-]|1")
 _MISREAD_ARROW_BEFORE = re.compile(r"^(?:[个中小十t†丨]|1 (?![-~.]))\s*(?=[<>]?\d)")
 _UNIT_AFTER = re.compile(rf"(?<=[\d)\]性])\s*(?P<unit>{UNIT})\.?(?=[)\]]?$)")
@@ -37,6 +41,8 @@ class Entry:
     height: float
     own_roles: set[str]
     """Those of the row that it began with."""
+    has_loose_name: bool = False
+    """Words stand close above or below its name, and were not taken for a part of it."""
 
     @classmethod
     def of(cls, pieces: list[Piece]) -> Self:
@@ -150,10 +156,12 @@ class Entry:
             worded = chinese if len(chinese) == 1 else worded
         name = clean_name(self._joined(worded))
         number = None if self.has("number") or len(worded) < len(pieces) else _ROW_NUMBER.match(name.text)
-        return clean_name(name[number.end() :]) if number else name
+        return clean_name(name[number.end() :] if number else name).without(_CODE_BESIDE_NAME)
 
     def _take_value(self, piece: Piece, parts: Parts) -> None:
         text = piece.cell.text
+        if parts.value and re.fullmatch(r"(?i)normal|borderline|正常", text.text):
+            return
         if parts.value:
             if re.search(r"\d", parts.value.text + text.text):
                 parts.doubts.append("the result column holds more than one value")

@@ -95,6 +95,10 @@ class Panel:
             owner := self._continued_entry(line) or (after if after and self._is_start_of(line, after) else None)
         ):
             owner.pieces += names
+        elif names and not _METHOD.match(line.name) and not _GROUP.search(line.name) and not line.name.startswith("("):
+            for entry in filter(None, (before, after)):
+                step = min(abs(line.y - entry.top("name")), abs(line.y - entry.bottom("name")))
+                entry.has_loose_name |= step < min(1.6 * line.height, 0.85 * self._least_pitch())
         if not others:
             return
         is_above_next = after and after.y - line.y < 1.7 * line.height and self._is_centred(after, line, before)
@@ -119,7 +123,7 @@ class Panel:
             return None
         name, rest = before.name, line.name
         tests = self.vocabulary.tests
-        if name.count("(") > name.count(")") or (rest and tests.get(name + rest)):
+        if name.count("(") > name.count(")") or (rest and tests.has_prefix(name + rest)):
             return before
         if _METHOD.match(rest) or _GROUP.search(rest) or not rest:
             return None
@@ -127,13 +131,17 @@ class Panel:
             is_abbreviation = len(rest) < 12 and not re.search("[a-z]{4}", rest)
             return before if is_abbreviation or tests.get(rest[1:-1]) else None
         after = next((entry for entry in self._entries if entry.y > line.y), None)
-        pitches = [b.y - a.y for a, b in pairwise(self._entries)]
-        is_tight = step < 0.88 * min(after.top("name") - line.y if after else 1.0, min(pitches, default=1.0) * 1.05)
-        is_own_test = tests.get(rest) is not None and line.has("reference") and not is_tight
+        is_tight = step < 0.88 * min(after.top("name") - line.y if after else 1.0, self._least_pitch() * 1.05)
+        is_own_test = (
+            line.has("reference") and (line.has("unit") or tests.get(rest) is not None) and step > 1.45 * line.height
+        )
         is_wrapped = self._fills_column(before, rest) and (
             is_tight or name[-1] in ",-/" or rest[0].islower() or len(rest) < 4
         )
         return before if is_wrapped and not is_own_test else None
+
+    def _least_pitch(self) -> float:
+        return min((below.y - above.y for above, below in pairwise(self._entries)), default=1.0)
 
     def _is_start_of(self, line: Entry, entry: Entry) -> bool:
         """Whether the line is the first of a name whose value stands beside a later one."""
@@ -147,7 +155,7 @@ class Panel:
         widest = max(piece.cell.right for other in self._entries for piece in other.of_role("name"))
         last = entry.of_role("name")[-1].cell
         word = 1.0 if HAS_HAN.match(rest) else 0.6 * len(rest.split()[0])
-        return last.right + (word + 0.5) * last.height > widest and last.right - last.left > 3.5 * last.height
+        return last.right + (word + 0.5) * last.height > widest
 
     def _join_wrapped_values(self) -> None:
         """A line with words in the value column and nothing else goes on with the worded value above it."""
@@ -194,8 +202,17 @@ class Panel:
                 is_bare = not (is_known or has_unit or parts.reference)
                 if is_bare and (not self.is_headed or HAS_BOUND.fullmatch(parts.value.text)):
                     parts.doubts.append("nothing but its place says that this is a test")
+                if (entry.has_loose_name and not is_known) or self._has_ink_beside_name(entry):
+                    parts.doubts.append("a part of the test's name may be missing")
                 last_y = entry.y
                 yield entry, parts
+
+    def _has_ink_beside_name(self, entry: Entry) -> bool:
+        cells = [piece.cell for piece in entry.of_role("name")]
+        return any(
+            self.sheet.has_ink(self.sheet.box_beside(cell, cell.right, cell.right + 0.6 * cell.height))
+            for cell in cells
+        )
 
     def _check_alignment(self, results: list[tuple[Entry, Parts]]) -> None:
         is_repeated = any(column.role == "unknown" for column in self.columns) and not self.is_headed

@@ -15,12 +15,15 @@ from tasks.clinical.units import UNIT, read_unit
 from tasks.clinical.vocabulary import Concept, Topic, Vocabulary, pattern_of
 
 _RESULT = (
-    rf"(?P<value>[1-4]\+|{RANGE}(?= ?个?/[HhLl][Pp])|{NUMBER}|{QUALITATIVE})(?![\d.]\d)\s*(?P<flag>{FLAG})??\s*(?P<unit>{UNIT})?"
-    rf"\s*(?P<after>{FLAG})?(?:[\s,]*[(\[]?\s*(?:(?:参考|正常)(?:值|范围|区间)?|(?i:ref(?:erence)?\.?|normal)(?i: range)?)?\s*:?\s*"
+    rf"(?P<value>[1-4]\+|{RANGE}(?= ?个?/[HhLl][Pp])|{NUMBER}|{QUALITATIVE})"
+    rf"(?![\d.]\d)\s*(?P<flag>{FLAG})??\s*(?P<unit>{UNIT})?"
+    rf"\s*(?P<after>{FLAG})?(?:[\s,]*[(\[]?\s*"
+    r"(?:(?:参考|正常)(?:值|范围|区间)?|(?i:ref(?:erence)?\.?|normal)(?i: range)?)?\s*:?\s*"
     rf"(?P<reference>{HAS_BOUND.pattern})\s*(?P<reference_unit>{UNIT})?[)\]]?\s*(?P<last>{FLAG})?)?"
 )
 _AFTER_NAME = re.compile(
-    rf"(?P<rest>(?:计数|测定|定量|浓度)? ?(?:\([^()]{{1,14}}\))?)\s*(?:[:=]|\.{{2,}}|-(?= )|为|值?示|was|is|of)?\s*:?\s*{_RESULT}"
+    r"(?P<rest>(?:计数|测定|定量|浓度)? ?(?:\([^()]{1,14}\))?)\s*"
+    rf"(?:[:=]|\.{{2,}}|-(?= )|为|值?示|was|is|of)?\s*:?\s*{_RESULT}"
 )
 _BY_SHAPE = re.compile(
     rf"(?:^|(?<=[,;。:]))\s*(?P<name>[A-Za-z{HAN}][^,;。:\t]{{1,44}}?)(?:\s*:\s*|\s+|(?<=[{HAN})])){_RESULT}"
@@ -33,7 +36,7 @@ _WITHOUT_RESULTS = (Topic.NOTES, Topic.MEDICATIONS, Topic.NOT_ORDERS, Topic.PLAN
 
 
 def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_commentary: bool) -> Iterator[Finding[LabResult]]:
-    """`is_commentary`: the text stands around a report's table, where it explains tests more often than it reports them."""
+    """`is_commentary`: the text stands around a report's table, so it more likely explains than reports."""
     if section.topic in _WITHOUT_RESULTS:
         return
     for text in section.paragraphs():

@@ -7,12 +7,13 @@ from chartlake.records import Box
 from chartlake.records.clinical import LabResult
 from tasks.clinical.finding import UNREAD, Finding, unjudged
 from tasks.clinical.labs.grammar import bounds_of, flag_of, number_of
-from tasks.clinical.names import identify_test, mended_name
+from tasks.clinical.names import identify_test, is_known, mended_name
 from tasks.clinical.plausibility import implausible_value
 from tasks.clinical.text import Text, fold, squash
 from tasks.clinical.units import mended, read_unit
 from tasks.clinical.vocabulary import Vocabulary
 
+_NEGATIVE = re.compile(r"(?i)-|阴性(?:\(-\))?|neg(?:ative)?|nil|absent")
 _LOST_POINT = "the value is far from its range, as if a decimal point were lost"
 
 
@@ -52,7 +53,14 @@ def lab_finding(parts: Parts, vocabulary: Vocabulary) -> Finding[LabResult]:
         unit_ucum=parsed_unit.ucum if parsed_unit else None,
         **unjudged(parts.value or parts.name or parts.reference or parts.unit, parts.blank),
     )
-    finding = Finding(row, parts.value, [parts.name], list(parts.doubts), is_key=True)
+    finding = Finding(
+        row,
+        parts.value,
+        parts.name,
+        list(parts.doubts),
+        is_key=True,
+        is_name_known=is_known(parts.name.text, vocabulary.tests),
+    )
     if not parts.value:
         finding.doubts.append(UNREAD)
     if not parts.name:
@@ -70,6 +78,9 @@ def check_against_ranges(findings: list[Finding[LabResult]], sex: str | None) ->
         if row.reference and sex:
             row.reference_low, row.reference_high = bounds_of(fold(row.reference), sex)
         if row.value_number is None or not row.value:
+            finding.is_vouched_for = not row.flag and all(
+                _NEGATIVE.fullmatch(fold(text or "")) for text in (row.value, row.reference)
+            )
             continue
         if not finding.value.is_exact and re.match(r"0\d|[.,·]|.*[,·](?!\d{3}|\d\d,)", fold(row.value)):
             finding.doubts.append("the number is oddly written, as if a character were lost or misread")
@@ -85,7 +96,7 @@ def check_against_ranges(findings: list[Finding[LabResult]], sex: str | None) ->
             finding.doubts.append(_LOST_POINT)
         # Inside a narrow range, a lost or added character would have shown.
         is_narrow = bool(row.reference_low and row.reference_high and row.reference_high < 9 * row.reference_low)
-        finding.is_vouched_for = side is None and is_narrow
+        finding.is_vouched_for = side is None and is_narrow and _decimals(row.value) >= _decimals(row.reference)
 
 
 def _side(number: float, row: LabResult) -> str | None:
@@ -114,10 +125,11 @@ def _unflagged_doubts(finding: Finding[LabResult], *, has_flags: bool) -> list[s
         return []
     if _may_lack_point(row) or (is_far and finding.value.text.isdigit() and _side(row.value_number / 10, row) is None):
         return [_LOST_POINT]
-    decimals = [
-        len(match) for text in (row.value, row.reference) for match in re.findall(r"\.(\d+)", fold(text or ""))[-1:]
-    ]
-    is_as_exact_as_range = len(decimals) == 2 and decimals[0] <= decimals[1]
+    is_as_exact_as_range = 0 < _decimals(row.value) <= _decimals(row.reference)
     if len(finding.value) > 1 and finding.value.text.endswith("1") and not is_as_exact_as_range:
         return ["the value is outside its range and has no flag, so its last 1 may be an arrow"]
     return []
+
+
+def _decimals(printed: str | None) -> int:
+    return max(map(len, re.findall(r"\.(\d+)", fold(printed or ""))), default=0)

@@ -18,14 +18,19 @@ _IN_WORDS |= {word: n for words in ("一二三四五六", ("one", "two", "three"
 
 _NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+(?: ?[.·] ?\d+|,\d\d?(?!\d))?|\.\d+)"
 _MEASURE = (
-    r"(?i:[mμu] ?gs?|mcgs?|(?:milli|micro)?grams?|gms?|g|m[l1I]s?|cc|m?iu|(?:international )?units?|u|meq|mmol)(?![A-Za-z]{3})"
+    r"(?i:[mμu] ?gs?|mcgs?|(?:milli|micro)?grams?|gms?|g|m[l1I]s?|cc|m?iu|(?:international )?units?|u|meq|mmol)"
+    r"(?![A-Za-z]{3})"
     r"(?:(?![A-Za-z])|(?=(?i:po|iv|im|ih|sc|qd|qn|x\d)))|毫克|微克|克|毫升|万? ?(?:国际)?单位|万(?i:i?u)"
 )
 _COUNT = "(?i:" + "|".join(pattern.pattern for _, pattern in _COUNTS) + ")(?![A-Za-z]{4})(?!入)"
-_HOW_MANY = rf"(?:\d (?:and |& )?(?:1 ?/ ?2|½)|\d ?/ ?\d|{_NUMBER}|[半两一二三四五六½¼]|(?i:\b(?:one|two|three|four|half(?: a)?)))"
+_HOW_MANY = (
+    rf"(?:\d (?:and |& )?(?:1 ?/ ?2|½)|\d ?/ ?\d|{_NUMBER}"
+    r"|[半两一二三四五六½¼]|(?i:\b(?:one|two|three|four|half(?: a)?)))"
+)
 _TO = r" ?(?:[-~至]|to|or) ?"
 AMOUNT = re.compile(
-    rf"(?P<measure>{_NUMBER}(?:(?:{_TO}|/){_NUMBER})*\s?(?:{_MEASURE})(?:(?:{_TO}|[/+]){_NUMBER} ?(?![Mm][Ll1])(?:{_MEASURE}))*)"
+    rf"(?P<measure>{_NUMBER}(?:(?:{_TO}|/){_NUMBER})*\s?(?:{_MEASURE})"
+    rf"(?:(?:{_TO}|[/+]){_NUMBER} ?(?![Mm][Ll1])(?:{_MEASURE}))*)"
     rf"|(?P<count>{_HOW_MANY}(?:{_TO}{_HOW_MANY})?(?: \(\w+\))?\s?{_COUNT}半?)"
 )
 ROUTE = re.compile(_words(pattern_of("route")))

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from chartlake.records.clinical import Medication
 from tasks.clinical.finding import Finding, unjudged
 from tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE, read_amount, times_per_day
-from tasks.clinical.names import identify_drug, mended_name
+from tasks.clinical.names import identify_drug, is_known, mended_name
 from tasks.clinical.plausibility import implausible_dose
 from tasks.clinical.text import HAS_HAN, Text, squash
 from tasks.clinical.vocabulary import Vocabulary, pattern_of
@@ -38,7 +38,8 @@ _STRENGTH_BEFORE = re.compile(r"(?:规格|含量|含|strength|每[片粒支袋]�
 _DAILY_BEFORE = re.compile(r"(?:每[日天]|一[日天]|日剂?量|daily dose)[\s:]*$", re.IGNORECASE)
 _DAILY_AFTER = re.compile(r" ?(?:/ ?(?:[日天]|d\b|day|kg|m2|m²|h|min)|per (?:day|kg|hour))", re.IGNORECASE)
 _PER_PIECE = re.compile(
-    r" ?(?:/|per )(?: ?[\d.]* ?(?:m[l1]|g\b)|[片粒支袋瓶包丸喷揿吸贴]|(?:tab|cap|actuat|puff|dose|spray|vial)[a-z]*)| ?: ?[\d.]+ ?(?:[mμu]?[gl]|万?单位|i?u)",
+    r" ?(?:/|per )(?: ?[\d.]* ?(?:m[l1]|g\b)|[片粒支袋瓶包丸喷揿吸贴]"
+    r"|(?:tab|cap|actuat|puff|dose|spray|vial)[a-z]*)| ?: ?[\d.]+ ?(?:[mμu]?[gl]|万?单位|i?u)",
     re.IGNORECASE,
 )
 _TIMES_PACK = re.compile(
@@ -77,9 +78,12 @@ def read_order(name: Text, directions: Text, vocabulary: Vocabulary, *, is_herba
     )
     if dose:
         doubts += _doubts_of(dose, name, directions)
-        if reason := implausible_dose(row.name, row.dose, row.frequency, vocabulary):
-            doubts.append(reason)
-    return Finding(row, value, [name], doubts, is_key=True)
+        each, each_unit = read_amount(strength.text.text) if strength else (None, None)
+        total = f"{amount * each:f} {each_unit}" if amount and each and unit in ("{tablet}", "{capsule}") else None
+        doubts += filter(
+            None, (implausible_dose(row.name, taken, row.frequency, vocabulary) for taken in (row.dose, total))
+        )
+    return Finding(row, value, name, doubts, is_key=True, is_name_known=is_known(name.text, vocabulary.drugs))
 
 
 def _frequency(directions: Text) -> Text:
@@ -160,9 +164,7 @@ def _choose(
         if a is not dose and a is not strength and squash(a.text.text) != squash(dose.text.text)
     ]
     rivals = [
-        a
-        for a in rivals
-        if said or not a.is_count or dose.is_count or (a.start > dose.start and _leads_to_directions(a, text))
+        a for a in rivals if said or not a.is_count or dose.is_count or (a.start > dose.start and _may_be_dose(a, text))
     ]
     is_bracketed = strength is not None and text[: strength.start].rstrip().endswith("(")
     is_same_row = strength in earlier and strength is not None and "\n" not in text[strength.end : dose.start]
@@ -170,7 +172,11 @@ def _choose(
         doubts.append("several amounts could be the dose")
     if not said and (not is_directed or (strength is None and _is_left_behind(dose, text))):
         doubts.append("nothing says that this amount is the dose and not the strength")
-    if not said and dose.is_count and not _leads_to_directions(dose, text):
+    if (
+        not said
+        and dose.is_count
+        and (not _leads_to_directions(dose, text) or (read_amount(dose.text.text)[0] or 0) > 4)
+    ):
         doubts.append("the count may be the quantity to dispense")
     if dose.is_count and not HAS_HAN.search(dose.text.text) and strength:
         count, unit = read_amount(dose.text.text)
@@ -179,6 +185,13 @@ def _choose(
         if count is None or count % 1:
             doubts.append("the dose is a part or a range of tablets")
     return dose, strength, doubts
+
+
+def _may_be_dose(count: _Amount, text: str) -> bool:
+    """For a count that follows a measured dose. In Chinese, one at the end of the order is what to dispense."""
+    if HAS_HAN.search(count.text.text):
+        return _leads_to_directions(count, text)
+    return read_amount(count.text.text)[0] != 1
 
 
 def _leads_to_directions(amount: _Amount, text: str) -> bool:

@@ -23,7 +23,8 @@ _STOP_BEFORE = re.compile(pattern_of("stop_before"), re.IGNORECASE)
 _GO_BEFORE = re.compile(pattern_of("go_before"), re.IGNORECASE)
 STOP_AFTER = re.compile(pattern_of("stop_after"), re.IGNORECASE)
 _MARKERS = re.compile(
-    rf"(?:^|(?<=[\n;。\t])|(?<=[^\d.] )(?=\(?\d)) ?(?:{LIST_MARKER.pattern}|(?<![^\n])\d\d? (?=[A-Z{HAN}])|[1-9]\d?\.(?=0\.\d+%|[125]0%|5%))"
+    r"(?:^|(?<=[\n;。\t])|(?<=[^\d.] )(?=\(?\d)) ?"
+    rf"(?:{LIST_MARKER.pattern}|(?<![^\n])\d\d? (?=[A-Z{HAN}])|[1-9]\d?\.(?=0\.\d+%|[125]0%|5%))"
 )
 _FREE_WORDS = re.compile(r"(?:[^\x01-\x03\n\t;。,、:+()]|\([^()\x01\n\t]{1,24}\))+")
 _HERB = re.compile(rf"[{HAN}]{{2,6}}(?<![片囊液粒丸])(?:\(.{{1,4}}\))?")
@@ -42,14 +43,15 @@ class _Name:
 
 
 def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_prescription: bool) -> Iterator[Finding[Medication]]:
-    if section.topic in (Topic.NOT_ORDERS, Topic.FINDINGS, Topic.IMPRESSION, Topic.TESTS):
+    is_stopped = section.topic is Topic.NOT_ORDERS and not re.search("(?i)allerg|过敏", section.heading or "")
+    if is_stopped or section.topic in (Topic.FINDINGS, Topic.IMPRESSION):
         return
     text = Text.join(section.paragraphs(), "\n")
     is_listed = section.topic in _LISTS or (is_prescription and section.topic is None)
     if not is_listed and not AMOUNT.search(text.text):
         return
     mask = mask_of(text.text, vocabulary)
-    names = list(_names(text.text, mask, vocabulary, is_listed=is_listed, is_form=section.topic is None))
+    names = list(_names(text.text, mask, vocabulary, is_listed=is_listed, is_form=section.topic is not Topic.NOTES))
     is_herbal = sum(bool(hit.entry.is_herb) for hit in vocabulary.drugs.find(text.text)) >= 3
     starts = [_order_start(mask, name, names[index - 1].end if index else 0) for index, name in enumerate(names)]
     for name, start, limit in zip(names, starts, [*starts[1:], len(text)], strict=False):
@@ -66,10 +68,21 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_prescription: 
         is_bare_item = name.opens_item and section.topic is Topic.MEDICATIONS and len(directions) < 40
         if not (row.dose or row.strength or (is_listed and (is_directed or is_bare_item))):
             continue
-        if not is_listed and not (section.topic is None and name.opens_item and is_directed):
+        is_row = (
+            name.opens_item
+            and mask[:start].rstrip(_MARKER + " \t")[-1:] in ("", "\n")
+            and "\n" in mask[end : end + 2] + "\n" * (end >= len(mask) - 1)
+        )
+        if not is_listed and not (
+            is_directed and (name.opens_item if section.topic is None else is_row and len(directions) < 70)
+        ):
             if not (is_directed and name.is_known and row.dose):
                 continue
             finding.doubts.append(_IN_NARRATIVE)
+        if section.topic is Topic.NOT_ORDERS:
+            if not (row.frequency and name.opens_item and "\n" in text.text[:start]):
+                continue
+            finding.doubts.append("it reads like an order, but follows a list of allergies")
         if stop is None:
             finding.doubts.append("it follows a drug that was stopped, and may be stopped too")
         if not name.is_known and not name.opens_item and not is_herbal and not _FORM.search(row.name):

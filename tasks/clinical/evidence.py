@@ -1,0 +1,83 @@
+"""What speaks for a piece of text having been read right, and how likely that makes it."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from tasks.clinical.second_reading import Opinion
+from tasks.clinical.text import Text
+from tasks.clinical.vocabulary import read_data
+
+_HOPELESS = 0.4
+"""A reading this unsure is no evidence, for or against."""
+_SURE = 0.95
+_FAIRLY_SURE = 0.8
+_LEAST_FIRST_READING = 0.6
+
+
+@dataclass(slots=True)
+class Evidence:
+    text: Text
+    sure_alone: float
+    """With its weakest character this sure, it needs no second reading. Above 1, it always needs one."""
+    is_key: bool = False
+    name: Text = field(default_factory=Text)
+    """What it is printed after."""
+    opinions: list[Opinion] = field(default_factory=list)
+    weakest: float | None = field(init=False)
+    """None when the engine gives no confidences."""
+
+    def __post_init__(self) -> None:
+        confidences = self.text.confidences()
+        # One faint comma should not condemn a phrase, so a tenth of the characters of a long one may be weak.
+        self.weakest = sorted(confidences)[0 if self.is_key else len(confidences) // 10] if confidences else None
+
+    @property
+    def agreeing(self) -> list[float]:
+        return [opinion.confidence for opinion in self.opinions if opinion.agrees]
+
+    @property
+    def is_contradicted(self) -> bool:
+        return any(not opinion.agrees and opinion.confidence > _HOPELESS for opinion in self.opinions)
+
+    @property
+    def is_sure(self) -> bool:
+        if self.text.is_exact:
+            return True
+        if self.is_contradicted:
+            return False
+        if self.weakest is None:
+            return max(self.agreeing, default=0) >= _FAIRLY_SURE
+        if self.weakest >= self.sure_alone:
+            return True
+        if not self.is_key:
+            return bool(self.agreeing)
+        best, second, *_ = sorted([self.weakest, *self.agreeing, 0.0], reverse=True)
+        return self.weakest >= _LEAST_FIRST_READING and best >= _SURE and second >= _FAIRLY_SURE
+
+    @property
+    def is_worth_reading_again(self) -> bool:
+        if not self.text or self.is_sure or self.is_contradicted:
+            return False
+        if self.weakest is None:
+            return not (self.opinions and self.text.runs()[0].source.is_laid_out)
+        return self.weakest >= _HOPELESS and (self.is_key or (len(self.text) <= 48 and not self.opinions))
+
+    @property
+    def score(self) -> float:
+        """From 0 to 1: as if the readings erred independently, which they do not. `calibrated` makes up for that."""
+        first = 0.5 if self.weakest is None else self.weakest
+        return first / 2 if self.is_contradicted else 1 - math.prod(1 - sure for sure in (first, *self.agreeing))
+
+
+def calibrated(score: float) -> float:
+    """The share of key fields with this score that were right, on records that tuned nothing."""
+    return float(np.interp(score, *_curve()))
+
+
+@cache
+def _curve() -> tuple[list[float], list[float]]:
+    points = [(float(score), float(share)) for score, share in read_data("calibration")]
+    return [score for score, _ in points], [share for _, share in points]

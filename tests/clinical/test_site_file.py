@@ -1,0 +1,106 @@
+import openpyxl
+import pytest
+
+from chartlake.errors import SettingsError
+from chartlake.settings.clinical import ClinicalSettings
+from tasks.clinical import load_vocabulary
+from tasks.clinical.plausibility import implausible_dose, implausible_lab
+from tests.clinical.pages import columns, extract
+
+SITE = """kind,term,name,unit,low,high
+label,院内统一号,patient_id,,,
+label,护理级别,nursing_level,,,
+label,手术日,surgery_date,,,
+section,离院用药,medications,,,
+column,本次读数,value,,,
+test,星状因子,Stellar factor,ng/mL,0.1,50
+drug,星痛宁片,Stellapain,mg,5,20
+drug,强心素,Digoxin,,,
+"""
+DOCUMENT = """
+院内统一号：A1002003   护理级别：二级   手术日：2024年3月5日
+项目        本次读数    单位
+星状因子    320         ng/mL
+离院用药：
+星痛宁片 10mg 口服 qd
+强心素 25mg 口服 qd
+"""
+
+
+def saved(tmp_path, text, encoding="utf-8"):
+    path = tmp_path / "vocabulary.csv"
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+def as_workbook(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in SITE.splitlines():
+        workbook.active.append([float(cell) if cell[:1].isdigit() else cell or None for cell in row.split(",")])
+    workbook.save(tmp_path / "vocabulary.xlsx")
+    return tmp_path / "vocabulary.xlsx"
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda folder: saved(folder, SITE),
+        lambda folder: saved(folder, SITE.replace("\n", "\r\n"), "gbk"),
+        lambda folder: saved(folder, SITE.replace(",", "\t"), "utf-16"),
+        lambda folder: saved(folder, "Our terms\n\n" + SITE.replace(",", ";").replace("0.1", "0,1"), "utf-8-sig"),
+        lambda folder: saved(folder, SITE.replace("kind,term", "Kind,TERM").replace("label,", "Label,") + ",,,,,\n"),
+        as_workbook,
+    ],
+)
+def test_a_site_adds_labels_fields_tests_and_drugs(save, tmp_path):
+    content = extract(DOCUMENT, vocabulary=save(tmp_path))
+    assert columns(content.fields, "name", "value") == [
+        ("patient_id", "A1002003"),
+        ("nursing_level", "二级"),
+        ("surgery_date", "2024-03-05"),
+    ]
+    assert columns(content.lab_results, "standard_name", "value", status="review") == [("Stellar factor", "320")]
+    assert columns(content.medications, "standard_name", "status", "heading", status=None) == [
+        ("Stellapain", "accepted", "离院用药"),
+        ("Digoxin", "review", "离院用药"),
+    ]
+
+
+def test_a_sites_terms_do_not_leak_into_the_built_in_vocabulary(tmp_path):
+    site = load_vocabulary(ClinicalSettings(vocabulary=saved(tmp_path, SITE)))
+    assert site.field_names - load_vocabulary(ClinicalSettings()).field_names == {"nursing_level", "surgery_date"}
+
+
+def test_a_sites_limits_replace_the_built_in_ones_under_every_name(tmp_path):
+    path = saved(tmp_path, "kind,term,unit,low,high\ndrug,Methotrexate,g,0.0025,12\ntest,Potassium,mmol/L,2,7")
+    site, plain = (load_vocabulary(ClinicalSettings(vocabulary=choice)) for choice in (path, None))
+    assert implausible_dose("注射用甲氨蝶呤", "3g", None, plain)
+    assert not implausible_dose("注射用甲氨蝶呤", "3g", None, site)
+    assert implausible_lab("血清钾", "8.0", "mmol/L", site)
+    assert not implausible_lab("血清钾", "8.0", "mmol/L", plain)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("aspirin\nwarfarin", "no row of headings"),
+        ("kind,term,max\ndrug,X,1", "column headed 'max'"),
+        ("kind,term\nmedicine,X", "row 2: the kind is 'medicine'"),
+        ("kind,term\ndrug,", "row 2: the term is empty"),
+        ("kind,term,name\nlabel,X,护理级别", "cannot name a field"),
+        ("kind,term,name\nsection,X,drugs", "Use one of diagnoses"),
+        ("kind,term,unit,low,high\ndrug,X,mg,5mg,9", "'5mg' is not a number"),
+        ("kind,term,unit,low,high\ndrug,X,mg,9,5", "Swap them"),
+        ("kind,term,unit,low,high\ndrug,X,spoons,1,5", "'spoons' is not known"),
+        ("kind,term,unit,low,high\ndrug,X,,1,5", "need a unit"),
+        ("kind,term,unit,low,high\ndrug,X,mg,0,5,10", "more cells than headings"),
+    ],
+)
+def test_a_mistake_names_its_row_and_the_remedy(text, message, tmp_path):
+    with pytest.raises(SettingsError, match=message):
+        load_vocabulary(ClinicalSettings(vocabulary=saved(tmp_path, text)))
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(SettingsError, match="Cannot read the vocabulary"):
+        load_vocabulary(ClinicalSettings(vocabulary=tmp_path / "none.csv"))
