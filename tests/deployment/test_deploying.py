@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -93,13 +94,22 @@ def may_start(server, name):
     return server.client.set_flow_run_state(new_run(server, name).id, Pending()).state.is_pending()
 
 
-def await_state(server, run, condition):
+def await_state(server, run, or_running=False):
+    """Waits for the run's final state."""
+
     def reached():
         state = server.client.read_flow_run(run.id).state
-        threading.Event().wait(0.2)
-        return state if condition(state) or state.is_final() else None
+        time.sleep(0.2)
+        return state if state.is_final() or (or_running and state.is_running()) else None
 
     return wait_until(reached, seconds=300, what="the run's state")
+
+
+def hurry(server, name):
+    """Cuts an automation's patience to the least that Prefect allows."""
+    rule = server.client.read_automations_by_name(name)[0]
+    rule.trigger.within = timedelta(seconds=10)
+    server.client.update_automation(rule.id, AutomationCore(name=name, trigger=rule.trigger, actions=rule.actions))
 
 
 def changes_in(output):
@@ -111,7 +121,7 @@ def test_the_schedule_starts_a_run_that_lands_a_document(server, deploy, inbox, 
     assert output.endswith("prefect worker start --type process --pool chartlake-cpu\n")
 
     def finished():
-        threading.Event().wait(0.5)
+        time.sleep(0.5)
         runs = server.client.read_flow_runs()
         return [run for run in runs if run.state.is_final() and not run.state.is_cancelled()]
 
@@ -131,26 +141,25 @@ def test_a_run_killed_with_its_worker_is_marked_crashed_and_blocks_no_other(serv
     rule = client.read_automations_by_name(DEAD_RUNS)[0]
     heartbeat = int(stored(server, INGEST).job_variables["env"]["PREFECT_FLOWS_HEARTBEAT_FREQUENCY"])
     assert rule.trigger.within.total_seconds() >= 3 * heartbeat
-    rule.trigger.within = timedelta(seconds=10)
-    client.update_automation(rule.id, AutomationCore(name=rule.name, trigger=rule.trigger, actions=rule.actions))
+    hurry(server, DEAD_RUNS)
     # Neither a command-line run, whose heartbeat is slower, nor another project's is this rule's business.
     others = [client.create_flow_run(ingest), client.create_flow_run(foreign_flow, tags=["chartlake"])]
 
     run = new_run(server, INGEST)
     with worker(server):
-        assert await_state(server, run, lambda state: state.is_running()).is_running()
+        assert await_state(server, run, or_running=True).is_running()
     assert not may_start(server, INGEST)
     for other in others:
         client.set_flow_run_state(other.id, Running())
 
-    state = await_state(server, run, lambda state: False)
+    state = await_state(server, run)
     assert state.is_crashed()
     assert "No sign of life" in state.message
     assert may_start(server, INGEST)
 
     # This one goes silent after the others, so the rule has passed over them by the time it falls.
     last = client.create_flow_run(ingest, tags=["chartlake"], state=Running())
-    assert await_state(server, last, lambda state: False).is_crashed()
+    assert await_state(server, last).is_crashed()
     assert [client.read_flow_run(other.id).state.name for other in others] == ["Running", "Running"]
     message = wait_until(lambda: webhook, what="the webhook")[0]
     assert (message["event"], message["type"]) == ("run_crashed", "application/json")
@@ -158,6 +167,15 @@ def test_a_run_killed_with_its_worker_is_marked_crashed_and_blocks_no_other(serv
 
     assert f"{DEAD_RUNS}: updated" in deploy()
     assert client.read_automation(rule.id).trigger.within == timedelta(seconds=90)
+
+
+def test_a_run_whose_worker_died_before_starting_it_gives_up_its_turn(server, deploy):
+    deploy(*FAR_OFF)
+    hurry(server, STUCK_RUNS)
+    run = new_run(server, INGEST)
+    server.client.set_flow_run_state(run.id, Pending())
+    assert await_state(server, run).is_crashed()
+    assert may_start(server, INGEST)
 
 
 def test_the_retention_deployment_prunes_old_runs_of_chartlake_alone(server, deploy, inbox, tmp_path):
@@ -174,7 +192,7 @@ def test_the_retention_deployment_prunes_old_runs_of_chartlake_alone(server, dep
     old, recent, foreign = finished_run(ingest, 8), finished_run(ingest, 6), finished_run(foreign_flow, 8)
 
     with worker(server):
-        state = await_state(server, new_run(server, RETENTION), lambda state: False)
+        state = await_state(server, new_run(server, RETENTION))
 
     assert state.is_completed(), state.message
     assert {old, recent, foreign} & {run.id for run in server.client.read_flow_runs()} == {recent, foreign}
