@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from models.contract import Image
 
@@ -113,9 +113,9 @@ def blobs_in(mask: Plane) -> list[Blob]:
     return [Blob(x, y, w, h, cv2.countNonZero(mask[y : y + h, x : x + w])) for x, y, w, h in boxes]
 
 
-def runs_of(flags: NDArray[Any]) -> list[tuple[int, int]]:
+def runs_of(flags: ArrayLike) -> list[tuple[int, int]]:
     """Start and end of each stretch of true values."""
-    edges = np.flatnonzero(np.diff(flags.astype(bool), prepend=False, append=False)).tolist()
+    edges = np.flatnonzero(np.diff(np.asarray(flags, dtype=bool), prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 

@@ -27,7 +27,9 @@ def find_leftovers(ink: Ink, rules: Rules, explained: Plane | None = None) -> Le
     """Specks, barcodes, punch holes, blacked-out text and the shadow of the page's edge are dropped."""
     size = ink.text_size
     covered = morph(rules.horizontal | rules.vertical, cv2.MORPH_DILATE, 3, 3)
-    mask = cv2.subtract(above(ink.darkness, ink.firm_level), covered if explained is None else covered | explained)
+    mask = cv2.subtract(
+        above(ink.darkness, ink.firm_level), covered if explained is None else cv2.max(covered, explained)
+    )
     _erase_specks(mask, ink)
     leftovers = Leftovers(mask)
     paper = level_below(np.ascontiguousarray(ink.grey[::8, ::8]), 0.7)
@@ -154,7 +156,7 @@ def _is_straight(strokes: Plane) -> bool:
     hull = cv2.convexHull(cv2.findNonZero(strokes))
     outline = np.zeros_like(strokes)
     cv2.polylines(outline, [hull], isClosed=True, color=1, thickness=9)
-    return cv2.countNonZero(strokes & outline) > 0.85 * cv2.countNonZero(strokes)
+    return int(np.count_nonzero(strokes & outline)) > 0.85 * cv2.countNonZero(strokes)
 
 
 def _borders_dark_area(blob: Blob, ink: Ink, strokes: Plane) -> bool:

@@ -39,8 +39,8 @@ def _seal(outline: Plane, red: Plane) -> Plane | None:
         return None
     cv2.ellipse(rim, (centre, axes, angle), 1, 1)
     cv2.ellipse(area, (centre, (axes[0] + 8, axes[1] + 8), angle), 1, -1)
-    ringed = cv2.countNonZero(rim & morph(red, cv2.MORPH_DILATE, 7, 7)) > 0.6 * cv2.countNonZero(rim)
-    hollow = cv2.countNonZero(area & red) < 0.55 * cv2.countNonZero(area)
+    ringed = np.count_nonzero(rim & morph(red, cv2.MORPH_DILATE, 7, 7)) > 0.6 * np.count_nonzero(rim)
+    hollow = np.count_nonzero(area & red) < 0.55 * np.count_nonzero(area)
     return area if ringed and hollow else None
 
 

@@ -147,8 +147,8 @@ def _checked_by_shape(glyph: Glyph, piece: Piece) -> Glyph:
 
 def _borders(piece: Piece, centres: list[float], characters: list[str]) -> list[tuple[float, float]]:
     """The blank columns before, between and after the characters. The model itself places them only roughly."""
-    inked = piece.mask.any(axis=0)
-    blanks = [(start, end) for start, end in runs_of(~inked) if start > 0 and end < len(inked)]
+    width = piece.mask.shape[1]
+    blanks = [(start, end) for start, end in runs_of(~piece.mask.any(axis=0)) if start > 0 and end < width]
     middles = [(start + end) / 2 for start, end in blanks]
     borders: list[tuple[float, float]] = [(0, 1)]
     for (left, right), pair in zip(pairwise(centres), pairwise(characters), strict=True):
@@ -157,7 +157,7 @@ def _borders(piece: Piece, centres: list[float], characters: list[str]) -> list[
         between = blanks[bisect_right(middles, max(left, borders[-1][1])) : bisect_left(middles, right)]
         merits = [end - start - 0.5 * abs((start + end) / 2 - expected) for start, end in between]
         borders.append(between[merits.index(max(merits))] if between else (expected, expected))
-    return [*borders, (len(inked) - 1, len(inked))]
+    return [*borders, (width - 1, width)]
 
 
 def _word_gap(centres: list[float], borders: list[tuple[float, float]]) -> float:

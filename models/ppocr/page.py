@@ -29,7 +29,7 @@ _TINY_TYPE, _TINY_DIGIT_CONFIDENCE = 6.5, 0.85
 """Under this many pixels a decimal point can vanish while the model stays sure of the digits."""
 _PALEST_MARK = 60
 """Paler marks are stains, creases and print that shows through."""
-_MOST_MARKS = 40
+_MOST_MARKS = 30
 """A noisy page has thousands of marks. The largest get a reading; the others stay unexplained."""
 
 
@@ -111,7 +111,7 @@ class PageRecognition:
         if not pieces or self._is_watermark(track, pieces):
             return
         transcripts = self._transcribe(pieces)
-        if _mean(transcripts) < 0.95:
+        if _mean(transcripts) < 0.9:
             other_way = cut_pieces(track.reversed(), self._ink)
             pieces, transcripts = max(
                 (pieces, transcripts), (other_way, self._transcribe(other_way)), key=lambda pair: _mean(pair[1])

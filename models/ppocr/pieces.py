@@ -106,7 +106,7 @@ def is_light_on_dark(grey: Plane) -> bool:
 def _framed(darkness: Plane, window: tuple[slice, slice], row_height: float) -> tuple[Plane, int]:
     rows, columns = window
     height = len(darkness[rows])
-    beside, over = round(0.2 * row_height), round(max(_MARGIN * height, (1.1 * row_height - height) / 2))
+    beside, over = round(0.15 * row_height), round(max(_MARGIN * height, (1.1 * row_height - height) / 2))
     real = min(over, round(0.1 * row_height))
     band = np.pad(darkness[:, columns], ((real, real), (0, 0)))[rows.start : rows.start + height + 2 * real]
     return 255 - np.pad(band, ((over - real, over - real), (beside, beside))), beside

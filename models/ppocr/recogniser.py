@@ -76,7 +76,7 @@ class Recogniser:
             by_width[-(-width // _WIDTH_STEP) * _WIDTH_STEP].append(index)
         transcripts = {}
         for padded, indices in by_width.items():
-            count = min(32, max(1, (16384 if self._network.on_gpu else 512) // padded))
+            count = min(32, max(1, (16384 if self._network.on_gpu else 1024) // padded))
             for batch in (indices[start : start + count] for start in range(0, len(indices), count)):
                 stack = np.stack([self._fitted(images[index], widths[index], padded) for index in batch])
                 for index, chances in zip(batch, self._network.run(stack), strict=True):

@@ -16,7 +16,7 @@ from models.ppocr.tracks import Track, fit_track
 _DETECTED_TEXT_SIZE = 9.5
 """The detector sees the page at a scale where typical text is this many pixels high."""
 _DETECTED_SIDES = 640, 4500
-_WORKING_TEXT_SIZES = 17, 34
+_WORKING_TEXT_SIZES = 17, 30
 _WORKING_PIXELS = 24_000_000
 _TEXT_SIZE_PER_TRACK_HEIGHT = 0.6
 _PROBES = 6

@@ -1,3 +1,5 @@
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -138,3 +140,14 @@ def test_a_block_is_read_again_as_one_line(tmp_path):
 @pytest.mark.parametrize("size", [(1, 1), (3, 900), (40_000, 12)])
 def test_odd_sizes_are_no_error(tmp_path, size):
     assert read(saved(tmp_path, Image.new("L", size, 255))).status is PageStatus.BLANK
+
+
+def test_no_digit_is_dropped_from_a_run_of_equal_ones(tmp_path):
+    rows = [
+        "如有疑问请联系门诊医生，随访电话18700009228。",
+        "Heparin 100000 units, lot 2211000, 1.000 mL",
+        "住院号：0000111122",
+    ]
+    write_lines(tmp_path / "digits.png", rows)
+    found = sorted(read(tmp_path / "digits.png").lines, key=lambda line: line.bbox[1])
+    assert [re.findall(r"[\d.]+", line.text) for line in found] == [re.findall(r"[\d.]+", row) for row in rows]

@@ -5,7 +5,7 @@ import hashlib
 from chartlake.settings.reading import ReadingSettings
 from models.registry import engine_identity
 
-READING_REVISION = 4
+READING_REVISION = 5
 """Raise this with any change to rendering, preparation or decoding that changes readings."""
 
 

@@ -156,6 +156,8 @@ def _on_paper(image: Pillow.Image) -> Pillow.Image:
         return image if image.mode in ("L", "RGB") else image.convert("L" if image.mode == "1" else "RGB")
     image = image.convert("RGBA")
     alpha = image.getchannel("A")
+    if alpha.getextrema() == (255, 255):
+        return image.convert("RGB")
     shown = image.convert("L").histogram(alpha.point(lambda level: 255 * (level > 127)))
     is_light_ink = 0 < sum(shown) < 0.5 * image.width * image.height and sum(shown[200:]) > 0.98 * sum(shown)
     paper = Pillow.new("RGB", image.size, "black" if is_light_ink else "white")

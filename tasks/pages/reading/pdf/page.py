@@ -53,7 +53,7 @@ class PdfPage:
 
     @property
     def is_mostly_image(self) -> bool:
-        return sum(area for area, _ in self._images) > 0.5 * self.width * self.height
+        return bool(sum(area for area, _ in self._images) > 0.5 * self.width * self.height)
 
     @property
     def scan_scale(self) -> float:

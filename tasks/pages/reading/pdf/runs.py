@@ -40,9 +40,11 @@ def overprinted(runs: Sequence[Run]) -> set[int]:
         ems = np.minimum(boxes[:, 3], em)
         overlap = np.minimum(boxes[:, 1], end) - np.maximum(boxes[:, 0], start)
         is_alike = (boxes[:, 4] == angle) & (np.maximum(boxes[:, 3], em) < 2 * ems)
-        for other in np.flatnonzero(is_alike & (overlap > 0.35 * ems) & (abs(boxes[:, 2] - baseline) < 0.4 * ems)):
+        for other in np.flatnonzero(
+            is_alike & (overlap > 0.35 * ems) & (abs(boxes[:, 2] - baseline) < 0.4 * ems)
+        ).tolist():
             if other > index and _collide(runs[index], runs[other]):
-                clashes |= {index, int(other)}
+                clashes |= {index, other}
     return clashes
 
 
