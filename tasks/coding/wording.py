@@ -79,7 +79,7 @@ class Wording:
     def __init__(self, language: str) -> None:
         sections = read_sections(f"wording-{language}.txt")
         self.language = language
-        self._simplified = str.maketrans(dict(map(tuple, " ".join(sections.get("traditional", [])).split())))
+        self._simplified = {ord(pair[0]): pair[1] for pair in " ".join(sections.get("traditional", [])).split()}
         self._rewrites: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._longest: dict[str, int] = {}
         for word in _items(sections["words"] + sections["anatomy"]):
@@ -124,7 +124,8 @@ class Wording:
         return [word] if word in _STEERING else self._rewrite(word)
 
     def _rewrite(self, text: str) -> list[str]:
-        atoms, tokens, position = tuple(self._atoms(text)), [], 0
+        atoms, position = tuple(self._atoms(text)), 0
+        tokens: list[str] = []
         while position < len(atoms):
             for length in range(min(self._longest.get(atoms[position], 0), len(atoms) - position), 0, -1):
                 if (rewritten := self._rewrites.get(atoms[position : position + length])) is not None:
