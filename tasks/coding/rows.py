@@ -154,7 +154,7 @@ def _take_match(row: Diagnosis, match: Match, edition: Edition) -> None:
 
 
 def _split(row: Diagnosis, matches: list[Match], edition: Edition) -> list[Diagnosis]:
-    rows = []
+    rows: list[Diagnosis] = []
     for match in matches:
         role = "other" if rows and row.role else row.role
         rows.append(replace(row, text=match.text, role=role, reasons=list(row.reasons)))

@@ -25,7 +25,10 @@ def _built_in_matcher(name: str, language: str) -> Matcher:
 class Shelf:
     def __init__(self, settings: CodingSettings) -> None:
         self.chosen: str | None = settings.icd_edition
-        self.site, self.site_language = load_site_table(settings.icd_table) if settings.icd_table else (None, None)
+        self.site: Edition | None = None
+        self.site_language: str | None = None
+        if settings.icd_table:
+            self.site, self.site_language = load_site_table(settings.icd_table)
         self._site_matchers: dict[str, Matcher] = {}
 
     def built_in(self, name: str) -> Edition:
