@@ -3,6 +3,7 @@ import subprocess
 import sys
 import zlib
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -87,6 +88,13 @@ def test_every_frame_is_a_page(tmp_path, file_format):
     path = saved(tmp_path, frames[0], file_format, save_all=True, append_images=frames[1:], lossless=True)
     assert count_pages(path, SETTINGS) == 3
     assert [rendered(path, number)[0, 0, 0] for number in (1, 2, 3)] == [0, 100, 200]
+
+
+def test_heic(tmp_path):
+    """The file is PAGE, stored on its side with an orientation. It is kept because pi-heif cannot encode."""
+    content = Path(__file__).with_name("orders.heic").read_bytes()
+    assert_shows_page(rendered(saved(tmp_path, content)))
+    assert read(saved(tmp_path, content[: len(content) * 2 // 3])).error_code is ErrorCode.TRUNCATED_FILE
 
 
 def test_a_cameras_preview_is_no_page(tmp_path):

@@ -80,12 +80,14 @@ def _as_document_error(code: ErrorCode) -> Iterator[None]:
 
 
 def _is_shorter_than_declared(path: Path, image_format: str) -> bool:
-    """Pillow reports a file that ends within its header as unknown, and a WebP that ends early as damaged."""
+    """Pillow reports a file that ends within its header as unknown, and a WebP or HEIC that ends early as damaged."""
     size = path.stat().st_size
     with path.open("rb") as file:
         head = file.read(65536)
     if image_format == "WEBP":
         return size < int.from_bytes(head[4:8], "little") + 7
+    if image_format == "HEIF" and (pixels := head.find(b"mdat") - 4) > 0:
+        return size < pixels + int.from_bytes(head[pixels : pixels + 4])
     return size == len(head) and {"JPEG": b"\xff\xda", "PNG": b"IDAT"}.get(image_format, b"") not in head
 
 
