@@ -1,8 +1,8 @@
 """Fits the curve from a key field's score to its confidence, and prints it as `tasks/clinical/data/calibration.tsv`.
 
-Use seeds that no rule was tuned on, and not those on which the calibration is then measured.
+It uses held-out records, on which no rule was tuned. Measure the calibration afterwards, on other records.
 
-    python -m benchmarks.clinical_calibration --count 26 --seed 500
+    python -m benchmarks.clinical_calibration
 """
 
 import argparse
@@ -11,22 +11,20 @@ from unittest.mock import patch
 
 from scipy.optimize import isotonic_regression
 
-from benchmarks.clinical_records import extracted
+from benchmarks.clinical_records import QUALITIES, extracted
 from benchmarks.clinical_scores import Calibration, Cost
 
 _EDGES = (0.0, 0.55, 0.95, 0.999, 1.01)
-# Errors are rare, so most records are poor scans.
-_QUALITIES = ("poor", "poor", "ordinary")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=26)
-    parser.add_argument("--seed", type=int, default=500)
+    parser.add_argument("--count", type=int, default=110)
+    parser.add_argument("--seed", type=int, default=1000)
     arguments = parser.parse_args()
     calibration = Calibration()
     with patch("tasks.clinical.verification.calibrated", float):
-        for labels, _, content in extracted("development", arguments.count, arguments.seed, _QUALITIES, Cost()):
+        for labels, _, content in extracted("held-out", arguments.count, arguments.seed, QUALITIES, Cost()):
             calibration.add(labels, content)
     bins = [[outcome for outcome in calibration.outcomes if low <= outcome[0] < high] for low, high in pairwise(_EDGES)]
     bins = [outcomes for outcomes in bins if outcomes]

@@ -1,6 +1,6 @@
 """Scores extraction and coding on generated records.
 
-python -m benchmarks.clinical_records --family held-out --count 160 --seed 1000
+python -m benchmarks.clinical_records --family held-out --count 110 --seed 1000
 """
 
 import argparse
@@ -42,6 +42,7 @@ _MIX = (
     ("prescription", False),
     ("pathology_report", False),
 )
+QUALITIES = ("clean", "ordinary", "poor")
 _LONG_TEXTS = ("findings", "impression")
 
 
@@ -156,5 +157,5 @@ if __name__ == "__main__":
     parser.add_argument("--family", default="development", choices=("development", "held-out"))
     parser.add_argument("--count", type=int, default=39)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--qualities", nargs="+", default=("clean", "ordinary", "poor"))
+    parser.add_argument("--qualities", nargs="+", default=QUALITIES)
     run(**vars(parser.parse_args()))

@@ -28,6 +28,7 @@ _CODE_WORD = re.compile(
 _EMPTY_BRACKETS = re.compile(r"[(\[][\s:,]*[)\]]|[(\[][\s:]*$|^\s*[)\]]")
 _NUMBER = re.compile(r"(?<![A-Za-z\d.+/-])\(?(\d{1,2})(?:[、)]|\.(?!\d)|\.(?=[12I]型|\d度|\d级))|[①-⑳]")
 _SENTENCE_END = re.compile(r"[;。](?![^()]*\))|(?<=[a-z)]{2})\. (?=[A-Z])")
+_CLAUSE_END = re.compile(r"[;。:\t]|\. ")
 _CHINESE_BREAK = re.compile(rf"(?:[,、]|(?<=[{HAN})?])\s+(?=[{HAN}]|[12]型))(?![^()]*\))")
 _DENIED = re.compile(pattern_of("denied"), re.IGNORECASE)
 _SUSPECTED = re.compile(pattern_of("suspected"), re.IGNORECASE)
@@ -44,7 +45,8 @@ def find_in_grids(sheet: Sheet, marks: Marks, vocabulary: Vocabulary) -> Iterato
             text, code_text = record.text("name"), Text.join(record.lines("code"), "\n")
             role = _role_in(record.text("role").text) or _role_in(text.text) or ("other" if role else None)
             text, codes = _bare(text), find_codes(code_text.text)
-            if not codes and (inside := find_codes(text.text)):
+            inside = [] if codes else find_codes(text.text)
+            if is_misplaced := bool(inside):
                 codes, code_text, text = inside, text, _bare(text[: inside[0].start])
             if not codes and (_NOTHING.fullmatch(text.text) or len(text) > 40):
                 continue
@@ -58,7 +60,7 @@ def find_in_grids(sheet: Sheet, marks: Marks, vocabulary: Vocabulary) -> Iterato
                     finding.doubts.append("the cell holds more than a code that could be read")
                 elif not code and _has_unread_code(record, sheet, grid.columns):
                     finding.doubts.append("a code is printed, but could not be read")
-                if code and code_text.origins[0] in record.text("name").origins:
+                if is_misplaced:
                     finding.doubts.append("the code stands outside the column of codes")
                 if record.is_unclear:
                     finding.doubts.append("it is not clear which row the code belongs to")
@@ -70,6 +72,7 @@ def find_in_grids(sheet: Sheet, marks: Marks, vocabulary: Vocabulary) -> Iterato
 
 def find_in_section(section: Section) -> Iterator[Finding[Diagnosis]]:
     if section.topic not in (Topic.DIAGNOSES, Topic.IMPRESSION, *_ROLES):
+        yield from _coded_elsewhere(section)
         return
     for item, is_numbered in _items(section):
         if _is_order(item.text):
@@ -86,6 +89,22 @@ def find_in_section(section: Section) -> Iterator[Finding[Diagnosis]]:
             )
             for text, code in pairs:
                 yield from _stated(_bare(text), code, role, section.heading)
+
+
+def _coded_elsewhere(section: Section) -> Iterator[Finding[Diagnosis]]:
+    """Under another heading, words are a diagnosis only if a code is plainly printed after them."""
+    for text in section.paragraphs() if section.topic in (None, Topic.PLAN, Topic.NARRATIVE) else ():
+        start = 0
+        for code in find_codes(text.text):
+            before = text[start : code.start]
+            is_bracketed = before.text.endswith(("(", "[")) and ("." in code.text or section.topic is Topic.PLAN)
+            if re.search(r"ICD\S* ?(?:code)?:? ?$", before.text) or (is_bracketed and not code.is_doubtful):
+                words = _bare(_bare(before).split(_CLAUSE_END)[-1])
+                for finding in _stated(words, text[code.start : code.end], None, section.heading):
+                    if section.topic is Topic.NARRATIVE:
+                        finding.doubts.append("it is mentioned in the narrative, not among the diagnoses")
+                    yield finding
+                start = code.end
 
 
 def _is_order(item: str) -> bool:

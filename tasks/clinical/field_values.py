@@ -48,7 +48,9 @@ def _read_id(text: Text) -> Value | None:
         doubt = "it looks like a date, not an id"
     elif len(found) < 4:
         doubt = "it is too short for an id"
-    elif (groups and not found.is_exact) or _ID_GOES_ON.match(text.text[len(found) :].split("\t")[0]):
+    elif (groups and not found.is_exact and not re.fullmatch(r"\d{3} \d{3} \d{4}", found.text)) or _ID_GOES_ON.match(
+        text.text[len(found) :].split("\t")[0]
+    ):
         doubt = "it is not clear where the id ends"
     elif re.match(r"\t\d\b", text.text[len(found) :]):
         doubt = "the id is printed in pieces"

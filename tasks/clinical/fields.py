@@ -18,8 +18,14 @@ _FILLER = ":#_.,;/()-=…"
 _BLANK = re.compile(rf"{pattern_of('blank')}(?:\t|$)|[\W_年月日时分岁]*$", re.IGNORECASE)
 _BEFORE_VALUE = re.compile(r"^\t(?:[1il!|]|ie)(?=\s+\S{3})")
 """A colon that stands alone and was misread."""
-_MUST_BE_READ = ("patient_id", "resident_id", "patient_name", "sex", "age", "birth_date")
-_MUST_BE_READ += ("admission_date", "discharge_date", "report_date", "collection_date")
+_MUST_BE_READ = (
+    "patient_id",
+    "resident_id",
+    "patient_name",
+    "sex",
+    "age",
+    *(f"{event}_date" for event in ("birth", "admission", "discharge", "report", "collection")),
+)
 _ANYONES_NUMBERS = ("registration", "other")
 _FARTHEST = 10
 """Text heights between a label and its value."""

@@ -81,7 +81,7 @@ def _known_columns(row: Row, headings: Terms[str]) -> Iterator[Column]:
 def _in_panels(columns: list[Column]) -> list[Column]:
     """A new panel starts where the first heading comes again and more headings repeat after it."""
     placed: list[Column] = []
-    panel, seen = 0, set()
+    panel, seen = 0, set[str]()
     for index, column in enumerate(columns):
         rest = {other.role for other in columns[index:]}
         is_opener = column.role in (columns[0].role, "name", "number") and column.role in seen

@@ -16,6 +16,8 @@ LIST_MARKER = re.compile(
 _FURNITURE = re.compile(pattern_of("furniture"), re.IGNORECASE)
 _UNKNOWN_HEADING = re.compile(rf"(?:[{HAN}]{{2,8}}|[A-Z][A-Za-z /&'-]{{1,36}}) ?:")
 _NOT_A_HEADING = re.compile(pattern_of("inside_section"), re.IGNORECASE)
+_MOST_ROWS = 80
+"""A longer section is cut at the next page, so that the work on it grows no faster than the document."""
 _LISTS = (Topic.DIAGNOSES, Topic.PRINCIPAL_DIAGNOSIS, Topic.OTHER_DIAGNOSES, Topic.NOT_ORDERS)
 
 
@@ -63,6 +65,8 @@ def find_sections(sheets: Sequence[Sheet], marks: Marks, vocabulary: Vocabulary)
         for rows in _columns(sheet, marks):
             margin = _right_margin(rows, sheet)
             previous = None
+            if len(sections[-1].stretches) > _MOST_ROWS:
+                sections.append(Section(sections[-1].topic, sections[-1].heading))
             in_header = sheet is not sheets[0]
             for row in rows:
                 row_marks = marks[row] if row in marks else find_marks(row, vocabulary)
@@ -71,7 +75,10 @@ def find_sections(sheets: Sequence[Sheet], marks: Marks, vocabulary: Vocabulary)
                     continue
                 in_header = False
                 if row in sheet.taken:
-                    sections.append(Section(None))
+                    # A table of drugs may go on overleaf without its headings.
+                    last = sections[-1]
+                    goes_on = last.topic is Topic.MEDICATIONS or (last.topic is Topic.NOT_ORDERS and not last.stretches)
+                    sections.append(Section(last.topic, last.heading) if goes_on else Section(None))
                     continue
                 if not has_heading and _ends(sections[-1], row, previous):
                     sections.append(Section(None))
@@ -138,7 +145,7 @@ def _add_row(sections: list[Section], row: Row, marks: list[Mark], margin: float
         if mark and mark.label.topic is None:
             is_inside = _NOT_A_HEADING.match(row.text.text, mark.start) and current.topic in _LISTS
             is_in_prose = not mark.has_colon and not mark.opens_row and row.text.text[mark.start - 1] != "\t"
-            is_sentence = not mark.has_colon and len(row.cells) == 1 and len(row.text) > mark.end + 12
+            is_sentence = not mark.has_colon and len(row.cells) == 1 and mark.end < 9 and len(row.text) > mark.end + 12
             if is_inside or is_in_prose or is_sentence:
                 continue
         if text := row.text[start : mark.start if mark else None].strip():

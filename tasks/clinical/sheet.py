@@ -182,14 +182,15 @@ def _cells_of(source: Source) -> Iterator[Cell]:
 
 
 def _split_at_gaps(text: Text, gap: float) -> Iterator[Text]:
-    start, reached = 0, None
-    for position, origin in enumerate(text.origins):
-        if origin and origin[0].line.char_starts and not text.text[position].isspace():
-            line, index = origin[0].line, origin[1]
-            if reached is not None and line.char_starts[index] - reached > gap:
+    """`text` is a piece of one line."""
+    start = 0
+    for _, _, source, shift in text.origins:
+        starts, ends = source.line.char_starts, source.line.char_ends
+        inked = [position for position, character in enumerate(text.text) if starts and not character.isspace()]
+        for before, position in pairwise(inked):
+            if starts[position + shift] - ends[before + shift] > gap:
                 yield text[start:position]
                 start = position
-            reached = line.char_ends[index]
     yield text[start:]
 
 
@@ -207,7 +208,7 @@ def _block_rows(blocks: Sequence[Block], reading: PageReading, aspect: float) ->
         box = block.bbox if block.page_number == page_number else None
         for _, texts in sorted(printed.items()):
             top = 1 + 1.8 * _LAID_OUT_HEIGHT * len(rows)
-            cells = []
+            cells: list[Cell] = []
             for text, left, widest in texts:
                 right = left + min(widest, 0.004 * len(text))
                 line = Line(text=" ".join(text.splitlines()), bbox=(left, top, right, top + _LAID_OUT_HEIGHT))

@@ -1,7 +1,9 @@
 """Reads the site's vocabulary: a table with a term a row, saved from a spreadsheet or an editor."""
 
+import gc
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -40,30 +42,46 @@ def load_vocabulary(settings: ClinicalSettings) -> Vocabulary:
 @lru_cache(maxsize=2)
 def _load(path: Path | None, version: object) -> Vocabulary:
     vocabulary = built_in()
-    for number, term in _read_terms(path) if path else ():
-        try:
-            _add(term, vocabulary)
-        except ValueError as mistake:
-            raise SettingsError(f"{path}, row {number}: {mistake}") from None
+    if path:
+        with _collector_paused():
+            for number, term in _read_terms(path):
+                try:
+                    _add(term, vocabulary)
+                except ValueError as mistake:
+                    raise SettingsError(f"{path}, row {number}: {mistake}") from None
     return vocabulary
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Python would search a million new records for cycles over and over, which takes as long as making them."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _read_terms(path: Path) -> Iterator[tuple[int, _Term]]:
     has_headings = False
     for rows in read_sheets(path, "vocabulary", _is_head).values():
         columns: list[int] | None = None
-        width = 0
+        head: list[str] = []
         for number, row in enumerate(rows, 1):
-            if columns is None or row[columns[0] : columns[0] + 1] in (["kind"], ["类型"]):
+            if columns is None or row == head:
                 columns = _columns(row, path)
                 has_headings |= columns is not None
-                width = len(row)
-            elif any(row[width:]):
+                head = row
+            elif any(row[len(head) :]):
                 raise SettingsError(
                     f"{path}, row {number}: there are more cells than headings. Quote cells that hold a comma."
                 )
             elif any(row) and not row[0].startswith("#"):
-                yield number, _Term._make([row[index] if 0 <= index < len(row) else "" for index in columns])
+                # A column that the file lacks has the index -1, which is the empty cell added here.
+                cells = row + [""] * (len(head) + 1 - len(row))
+                yield number, _Term._make([cells[index] for index in columns])
     if not has_headings:
         raise SettingsError(f"{path} has no row of headings. Start it with: {','.join(_Term._fields)}")
 
@@ -122,7 +140,8 @@ def _concept(term: _Term, concepts: Terms[Concept], *, needs_unit: bool) -> Conc
     concept = concepts.get(term.name or term.term)
     if concept is None:
         concept = Concept(term.name or term.term)
-        concepts.add(term.name, concept)
+        if term.name:
+            concepts.add(term.name, concept)
     if not (term.low or term.high):
         return concept
     low, high = (_limit(text, default) for text, default in ((term.low, 0.0), (term.high, float("inf"))))

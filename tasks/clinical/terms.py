@@ -1,6 +1,7 @@
 """A dictionary of terms that is searched in time that does not grow with its size."""
 
 import re
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from tasks.clinical.text import HAN, HAS_HAN, fold
 Entry = TypeVar("Entry")
 
 _IGNORED = " \t\n.'_-,·"
-_DROP_IGNORED = str.maketrans("", "", _IGNORED)
+_IS_IGNORED = re.compile(f"[{re.escape(_IGNORED)}]")
 _DIGITS = re.compile(r"\d")
 # A label may be letter-spaced, but two whole words in neighbouring cells or rows are not one term.
 _JOINS_WORDS = re.compile(rf"\n|\S\S\t\S\S|[{HAN}]{{2}} [{HAN}]{{2}}")
@@ -23,7 +24,8 @@ _MOST_NEIGHBOURS = 2000
 
 def key_of(term: str) -> str:
     """Letter case, spacing and small punctuation do not tell terms apart."""
-    return fold(term).translate(_DROP_IGNORED).lower()
+    is_plain = term.isalnum() and unicodedata.is_normalized("NFKC", term)
+    return (term if is_plain else _IS_IGNORED.sub("", fold(term))).lower()
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,7 @@ class Terms(Generic[Entry]):
         """By a term's first two characters: a bit for each length that such terms have."""
 
     def add(self, term: str, entry: Entry) -> None:
-        if term and (key := key_of(term)):
+        if key := key_of(term):
             self._entries[key] = entry
             self._lengths[key[:2]] = self._lengths.get(key[:2], 0) | 1 << len(key)
 

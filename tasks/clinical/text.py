@@ -2,16 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Self
+from itertools import accumulate
+from typing import NamedTuple, Self
 
 from chartlake.records import Box
 from chartlake.records.page import Line, PageReading
 
 HAN = "\u3400-\u9fff"
 HAS_HAN = re.compile(f"[{HAN}]")
+_MAY_FOLD = re.compile(f"[^ -~{HAN}]")
 _SAME_MARK = dict(zip("—–−‐‑―─〜∼【】〔〕⩽⩾≦≧’‘﹤﹥∶✕╳", "-------~~[][]≤≥≤≥''<>:××", strict=True))
 
 
@@ -45,7 +47,13 @@ class Run:
         return self.source.block if self.source.is_laid_out else self.source.line.span_box(self.start, self.end)
 
 
-Origin = tuple[Source, int] | None
+class Origin(NamedTuple):
+    """Where a stretch of a text comes from. Its character at `index` is the line's at `index + shift`."""
+
+    start: int
+    end: int
+    source: Source
+    shift: int
 
 
 @cache
@@ -59,7 +67,7 @@ def _fold_character(character: str) -> str:
 
 def fold(text: str) -> str:
     """Full-width and look-alike marks in their plain form. The length is kept."""
-    return text if text.isascii() else "".join(map(_fold_character, text))
+    return text if text.isascii() else _MAY_FOLD.sub(lambda match: _fold_character(match[0]), text)
 
 
 def squash(text: str) -> str:
@@ -77,29 +85,31 @@ class Text:
     @classmethod
     def of(cls, source: Source) -> Self:
         raw = source.line.text
-        return cls(raw, fold(raw), [(source, index) for index in range(len(raw))])
+        return cls(raw, fold(raw), [Origin(0, len(raw), source, 0)])
 
     @classmethod
     def join(cls, parts: Iterable["Text | str"], separator: str = "") -> Self:
         """Plain strings, like the separator, are printed nowhere."""
-        raw: list[str] = []
-        text: list[str] = []
-        origins: list[Origin] = []
-        for part in parts:
-            if not part:
-                continue
-            for piece in (separator, part) if raw else (part,):
-                placed = piece if isinstance(piece, Text) else Text(piece, piece, [None] * len(piece))
-                raw.append(placed.raw)
-                text.append(placed.text)
-                origins.extend(placed.origins)
-        return cls("".join(raw), "".join(text), origins)
+        pieces = [piece for part in parts if part for piece in (separator, part)][1:]
+        texts = [piece if isinstance(piece, Text) else Text(piece, piece) for piece in pieces]
+        origins = [
+            Origin(origin.start + offset, origin.end + offset, origin.source, origin.shift - offset)
+            for text, offset in zip(texts, accumulate(map(len, texts), initial=0), strict=False)
+            for origin in text.origins
+        ]
+        return cls("".join(text.raw for text in texts), "".join(text.text for text in texts), origins)
 
     def __len__(self) -> int:
         return len(self.text)
 
     def __getitem__(self, span: slice) -> "Text":
-        return Text(self.raw[span], self.text[span], self.origins[span])
+        start, end, _ = span.indices(len(self))
+        origins = [
+            Origin(max(origin.start, start) - start, min(origin.end, end) - start, origin.source, origin.shift + start)
+            for origin in self.origins
+            if max(origin.start, start) < min(origin.end, end)
+        ]
+        return Text(self.raw[span], self.text[span], origins)
 
     def group(self, match: re.Match[str], name: int | str = 0) -> "Text":
         start, end = match.span(name)
@@ -125,32 +135,42 @@ class Text:
         return " ".join(self.raw.split())
 
     def runs(self) -> list[Run]:
+        """Without the white space around them."""
         runs: list[Run] = []
-        for source, index in self._inked():
-            last = runs[-1] if runs else None
-            if last and last.source is source and index >= last.end and not source.line.text[last.end : index].strip():
-                runs[-1] = Run(source, last.start, index + 1)
-            else:
-                runs.append(Run(source, index, index + 1))
+        for first, last, source, shift in self.origins:
+            text = self.text[first:last]
+            start, end = last - len(text.lstrip()) + shift, first + len(text.rstrip()) + shift
+            if start >= end:
+                continue
+            if (
+                runs
+                and runs[-1].source is source
+                and runs[-1].end <= start
+                and not source.line.text[runs[-1].end : start].strip()
+            ):
+                start = runs.pop().start
+            runs.append(Run(source, start, end))
         return runs
 
     def confidences(self) -> list[float] | None:
         """Of the characters that leave ink. None if the engine gave none for some."""
         found = []
-        for source, index in self._inked():
-            if not source.line.from_text_layer and not source.line.char_confidences:
+        for run in self.runs():
+            line = run.source.line
+            if not line.from_text_layer and not line.char_confidences:
                 return None
-            found.append(1.0 if source.line.from_text_layer else source.line.char_confidences[index])
+            inked = (index for index in range(run.start, run.end) if not line.text[index].isspace())
+            found += [1.0 if line.from_text_layer else line.char_confidences[index] for index in inked]
         return found
 
     @property
     def is_exact(self) -> bool:
         """Whether all of it comes from a text layer."""
-        return all(source.line.from_text_layer for source, _ in self._inked())
+        return all(origin.source.line.from_text_layer for origin in self.origins)
 
     @property
     def page_number(self) -> int:
-        return next(self._inked())[0].page.page_number
+        return self.origins[0].source.page.page_number
 
     @property
     def box(self) -> Box | None:
@@ -164,18 +184,13 @@ class Text:
 
     @property
     def left(self) -> float:
-        source, index = next(self._inked())
-        return source.line.span_box(index, index + 1)[0] * source.aspect
+        run = self.runs()[0]
+        return run.source.line.span_box(run.start, run.end)[0] * run.source.aspect
 
     @property
     def right(self) -> float:
-        source, index = next(self._inked(backwards=True))
-        return source.line.span_box(index, index + 1)[2] * source.aspect
-
-    def _inked(self, *, backwards: bool = False) -> Iterator[tuple[Source, int]]:
-        for position in range(len(self.text))[:: -1 if backwards else 1]:
-            if (origin := self.origins[position]) and not self.text[position].isspace():
-                yield origin
+        run = self.runs()[-1]
+        return run.source.line.span_box(run.start, run.end)[2] * run.source.aspect
 
 
 def unwrap(lines: Iterable[Text]) -> Text:

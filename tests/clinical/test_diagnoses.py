@@ -31,10 +31,11 @@ LISTS = [
     ("Diagnosis: Acute gastritis\nICD-10 code: K29.0", [("Acute gastritis", "K29.0")]),
     ("Diagnosis: Coronary atherosclerosis 125.1", [("Coronary atherosclerosis", "125.1")]),
     (
-        "Assessment:\n- Asthma\n- Possible pneumonia\n- No evidence of heart failure\n- Family history of diabetes\n- R/O embolism",
+        "Assessment:\n- Asthma\n- Possible pneumonia\n- No heart failure\n- Family history of gout\n- R/O embolism",
         [("Asthma", None)],
     ),
     ("Final Diagnosis\nGout\nWARD ROUTINE\nWalks daily", [("Gout", None)]),
+    ("Assessment and Plan\n1. Hypertension (I10) - continue lisinopril", [("Hypertension", "I10")]),
 ]
 
 

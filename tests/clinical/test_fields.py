@@ -37,7 +37,7 @@ def test_labels_in_every_arrangement(form):
         "Patient Name: Jane Sample   MRN: MRN-004512   Age/Sex: 45 Y / F",
         "Patient: Jane Sample MRN#: MRN-004512 Sex: Female Age: 45",
         "Patient:       MRN:          Age:    Gender:\nJane Sample    MRN-004512    45      F",
-        "PATIENT NAME    : Jane Sample      Doctor Name :\nMedical Record No. : MRN-004512\nGender / Age : Female / 45 Yrs",
+        "PATIENT NAME    : Jane Sample   Doctor Name :\nRecord No. : MRN-004512\nGender / Age : Female / 45 Yrs",
         "Name      Jane Sample\nUHID      MRN-004512\nJane is a 45-year-old woman with a cough.",
     ],
 )

@@ -185,7 +185,7 @@ def test_rows_are_followed_across_curled_paper(bend):
 
 def test_values_half_way_between_two_rows_are_not_accepted():
     reading = page(
-        "Test        Result    Unit\nSodium      140       mmol/L\nChloride    101       mmol/L\nCalcium     2.3       mmol/L"
+        "Test      Result  Unit\nSodium    140     mmol/L\nChloride  101     mmol/L\nCalcium   2.3     mmol/L"
     )
     for index, line in enumerate(reading.lines):
         if line.text[0].isdigit():

@@ -12,6 +12,8 @@ ORDERS = [
     ("阿托伐他汀钙片 20mg×7片×2盒\n20mg 口服 qn", "阿托伐他汀钙片", "20mg", "20mg", "口服", "qn"),
     ("左甲状腺素钠片（优甲乐） 50μg 口服 1次/日", "左甲状腺素钠片（优甲乐）", "50μg", None, "口服", "1次/日"),
     ("维生素B1片 10mg po tid", "维生素B1片", "10mg", None, "po", "tid"),
+    ("碳酸钙D3片 600mg po qd", "碳酸钙D3片", "600mg", None, "po", "qd"),
+    ("Aspirin 81 mg Tablet Sig: One (1) Tablet PO DAILY.", "Aspirin", "81 mg", "81 mg", "PO", "DAILY"),
     ("0.9%氯化钠注射液 250ml ivgtt qd", "0.9%氯化钠注射液", "250ml", None, "ivgtt", "qd"),
     ("注射用青霉素钠 80万U 肌注 q8h", "注射用青霉素钠", "80万U", None, "肌注", "q8h"),
     ("蓝芩口服液 10ml×6支\n用法：10ml/次 3次/天", "蓝芩口服液", "10ml", "10ml", None, "3次/天"),
@@ -133,6 +135,9 @@ def test_an_order_is_read_as_printed(order):
         ("Tab. Metformin 500 mg 2-0-2", "number of tablets"),
         ("Metformin 500 mg, take 2 by mouth daily", "not the strength"),
         ("Tab Dolo 650 1-0-1", "no dose could be read"),
+        ("胰岛素 早12U 晚10U 皮下注射", "several amounts"),
+        ("缬沙坦胶囊 80mg 7粒 口服 qd", "quantity to dispense"),
+        ("Metformin increased from 500 mg to 1000 mg BID", "changes over time"),
     ],
 )
 def test_a_doubtful_order_is_kept_for_review(order, reason):
@@ -158,7 +163,8 @@ def test_orders_that_run_together_are_parted():
         "过敏史：阿莫西林 0.5g 口服后皮疹\n出院医嘱：\n1. 停用氯吡格雷75mg qd，改用替格瑞洛 90mg bid",
         "出院医嘱：替格瑞洛 90mg bid，停用氯吡格雷75mg qd、华法林3mg qd。对头孢曲松2g过敏。",
         "出院带药：\n1. 氯吡格雷 75mg qd（已停用）\n2. 替格瑞洛 90mg bid",
-        "Allergies:\nPenicillin 500 mg PO (rash)\nDischarge Medications\nTicagrelor 90mg PO BID\nSTOP taking these medications\nClopidogrel 75 mg PO daily",
+        "Allergies:\nPenicillin 500 mg PO (rash)\nDischarge Medications\nTicagrelor 90mg PO BID\n"
+        "STOP taking these medications\nClopidogrel 75 mg PO daily",
         "Plan: Discontinue clopidogrel 75 mg daily and start ticagrelor 90mg twice daily.",
         "Medications:\nTicagrelor 90mg PO BID\nLisinopril 10 mg PO daily was stopped because of cough.",
     ],

@@ -140,11 +140,11 @@ def _misfit(text: str, role: str) -> float:
         case "name":
             return 0.0 if HAS_WORD.search(text) and not (is_value or is_reference) else 1.5
         case "value":
-            return 1.0 if is_reference else 0.0 if is_value else 1.0 if is_flag or is_unit else 3.0
+            return 1.0 if is_reference else 0.0 if is_value else 1.0 if is_flag or is_unit else 2.0
         case "reference":
             return 0.0 if is_reference else 1.0 if is_value or is_unit or is_flag or HAS_BOUND.search(text) else 2.0
         case "unit":
-            return 0.0 if is_unit else 1.0 if is_flag else 4.0 if is_value or is_reference else 1.5
+            return 0.0 if is_unit else 1.0 if is_flag else 4.0 if is_value or is_reference else 1.9
         case "flag":
             return 0.0 if is_flag else 4.0 if is_unit or is_reference or text[0].isdigit() else 1.5
         case "number":

@@ -98,7 +98,9 @@ class Entry:
         whole = " ".join(piece.cell.text.text for piece in self.pieces)
         is_one_cell = self.roles != {"reference"} and len(self.pieces[0].row.cells) == 1 and len(set(sources)) == 1
         words = len(re.findall("[a-z]{2,}", whole)) + len(HAS_HAN.findall(whole)) / 3
-        is_result = any(IS_VALUE.fullmatch(text) for text in self.texts("value")) and words < 7
+        is_result = (
+            any(IS_VALUE.fullmatch(text) or IS_REFERENCE.fullmatch(text) for text in self.texts("value")) and words < 7
+        )
         is_broad = len(self.pieces) > 1 or words > 9 or self.has("value")
         return is_one_cell and is_broad and not (is_result and not re.search("[,。;]", whole[-len(whole) // 2 :]))
 
@@ -160,7 +162,7 @@ class Entry:
 
     def _take_value(self, piece: Piece, parts: Parts) -> None:
         text = piece.cell.text
-        if parts.value and re.fullmatch(r"(?i)normal|borderline|正常", text.text):
+        if parts.value and re.fullmatch(r"(?i)normal|正常", text.text):
             return
         if parts.value:
             if re.search(r"\d", parts.value.text + text.text):

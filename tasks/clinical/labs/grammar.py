@@ -9,7 +9,7 @@ from tasks.clinical.vocabulary import pattern_of
 # In "5.210^9/L" the number ends where the power of ten begins.
 _DIGITS = (
     rf"(?:\d+?(?:\.\d+?)??(?=(?i:{POWER}))|\d{{1,3}}(?:,\d{{2,3}})*,\d{{3}}(?!\d)(?:\.\d+)?"
-    r"|\d+(?: ?[.,·] ?\d+)?|\.\d+)(?:[Ee][+-]?\d\d?(?![\d/]))?"
+    r"|\d+(?: ?[.,·] ?\d+)?|\.\d+)(?:[Ee][+-]?\d\d?(?![\d/])|[×x]10\^\d(?!\d| ?/| ?cells))?"
 )
 _COMPARATOR = r"(?:[<>]\s?=?|[≤≥]|(?i:less than|more than|up ?to|below|above)|小于|大于)"
 NUMBER = rf"(?:{_COMPARATOR}\s?)?[-+]?{_DIGITS}"
@@ -42,7 +42,7 @@ _BY_SEX = re.compile(r"(?P<female>女性?|(?i:\bfemales?\b|\bwomen\b)|\bF\b)|男
 
 def number_of(text: str) -> float | None:
     """The number that is the whole of the text."""
-    plain = "".join(text.split()).replace("·", ".")
+    plain = "".join(text.split()).replace("·", ".").replace("×", "x").replace("x10^", "e")
     is_grouped = re.fullmatch(r"[-+]?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d+)?", plain)
     plain = plain.replace(",", "" if is_grouped else ".")
     return float(plain) if re.fullmatch(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[Ee][+-]?\d\d?)?", plain) else None

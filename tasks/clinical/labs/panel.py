@@ -158,16 +158,13 @@ class Panel:
         return last.right + (word + 0.5) * last.height > widest
 
     def _join_wrapped_values(self) -> None:
-        """A line with words in the value column and nothing else goes on with the worded value above it."""
+        """A line with nothing but words or a bracketed range in the value column belongs to the value above it."""
         kept: list[Entry] = []
         for entry in self._entries:
             is_wordy = entry.roles == {"value"} and HAS_WORD.search(entry.texts("value")[0])
-            if (
-                kept
-                and is_wordy
-                and entry.y - kept[-1].y < 2 * entry.height
-                and not re.search(r"\d", "".join(kept[-1].texts("value")))
-            ):
+            is_range = entry.roles == {"value"} and re.fullmatch(r"\(.*\d.*\)", entry.texts("value")[0])
+            is_rest = bool(kept) and (is_range or (is_wordy and not re.search(r"\d", "".join(kept[-1].texts("value")))))
+            if is_rest and entry.y - kept[-1].y < 2 * entry.height:
                 kept[-1].pieces += entry.pieces
             else:
                 kept.append(entry)

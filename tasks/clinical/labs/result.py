@@ -82,7 +82,14 @@ def check_against_ranges(findings: list[Finding[LabResult]], sex: str | None) ->
                 _NEGATIVE.fullmatch(fold(text or "")) for text in (row.value, row.reference)
             )
             continue
-        if not finding.value.is_exact and re.match(r"0\d|[.,·]|.*[,·](?!\d{3}|\d\d,)", fold(row.value)):
+        is_padded = row.value.isdigit() and bool(
+            re.search(r"(?<![\d.])0\d", row.reference or "") or (row.unit == "%" and not _decimals(row.reference))
+        )
+        if (
+            not finding.value.is_exact
+            and not is_padded
+            and re.match(r"0\d|[.,·]|.*[,·](?!\d{3}|\d\d,)", fold(row.value))
+        ):
             finding.doubts.append("the number is oddly written, as if a character were lost or misread")
         if row.comparator or (row.reference_low is None and row.reference_high is None):
             continue

@@ -31,7 +31,7 @@ _TO = r" ?(?:[-~至]|to|or) ?"
 AMOUNT = re.compile(
     rf"(?P<measure>{_NUMBER}(?:(?:{_TO}|/){_NUMBER})*\s?(?:{_MEASURE})"
     rf"(?:(?:{_TO}|[/+]){_NUMBER} ?(?![Mm][Ll1])(?:{_MEASURE}))*)"
-    rf"|(?P<count>{_HOW_MANY}(?:{_TO}{_HOW_MANY})?(?: \(\w+\))?\s?{_COUNT}半?)"
+    rf"|(?<![^A-Z][A-E])(?P<count>{_HOW_MANY}(?:{_TO}{_HOW_MANY})?(?: \(\w+\))?\s?{_COUNT}半?)"
 )
 ROUTE = re.compile(_words(pattern_of("route")))
 FREQUENCY = re.compile("|".join(pattern.pattern for _, pattern in _FREQUENCIES))
@@ -39,7 +39,7 @@ FREQUENCY = re.compile("|".join(pattern.pattern for _, pattern in _FREQUENCIES))
 
 def read_amount(dose: str) -> tuple[float | None, str | None]:
     """A dose's number and UCUM unit."""
-    match = re.fullmatch(rf"({_HOW_MANY})\s*(\D.*)", dose.strip())
+    match = re.fullmatch(rf"({_HOW_MANY})(?: \(\w+\))?\s*(\D.*)", dose.strip())
     if not match:
         return None, None
     number = _IN_WORDS.get(match[1].lower().removesuffix(" a")) or number_of(match[1])

@@ -93,7 +93,8 @@ def _frequency(directions: Text) -> Text:
         if end and directions.text[end : match.start()].strip(" ,"):
             break
         start, end = start if end else match.start(), match.end()
-    return directions[start:end]
+    found = directions[start:end]
+    return found.strip(".") if found.text.count(".") == 1 else found
 
 
 def _amounts(directions: Text) -> list[_Amount]:
@@ -166,9 +167,9 @@ def _choose(
     rivals = [
         a for a in rivals if said or not a.is_count or dose.is_count or (a.start > dose.start and _may_be_dose(a, text))
     ]
-    is_bracketed = strength is not None and text[: strength.start].rstrip().endswith("(")
-    is_same_row = strength in earlier and strength is not None and "\n" not in text[strength.end : dose.start]
-    if rivals or (not said and not dose.is_count and is_same_row and not is_bracketed and not is_directed):
+    # An unmarked amount before the dose passes for the strength only if no words stand between the two.
+    between = AMOUNT.sub("", text[earlier[0].end : dose.start]).split("\n")[0] if strength in earlier else ""
+    if rivals or (not said and not dose.is_count and re.search(r"[^\W\d_x]", between)):
         doubts.append("several amounts could be the dose")
     if not said and (not is_directed or (strength is None and _is_left_behind(dose, text))):
         doubts.append("nothing says that this amount is the dose and not the strength")
@@ -235,7 +236,7 @@ def _doubts_of(dose: _Amount, name: Text, directions: Text) -> list[str]:
         doubts.append("the dose runs into the text before it")
     if re.match(r"0\d|[.,]|\d+,\d\d?(?!\d)", dose.text.text) and not dose.text.is_exact:
         doubts.append("the number is oddly written, as if a character were lost or misread")
-    if _CHANGES.search(text):
+    if _CHANGES.search(name.text[-1:] + text):
         doubts.append("the dose changes over time")
     if re.search(r"[2½] ?- ?\d ?- ?\d|\d ?- ?[2½] ?- ?\d|\d ?- ?\d ?- ?[2½]", _frequency(directions).text):
         doubts.append("the number of tablets differs from one")

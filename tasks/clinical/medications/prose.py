@@ -23,7 +23,7 @@ _STOP_BEFORE = re.compile(pattern_of("stop_before"), re.IGNORECASE)
 _GO_BEFORE = re.compile(pattern_of("go_before"), re.IGNORECASE)
 STOP_AFTER = re.compile(pattern_of("stop_after"), re.IGNORECASE)
 _MARKERS = re.compile(
-    r"(?:^|(?<=[\n;。\t])|(?<=[^\d.] )(?=\(?\d)) ?"
+    r"(?:^|(?<=[\n;。\t])|(?<=[^\d.] )(?=\d|\(\d+\)[{HAN}])) ?"
     rf"(?:{LIST_MARKER.pattern}|(?<![^\n])\d\d? (?=[A-Z{HAN}])|[1-9]\d?\.(?=0\.\d+%|[125]0%|5%))"
 )
 _FREE_WORDS = re.compile(r"(?:[^\x01-\x03\n\t;。,、:+()]|\([^()\x01\n\t]{1,24}\))+")

@@ -67,7 +67,7 @@ def _read(record: Record, vocabulary: Vocabulary) -> Finding[Medication] | None:
         cells.append(Text.join([word, text]) if text else text)
     directions = Text.join([*cells, record.remarks], "\t")
     is_known = any(vocabulary.drugs.find(name.text))
-    if not (AMOUNT.search(directions.text) or is_known or (name and record.text("dose") and record.text("directions"))):
+    if not (AMOUNT.search(directions.text) or is_known or (name and record.text("dose"))):
         return None
     finding = read_order(name, directions, vocabulary) if name else _nameless(directions, vocabulary)
     if record.is_unclear:
