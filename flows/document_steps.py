@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -11,13 +12,14 @@ from weakref import WeakValueDictionary
 
 from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, Stopped, describe_fault
 from chartlake.records.ledger import Document, DocumentStatus, Run
+from chartlake.records.page import PageReading
 from chartlake.settings import Settings
 from chartlake.tables import Tables
 from flows.extraction import Extraction
 from tasks.discover.plan import Job
 from tasks.discover.source import Source
 from tasks.landing.batch import Fate, Finished
-from tasks.landing.rows import failed_rows, status_by_pages
+from tasks.landing.rows import failed_rows
 from tasks.landing.writer import LakeWriter
 from tasks.pages.checkpoints import Checkpoints, claim
 from tasks.pages.download import Download
@@ -83,17 +85,26 @@ class DocumentSteps:
         # Copies of one file take turns, so that only the first is read.
         with turn:
             readings = self.fan_out.readings(opened, document.page_count)
-            _, fault = status_by_pages([reading.error_code for reading in readings])
-            if fault and fault.is_passing and _has_good_rows(job):
-                raise DocumentError(fault)
+            self._judge_passing_faults(job, readings)
             second_reader = partial(self.fan_out.read_again, opened, readings)
             return self.extraction.rows(job.document_id, document, readings, second_reader)
+
+    def _judge_passing_faults(self, job: Job, readings: Sequence[PageReading]) -> None:
+        lost = [reading for reading in readings if reading.error_code is ErrorCode.WORKER_LOST]
+        if not (lost and job.seen and job.seen.source_etag == job.info.etag):
+            return
+        if job.seen.error_code is None:
+            raise DocumentError(ErrorCode.WORKER_LOST)
+        if job.seen.error_code == ErrorCode.WORKER_LOST:
+            # Killed in two runs, most likely for its memory. It must not cost workers every night.
+            for reading in lost:
+                reading.error_code = ErrorCode.PAGE_CRASHED
 
     def _failed(self, job: Job, document: Document, code: ErrorCode) -> Finished:
         if code is ErrorCode.STORAGE_UNAVAILABLE:
             # If the whole source is down, end the run instead of failing every document in turn.
             self.source.check()
-        if code.is_passing and _has_good_rows(job):
+        if code.is_passing and _has_good_rows(job, code):
             return Finished(job, document.read_at, fate=Fate.UNAVAILABLE)
         rows = failed_rows(job.document_id, document, code, document.page_count)
         return Finished(job, document.read_at, document.content_sha256, rows=rows)
@@ -112,8 +123,11 @@ class DocumentSteps:
         )
 
 
-def _has_good_rows(job: Job) -> bool:
+def _has_good_rows(job: Job, fault: ErrorCode) -> bool:
     """Rows of this very version, which a passing fault should not replace."""
-    seen = job.seen
-    is_current = seen is not None and seen.source_etag == job.info.etag
-    return bool(seen and is_current and seen.status != DocumentStatus.FAILED and not seen.has_passing_fault)
+    seen, info = job.seen, job.info
+    if seen is None or seen.status == DocumentStatus.FAILED:
+        return False
+    # In a folder, the chmod that closed a file also changed its etag.
+    looks_the_same = (seen.source_size, seen.source_modified) == (info.size, info.modified)
+    return seen.source_etag == info.etag or (fault is ErrorCode.SOURCE_DENIED and looks_the_same)

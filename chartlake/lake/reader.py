@@ -16,12 +16,15 @@ from chartlake.lake.layout import CHANGES_PER_SHARD, Shard, decode_shard, requir
 from chartlake.settings.storage import StorageSettings
 from chartlake.storage import open_store
 from chartlake.storage.base import Denied, Store
-from chartlake.tables import ROW_TYPES, schema_of
+from chartlake.tables import DOCUMENT_TABLES, ROW_TYPES, schema_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
+ShardFilter = Callable[[str, int], bool]
+
 _OVERLAP_SECONDS = 60
+_CHANGES = {"changes": schema_of("changes")}
 
 
 def open_lake(uri: str | Path, settings: StorageSettings | None = None) -> "Lake":
@@ -51,7 +54,8 @@ class Lake:
 
     def changes(self, since: int = 0) -> "pd.DataFrame":
         """The upserts and deletes whose `sequence` is above `since`, in order."""
-        rows = read_snapshot(self._store, {"changes": schema_of("changes")}, first_shard=since // CHANGES_PER_SHARD)
+        first = since // CHANGES_PER_SHARD
+        rows = _joined(_read_shards(self._store, _CHANGES, lambda table, number: number >= first), _CHANGES)
         frame: pd.DataFrame = rows["changes"].filter(pc.field("sequence") > since).sort_by("sequence").to_pandas()
         return frame
 
@@ -65,8 +69,19 @@ class Lake:
         def narrow(rows: pa.Table) -> pa.Table:
             return rows if wanted is None or "document_id" not in rows.column_names else rows_of(rows, wanted)
 
-        found = read_snapshot(self._store, schemas, narrow)
+        may_hold = self._shards_of(wanted) if wanted is not None else lambda table, number: True
+        found = _joined(_read_shards(self._store, schemas, may_hold, narrow), schemas)
         return {name: rows.select(columns) if columns else rows for name, rows in found.items()}
+
+    def _shards_of(self, document_ids: list[str]) -> ShardFilter:
+        """A document keeps its shard, and a new one goes to the last or a later one."""
+        try:
+            ids = _read_shards(self._store, {"documents": _schema("documents", ["document_id"])}, lambda *_: True)
+        except Denied:
+            return lambda table, number: True
+        numbers = {shard_number(file) for file, rows in ids.items() if rows_of(rows, document_ids).num_rows}
+        last = len(ids) - 1
+        return lambda table, number: table not in DOCUMENT_TABLES or number in numbers or number >= last
 
 
 def _schema(name: str, columns: Sequence[str] | None) -> pa.Schema:
@@ -79,11 +94,11 @@ def _schema(name: str, columns: Sequence[str] | None) -> pa.Schema:
     return pa.schema([column for column in whole if column.name in needed])
 
 
-def read_snapshot(
+def _read_shards(
     store: Store,
     schemas: dict[str, pa.Schema],
+    may_hold: ShardFilter,
     narrow: Callable[[pa.Table], pa.Table] = lambda rows: rows,
-    first_shard: int = 0,
 ) -> dict[str, pa.Table]:
     """Reads until no shard is ahead of the journal, fetching again only the shards that changed."""
     shards: dict[str, Shard] = {}
@@ -91,7 +106,7 @@ def read_snapshot(
 
     def wanted(file: str) -> bool:
         number = shard_number(file)
-        return _table_of(file) in schemas and number is not None and number >= first_shard
+        return _table_of(file) in schemas and number is not None and may_hold(_table_of(file), number)
 
     def fetch(file: str) -> None:
         if stored := store.read(file):
@@ -115,6 +130,10 @@ def read_snapshot(
     for edit in journal.edits if journal else ():
         if wanted(edit.file):
             current[edit.file] = narrow(edit.apply(current.get(edit.file, schemas[_table_of(edit.file)].empty_table())))
+    return current
+
+
+def _joined(current: dict[str, pa.Table], schemas: dict[str, pa.Schema]) -> dict[str, pa.Table]:
     return {
         table: pa.concat_tables([schema.empty_table(), *(current[f] for f in sorted(current) if _table_of(f) == table)])
         for table, schema in schemas.items()

@@ -26,6 +26,8 @@ from chartlake.storage.base import (
 )
 
 _PASSING = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EMFILE, errno.ENFILE}
+# A volume's own folders hold no records, and are closed to ordinary users.
+_SYSTEM_FOLDERS = {"lost+found", "system volume information", "$recycle.bin"}
 
 
 class FolderStore(Store):
@@ -55,7 +57,9 @@ class FolderStore(Store):
         try:
             here = (self.root / folder).stat()
             with os.scandir(self.root / folder) as found:
-                entries = sorted(found, key=lambda entry: entry.name)
+                entries = sorted(
+                    (e for e in found if e.name.lower() not in _SYSTEM_FOLDERS), key=lambda entry: entry.name
+                )
         except OSError as error:
             if parents or error.errno not in (errno.ENOENT, errno.ENOTDIR):
                 faults.append(error)
@@ -158,7 +162,9 @@ def _storage_error(error: OSError) -> StorageError:
     if isinstance(error, FileNotFoundError):
         return Missing()
     if isinstance(error, PermissionError) or error.errno == errno.EROFS:
-        return Denied(f"A file or folder is closed to this user ({cause}). Check its permissions.")
+        return Denied(
+            f"A file or folder is closed to this user ({cause}). Grant access; `find . ! -readable` shows where."
+        )
     if error.errno in _PASSING:
         return Unavailable(f"The disk failed ({cause}). Free space or check the mount, then run the command again.")
     return StorageError(f"A path cannot be used ({cause}). Check that it names a folder.")

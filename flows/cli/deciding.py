@@ -19,6 +19,7 @@ def forget(
     from tasks.discover.lookup import find_document, full_uri
     from tasks.landing import decisions
     from tasks.landing.writer import LakeWriter
+    from tasks.pages.checkpoints import claimed_contents
 
     writer = LakeWriter(lake_store(lake, config))
     writer.catch_up()
@@ -30,7 +31,10 @@ def forget(
         print("The next run may ingest it again.")
         return
     names = Lake(writer.store).arrow(["documents"], columns=["document_id", "source_uri"])["documents"]
-    document_id = forgotten.pop() if forgotten else find_document(names, document)
+    by_uri = writer.keyed_hash(full_uri(document))
+    # A run that was cut short may have left checkpoints of a document that never landed.
+    known = forgotten or ({by_uri} if claimed_contents(writer.store, by_uri) else None)
+    document_id = known.pop() if known else find_document(names, document)
     copies = decisions.forget(writer, document_id)
     print(f"Document {document_id} is erased and will not be ingested again. Its source object is untouched.")
     if copies:

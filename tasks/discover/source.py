@@ -35,7 +35,7 @@ class Source:
             with file_errors():
                 path = Path(self.store.uri_of(self._key))
                 if not path.exists():
-                    raise ChartlakeError(f"The source {self.uri} does not exist. Check the path.")
+                    raise ChartlakeError("The source does not exist. Check its path, and that its volume is mounted.")
                 if not path.is_dir():
                     return
         self.store.check(self._key)

@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from chartlake.lake.journal import rows_of
-from chartlake.records.ledger import RunCounts
+from chartlake.records.ledger import DocumentStatus, RunCounts
 from chartlake.storage.base import Store
 from chartlake.tables import Tables
 from tasks.discover.plan import Job
@@ -56,10 +56,12 @@ def land_batch(landing: Landing, source: Store, batch: Sequence[Finished], gated
         entry = landing.catalog.entry(document_id)
         if landing.catalog.is_forgotten(document_id, finished.content_sha256):
             # Any earlier version goes too: it must not pose as current.
-            erased.append(document_id)
+            erased.append(finished)
             landed.documents[Fate.FORGOTTEN] += 1
         elif _is_superseded(landing, source, finished):
             landed.documents[Fate.SUPERSEDED] += 1
+            if entry is None:
+                erased.append(finished)
         elif row := rows.get(document_id):
             upserts.append(document_id)
             is_same = entry and entry.version == row["version"] and not row["error_code"]
@@ -75,7 +77,8 @@ def land_batch(landing: Landing, source: Store, batch: Sequence[Finished], gated
     if touched:
         _note_new_etags(landing, touched)
     if erased:
-        landing.delete(erased)
+        # The erasure took the claims, and this run may have written checkpoints since.
+        landing.delete([each.job.document_id for each in erased], [each.content_sha256 for each in erased])
     return landed
 
 
@@ -99,11 +102,16 @@ def _is_superseded(landing: Landing, source: Store, finished: Finished) -> bool:
     if finished.rows is None:
         return True
     if entry and entry.source_etag == job.info.etag:
-        has_failed = finished.rows["documents"]["error_code"][0].is_valid
-        return entry.read_at > finished.read_at or (has_failed and entry.error_code is None)
+        (row,) = finished.rows["documents"].select(["status", "error_code"]).to_pylist()
+        is_worse = _harm(row["status"], row["error_code"]) > _harm(entry.status, entry.error_code)
+        return entry.read_at > finished.read_at or is_worse
     # Two runs disagree about the object. Their clocks cannot settle that, but the source can.
     current = source.stat(job.info.key)
     return current is None or current.etag != job.info.etag
+
+
+def _harm(status: str, error_code: str | None) -> tuple[bool, bool]:
+    return status == DocumentStatus.FAILED, error_code is not None
 
 
 def _note_new_etags(landing: Landing, jobs: Sequence[Job]) -> None:

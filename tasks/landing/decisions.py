@@ -18,7 +18,8 @@ def forget(writer: LakeWriter, document_id: str) -> int:
 
     def plan(landing: Landing) -> int:
         entry = landing.catalog.entry(document_id)
-        content = entry.content_sha256 if entry else None
+        # All empty files have one content, which says nothing about the document.
+        content = entry.content_sha256 if entry and entry.source_size else None
         landing.delete([document_id])
         if document_id not in landing.catalog.forgotten_ids:
             landing.mark_forgotten(document_id, [content])

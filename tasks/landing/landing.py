@@ -72,7 +72,7 @@ class Landing:
         for number, ids in self._by_shard(documents["document_id"].to_pylist()).items():
             self._edit("documents", number, "document_id", ids, rows_of(documents, ids))
 
-    def delete(self, document_ids: Sequence[str]) -> None:
+    def delete(self, document_ids: Sequence[str], other_contents: Sequence[str | None] = ()) -> None:
         """Removes the documents' rows, and the checkpoints of all their versions that no other document uses."""
         landed = [document for document in document_ids if document in self.catalog]
         for folder in _FOLDERS:
@@ -85,6 +85,7 @@ class Landing:
         contents.update(
             entry.content_sha256 for entry in map(self.catalog.entry, landed) if entry and entry.content_sha256
         )
+        contents.update(filter(None, other_contents))
         unshared = contents - self.catalog.contents_in_use(contents, but_by=set(document_ids))
         self._purges += [f"{layout.CHECKPOINTS}/{content}" for content in sorted(unshared)]
         self._purges += [f"{layout.CLAIMS}/{document}" for document in document_ids]

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from chartlake.lake import layout
 from chartlake.settings.running import RetentionSettings
 from chartlake.storage.base import Store
-from tasks.landing.writer import LakeWriter
+from tasks.landing.writer import RUN_ID, LakeWriter
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +23,9 @@ class Removed:
 def apply_retention(writer: LakeWriter, settings: RetentionSettings, now: datetime | None = None) -> Removed:
     now = now or datetime.now(UTC)
     report_limit = now - timedelta(days=settings.report_days)
-    reports = [info.key for info in writer.store.walk(layout.REPORTS) if info.modified < report_limit]
+    # The site may keep files of its own in a folder of this name.
+    ours = (info for info in writer.store.walk(layout.REPORTS) if RUN_ID.fullmatch(info.key.split("/")[1]))
+    reports = [info.key for info in ours if info.modified < report_limit]
     writer.store.delete(reports)
     return Removed(_remove_checkpoints(writer, now, timedelta(days=settings.rollback_days)), len(reports))
 

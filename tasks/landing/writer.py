@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import os
 import random
+import re
 import secrets
 import time
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from tasks.landing.landing import Landing
 T = TypeVar("T")
 
 _TURNS = 200
+RUN_ID = re.compile(r"\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{6}")
 
 
 def new_run_id() -> str:

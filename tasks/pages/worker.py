@@ -1,5 +1,6 @@
 """One worker process, seen from the flow: started on demand, killed at its time limit, replaced as it ages."""
 
+import logging
 import signal
 import socket
 import subprocess
@@ -13,6 +14,8 @@ from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, Stopped
 from chartlake.processes import start_child, stop_child
 from chartlake.settings import Settings
 from tasks.pages.worker_main import LOADED, LOADING
+
+logger = logging.getLogger(__name__)
 
 PROGRAM = "tasks.pages.worker_main"
 _LOADING_SECONDS = 1800
@@ -68,6 +71,11 @@ class Worker:
                 self._channel.send(message)
             while not self._closed and self._channel.poll(_LOADING_SECONDS if self._is_loading else seconds):
                 answer = self._channel.recv()
+                if isinstance(answer, RuntimeError):
+                    # The engine may be left in a state that fails every later page.
+                    logger.error("A worker met a fault and is replaced: %s", answer)
+                    self.stop()
+                    raise DocumentError(ErrorCode.PAGE_CRASHED)
                 if isinstance(answer, Exception):
                     raise answer
                 if answer not in (LOADING, LOADED):

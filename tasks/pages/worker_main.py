@@ -7,7 +7,7 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING
 
-from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, describe_fault
+from chartlake.errors import ChartlakeError, DocumentError, describe_fault
 from chartlake.processes import adopt_channel
 from chartlake.settings.reading import ReadingSettings
 from models.registry import load_engine
@@ -32,8 +32,8 @@ def serve() -> None:
             answer = actions[action](*arguments)
         except (DocumentError, ChartlakeError) as error:
             answer = error
-        except Exception:
-            answer = DocumentError(ErrorCode.PAGE_CRASHED)
+        except Exception as error:
+            answer = RuntimeError(describe_fault(error))
         channel.send(answer)
 
 

@@ -69,7 +69,8 @@ def test_a_page_that_hangs_or_crashes_fails_alone(source, lake, ingest, worker_l
     pages = read(lake, "pages").sort_values("page_number")
     assert list(pages.error_code.fillna("")) == ["", "page_timeout", "page_crashed", "", "page_crashed"]
     assert list(pages.status == "failed") == list(pages.needs_review)
-    assert sum("crash" in text for _, _, text in worker_log()) == 2
+    for fault in ("crash", "raise"):
+        assert len({process for process, _, text in worker_log() if fault in text}) == 2
     assert (by_name(lake), summary.exit_code) == ({"a.pdf": "partial"}, ExitCode.DOCUMENTS_NEED_ATTENTION)
 
     monkeypatch.setattr(worker, "PROGRAM", "tasks.pages.worker_main")
@@ -85,6 +86,18 @@ def test_a_page_whose_worker_was_killed_is_tried_by_the_next_run(source, lake, i
     monkeypatch.setattr(worker, "PROGRAM", "tasks.pages.worker_main")
     assert ingest(source, lake).run.pages_read == 1
     assert by_name(lake) == {"a.pdf": "landed"}
+
+
+def test_a_page_that_kills_workers_run_after_run_is_recorded_for_good(source, lake, ingest, worker_log, tmp_path):
+    put(source, "a.pdf", record("fine", "killed"))
+    ingest(source, lake)
+    source.rename(tmp_path / "away")
+    source.mkdir()
+    assert ingest(source, lake, selection=Selection(backfill=True)).run.documents_unavailable == 1
+    assert by_name(lake) == {"a.pdf": "partial"}
+    (tmp_path / "away").replace(source)
+    assert ingest(source, lake).error_codes == {"page_crashed": 1}
+    assert ingest(source, lake).run.documents_unchanged == 1
 
 
 def test_an_engine_gets_batches_across_documents_and_a_crash_spares_the_neighbours(
@@ -115,6 +128,11 @@ def test_a_denied_object_is_tried_by_the_next_run(source, lake, ingest, monkeypa
         patch.setattr(FolderStore, "download", deny)
         assert ingest(source, lake).error_codes == {"source_denied": 1}
     assert ingest(source, lake).run.documents_landed == 1
+
+    (source / "a.pdf").chmod(0)
+    monkeypatch.setattr(FolderStore, "download", deny)
+    assert ingest(source, lake).run.documents_unavailable == 1
+    assert by_name(lake) == {"a.pdf": "landed"}
 
 
 def test_a_full_disk_is_waited_out_or_stops_the_run_without_loss(source, lake, ingest, monkeypatch):

@@ -118,6 +118,14 @@ def test_a_forgotten_document_stays_out_even_under_a_new_name(place, ingest):
     assert ingest(source, lake).run.documents_landed == 2
 
 
+def test_forgetting_an_empty_file_does_not_hide_other_empty_files(source, lake, ingest):
+    put(source, "a.pdf", b"")
+    ingest(source, lake)
+    forget(LakeWriter(open_store(lake)), by_name(lake, "document_id")["a.pdf"])
+    put(source, "b.pdf", b"")
+    assert ingest(source, lake).error_codes == {"empty_file": 1}
+
+
 def test_sources_do_not_delete_each_others_documents(place, ingest):
     root, lake = place(), place()
     for name in ("ward/a.pdf", "ward/b.pdf", "ward2/c.pdf"):

@@ -11,6 +11,7 @@ from flows.batches import Batches
 from tasks.discover.selection import Selection
 from tasks.landing.decisions import forget
 from tasks.landing.writer import LakeWriter
+from tasks.pages.fan_out import FanOut
 from tests.support.killing import start_run
 from tests.support.lakes import (
     assert_changes_lead_to_documents,
@@ -89,6 +90,28 @@ def test_forgetting_wins_over_a_run_that_is_reading_the_document(source, lake, i
     before_landing(lambda: forget(LakeWriter(open_store(lake)), by_name(lake, "document_id")["a.pdf"]))
     assert ingest(source, lake).run.documents_forgotten == 1
     assert (by_name(lake), checkpoints(lake)) == ({}, {})
+
+
+def test_forgetting_also_erases_pages_that_a_run_reads_afterwards(source, lake, ingest, monkeypatch):
+    put(source, "a.pdf", record("old"))
+    ingest(source, lake)
+    put(source, "a.pdf", record("new"))
+    readings = FanOut.readings
+
+    def forget_then_read(*arguments):
+        forget(LakeWriter(open_store(lake)), by_name(lake, "document_id")["a.pdf"])
+        return readings(*arguments)
+
+    monkeypatch.setattr(FanOut, "readings", forget_then_read)
+    assert ingest(source, lake).run.pages_read == 1
+    assert (by_name(lake), checkpoints(lake)) == ({}, {})
+
+
+def test_a_failure_does_not_replace_what_another_run_made_of_the_same_version(source, lake, ingest, before_landing):
+    put(source, "a.pdf", record("one", "two"))
+    before_landing(lambda: ingest(source, lake))
+    assert ingest(source, lake, max_pages=1).run.documents_superseded == 1
+    assert by_name(lake) == {"a.pdf": "landed"}
 
 
 def test_a_document_that_returns_during_the_run_is_not_deleted(source, lake, ingest, before_landing):
