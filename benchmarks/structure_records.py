@@ -27,10 +27,9 @@ def is_same_heading(truth: str, found: str) -> bool:
     return is_similar(truth.rstrip(":："), found.rstrip(":："))
 
 
-def is_joined(table: TableLabel, found: Sequence[Block]) -> bool:
-    """One block runs over the same pages, with no row more or less."""
-    pages = table.page_number, table.page_end
-    return any((b.page_number, b.page_end) == pages and len(rows_of(b)) == len(table.rows) for b in found)
+def joined(table: TableLabel, found: Sequence[Block]) -> list[Block]:
+    """The block that runs over the same pages, if there is one."""
+    return [block for block in found if (block.page_number, block.page_end) == (table.page_number, table.page_end)]
 
 
 def scores(labels: Labels, structure: Structure) -> Iterator[tuple[str, Share]]:
@@ -51,7 +50,9 @@ def scores(labels: Labels, structure: Structure) -> Iterator[tuple[str, Share]]:
     true_rows = [row for table in labels.tables for row in table.rows]
     yield "Table rows right", table_rows_right(true_rows, (row for block in tables for row in rows_of(block)))
     broken = [table for table in labels.tables if table.page_end > table.page_number]
-    yield "Tables over a page break joined", Share(sum(is_joined(table, tables) for table in broken), len(broken))
+    yield "Tables over a page break joined", Share(sum(bool(joined(table, tables)) for table in broken), len(broken))
+    exact = sum(any(len(rows_of(block)) == len(table.rows) for block in joined(table, tables)) for table in broken)
+    yield "and with no row more or less", Share(exact, len(broken))
 
 
 def agreement(digital: Structure, scanned: Structure) -> Share:

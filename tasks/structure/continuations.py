@@ -1,5 +1,8 @@
 """Joins paragraphs over column and page breaks, and tables over page breaks."""
 
+import re
+from collections import defaultdict
+
 from chartlake.records.structure import BlockKind, Cell, Span
 from tasks.structure.drafts import Draft
 from tasks.structure.fragments import enclosing
@@ -25,6 +28,7 @@ _LONGEST_PARAGRAPH = 20_000
 def join_continuations(drafts: list[Draft]) -> list[Draft]:
     """A joined block keeps the place of its first part, so that page's footer comes after all of it."""
     body = [draft for draft in drafts if not _is_aside(draft)]
+    strangers = _pages_of_another_patient(drafts)
     replaced: dict[Draft, list[Draft]] = {}
     index = 0
     while index < len(body):
@@ -35,6 +39,8 @@ def join_continuations(drafts: list[Draft]) -> list[Draft]:
             index += 1
         table = OpenTable(opener.cells) if len(opener.cells) > 1 else None
         while table and (parts := _next_part_of_table(body[index - 1 : index + _MOST_LONE_ROWS + 1], table)):
+            if parts[-1].page_number in strangers:
+                break
             repeated = table.take(parts[-1].cells, [_lone_cell(part) for part in parts[:-1]])
             if repeated is None:
                 break
@@ -43,6 +49,20 @@ def join_continuations(drafts: list[Draft]) -> list[Draft]:
             replaced[parts[-1]] = [_repeated_header(repeated, parts[-1].page_number)] if repeated else []
             index += len(parts)
     return [kept for draft in drafts for kept in replaced.get(draft, [draft])]
+
+
+def _pages_of_another_patient(drafts: list[Draft]) -> set[int]:
+    """Pages whose banner has a long number that the page before does not have."""
+    texts: dict[int, list[str]] = defaultdict(list)
+    for draft in drafts:
+        texts[draft.page_number].append(draft.text)
+    return {
+        draft.page_number
+        for draft in drafts
+        if draft.kind == BlockKind.HEADER and not draft.running
+        for number in re.findall(r"\d{5,}", draft.text)
+        if not any(number in text for text in texts[draft.page_number - 1])
+    }
 
 
 def _is_open(draft: Draft) -> bool:

@@ -20,12 +20,15 @@ class _Style:
     marking: str
     size: float
     engine_level: int | None
+    starts_count: bool
 
     def compare(self, other: "_Style") -> int | None:
         """Negative if it ranks above the other, 0 if level with it, positive if below; None if they do not tell."""
-        if self.marking in NUMBERING_RANKS and other.marking in NUMBERING_RANKS:
-            return NUMBERING_RANKS[self.marking] - NUMBERING_RANKS[other.marking]
-        if self.marking == other.marking == _BRACKETED:
+        if all(style.marking in NUMBERING_RANKS and style.marking != "•" for style in (self, other)):
+            rank = NUMBERING_RANKS[self.marking] - NUMBERING_RANKS[other.marking]
+            # A count that starts under another heading is part of it, whatever convention says.
+            return abs(rank) if self.starts_count and self.size <= other.size else rank
+        if self.marking == other.marking != _PLAIN:
             return 0
         if self.size and other.size and self.size != other.size:
             return -1 if self.size > other.size else 1
@@ -54,8 +57,10 @@ def _nest(headings: Sequence[Draft]) -> None:
     open_styles: list[_Style] = []
     for heading in headings:
         numbering = heading_numbering(heading.text)
-        marking = numbering.style if numbering else _BRACKETED if heading.text.startswith("【") else _PLAIN
-        style = _Style(marking, sizes[round(heading.size, _DIGITS)], heading.level)
+        marking = numbering.style if numbering else _BRACKETED if heading.text[0] in "【[［〔" else _PLAIN
+        style = _Style(
+            marking, sizes[round(heading.size, _DIGITS)], heading.level, bool(numbering and numbering.is_first)
+        )
         ranks = [style.compare(other) for other in open_styles]
         depth = ranks.index(0) if 0 in ranks else _depth_of_new(ranks)
         open_styles[depth:] = [style]

@@ -16,6 +16,7 @@ from tasks.structure.wording import (
     PAGE_NUMBER,
     is_caption,
     is_continuation_note,
+    is_filled_field,
     is_page_number,
     is_title,
     is_value,
@@ -123,7 +124,9 @@ def _set_apart(page: PageRows, rows: list[Row], neighbours: Sequence[PageRows], 
             is_apart = gap > max(0.25 * sheet.em, 1.3 * usual_gap) or is_ruled_off
         else:
             is_apart = gap > max(sheet.em, 1.6 * usual_gap) or (is_ruled_off and is_small)
-            is_apart = is_apart and (is_small or not neighbours)
+            is_apart = is_apart and (
+                is_small or not neighbours or ((is_filled_field(row.text) or row.is_form) and not from_foot)
+            )
         if is_apart:
             count = index + 1
     return count

@@ -113,7 +113,7 @@ def _role(draft: Draft, before: Draft | None, after: Draft | None, usual: BodyTy
     if not numbering:
         is_label = is_short and text[-1] in ":：" and text.isupper()
         return BlockKind.HEADING if stands_out or is_label else BlockKind.PARAGRAPH
-    if not is_short or numbering.style == "•":
+    if not is_short or (numbering.style == "•" and not stands_out):
         return BlockKind.LIST_ITEM
     previous = before if before and before.kind == BlockKind.LIST_ITEM else None
     for other, step in ((previous, -1), (after, 1)):

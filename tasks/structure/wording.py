@@ -8,17 +8,18 @@ from importlib.resources import files
 
 CJK = "\u2e80-\u303f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"
 TICK_BOXES = "☐☑☒□✓✔√"
+_HEADING_BULLETS = "■◆●▶►"
 _NUMERAL = "[一二三四五六七八九十百零〇]{1,4}"
 _MEASURE = r"[型级期度小天日周月年岁个次片粒克毫倍万亿米元]|[A-Z]{1,2}\b(?! [a-z])"
 
-# Outermost first: the order in which these styles nest by convention.
+# Outermost first: the order in which these styles nest by convention. OCR reads 一 as a dash and I as l.
 _NUMBERINGS = {
     "part": rf"第\s*(?:{_NUMERAL}|\d+)\s*(?:部分|[篇编])|(?i:part) [\dIVX]+\b[.:]?",
     "chapter": rf"第\s*(?:{_NUMERAL}|\d+)\s*章|(?i:chapter) [\dIVX]+\b[.:]?",
     "section": rf"第\s*(?:{_NUMERAL}|\d+)\s*节|(?i:section) \d+\b[.:]?(?!\d)",
-    "一、": rf"{_NUMERAL}\s*[、.．](?!{_NUMERAL}[级期度、])",
-    "I.": r"(?:I{1,3}|IV|VI{0,3}|IX|X)\.\s+(?=[A-Z])",
-    "(一)": rf"[(（]\s*{_NUMERAL}\s*[)）]、?",
+    "一、": rf"{_NUMERAL}\s*[、.．](?!{_NUMERAL}[级期度、])|[-—]、",
+    "I.": r"(?:[Il]{1,3}|[Il][VX]|[VX][Il]{0,3})\.\s*(?=[A-Z][A-Za-z]{2})",
+    "(一)": rf"[(（]\s*{_NUMERAL}\s*[)）]、?|[(（][-—][)）]\s*(?=[\u4e00-\u9fff]{{2}})",
     "A.": r"[A-H]\.\s+(?![a-z])",
     "1.": r"\d{1,2}\s?(?:、|[.．](?!\d)|[.．](?=\d+\s?(?:型|小时)))",
     "1.1": rf"[1-9]\d?\.\d{{1,2}}\.?\s*(?!{_MEASURE})(?=[A-Z\u4e00-\u9fff])",
@@ -40,6 +41,7 @@ _SECTION_ENDING = re.compile(
     r"(?![无有未予行患经]|完善|否认|复查)[\u4e00-\u9fff]{1,4}"
     r"(?:史|情况|经过|医嘱|意见|计划|所见|小结|建议|指导|评估)"
 )
+_SQUARE_BRACKETED = re.compile(r"[\[【［〔]([^\]】］〕]{2,40})[\]】］〕]\s*[:：]?")
 _BEFORE_COLON = re.compile(r"([^:：]{2,50})[:：]")
 _SENTENCE_END = re.compile(r"[。！？.!?:：；;][\"”’）)]?$")
 _VALUE = re.compile(
@@ -50,7 +52,7 @@ _CAPTION = re.compile(
     r"|(?:Fig(?:ure|\.)?|Table|FIGURE|TABLE)\s*\d+(?! [a-z]|\d|[,)]))"
 )
 _CONTINUED = re.compile(
-    r"[(（]?(?:续上?表.{0,8}|[接续][上下]?页|转下页|(?i:continued|cont'?d\.?)(?: (?:on|from) [a-z ]{0,18}page)?)[)）]?"
+    r"[(（]?(?:续上?表.{0,8}|[接续][上下]?页|转下页|(?i:continued|cont'?d\.?)(?: overleaf| (?:on|from) [a-z ]{0,18}page(?: \d+)?)?)[)）]?"
     r"|.{0,40}[(（](?:续|(?i:continued|cont'?d\.?))[)）]"
 )
 PAGE_NUMBER = re.compile(
@@ -68,6 +70,7 @@ class Numbering:
     end: int
     count: int | None
     """Its number, if that is in digits."""
+    is_first: bool
 
 
 def numbering_of(text: str) -> Numbering | None:
@@ -75,13 +78,16 @@ def numbering_of(text: str) -> Numbering | None:
     if not match:
         return None
     digits = re.findall("[0-9]+", match[0])
-    return Numbering(list(_NUMBERINGS)[(match.lastindex or 1) - 1], match.end(), int(digits[-1]) if digits else None)
+    is_first = match[0].strip("（()）.．、 ") in ("1", "一", "-", "—", "A", "a", "I", "l", "①")
+    return Numbering(
+        list(_NUMBERINGS)[(match.lastindex or 1) - 1], match.end(), int(digits[-1]) if digits else None, is_first
+    )
 
 
 def heading_numbering(text: str) -> Numbering | None:
     """A heading may also have a number with no mark after it, which in other text is a quantity."""
     alone = _NUMBER_ALONE.match(text)
-    return numbering_of(text) or (Numbering("1.", alone.end(), int(alone[0])) if alone else None)
+    return numbering_of(text) or (Numbering("1.", alone.end(), int(alone[0]), int(alone[0]) == 1) if alone else None)
 
 
 def is_section_name(text: str) -> bool:
@@ -115,9 +121,11 @@ def section_opening(text: str) -> int:
     numbering = heading_numbering(text)
     start = numbering.end if numbering else 0
     if numbering and numbering.style == "•":
-        return 0
+        return len(text) if text[0] in _HEADING_BULLETS and is_section_name(text[start:]) else 0
     if bracketed := _BRACKETED.match(text, start):
         return bracketed.end()
+    if (square := _SQUARE_BRACKETED.match(text, start)) and is_section_name(square[1]):
+        return square.end()
     if is_section_name(text[start:]):
         return len(text)
     label = _BEFORE_COLON.match(text, start)

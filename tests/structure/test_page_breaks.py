@@ -79,6 +79,13 @@ def test_a_new_table_is_not_joined(second):
     assert len(tables(two_pages(t.table([HEADER, *results("ABCD")], XS, 700), second))) == 2
 
 
+@pytest.mark.parametrize(("number", "count"), [("123456", 1), ("123457", 2)])
+def test_a_banner_that_starts_on_the_second_page_decides_by_its_number(number, count):
+    first = [t.line("MRN: 123456", 50, 200), *t.table([HEADER, *results("ABCD")], XS, 700)]
+    second = [*t.table([["Name: A Sample", f"MRN: {number}"]], [50, 300], 30), *t.table(results("EFG"), XS, 80)]
+    assert len(tables(t.blocks_of(first, second))) == count
+
+
 def test_nothing_is_joined_over_a_page_that_failed():
     first, third = t.table([HEADER, *results("ABCD")], XS, 700), t.table(results("EFG"), XS, 80)
     assert len(tables(t.blocks_of(first, [], third))) == 2
