@@ -288,3 +288,8 @@ def test_an_unsure_character_of_a_name_is_mended_but_never_a_digit():
     text = "项目          结果    单位\n碱性磷酸梅    93      U/L\n糖类抗原126   12      U/mL"
     results = extract(page(text, scanned=True, faint="梅|6")).lab_results
     assert columns(results, "name", "raw_name") == [("碱性磷酸酶", "碱性磷酸梅"), ("糖类抗原126", "糖类抗原126")]
+
+
+def test_an_l_after_the_value_is_a_flag_and_not_litres():
+    content = extract("Test          Result    Unit    Reference\nHemoglobin    11.2 L    g/dL    12.0-16.0")
+    assert columns(content.lab_results, *PRINTED) == [("Hemoglobin", "11.2", "g/dL", "12.0-16.0", "low")]

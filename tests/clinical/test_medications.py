@@ -278,3 +278,13 @@ def test_an_unknown_heading_can_still_say_that_drugs_were_stopped():
 def test_the_strength_times_the_count_must_be_plausible():
     (row,) = extract("Rp:\n地高辛片 0.25mg×30片 每次8片 口服 qd").medications
     assert row.reasons == ["the dose is not plausible for this drug"]
+
+
+def test_herbs_do_not_take_the_directions_of_another_order():
+    herbs = "黄芪 30g  当归 10g  白术 12g"
+    content = extract(f"Rp\n缬沙坦 80mg 口服 一日2次\n{herbs}\n华法林钠片 每晚1又1/4片 口服")
+    assert columns(content.medications, "dose", "route", "frequency", status=None) == [
+        ("80mg", "口服", "一日2次"),
+        *((dose, None, None) for dose in ("30g", "10g", "12g")),
+        ("1又1/4片", "口服", "每晚"),
+    ]

@@ -27,7 +27,7 @@ IS_UNIT = re.compile(rf"[(\[]?(?P<unit>{UNIT})[)\]]?\.?")
 IS_FLAG = re.compile(rf"{FLAG}(?: ?{FLAG})?")
 IS_VALUE = re.compile(
     rf"[:=]?\s*(?P<before>{FLAG}(?=\s*[\d<>])|[*↑↓])?\s*(?P<value>{VALUE})"
-    rf"(?:\s*(?P<flag>{FLAG}(?: ?{FLAG})?))??(?:\s*(?P<unit>{UNIT})\.?)?(?:\s*(?P<after>{FLAG}))?"
+    rf"(?:\s*(?P<flag>{FLAG}(?: ?{FLAG})?))??(?:\s*(?!L\b(?!/))(?P<unit>{UNIT})\.?)?(?:\s*(?P<after>{FLAG}))?"
 )
 HAS_BOUND = re.compile(rf"{RANGE}|{_COMPARATOR}\s?-?{_DIGITS}")
 IS_REFERENCE = re.compile(rf"(?:{FLAG}\s*)?[(\[]?\s*(?:{RANGE}|{_COMPARATOR}\s?{_DIGITS})\s*[)\]]?\s*(?:{UNIT})?[)\]]?")

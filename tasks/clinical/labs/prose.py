@@ -16,7 +16,7 @@ from tasks.clinical.vocabulary import Concept, Topic, Vocabulary, pattern_of
 
 _RESULT = (
     rf"(?P<value>[1-4]\+|{RANGE}(?= ?个?/[HhLl][Pp])|{NUMBER}|{QUALITATIVE})"
-    rf"(?![\d.]\d)\s*(?P<flag>{FLAG})??\s*(?P<unit>{UNIT})?"
+    rf"(?![\d.]\d)\s*(?P<flag>{FLAG})??\s*(?P<unit>(?!L\b(?!/)){UNIT})?"
     rf"\s*(?P<after>{FLAG})?(?:[\s,]*[(\[]?\s*"
     r"(?:(?:参考|正常)(?:值|范围|区间)?|(?i:ref(?:erence)?\.?|normal)(?i: range)?)?\s*:?\s*"
     rf"(?P<reference>{HAS_BOUND.pattern})\s*(?P<reference_unit>{UNIT})?[)\]]?\s*(?P<last>{FLAG})?)?"

@@ -28,6 +28,7 @@ _MARKERS = re.compile(
 )
 _FREE_WORDS = re.compile(r"(?:[^\x01-\x03\n\t;。,、:+()]|\([^()\x01\n\t]{1,24}\))+")
 _HERB = re.compile(rf"[{HAN}]{{2,6}}(?<![片囊液粒丸])(?:\(.{{1,4}}\))?")
+_GRAMS = re.compile(r"[\s:]*[\d.]+ ?[g克]")
 _CLAUSE_START = re.compile(r"[\n;。,、\x03]|\. (?=[A-Z])")
 _CONTINUATION = re.compile(r"\n[ \t(]*(?:[\x01\x02×*#a-z]|x ?\d)")
 _LISTS = (Topic.MEDICATIONS, Topic.DIRECTIONS, Topic.PLAN)
@@ -53,12 +54,17 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_prescription: 
     mask = mask_of(text.text, vocabulary)
     names = list(_names(text.text, mask, vocabulary, is_listed=is_listed, is_form=section.topic is not Topic.NOTES))
     is_herbal = sum(bool(hit.entry.is_herb) for hit in vocabulary.drugs.find(text.text)) >= 3
+    herbs = {
+        name
+        for name in names
+        if is_herbal and _HERB.fullmatch(text.text, name.start, name.end) and _GRAMS.match(text.text, name.end)
+    }
     starts = [_order_start(mask, name, names[index - 1].end if index else 0) for index, name in enumerate(names)]
     for name, start, limit in zip(names, starts, [*starts[1:], len(text)], strict=False):
         end = _order_end(mask, name.end, limit)
         lead = text[start : name.start] if _DIRECTION in mask[start : name.start] else Text()
         directions = Text.join([text[name.end : end], lead], "\t")
-        is_herb = is_herbal and _HERB.fullmatch(text.text, name.start, name.end) is not None
+        is_herb = name in herbs
         stop = _stop_before(text.text, name.start)
         if stop is True or STOP_AFTER.search(directions.text):
             continue
@@ -88,9 +94,11 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_prescription: 
         if not name.is_known and not name.opens_item and not is_herbal and not _FORM.search(row.name):
             finding.doubts.append("it is not clear where the drug's name begins")
         if is_herb and not is_directed:
-            # How a decoction is taken is printed once, for all of its herbs.
+            # How a decoction is taken is printed once, after all of its herbs.
+            after = next((other.start for other in names if other.start > name.start and other not in herbs), len(text))
+            shared = text[name.end : after]
             route, frequency = (
-                next((text.group(m).printed for m in p.finditer(text.text)), None) for p in (ROUTE, FREQUENCY)
+                next((shared.group(m).printed for m in p.finditer(shared.text)), None) for p in (ROUTE, FREQUENCY)
             )
             row.route, row.frequency, row.times_per_day = route, frequency, times_per_day(frequency or "")
         row.heading = section.heading
