@@ -88,8 +88,8 @@ def _carries_on(before: Draft, after: Draft) -> bool:
     if not (on_next_page or in_next_column) or (before.size and not 0.8 < after.size / before.size < 1.25):
         return False
     if ends_sentence(before.text):
-        # Only a text that indents its paragraphs shows that a new sentence is not a new paragraph.
-        return before.fills_last_line and before.indented and not after.indented and not starts_with_label(after.text)
+        is_wrapped = before.fills_last_line and len(before.spans) > 1 and before.kind == BlockKind.PARAGRAPH
+        return is_wrapped and not after.indented and not starts_with_label(after.text)
     if starts_in_lower_case(after.text) or before.text[-1] in ",，、":
         return True
     if before.from_engine:

@@ -24,6 +24,7 @@ from tasks.structure.wording import (
     starts_with_label,
 )
 
+_A_LITTLE_LARGER = 1.1
 _LARGER = 1.15
 _MUCH_LARGER = 1.3
 _HEADLINE = 1.6
@@ -56,7 +57,8 @@ class BodyType:
     def stands_out(self, draft: Draft) -> bool:
         scale = self.scale_of(draft)
         # Weight is relative to size, so type that is a little larger and a little bolder counts too.
-        return scale > _LARGER or (draft.weight * max(scale, 1) > _BOLDER * self.weight > 0 and scale > 0.9)
+        stroke = draft.weight * max(scale, 1) / self.weight if self.weight else 0.0
+        return scale > _LARGER or (stroke > _BOLDER and scale > 0.9) or (stroke > _LARGER and scale > _A_LITTLE_LARGER)
 
 
 def with_roles(pages: Sequence[list[Draft]]) -> list[Draft]:

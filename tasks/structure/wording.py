@@ -52,7 +52,8 @@ _CAPTION = re.compile(
     r"|(?:Fig(?:ure|\.)?|Table|FIGURE|TABLE)\s*\d+(?! [a-z]|\d|[,)]))"
 )
 _CONTINUED = re.compile(
-    r"[(（]?(?:续上?表.{0,8}|[接续][上下]?页|转下页|(?i:continued|cont'?d\.?)(?: overleaf| (?:on|from) [a-z ]{0,18}page(?: \d+)?)?)[)）]?"
+    r"[(（]?(?:续上?表.{0,8}|[接续][上下]?页|转下页"
+    r"|(?i:continued|cont'?d\.?)(?: overleaf| (?:on|from) [a-z ]{0,18}page(?: \d+)?)?)[)）]?"
     r"|.{0,40}[(（](?:续|(?i:continued|cont'?d\.?))[)）]"
 )
 PAGE_NUMBER = re.compile(

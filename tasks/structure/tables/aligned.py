@@ -12,7 +12,7 @@ from tasks.structure.fragments import Area, Fragment, Sheet, bounds
 from tasks.structure.rows import Row, row_of, rows_of
 from tasks.structure.tables.boundaries import boundaries_of
 from tasks.structure.tables.grid import cells_by_row, mark_header, table_of
-from tasks.structure.wording import has_open_bracket, is_cjk, is_value, starts_in_lower_case
+from tasks.structure.wording import has_open_bracket, is_cjk, is_field_name, is_value, starts_in_lower_case
 
 # One printed row: its text, by column.
 Slots = dict[int, Row]
@@ -94,6 +94,9 @@ def _table_rows(rows: Sequence[Row], printed: list[Slots], sheet: Sheet) -> list
             wraps = False
         elif not has_ruled_rows and pitches[index] > 1.2 and min(pitches[index + 1 : index + 2], default=1) < 0.95:
             # The first line of a cell that is centred on the row below.
+            wraps = False
+        elif not has_ruled_rows and 2 * sum(is_field_name(line.text) for line in group[-1].values()) > len(group[-1]):
+            # A form's labels, with their values under them.
             wraps = False
         elif len(shared) >= usual_count:
             wraps = has_ruled_rows and steps[index] < 0.85 * row_step
