@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from chartlake.records.clinical import Diagnosis
 from tasks.clinical.fields import Marks
@@ -9,7 +10,7 @@ from tasks.clinical.finding import Finding, unjudged
 from tasks.clinical.grids import Record, find_grids
 from tasks.clinical.headings import Column
 from tasks.clinical.medications.grammar import AMOUNT, FREQUENCY
-from tasks.clinical.sections import LIST_MARKER, Section
+from tasks.clinical.sections import LIST_MARKER, Section, Stretch
 from tasks.clinical.sheet import Sheet
 from tasks.clinical.text import HAN, HAS_HAN, Text, squash, unwrap
 from tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
@@ -117,44 +118,33 @@ def _is_order(item: str) -> bool:
 
 def _items(section: Section) -> Iterator[tuple[Text, bool]]:
     """Each entry of the list, and whether it is numbered."""
-    entries: list[Text] = []
-    previous = None
-    for stretch in section.stretches:
-        text = stretch.text
-        if previous is None or _NUMBER.match(text.text) or LIST_MARKER.match(text.text):
-            is_continued = False
-        else:
-            is_code_alone = (
-                bool(find_codes(text.text))
-                and _NOTHING.fullmatch(_bare(text[: find_codes(text.text)[0].start]).text)
-                and _NOTHING.fullmatch(_bare(text[find_codes(text.text)[0].end :]).text)
-            )
-            is_open = entries[-1].text.count("(") > entries[-1].text.count(")")
-            has_code = bool(find_codes(entries[-1].text[-24:]))
-            is_continued = (
-                is_open
-                or (bool(is_code_alone) and not has_code)
-                or previous.runs_into(stretch)
-                or (text.text[0].islower() and not has_code)
-            )
-        entries[len(entries) - is_continued :] = [unwrap([entries[-1], text]) if is_continued else text]
-        previous = stretch
     expected = 1
-    for entry in entries:
+    for entry in _unwrapped(section.stretches):
         start, is_numbered = 0, False
         for match in _NUMBER.finditer(entry.text):
             number = int(match[1]) if match[1] else ord(match[0]) - ord("①") + 1
-            is_bracketed = match[0].endswith(")") and entry.text.count("(", start, match.start()) > entry.text.count(
-                ")", start, match.start()
-            )
-            if (
-                match.start() == 0
-                or (number in (expected, expected + 1) and not is_bracketed)
-                or entry.text[match.start() - 1] == "\t"
-            ):
+            before = entry.text[start : match.start()]
+            closes_bracket = match[0].endswith(")") and before.count("(") > before.count(")")
+            if match.start() == 0 or before.endswith("\t") or (number - expected in (0, 1) and not closes_bracket):
                 yield entry[start : match.start()], is_numbered
                 start, is_numbered, expected = match.end(), True, number + 1
         yield entry[start:], is_numbered
+
+
+def _unwrapped(stretches: list[Stretch]) -> list[Text]:
+    entries = [stretches[0].text]
+    for previous, stretch in pairwise(stretches):
+        entry, text = entries[-1].text, stretch.text
+        codes = find_codes(text.text)
+        is_code_alone = bool(codes) and not _bare(text[: codes[0].start]) and not _bare(text[codes[0].end :])
+        is_rest = (is_code_alone or text.text[0].islower()) and not find_codes(entry[-24:])
+        is_open = entry.count("(") > entry.count(")")
+        is_marked = _NUMBER.match(text.text) or LIST_MARKER.match(text.text)
+        if not is_marked and (is_rest or is_open or previous.runs_into(stretch)):
+            entries[-1] = unwrap([entries[-1], text])
+        else:
+            entries.append(text)
+    return entries
 
 
 def _is_code(code: FoundCode, sentence: Text, topic: Topic | None) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tasks.clinical.sheet import Row
+from tasks.clinical.terms import Hit
 from tasks.clinical.text import HAN, HAS_HAN
 from tasks.clinical.vocabulary import Label, Topic, Vocabulary, pattern_of
 
@@ -22,7 +23,7 @@ _HEADINGS_BY_WORD = {
     for topic in (Topic.NOT_ORDERS, Topic.MEDICATIONS, Topic.DIAGNOSES)
 }
 _ADVICE = re.compile(
-    r"(?i)allergic|induced|\bno known|^(?:take|continue|keep|bring|use|avoid|do)\b"
+    r"(?i)allergic|seasonal|\w allergy$|induced|\bno known|^(?:take|continue|keep|bring|use|avoid|do)\b"
     r"|过敏[性反]|药物[性中]|规律|按时|坚持|继续|遵|注意|[避否无未勿对]|过敏$"
 )
 _ID_PREFIX = re.compile(r"[A-Z]-?\d")
@@ -48,43 +49,57 @@ def find_marks(row: Row, vocabulary: Vocabulary) -> list[Mark]:
     text = row.text.text
     marks: list[Mark] = []
     for hit in vocabulary.labels.find(text):
-        label, before = hit.entry, text[: hit.start]
-        if marks and hit.start < marks[-1].end:
-            continue
-        colon = _COLON.match(text, hit.end)
-        numbering = _NUMBERING.search(before)
-        if numbering and numbering.start() and numbering[0].strip().isdigit():
-            numbering = None
-        starts_cell = not before or before[-1] == "\t" or numbering is not None
-        if colon and colon[0][-1] != ":" and not starts_cell:
-            colon = None
-        is_chinese = HAS_HAN.match(text, hit.start) is not None
-        follows_label = bool(marks) and marks[-1].label.topic is None and hit.start - marks[-1].end < 40
-        ends_phrase = not before.rstrip(" ")[-1:].isalpha() or (before[-1] == " " and is_chinese)
-        end = colon.end() if colon else hit.end
-        if not starts_cell and label.id_kind in (None, "other") and _ANOTHERS.search(before):
-            label = Label()
-        if colon:
-            is_label = starts_cell or ends_phrase or follows_label or (not is_chinese and not before[-1].isascii())
-        elif label.topic:
-            rest = _REST_OF_HEADING.match(text, hit.end)
-            runs_on = text[hit.end : hit.end + 1] in (" ", ".") and (is_chinese or text[hit.start] in "R℞")
-            is_label = starts_cell and not label.needs_colon and (rest is not None or runs_on)
-            is_label &= not text[hit.start].islower() and (rest is None or not rest[0].endswith(".") or end < 4)
-            end = rest.end() if rest else end
-        else:
-            is_label = (starts_cell or follows_label or (is_chinese and ends_phrase)) and not text[hit.start].islower()
-            # "Patient" alone is a label over a table's cell, but a mere word in a sentence.
-            is_label &= not label.needs_colon or (starts_cell and text[hit.end : hit.end + 1] == "\t")
-            end = hint.end() if (hint := _HINT.match(text, hit.end)) else end
-        # In "MRN: MRN-0042" the second is part of the value, and "R: 20" is a rate of breathing.
-        is_prefix = not colon and _ID_PREFIX.match(text, hit.end - 1)
-        if is_prefix and (text[hit.end] == "-" or (marks and not text[marks[-1].end : hit.start].strip())):
-            continue
-        if is_label and not (text[hit.start : hit.end] == "R" and (before or re.match(r"\s*\d\d", text[end:]))):
-            start = numbering.start() if numbering and label.topic else hit.start
-            marks.append(Mark(label, start, end, colon is not None, opens_row=not text[:start].strip()))
+        previous = marks[-1] if marks else None
+        if (previous is None or hit.start >= previous.end) and (mark := _as_mark(text, hit, previous)):
+            marks.append(mark)
     return marks if marks and marks[0].opens_row else [*_guessed_heading(text, marks), *marks]
+
+
+def _as_mark(text: str, hit: Hit[Label], previous: Mark | None) -> Mark | None:
+    label, before = hit.entry, text[: hit.start]
+    numbering = _NUMBERING.search(before)
+    if numbering and numbering.start() and numbering[0].strip().isdigit():
+        numbering = None
+    starts_cell = not before or before[-1] == "\t" or numbering is not None
+    if not starts_cell and label.id_kind in (None, "other") and _ANOTHERS.search(before):
+        label = Label()
+    is_chinese = HAS_HAN.match(text, hit.start) is not None
+    follows_label = previous is not None and previous.label.topic is None and hit.start - previous.end < 40
+    ends_phrase = not before.rstrip(" ")[-1:].isalpha() or (before[-1] == " " and is_chinese)
+    colon = _COLON.match(text, hit.end)
+    has_colon = colon is not None and (starts_cell or colon[0][-1] == ":")
+    if colon and has_colon:
+        is_apart = starts_cell or ends_phrase or follows_label or (not is_chinese and not before[-1].isascii())
+        end = colon.end() if is_apart else None
+    elif text[hit.start].islower() or _is_prefix_of_id(text, hit, previous):
+        end = None
+    elif label.topic:
+        end = _end_of_heading(text, hit) if starts_cell and not label.needs_colon else None
+    else:
+        is_apart = starts_cell or follows_label or (is_chinese and ends_phrase)
+        # "Patient" alone is a label over a table's cell, but a mere word in a sentence.
+        is_whole_cell = starts_cell and text[hit.end : hit.end + 1] == "\t"
+        hint = _HINT.match(text, hit.end)
+        end = (hint.end() if hint else hit.end) if is_apart and (is_whole_cell or not label.needs_colon) else None
+    # "R:" opens a prescription, but "R: 20" is a rate of breathing.
+    if end is None or (text[hit.start : hit.end] == "R" and (before or re.match(r"\s*\d\d", text[end:]))):
+        return None
+    start = numbering.start() if numbering and label.topic else hit.start
+    return Mark(label, start, end, has_colon, opens_row=not text[:start].strip())
+
+
+def _is_prefix_of_id(text: str, hit: Hit[Label], previous: Mark | None) -> bool:
+    """In "MRN: MRN-0042" the second is part of the value."""
+    is_value = previous is not None and not text[previous.end : hit.start].strip()
+    return _ID_PREFIX.match(text, hit.end - 1) is not None and (text[hit.end] == "-" or is_value)
+
+
+def _end_of_heading(text: str, hit: Hit[Label]) -> int | None:
+    """Without a colon, a heading must fill its cell. Only Chinese ones and "Rp." may have their text after a space."""
+    if rest := _REST_OF_HEADING.match(text, hit.end):
+        return rest.end() if not rest[0].endswith(".") or hit.end < 4 else None
+    may_run_on = HAS_HAN.match(text, hit.start) or text[hit.start : hit.end].lower() in ("rp", "rx", "℞")
+    return hit.end if may_run_on and text[hit.end] in " ." else None
 
 
 def _guessed_heading(text: str, marks: list[Mark]) -> Iterator[Mark]:

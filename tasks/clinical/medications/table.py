@@ -8,9 +8,10 @@ from chartlake.records.clinical import Medication
 from tasks.clinical.fields import Marks
 from tasks.clinical.finding import Finding
 from tasks.clinical.grids import Record, find_grids
+from tasks.clinical.medications.drug_names import mask_of
 from tasks.clinical.medications.grammar import AMOUNT
 from tasks.clinical.medications.order import read_order
-from tasks.clinical.medications.prose import STOP_AFTER, mask_of
+from tasks.clinical.medications.prose import STOP_AFTER
 from tasks.clinical.sections import LIST_MARKER
 from tasks.clinical.sheet import Sheet
 from tasks.clinical.text import Text
