@@ -5,6 +5,9 @@ from itertools import pairwise
 
 from tasks.structure.fragments import Fragment
 
+# Wider than the space of a typewriter face, which is 0.6 em.
+_WIDE_SPACE = 0.78
+
 
 def cut_at(fragment: Fragment, boundary: float, next_column: float | None) -> list[Fragment]:
     """Cuts at a wide gap near the boundary, or between words where the next column starts. Never within a number."""
@@ -28,14 +31,14 @@ def cut_at(fragment: Fragment, boundary: float, next_column: float | None) -> li
 
 
 def cut_at_wide_spaces(fragment: Fragment) -> list[Fragment]:
-    """For a table's rows, where a space as wide as a character is likely to part two cells."""
+    """For a table's rows, where a wide space is likely to part two cells."""
     line = fragment.line
     if not line.char_starts or line.vertical or " " not in fragment.text:
         return [fragment]
     parts, start = [], fragment.start
     for before, after in _neighbours(fragment):
         gap = (line.char_starts[after] - line.char_ends[before]) * fragment.page_width
-        if after > before + 1 and gap > 0.9 * fragment.height and before > start:
+        if after > before + 1 and gap > _WIDE_SPACE * fragment.height and before > start:
             parts.append(fragment.part(start, before + 1))
             start = after
     return [*parts, fragment.part(start, fragment.end)] if parts else [fragment]

@@ -103,7 +103,12 @@ def _table_rows(rows: Sequence[Row], printed: list[Slots], sheet: Sheet) -> list
         elif pitches[index] < 0.95 or has_ruled_rows or steps[index] < 0.88 * row_step:
             wraps = True
         else:
-            wraps = len(shared) == len(slots) and steps[index] < 1.4 * row_step and _goes_on(above, slots, columns)
+            is_closer = steps[index] < 0.96 * row_step
+            wraps = (
+                len(shared) == len(slots)
+                and steps[index] < 1.4 * row_step
+                and _goes_on(above, slots, columns, is_closer)
+            )
         if wraps:
             group.append(slots)
         else:
@@ -111,8 +116,8 @@ def _table_rows(rows: Sequence[Row], printed: list[Slots], sheet: Sheet) -> list
     return groups
 
 
-def _goes_on(above: Slots, slots: Slots, columns: dict[int, Area]) -> bool:
-    """Whether the words alone show that these lines finish the cells above them."""
+def _goes_on(above: Slots, slots: Slots, columns: dict[int, Area], is_closer: bool) -> bool:
+    """Whether these lines finish the cells above them. `is_closer`: they are set a little closer than rows are."""
 
     def finishes(column: int) -> bool:
         upper, text = above[column], slots[column].text
@@ -125,7 +130,9 @@ def _goes_on(above: Slots, slots: Slots, columns: dict[int, Area]) -> bool:
         is_cut_off = is_cjk(upper.text[-1]) and upper.width > max(widest - upper.height, 4.5 * upper.height)
         if weight_of([slots[column]]) > 1.25 * weight_of([upper]) > 0:
             return False
-        return is_filled and (starts_in_lower_case(text) or min(slots) > min(above) or (is_cut_off and has_no_room))
+        return is_filled and (
+            is_closer or starts_in_lower_case(text) or min(slots) > min(above) or (is_cut_off and has_no_room)
+        )
 
     return all(map(finishes, slots))
 
