@@ -103,7 +103,7 @@ def _table_rows(rows: Sequence[Row], printed: list[Slots], sheet: Sheet) -> list
         elif pitches[index] < 0.95 or has_ruled_rows or steps[index] < 0.88 * row_step:
             wraps = True
         else:
-            is_closer = steps[index] < 0.96 * row_step
+            is_closer = steps[index] < 0.93 * row_step
             wraps = (
                 len(shared) == len(slots)
                 and steps[index] < 1.4 * row_step
