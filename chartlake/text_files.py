@@ -1,10 +1,12 @@
 """Text files as people save them: with a byte order mark, in GBK, or as Windows' "Unicode"."""
 
 import codecs
+import re
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from chartlake.errors import SettingsError
 
@@ -20,6 +22,16 @@ def read_user_text(path: Path) -> str:
     if (text := _decode(data)) is None:
         raise SettingsError(f"Cannot tell the encoding of {path}. Save it as UTF-8.")
     return text
+
+
+def read_user_toml(path: Path) -> dict[str, Any]:
+    text = read_user_text(path)
+    # Web pages and Chinese keyboards put these spaces around keys and values. Within a string they are meant.
+    text = re.sub(r"""("(?:[^"\\\n]|\\.)*"|'[^'\n]*')|[\u00a0\u3000]""", lambda found: found[1] or " ", text)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f'{path} is not valid TOML: {error}. Write lines such as name = "text".') from None
 
 
 def user_lines(stream: BinaryIO) -> Iterator[str]:

@@ -3,7 +3,6 @@
 import difflib
 import logging
 import os
-import tomllib
 import typing
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +12,7 @@ from pydantic import SecretStr, ValidationError
 
 from chartlake.errors import SettingsError
 from chartlake.settings import Settings
-from chartlake.text_files import read_user_text
+from chartlake.text_files import read_user_toml
 
 logger = logging.getLogger(__name__)
 
@@ -45,12 +44,8 @@ def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
 
 
 def _from_file(path: Path) -> Iterator[tuple[str, _Given]]:
-    try:
-        table = tomllib.loads(read_user_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise SettingsError(f'{path} is not valid TOML: {error}. Write lines such as engine = "ppocr".') from None
     seen = set()
-    for key, value in table.items():
+    for key, value in read_user_toml(path).items():
         name = key.strip().lower().replace("-", "_")
         _require_known(name, str(path))
         if name in seen:

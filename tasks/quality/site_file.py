@@ -2,16 +2,14 @@
 
 import difflib
 import re
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationError, field_validator
 
-from chartlake.errors import SettingsError
 from chartlake.records.clinical import DocType
-from chartlake.text_files import read_user_text
+from chartlake.text_files import read_user_toml
 
 _STAY = ("patient_id", "admission_date", "discharge_date")
 _REQUIRED_FIELDS = {doc_type: ("patient_id",) for doc_type in DocType if doc_type is not DocType.OTHER} | {
@@ -65,9 +63,7 @@ class RulesError(Exception):
 
 def read_site_rules(path: Path) -> SiteRules:
     try:
-        return SiteRules.model_validate(tomllib.loads(read_user_text(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise SettingsError(f"The quality rules in {path} are not valid TOML: {error}. Mend that line.") from None
+        return SiteRules.model_validate(read_user_toml(path))
     except ValidationError as error:
         raise RulesError(explain(error, [*SiteRules.model_fields, *Thresholds.model_fields])) from None
 

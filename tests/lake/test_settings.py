@@ -23,12 +23,14 @@ def test_flags_win_over_variables_and_variables_over_the_file(config, monkeypatc
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk", "utf-16"])
 def test_a_file_as_people_save_it(config, tmp_path, encoding):
-    text = '# 设置\r\nICD-Table = "编码.csv"\r\nicd_edition = "WHO"\r\nmax_file_bytes = "1 MiB"\r\n'
+    text = '# 设置\r\nICD-Table = "编码.csv"\r\nicd_edition\u3000= "WHO"\r\nmax_file_bytes = "1 MiB"\r\n'
     settings = load_settings(config(text, encoding))
     assert (settings.icd_table, settings.icd_edition, settings.max_file_bytes) == (tmp_path / "编码.csv", "who", 2**20)
 
 
-@pytest.mark.parametrize(("value", "passwords"), [("1234", ["1234"]), (" a b ", [" a b ", "a b"]), ('["a", "b"]', ["a", "b"])])
+@pytest.mark.parametrize(
+    ("value", "passwords"), [("1234", ["1234"]), (" a b ", [" a b ", "a b"]), ('["a", "b"]', ["a", "b"])]
+)
 def test_passwords_from_a_variable(monkeypatch, value, passwords):
     monkeypatch.setenv("CHARTLAKE_PDF_PASSWORDS", value)
     assert [password.get_secret_value() for password in load_settings().pdf_passwords] == passwords
