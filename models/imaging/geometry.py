@@ -45,7 +45,8 @@ def map_points(points: ArrayLike, matrix: Matrix) -> Points:
 
 def box_around(points: Points) -> Box:
     """The box of points that are fractions, cut to the page."""
-    x0, y0, x1, y1 = np.clip([*points.min(axis=0), *points.max(axis=0)], 0, 1).round(5).tolist()
+    corners = np.concatenate([points.min(axis=0), points.max(axis=0)])
+    x0, y0, x1, y1 = np.minimum(np.maximum(corners, 0), 1).round(5).tolist()
     return x0, y0, x1, y1
 
 

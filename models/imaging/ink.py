@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from models.contract import Image
 
@@ -71,6 +71,13 @@ def rescale(image: Plane, scale: float) -> Plane:
     return image if scale == 1 else resize(image, image.shape[1] * scale, image.shape[0] * scale)
 
 
+def bordered(plane: Plane, over: int, beside: int) -> Plane:
+    """With a border of zeros. On small images, numpy.pad takes many times as long."""
+    result = np.zeros((plane.shape[0] + 2 * over, plane.shape[1] + 2 * beside), plane.dtype)
+    result[over : over + plane.shape[0], beside : beside + plane.shape[1]] = plane
+    return result
+
+
 def morph(plane: Plane, operation: int, width: float, height: float) -> Plane:
     """Applies a rectangle of about this size. Its sides are odd, so that nothing shifts."""
     return cv2.morphologyEx(plane, operation, np.ones((int(height) | 1, int(width) | 1), np.uint8))
@@ -83,17 +90,21 @@ def above(plane: Plane, level: float) -> Plane:
 def darkness_of(grey: Plane, widest_stroke: float) -> Plane:
     """How much darker each pixel is than the paper around it. Shadows and shaded cells count as paper."""
     paper = morph(cv2.blur(grey, (3, 3)), cv2.MORPH_CLOSE, widest_stroke, widest_stroke)
-    return cv2.divide(cv2.subtract(paper, grey), np.maximum(paper, 48), scale=255)
+    return cv2.divide(cv2.subtract(paper, grey), np.maximum(paper, 48, out=paper), scale=255)
 
 
 def level_below(plane: Plane, share: float) -> int:
     """The level that this share of the pixels does not exceed."""
-    counts = cv2.calcHist([plane], [0], None, [256], [0, 256]).ravel().cumsum(dtype=np.float64)
-    return int(np.searchsorted(counts, share * counts[-1]))
+    return levels_below(plane, share)[0]
+
+
+def levels_below(plane: Plane, *shares: float) -> list[int]:
+    counts = cv2.calcHist([plane], [0], None, [256], [0, 256]).ravel().astype(np.float64).cumsum()
+    return [int(counts.searchsorted(share * counts[-1])) for share in shares]
 
 
 def noise_level(darkness: Plane) -> float:
-    low, middle = level_below(darkness, 0.2), level_below(darkness, 0.5)
+    low, middle = levels_below(darkness, 0.2, 0.5)
     return max(_FAINTEST_INK + middle, middle + 5 * (middle - low))
 
 
@@ -113,9 +124,11 @@ def blobs_in(mask: Plane) -> list[Blob]:
     return [Blob(x, y, w, h, cv2.countNonZero(mask[y : y + h, x : x + w])) for x, y, w, h in boxes]
 
 
-def runs_of(flags: ArrayLike) -> list[tuple[int, int]]:
+def runs_of(flags: NDArray[Any]) -> list[tuple[int, int]]:
     """Start and end of each stretch of true values."""
-    edges = np.flatnonzero(np.diff(np.asarray(flags, dtype=bool), prepend=False, append=False)).tolist()
+    padded = np.zeros(len(flags) + 2, bool)
+    padded[1:-1] = flags
+    edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 

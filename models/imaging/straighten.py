@@ -9,6 +9,8 @@ from models.imaging.geometry import Matrix, Points, map_points, scaling, shift
 
 _SLIGHT_SKEW = np.radians(0.12)
 _MOST_POINTS = 6000
+_FAR_APART = 6
+"""Offsets beyond this add nothing to an alignment, and their exponentials are slow."""
 
 
 def straightening(lines: Sequence[Points], angle: float, text_size: float, width: int, height: int) -> Matrix:
@@ -66,9 +68,10 @@ def _squaring(starts: Points, text_size: float) -> Matrix:
 
     def alignment(lean: float, taper: float) -> float:
         mapped = (x - lean * y) / (1 + taper * y)
+        offsets = (mapped.take(first) - mapped.take(second)) / (0.35 * text_size)
         # With a single margin many answers fit; the penalty picks the mildest.
         mildness = 1 - 0.3 * abs(lean) - 0.15 * abs(taper)
-        return mildness * float(np.exp(-(((mapped[first] - mapped[second]) / (0.35 * text_size)) ** 2)).sum())
+        return mildness * float(np.exp(-(offsets[np.abs(offsets) < _FAR_APART] ** 2)).sum())
 
     def best(taper_reach: float) -> tuple[float, float]:
         lean = taper = 0.0

@@ -35,26 +35,20 @@ def read_in_context(
     return results
 
 
-def _top(piece: Piece) -> float:
-    """The page's row where the piece's image begins."""
-    over = (len(piece.image) - len(piece.mask)) / 2
-    return float(piece.track.points(piece.left, piece.top - over)[1])
-
-
 def _neighbour(piece: Piece, candidates: Sequence[Piece]) -> Piece | None:
-    middle = _top(piece) + len(piece.image) / 2
+    middle = piece.image_top + len(piece.image) / 2
     row = [
         other
         for other in candidates
         if other is not piece and other.mask.shape[1] > other.row_height and other.row_height < 2 * piece.row_height
-        if abs(_top(other) + len(other.image) / 2 - middle) < 0.35 * other.row_height
+        if abs(other.image_top + len(other.image) / 2 - middle) < 0.35 * other.row_height
     ]
     return min(row, key=lambda other: (other.left > piece.left, abs(other.left - piece.left)), default=None)
 
 
 def _side_by_side(neighbour: Piece, piece: Piece) -> Plane:
     parts = neighbour.image[:, -round(_LENT_HEIGHTS * neighbour.row_height) :], piece.image
-    tops = round(_top(neighbour)), round(_top(piece))
+    tops = round(neighbour.image_top), round(piece.image_top)
     first, last = min(tops), max(top + len(part) for top, part in zip(tops, parts, strict=True))
     return np.hstack(
         [

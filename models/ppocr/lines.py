@@ -11,7 +11,7 @@ import numpy as np
 
 from chartlake.records.page import Line
 from models.imaging.geometry import box_around
-from models.imaging.ink import runs_of
+from models.imaging.ink import bordered, runs_of
 from models.imaging.shapes import SHAPE_CONFIDENCE, is_ticked_by_hand, read_shape
 from models.imaging.typography import ASCENT, DESCENT, is_wide, reach_of, stroke_width
 from models.ppocr.pieces import Piece
@@ -61,7 +61,7 @@ def to_line(piece: Piece, glyphs: list[Glyph], text_size: float, width: int, hei
     vertical = bool(abs(np.sin(piece.track.angle)) > 0.8)
     positions = np.clip(ends[..., int(vertical)] / (height if vertical else width), 0, 1)
     runs_forward = run[int(vertical)] > 0
-    stroke = stroke_width(np.pad(piece.darkness * (piece.darkness > 30), 1))
+    stroke = stroke_width(bordered(piece.darkness * (piece.darkness > 30), 1, 1))
     return Line(
         text=text,
         bbox=box_around(outline),

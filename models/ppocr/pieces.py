@@ -1,6 +1,7 @@
 """Cuts a track into the pieces that the recogniser reads: clean, tight, and without gaps or rules to cross."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import cv2
@@ -11,6 +12,7 @@ from models.imaging.ink import (
     Ink,
     Plane,
     above,
+    bordered,
     darkness_of,
     label_blobs,
     level_below,
@@ -26,6 +28,7 @@ _CELL_GAP = 1.3
 """A gap of this many text heights parts two cells or fields."""
 _MARGIN = 0.14
 _SHOWN_CONTRAST = 0.5
+_THERE_AND_BACK = np.linspace((0, 1), (1, 0), 7).T
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,16 @@ class Piece:
     margin: int
     """The image's columns before the ink."""
 
+    @cached_property
+    def image_top(self) -> float:
+        """The page's row where the image begins."""
+        over = (len(self.image) - len(self.mask)) / 2
+        return float(self.track.points(self.left, self.top - over)[1])
+
     def outline(self, top: float, bottom: float, beside: float = 0) -> Points:
         """The page's polygon around these rows of the piece."""
-        along = self.left + np.linspace(-beside, self.mask.shape[1] + beside, 7)
-        edges = self.track.points(along, self.top + top), self.track.points(along[::-1], self.top + bottom)
-        return np.concatenate(edges)
+        along = self.left - beside + _THERE_AND_BACK * (self.mask.shape[1] + 2 * beside)
+        return self.track.points(along, np.array([[self.top + top], [self.top + bottom]])).reshape(-1, 2)
 
 
 def cut_pieces(track: Track, ink: Ink, rules: Rules | None = None) -> list[Piece]:
@@ -97,7 +105,7 @@ def is_light_on_dark(grey: Plane) -> bool:
     """Ink is what departs from the ground nearby. A shadow makes the ground of the whole line no guide."""
     grey = resize(grey, max(8, 16 * grey.shape[1] / len(grey)), 16)
     ground = cv2.medianBlur(grey, 21)
-    if cv2.subtract(grey, ground).sum() <= 1.5 * cv2.subtract(ground, grey).sum():
+    if cv2.sumElems(cv2.subtract(grey, ground))[0] <= 1.5 * cv2.sumElems(cv2.subtract(ground, grey))[0]:
         return False
     # In very bold type the ink is the majority, but the paper still shows above or below it.
     return bool(np.median(np.maximum(grey[0], grey[-1]).astype(int) - ground[8]) < 0.4 * np.ptp(grey))
@@ -108,8 +116,8 @@ def _framed(darkness: Plane, window: tuple[slice, slice], row_height: float) -> 
     height = len(darkness[rows])
     beside, over = round(0.15 * row_height), round(max(_MARGIN * height, (1.1 * row_height - height) / 2))
     real = min(over, round(0.1 * row_height))
-    band = np.pad(darkness[:, columns], ((real, real), (0, 0)))[rows.start : rows.start + height + 2 * real]
-    return 255 - np.pad(band, ((over - real, over - real), (beside, beside))), beside
+    band = bordered(darkness[:, columns], real, 0)[rows.start : rows.start + height + 2 * real]
+    return 255 - bordered(band, over - real, beside), beside
 
 
 def _amplified(darkness: Plane, paper: int, gain: float) -> Plane:
@@ -151,8 +159,9 @@ def _own_ink(darkness: Plane, level: float, height: float) -> tuple[Plane, Plane
     is_stray_rule = (widths > 2 * height) & (areas < 0.2 * height * widths) & (heights < 0.35 * height)
     foreign |= is_blacked_out | is_stray_rule
     own = ~foreign & (areas >= max(2, 0.002 * height**2))
-    firm = own & (np.maximum(widths, heights) >= min(0.17 * height, np.maximum(widths, heights)[own].max(initial=0)))
-    kinds = np.concatenate([[0], foreign + 2 * own + 4 * firm]).astype(np.uint8)[labels]
+    sides = np.maximum(widths, heights)
+    firm = own & (sides >= min(0.17 * height, sides[own].max(initial=0)))
+    kinds = np.concatenate([[0], foreign + 2 * own + 4 * firm]).astype(np.uint8).take(labels)
     mask = (kinds >> 1) & 1
     return mask, kinds >> 2, morph(kinds & 1, cv2.MORPH_DILATE, 5, 5) > morph(mask, cv2.MORPH_DILATE, 3, 3)
 

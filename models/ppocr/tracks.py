@@ -43,17 +43,29 @@ class Track:
 
     def points(self, along: ArrayLike, across: ArrayLike) -> Points:
         u = np.asarray(along, dtype=np.float64)
-        v = np.polyval(self.middle, np.clip(u, self.start, self.end)) + np.asarray(across)
-        cos, sin = np.cos(self.angle), np.sin(self.angle)
-        return np.stack([u * cos - v * sin, u * sin + v * cos], axis=-1)
+        v = (
+            np.polyval(self.middle, np.minimum(np.maximum(u, self.start), self.end))
+            if self.middle[1:]
+            else self.middle[0]
+        )
+        v = v + np.asarray(across)
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        xs = u * cos - v * sin
+        points = np.empty((*xs.shape, 2))
+        points[..., 0], points[..., 1] = xs, u * sin + v * cos
+        return points
 
     def sample(self, planes: list[Plane], first: int, last: int, reach: int) -> list[Plane]:
         """The band from `first` to `last`, and `reach` to either side, laid out straight."""
+        height, width = planes[0].shape
+        if not self.angle and not self.middle[1:] and self.middle[0] % 1 == 0:
+            top, bottom = int(self.middle[0]) - reach, int(self.middle[0]) + reach
+            if 0 <= first < last <= width and 0 <= top < bottom <= height:
+                return [plane[top:bottom, first:last].copy() for plane in planes]
         middle = self.points(np.arange(first, last) + 0.5, 0).astype(np.float32) - 0.5
         across = np.arange(-reach, reach, dtype=np.float32)[:, None] + 0.5
         xs, ys = middle[:, 0] - across * math.sin(self.angle), middle[:, 1] + across * math.cos(self.angle)
         # remap takes no image with a side of over 32,767 pixels, so it gets only the part it needs.
-        height, width = planes[0].shape
         left, top = min(max(int(xs.min()), 0), width - 1), min(max(int(ys.min()), 0), height - 1)
         window = slice(top, max(top, int(ys.max())) + 2), slice(left, max(left, int(xs.max())) + 2)
         xs, ys = xs - left, ys - top
@@ -87,15 +99,17 @@ def _centre_line(along: NDArray[Any], across: NDArray[Any], elongation: float, t
     step = max(1, len(along) // 400)
     along, across = along[::step], across[::step]
     highest = 3 if elongation > 40 else 2 if elongation > 20 else 1 if elongation > 5 else 0
+    level = (round(float(across.mean())),)
+    if not highest:
+        return level
     scaled = (along - along.mean()) / (np.ptp(along) or 1)
-    powers = [np.vander(scaled, degree + 1) for degree in range(highest + 1)]
-    fits = [terms @ np.linalg.lstsq(terms, across)[0] for terms in powers]
+    # In an orthogonal basis, each degree's fit is the one before it and one more term.
+    basis = np.linalg.qr(np.vander(scaled, highest + 1, increasing=True))[0].T
+    fits = (basis * (basis @ across)[:, None]).cumsum(axis=0)
     degree = next(
         degree for degree, fit in enumerate(fits) if np.abs(fit - fits[-1]).max() < tolerance * (1.5 if degree else 1)
     )
-    if not degree:
-        return (round(float(across.mean())),)
-    return tuple(np.polynomial.Polynomial.fit(along, across, degree).convert().coef[::-1].tolist())
+    return tuple(np.polynomial.Polynomial.fit(along, across, degree).convert().coef[::-1].tolist()) if degree else level
 
 
 def lay_tracks(cores: list[Core], ink: Ink) -> list[Track]:

@@ -1,0 +1,68 @@
+"""Rewrites the default recogniser's graph for another height, and so that it computes the same with less work."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import GraphProto, NodeProto, helper, numpy_helper
+
+_ROWS_PER_FEATURE = 16
+
+
+def rewritten_recogniser(path: Path, height: int) -> bytes:
+    """The result gives logits, since a softmax over all characters would be spent mostly on hopeless ones."""
+    model = onnx.load(path)
+    graph = model.graph
+    del graph.value_info[:]
+    graph.input[0].type.tensor_type.shape.dim[2].dim_value = height
+    # The layers take any height, but for the one that pools the last rows.
+    (pooling,) = (node for node in graph.node if node.op_type == "AveragePool")
+    for attribute in pooling.attribute:
+        if attribute.name in ("kernel_shape", "strides"):
+            attribute.ints[0] = height // _ROWS_PER_FEATURE
+    _pool_before_projecting(graph, pooling)
+    _bypass(_source(graph, graph.output[0].name))
+    _add_biases_in_the_product(graph)
+    return bytes(model.SerializeToString())
+
+
+def _pool_before_projecting(graph: GraphProto, pooling: NodeProto) -> None:
+    """The last block ends in a 1 x 1 convolution and a sum. Both are linear, so the mean can be taken before them."""
+    residual = _source(graph, pooling.input[0])
+    projection = _source(graph, _source(graph, residual.input[1]).input[0])
+    for node in (projection, residual):
+        earlier = helper.make_node("AveragePool", node.input[:1], [f"{node.input[0]}.pooled"])
+        earlier.attribute.extend(pooling.attribute)
+        _feed(graph, node, earlier)
+    _bypass(pooling)
+
+
+def _add_biases_in_the_product(graph: GraphProto) -> None:
+    """One more feature, always 1, saves a pass over the scores of all 18,000 characters at every step."""
+    addition = _source(graph, graph.output[0].name)
+    product = _source(graph, addition.input[0])
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    weights, biases = constants[product.input[1]], constants[addition.input[1]]
+    _bypass(addition)
+    joined = np.vstack([numpy_helper.to_array(weights), numpy_helper.to_array(biases)])
+    weights.CopyFrom(numpy_helper.from_array(joined, weights.name))
+    padding = {"one_more_feature": np.array([0, 0, 0, 0, 0, 1], np.int64), "one": np.array(1, np.float32)}
+    graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in padding.items())
+    _feed(graph, product, helper.make_node("Pad", [product.input[0], *padding], ["features_and_one"]))
+
+
+def _source(graph: GraphProto, tensor: str) -> NodeProto:
+    """The node that computes the tensor."""
+    (node,) = (node for node in graph.node if tensor in node.output)
+    return _source(graph, node.input[0]) if node.op_type == "Identity" else node
+
+
+def _bypass(node: NodeProto) -> None:
+    node.op_type = "Identity"
+    del node.input[1:], node.attribute[:]
+
+
+def _feed(graph: GraphProto, node: NodeProto, new: NodeProto) -> None:
+    """Makes a new node the source of a node's first input."""
+    node.input[0] = new.output[0]
+    graph.node.insert(list(graph.node).index(node), new)
