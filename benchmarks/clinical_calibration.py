@@ -14,7 +14,7 @@ from scipy.optimize import isotonic_regression
 from benchmarks.clinical_records import QUALITIES, extracted
 from benchmarks.clinical_scores import Calibration, Cost
 
-_EDGES = (0.0, 0.55, 0.95, 0.999, 1.01)
+_EDGES = (0.0, 0.5, 0.8, 0.95, 0.99, 1.01)
 
 
 def main() -> None:

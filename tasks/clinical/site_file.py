@@ -29,6 +29,7 @@ class _Term(NamedTuple):
 
 _HEADINGS = dict(zip(("类型", "词条", "名称", "单位", "下限", "上限"), _Term._fields, strict=True))
 _KINDS = ("label", "section", "column", "test", "drug")
+_NOTES = ("note", "notes", "comment", "comments", "remark", "remarks", "备注")
 _LAB_COLUMNS = ("name", "value", "unit", "reference", "flag", "code", "number", "other")
 
 
@@ -100,7 +101,7 @@ def _columns(row: list[str], path: Path) -> list[int] | None:
     headings = _headings(row)
     if twice := [name for name in _Term._fields if headings.count(name) > 1]:
         raise SettingsError(f"{path} has two columns headed {twice[0]}. Remove one.")
-    if unknown := [name for name in headings if name not in (*_Term._fields, "", "note", "notes", "comment", "备注")]:
+    if unknown := [name for name in headings if name not in (*_Term._fields, "", *_NOTES)]:
         raise SettingsError(f"{path} has a column headed {unknown[0]!r}. Use {', '.join(_Term._fields)} or note.")
     return [headings.index(name) if name in headings else -1 for name in _Term._fields]
 
@@ -158,6 +159,8 @@ def _concept(term: _Term, concepts: Terms[Concept], *, needs_unit: bool) -> Conc
 
 
 def _limit(text: str, default: float) -> float:
+    if re.fullmatch(r"[1-9]\d{0,2}\.\d\d0", text):
+        raise ValueError(f"the point in {text!r} may mark thousands or decimals. Leave out the point or the last 0.")
     number = number_of(fold(text)) if text else default
     if number is None:
         raise ValueError(f"the limit {text!r} is not a number. Write it like 0.25, with its unit in the unit column.")

@@ -293,3 +293,19 @@ def test_an_unsure_character_of_a_name_is_mended_but_never_a_digit():
 def test_an_l_after_the_value_is_a_flag_and_not_litres():
     content = extract("Test          Result    Unit    Reference\nHemoglobin    11.2 L    g/dL    12.0-16.0")
     assert columns(content.lab_results, *PRINTED) == [("Hemoglobin", "11.2", "g/dL", "12.0-16.0", "low")]
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ("Newtest     6.3      mg/L    15.0 to 65.0", "has no flag"),
+        ("Newtest     31       %       30 to 10.0", "range beside the value"),
+        ("Newtest     L2 H     %       0.0 to 1.0", "runs into"),
+        ("Ure         5.83     mmol/L  2.60-7.50", "name may be missing"),
+    ],
+)
+def test_signs_of_a_lost_character_in_a_scan(row, reason):
+    text = f"Test        Result   Unit    Reference\nSodium      150 H    mmol/L  135-145\n{row}"
+    sodium, doubted = extract(page(text, scanned=True)).lab_results
+    assert sodium.status == "accepted"
+    assert reason in " ".join(doubted.reasons)

@@ -184,7 +184,16 @@ class Entry:
         parts.flag += " ".join(match[name] or "" for name in ("before", "flag", "after"))
         following = next((p for p in self.pieces if p.row is piece.row and p.cell.left > piece.cell.left), None)
         runs_on = following is not None and following.is_cut and following.cell.text.text[0].isdigit()
-        if piece.is_cut or runs_on or (parts.unit.text[:1].isdigit() and match.end("value") == match.start("unit")):
+        # In a scan, "L2" may be 1.2.
+        is_glued = (
+            not text.is_exact and (match["before"] or "").isalpha() and match.end("before") == match.start("value")
+        )
+        if (
+            piece.is_cut
+            or runs_on
+            or is_glued
+            or (parts.unit.text[:1].isdigit() and match.end("value") == match.start("unit"))
+        ):
             parts.doubts.append("the value runs into the text beside it")
 
     def _take_reference(self, pieces: list[Piece], parts: Parts) -> None:
@@ -198,7 +207,7 @@ class Entry:
         reference = _without_flag(self._joined(pieces, " "), parts) or parts.reference
         if not parts.unit or not self.has("unit"):
             match = _UNIT_AFTER.search(reference.text) or _UNIT_BEFORE.match(reference.text)
-            if match and not re.search(r"\d\s*(?i:[a-z]|10\^)", reference.text[: match.start()]):
+            if match and not re.search(r"\d\s*(?i:(?!to)[a-z]|10\^)", reference.text[: match.start()]):
                 parts.unit = parts.unit or reference.group(match, "unit")
                 reference = Text.join([reference[: match.start()], reference[match.end() :]]).strip()
         parts.reference = reference if re.search(r"\w|[-+]", reference.text) else Text()

@@ -128,7 +128,7 @@ class Panel:
         if _METHOD.match(rest) or _GROUP.search(rest) or not rest:
             return None
         if re.fullmatch(r"\([!-~ ]+\)", rest):
-            is_abbreviation = len(rest) < 12 and not re.search("[a-z]{4}", rest)
+            is_abbreviation = len(rest) < 12 and not re.search("[a-z]{4}", rest) and self._fills_column(before, rest)
             return before if is_abbreviation or tests.get(rest[1:-1]) else None
         after = next((entry for entry in self._entries if entry.y > line.y), None)
         is_tight = step < 0.88 * min(after.top("name") - line.y if after else 1.0, self._least_pitch() * 1.05)
@@ -197,9 +197,10 @@ class Panel:
                 is_result = is_known or has_unit or has_range or (self.is_headed and (is_value or is_next))
             if is_result:
                 is_bare = not (is_known or has_unit or parts.reference)
-                if is_bare and (not self.is_headed or HAS_BOUND.fullmatch(parts.value.text)):
+                if is_bare and (last_y is None or not self.is_headed or HAS_BOUND.fullmatch(parts.value.text)):
                     parts.doubts.append("nothing but its place says that this is a test")
-                if (entry.has_loose_name and not is_known) or self._has_ink_beside_name(entry):
+                is_stump = not parts.name.is_exact and 0 < len(name) < 5 and self.vocabulary.tests.has_prefix(name)
+                if ((entry.has_loose_name or is_stump) and not is_known) or self._has_ink_beside_name(entry):
                     parts.doubts.append("a part of the test's name may be missing")
                 last_y = entry.y
                 yield entry, parts

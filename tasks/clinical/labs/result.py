@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from chartlake.records import Box
 from chartlake.records.clinical import LabResult
 from tasks.clinical.finding import UNREAD, Finding, unjudged
-from tasks.clinical.labs.grammar import bounds_of, flag_of, number_of
+from tasks.clinical.labs.grammar import RANGE, bounds_of, flag_of, number_of
 from tasks.clinical.names import identify_test, is_known, mended_name
 from tasks.clinical.plausibility import implausible_value
 from tasks.clinical.text import Text, fold, squash
@@ -91,7 +91,10 @@ def check_against_ranges(findings: list[Finding[LabResult]], sex: str | None) ->
             and re.match(r"0\d|[.,·]|.*[,·](?!\d{3}|\d\d,)", fold(row.value))
         ):
             finding.doubts.append("the number is oddly written, as if a character were lost or misread")
-        if row.comparator or (row.reference_low is None and row.reference_high is None):
+        has_bounds = row.reference_low is not None or row.reference_high is not None
+        if not has_bounds and not finding.value.is_exact and re.fullmatch(RANGE, fold(row.reference or "")):
+            finding.doubts.append("the range beside the value was misread, so the value may be too")
+        if row.comparator or not has_bounds:
             continue
         side = _side(row.value_number, row)
         is_on_bound = row.value_number in (row.reference_low, row.reference_high)
@@ -119,15 +122,15 @@ def _may_lack_point(row: LabResult) -> bool:
 
 
 def _unflagged_doubts(finding: Finding[LabResult], *, has_flags: bool) -> list[str]:
-    """For a value outside its range and without a flag. OCR often misses an arrow, so that alone is no doubt."""
+    """For a value outside its range and without a flag. Some reports flag nothing."""
     row = finding.row
     assert row.value_number is not None
     low, high = row.reference_low, row.reference_high
     is_far = (high is not None and row.value_number > 4 * high > 0) or (
         low is not None and 0 < 4 * row.value_number < low
     )
-    if is_far and has_flags:
-        return ["the value is far outside its range, but the report does not flag it"]
+    if has_flags and (is_far or not finding.value.is_exact):
+        return ["the value is outside its range, but has no flag as others do"]
     if finding.value.is_exact:
         return []
     if _may_lack_point(row) or (is_far and finding.value.text.isdigit() and _side(row.value_number / 10, row) is None):
