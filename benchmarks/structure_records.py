@@ -1,6 +1,6 @@
 """Scores document structure on generated records.
 
-python -m benchmarks.structure_records [--count 18] [--long 16] [--family development] [--quality ordinary]
+python -m benchmarks.structure_records [--count 18] [--long 16] [--seed 0] [--family development] [--quality ordinary]
 """
 
 import argparse
@@ -66,12 +66,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=18, help="records of all types")
     parser.add_argument("--long", type=int, default=16, help="more records, with a table over a page break")
+    parser.add_argument("--seed", type=int, default=0, help="of the first record")
     parser.add_argument("--family", default="development")
     parser.add_argument("--quality", default="ordinary")
     options = parser.parse_args()
     records = [
-        *make_records(options.count, family=options.family),
-        *make_records(options.long, seed=1, family=options.family, doc_types=TYPES_WITH_LONG_TABLES, long=True),
+        *make_records(options.count, options.seed, options.family),
+        *make_records(options.long, options.seed + 1, options.family, TYPES_WITH_LONG_TABLES, long=True),
     ]
     totals: dict[str, Share] = defaultdict(Share)
     with tempfile.TemporaryDirectory() as folder:

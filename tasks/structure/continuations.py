@@ -37,7 +37,7 @@ def join_continuations(drafts: list[Draft]) -> list[Draft]:
             opener.append(body[index].text, body[index].spans)
             replaced[body[index]] = []
             index += 1
-        table = OpenTable(opener.cells) if len(opener.cells) > 1 else None
+        table = OpenTable(opener.cells) if len(opener.cells) > 1 and not _is_form_table(opener) else None
         while table and (parts := _next_part_of_table(body[index - 1 : index + _MOST_LONE_ROWS + 1], table)):
             if parts[-1].page_number in strangers:
                 break
@@ -67,6 +67,10 @@ def _pages_of_another_patient(drafts: list[Draft]) -> set[int]:
 
 def _is_open(draft: Draft) -> bool:
     return draft.kind in _PROSE and len(draft.text) < _LONGEST_PARAGRAPH
+
+
+def _is_form_table(draft: Draft) -> bool:
+    return draft.kind == BlockKind.TABLE and draft.is_form
 
 
 def _is_aside(draft: Draft) -> bool:
@@ -106,7 +110,8 @@ def _next_part_of_table(drafts: list[Draft], table: OpenTable) -> list[Draft]:
         return []
     for count, draft in enumerate(following, 1):
         if len(draft.cells) > 1:
-            return following[:count] if draft.page_number == before.page_number + 1 else []
+            is_next = draft.page_number == before.page_number + 1 and not _is_form_table(draft)
+            return following[:count] if is_next else []
         is_wrapped_cell = draft.text[:1] in ("(", "（") and not opens_block(draft.text)
         is_group_name = table.has_groups and not (opens_block(draft.text) or ends_sentence(draft.text))
         if (

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from chartlake.records.structure import BlockKind
 from tasks.structure.drafts import Draft
-from tasks.structure.wording import NUMBERING_RANKS, heading_numbering
+from tasks.structure.wording import NUMBERING_RANKS, heading_numbering, is_section_name
 
 _PLAIN, _BRACKETED = "plain", "【】"
 # The size of one type, measured on a scan, wanders by about 5% either way.
@@ -21,6 +21,9 @@ class _Style:
     size: float
     engine_level: int | None
     starts_count: bool
+    in_capitals: bool | None
+    """None for a script without capitals."""
+    is_label: bool
 
     def compare(self, other: "_Style") -> int | None:
         """Negative if it ranks above the other, 0 if level with it, positive if below; None if they do not tell."""
@@ -34,6 +37,9 @@ class _Style:
             return -1 if self.size > other.size else 1
         if self.engine_level and other.engine_level and self.engine_level != other.engine_level:
             return self.engine_level - other.engine_level
+        if self.marking == other.marking and {self.in_capitals, other.in_capitals} == {True, False}:
+            # Capitals rank higher, but are also usual for the labels within a section: "LUNGS: clear".
+            return None if (self if self.in_capitals else other).is_label else -1 if self.in_capitals else 1
         return 0 if self.marking == other.marking else None
 
 
@@ -59,12 +65,28 @@ def _nest(headings: Sequence[Draft]) -> None:
         numbering = heading_numbering(heading.text)
         marking = numbering.style if numbering else _BRACKETED if heading.text[0] in "【[［〔" else _PLAIN
         style = _Style(
-            marking, sizes[round(heading.size, _DIGITS)], heading.level, bool(numbering and numbering.is_first)
+            marking=marking,
+            size=sizes[round(heading.size, _DIGITS)],
+            engine_level=heading.level,
+            starts_count=bool(numbering and numbering.is_first),
+            in_capitals=_is_in_capitals(heading.text, open_styles[-1].in_capitals if open_styles else None),
+            is_label=heading.text.endswith(":"),
         )
         ranks = [style.compare(other) for other in open_styles]
         depth = ranks.index(0) if 0 in ranks else _depth_of_new(ranks)
         open_styles[depth:] = [style]
         heading.level = depth + 1
+
+
+def _is_in_capitals(text: str, previous: bool | None) -> bool | None:
+    """An abbreviation such as "HPI" is in capitals in any style, so it goes with the heading before it."""
+    letters = [character for character in text if character.isalpha()]
+    if not letters or not all(map(str.isascii, letters)):
+        return None
+    if sum(map(str.isupper, letters)) < 0.8 * len(letters):
+        return False
+    is_word = len(letters) > 5 or (len(letters) > 3 and is_section_name(text))
+    return True if is_word else previous
 
 
 def _depth_of_new(ranks: list[int | None]) -> int:

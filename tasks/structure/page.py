@@ -9,13 +9,14 @@ from chartlake.records.structure import BlockKind
 from tasks.structure.columns import flows_of
 from tasks.structure.drafts import Draft, Settled, draft_of
 from tasks.structure.fragments import Area, Fragment, Sheet, bounds
-from tasks.structure.paragraphs import measure_of, paragraphs_of
+from tasks.structure.paragraphs import Measure, measure_of, paragraphs_of
 from tasks.structure.regions import drafts_of_region, kind_of, label_page_numbers
 from tasks.structure.rows import Row, row_of, rows_of
 from tasks.structure.running_text import Item
 from tasks.structure.tables.aligned import aligned_table
 from tasks.structure.tables.finding import panels_of, table_ranges
 from tasks.structure.tables.ruled import frames_of
+from tasks.structure.tables.stacked import with_stacked_forms
 from tasks.structure.wording import is_section_name
 
 _LEFT_TO_GEOMETRY = (BlockKind.PARAGRAPH, BlockKind.LIST_ITEM, BlockKind.TABLE)
@@ -148,12 +149,19 @@ def _read_row_by_row(flow: list[Item], sheet: Sheet) -> Iterator[Draft]:
     for row in rows:
         stretches[bisect(tops, row.y0)].append(row)
     for stretch, item in zip(stretches, [*settled, None], strict=True):
-        done = 0
-        for start, end in [*table_ranges(stretch, sheet), (len(stretch), len(stretch))]:
-            if measure:
-                yield from paragraphs_of(stretch[done:start], measure, sheet)
-            if end > start:
-                yield from (aligned_table(panel, sheet) for panel in panels_of(stretch[start:end]))
-            done = end
+        for part in with_stacked_forms(stretch, sheet):
+            if isinstance(part, Draft):
+                yield part
+            elif measure:
+                yield from _tables_and_paragraphs(part, measure, sheet)
         if item:
             yield from item.drafts
+
+
+def _tables_and_paragraphs(rows: Sequence[Row], measure: Measure, sheet: Sheet) -> Iterator[Draft]:
+    done = 0
+    for start, end in table_ranges(rows, sheet):
+        yield from paragraphs_of(rows[done:start], measure, sheet)
+        yield from (aligned_table(panel, sheet) for panel in panels_of(rows[start:end]))
+        done = end
+    yield from paragraphs_of(rows[done:], measure, sheet)

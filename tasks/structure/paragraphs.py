@@ -66,7 +66,7 @@ def paragraphs_of(rows: Sequence[Row], measure: Measure, sheet: Sheet) -> list[D
     for row in rows:
         if groups and _carries_on(groups[-1], row, measure, sheet):
             groups[-1].append(row)
-        elif groups and _hangs_under_item(groups[-1], row, measure):
+        elif groups and _hangs_under_item(groups[-1], row, measure) and not _is_set_off(groups[-2:], row):
             groups[-1].append(row)
             hanging.add(row)
         else:
@@ -128,7 +128,16 @@ def _hangs_under_item(item: list[Row], row: Row, measure: Measure) -> bool:
     if not numbering or numbering.style not in LIST_STYLES or opens_block(row.text) or section_opening(first.text):
         return False
     is_close = row.y - item[-1].y < (measure.pitch + 0.2) * row.height and 0.6 < (row.x0 - first.x0) / row.height < 5
-    return is_close and not _differ_in_weight(first, row) and any(map(str.isdigit, first.text[numbering.end :]))
+    starts_with_dose = row.text[0].isdigit() and not ends_sentence(row.text) and not _is_full(row, "average", measure)
+    is_order = starts_with_dose or any(map(str.isdigit, first.text[numbering.end :]))
+    return is_close and is_order and not _differ_in_weight(first, row)
+
+
+def _is_set_off(items: list[list[Row]], row: Row) -> bool:
+    """Whether the row lies further from a list's last item than that does from the item before."""
+    if len(items) < 2 or not numbering_of(items[0][0].text):
+        return False
+    return row.y - items[1][-1].y > 1.15 * (items[1][0].y - items[0][-1].y)
 
 
 def _is_title_case(text: str) -> bool:
@@ -183,6 +192,8 @@ def _described(draft: Draft, rows: list[Row], measure: Measure, sheet: Sheet) ->
 
 def _is_name_and_text(row: Row) -> bool:
     name, text = row.phrases
+    if section_opening(name.text) and text.text.startswith("ICD"):
+        return True
     return (
         section_opening(name.text) == len(name.text) and name.text[-1] in ":：】" and not starts_with_label(text.text)
     )

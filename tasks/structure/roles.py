@@ -15,6 +15,7 @@ from tasks.structure.wording import (
     heading_numbering,
     is_caption,
     is_cjk,
+    is_diagnosis_name,
     is_field_name,
     is_filled_field,
     is_title,
@@ -32,7 +33,6 @@ _BOLDER = 1.25
 _LONGEST_HEADING = 70
 _LONGEST_TITLE = 130
 _FOOTNOTE_MARK = re.compile(r"[*†‡§①-⑳¹²³]|\d{1,2}\s?[A-Z\u4e00-\u9fff]|注\s*\d?[:：]")
-_DIAGNOSIS = re.compile("诊断|diagnos|assessment", re.IGNORECASE)
 _ONE_DIAGNOSIS = re.compile("[中西]医|principal|primary|secondary|other", re.IGNORECASE)
 
 
@@ -89,13 +89,19 @@ def with_roles(pages: Sequence[list[Draft]]) -> list[Draft]:
 
 def _is_diagnosis_entry(draft: Draft, before: Draft | None, after: Draft | None, heading: Draft | None) -> bool:
     """A diagnosis is also a field of a request form, and an entry under a heading of diagnoses."""
-    if not _DIAGNOSIS.search(draft.text[: section_opening(draft.text)]):
+    if not is_diagnosis_name(draft.text[: section_opening(draft.text)]):
         return False
-    if heading and _DIAGNOSIS.search(heading.text):
+    if heading and is_diagnosis_name(heading.text):
         is_general = not _ONE_DIAGNOSIS.match(heading.text) and bool(_ONE_DIAGNOSIS.match(draft.text))
         return is_general or not heading.text.endswith((":", "：", "】"))
-    starts_sections = after is not None and bool(section_opening(after.text) or re.match(r"2[.、．]", after.text))
-    return before is not None and before.is_form and len(draft.spans) == 1 and not starts_sections
+    is_in_form = before is not None and (before.is_form or is_field_name(re.split("[:：]", before.text)[0]))
+    return is_in_form and len(draft.spans) == 1 and not (after and _follows_a_section(after.text))
+
+
+def _follows_a_section(text: str) -> bool:
+    """Another section's name, listed or not, or the second entry of a list."""
+    is_name = text.endswith((":", "：")) and len(text) > 4 and _could_be_heading(text) and not is_field_name(text)
+    return is_name or bool(section_opening(text) or re.match(r"2[.、．]", text))
 
 
 def _role(draft: Draft, before: Draft | None, after: Draft | None, usual: BodyType) -> BlockKind:

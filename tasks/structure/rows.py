@@ -21,6 +21,7 @@ from tasks.structure.wording import (
 _SAME_ROW = 0.55
 _WORD_GAP = 0.45
 _AFTER_MARKER = 3.0
+_WITHIN_PADDED_NAME = 5.0
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -132,7 +133,8 @@ def _is_one_phrase(group: list[Fragment], fragment: Fragment, is_whole_row: bool
         return gap < _AFTER_MARKER
     # Chinese labels are padded to one width: "姓  名：".
     is_padded = len(previous.text) == 1 and is_cjk(previous.text) and _completes_label(group, fragment.text)
-    return gap < (_AFTER_MARKER if is_padded else _WORD_GAP) and not (previous.text[-1] + fragment.text[0]).isdigit()
+    widest = _WORD_GAP if not is_padded else _WITHIN_PADDED_NAME if is_cjk(fragment.text[0]) else _AFTER_MARKER
+    return gap < widest and not (previous.text[-1] + fragment.text[0]).isdigit()
 
 
 def _completes_label(group: list[Fragment], text: str) -> bool:

@@ -20,7 +20,7 @@ _NUMBERINGS = {
     "一、": rf"{_NUMERAL}\s*[、.．](?!{_NUMERAL}[级期度、])|[-—]、",
     "I.": r"(?:[Il]{1,3}|[Il][VX]|[VX][Il]{0,3})\.\s*(?=[A-Z][A-Za-z]{2})",
     "(一)": rf"[(（]\s*{_NUMERAL}\s*[)）]、?|[(（][-—][)）]\s*(?=[\u4e00-\u9fff]{{2}})",
-    "A.": r"[A-H]\.\s+(?![a-z])",
+    "A.": r"[A-H]\.\s+(?![a-z])|[A-H]\)\s*(?=[A-Z][A-Za-z])",
     "1.": r"\d{1,2}\s?(?:、|[.．](?!\d)|[.．](?=\d+\s?(?:型|小时)))",
     "1.1": rf"[1-9]\d?\.\d{{1,2}}\.?\s*(?!{_MEASURE})(?=[A-Z\u4e00-\u9fff])",
     "1.1.1": r"[1-9]\d?(?:\.\d{1,2}){2}\.?\s*(?=[A-Z\u4e00-\u9fff])",
@@ -28,7 +28,7 @@ _NUMBERINGS = {
     "(1)": r"[(（]\s*\d{1,2}\s*[)）]|\d{1,2}[)）]",
     "①": r"[①-⑳]",
     "(a)": r"[(（]?[a-h][)）]\s*|[a-h]\.\s+",
-    "•": rf"[•●▪■◆◦○·‣➢►▶\uf0b7\uf0a7{TICK_BOXES}]|[-–—*]\s+(?!\d)",
+    "•": rf"[•●▪■◆◦○·‣➢►▶\uf0b7\uf0a7{TICK_BOXES}]|[-–—*]\s+(?!\d)|-(?=[A-Z](?:[a-z]{{2}}| [a-z]))",
 }
 LIST_STYLES = ("A.", "1.", "(1)", "①", "(a)", "•")
 NUMBERING_RANKS = {style: rank for rank, style in enumerate(_NUMBERINGS)}
@@ -62,6 +62,7 @@ PAGE_NUMBER = re.compile(
 )
 _BARE_NUMBER = re.compile(r"[-–—·•\s]*(\d{1,4})(?:\s*(?:/|of)\s*(\d{1,4}))?[-–—·•\s]*")
 _BROKEN_NUMBER = re.compile(r"\d\.\n\d|\d\n\.\d|(?<![\d.])(?=[\d\n]{10})\d+\n\d+(?![\d.])")
+_DIAGNOSIS = re.compile(r"诊断|diagnos|assessment|\bdx\b", re.IGNORECASE)
 _IS_CJK = re.compile(f"[{CJK}“”]")
 
 
@@ -111,6 +112,10 @@ def is_filled_field(text: str) -> bool:
         and not is_column_name(text)
         and any(is_field_name(" ".join(words[:count])) for count in range(1, len(words)))
     )
+
+
+def is_diagnosis_name(text: str) -> bool:
+    return bool(_DIAGNOSIS.search(text))
 
 
 def is_title(text: str) -> bool:

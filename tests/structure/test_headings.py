@@ -69,3 +69,25 @@ def test_each_title_of_a_bundle_starts_the_depths_anew():
     first = [t.line("入院记录", 260, 80, size=18), *t.column(["一、病情", TEXT, "（一）起病", TEXT], 50, 120)]
     second = [t.line("出院记录", 260, 80, size=18), *t.column(["（一）演变", TEXT], 50, 320)]
     assert levels(first, second) == [("一、病情", 1), ("（一）起病", 2), ("（一）演变", 1)]
+
+
+@pytest.mark.parametrize(
+    "outline",
+    [
+        [("ADMISSION", 1), ("Complaint", 2), ("HPI", 2), ("PLAN", 1), ("Medicines", 2)],
+        [("Physical Exam", 1), ("ABDOMEN:", 2), ("EXTREMITIES:", 2), ("Assessment", 1)],
+        [("History:", 1), ("A) Conditions", 2), ("1) Current", 3), ("B) Operations", 2), ("Plan:", 1)],
+    ],
+)
+def test_depth_from_capitals_and_letters_in_type_of_one_size(outline):
+    lines = []
+    for index, (text, _) in enumerate(outline):
+        lines += [
+            t.line(text, 50, 200 + 50 * index, bold=True),
+            t.line("Nothing of note was found.", 50, 220 + 50 * index),
+        ]
+    assert levels(lines) == outline
+
+
+def test_a_diagnosis_with_its_code_set_apart_opens_a_section():
+    assert levels(t.table([["入院诊断：肾结石", "ICD-10:N20.0"]], [50, 200], 200)) == [("入院诊断：", 1)]

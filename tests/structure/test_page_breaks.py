@@ -135,3 +135,10 @@ def test_a_whole_number_in_a_tables_last_row_is_not_a_page_number():
 def test_a_page_scanned_twice_keeps_its_body():
     lines = t.column([f"{name}：今日病情平稳，继续目前治疗。" for name in "甲乙丙丁戊己庚辛"], 50, 100)
     assert {block.kind for block in t.blocks_of(lines, lines)} == {"paragraph"}
+
+
+def test_a_numbered_row_of_results_in_words_is_no_new_header():
+    first = [["No.", "Test", "Result"], ["1", "Gravity", "1.014"], ["2", "Acidity", "6.4"]]
+    second = [["3", "Glucose", "Nil"], ["4", "Cells", "2"], ["5", "Casts", "1"]]
+    [table] = tables(two_pages(t.table(first, XS[:3], 720), t.table(second, XS[:3], 80)))
+    assert t.rows_in(table) == first + second

@@ -137,3 +137,20 @@ def test_rows_hold_together_on_a_curled_photo():
 
     [table] = t.blocks_of(map(curled, t.table(rows, [40, 200, 340, 480], 200)))
     assert t.rows_in(table) == rows
+
+
+def test_directions_that_start_with_the_dose_stay_with_their_drug():
+    lines = [
+        *t.column(["- Celecoxib", "", "-Bisoprolol"], 50, 200),
+        *t.column(["200 mg prn", "", "5 mg daily"], 75, 216),
+    ]
+    assert t.outline(t.blocks_of(lines)) == [
+        ("list_item", "- Celecoxib\n200 mg prn"),
+        ("list_item", "-Bisoprolol\n5 mg daily"),
+    ]
+
+
+def test_an_indented_note_set_off_from_a_list_is_no_part_of_the_last_drug():
+    rows = ["1. 氨氯地平片 5mg 每天1次", "2. 格列美脲片 2mg 每天1次"]
+    blocks = t.blocks_of([*t.column(rows, 50, 200), t.line("停螺内酯片 20mg。", 60, 235)])
+    assert [block.text for block in blocks] == [*rows, "停螺内酯片 20mg。"]

@@ -129,3 +129,24 @@ def test_a_note_in_ruled_boxes_keeps_its_sections():
         ("list_item", "1. 注意休息。"),
         ("list_item", "2. 两周后复诊。"),
     ]
+
+
+def test_serial_numbers_are_parted_from_names_but_doses_are_not():
+    def first_cells(texts):
+        [table] = tables_on(t.table([[text, "5.1", "mg"] for text in texts], XS[:3], 200))
+        return [row[0] for row in t.rows_in(table)]
+
+    assert first_cells(["1 Urea", "2 Sodium", "3 Albumin"]) == ["1", "2", "3"]
+    assert first_cells(["1 tablet", "2 tablets", "3 tablets"]) == ["1 tablet", "2 tablets", "3 tablets"]
+
+
+def test_small_print_that_was_boxed_too_tall_does_not_end_a_table():
+    rows = [["Test", "Result", "Units"], *([name, "5.1", "mmol/L"] for name in ("Urea", "Glucose", "Sodium"))]
+    [table] = tables_on([*t.table(rows, XS[:3], 200, pitch=26), t.line("(Enzymatic)", XS[0], 259, size=14)])
+    assert [row[0] for row in t.rows_in(table)] == ["Test", "Urea", "Glucose (Enzymatic)", "Sodium"]
+
+
+def test_a_header_of_unlisted_words_starts_a_new_table_when_it_returns():
+    rows = [["Site", "Before", "After"], ["Knee", "31", "28"], ["Ankle", "24", "22"]]
+    tables = tables_on([*t.table(rows, XS[:3], 200), t.line("Left side", XS[0], 250), *t.table(rows, XS[:3], 266)])
+    assert [t.rows_in(table) for table in tables] == [rows, rows]

@@ -9,6 +9,7 @@ from tasks.structure.cutting import cut_at, cut_at_wide_spaces
 from tasks.structure.fragments import Fragment, Sheet, bounds
 from tasks.structure.rows import Row, row_of
 from tasks.structure.tables.boundaries import boundaries_of
+from tasks.structure.tables.serials import with_serials_parted
 from tasks.structure.wording import (
     ends_sentence,
     is_caption,
@@ -56,6 +57,7 @@ def _upper_header_rows(above: Sequence[Row], table: Sequence[Row], sheet: Sheet)
 def panels_of(rows: Sequence[Row]) -> list[list[Fragment]]:
     """Left to right. Panels are known by a header that repeats, or else by two runs of names, values and more."""
     rows = [row_of([part for whole in row.fragments for part in cut_at_wide_spaces(whole)]) for row in rows]
+    rows = with_serials_parted(rows)
     header = rows[0].phrases
     starts = [p.x0 for p in header[2:-1] if _alike(p.text, header[0].text) and _is_name(p.text, shortest=1)]
     is_stub_left = sum(row.phrases[0].x1 < header[0].x0 - 2 * row.height for row in rows) > len(rows) / 2
@@ -125,7 +127,7 @@ def _table_end(rows: Sequence[Row], start: int, sheet: Sheet) -> int:
             is_form = row.is_form and (
                 is_filled_field(first) or is_field_name(first) or _crossings(row, spread) or len(spread) < 2
             )
-            if is_new_header or is_form or are_labels:
+            if is_new_header or is_form or are_labels or _repeats_header(row, spread):
                 break
             if _lines_up(row, spread):
                 spread.append(row)
@@ -138,6 +140,11 @@ def _table_end(rows: Sequence[Row], start: int, sheet: Sheet) -> int:
         elif end == index and len(spread) > 1 and _is_wrapped_cell(row, rows[start:index], sheet):
             end = index + 1
     return end
+
+
+def _repeats_header(row: Row, spread: Sequence[Row]) -> bool:
+    is_wordy = len(row.phrases) > 2 and not any(map(str.isdigit, row.text))
+    return is_wordy and len(spread) > 1 and _has_values(spread[1:2]) and squeezed(row.text) == squeezed(spread[0].text)
 
 
 def _crossings(row: Row, spread: Sequence[Row]) -> int:
@@ -170,7 +177,9 @@ def _ends_table(row: Row, spread: Sequence[Row]) -> bool:
     has_begun = len(spread) > 1 or spread[0].names_columns or (len(spread[0].phrases) > 2 and _has_values(spread))
     if in_first_column and (section_opening(row.text) or is_caption(row.text) or is_numbered):
         return True
-    if row.height > 1.3 * max(other.height for other in spread[-8:]) and len(row.text) > 3 and len(spread) > 1:
+    # Small print in brackets, close under a name, is often boxed too tall.
+    is_large = row.height > 1.3 * max(other.height for other in spread[-8:]) and row.text[0] not in "(（"
+    if is_large and len(row.text) > 3 and len(spread) > 1:
         return True
     crossings = _crossings(row, spread)
     is_sentence = ends_sentence(row.text) or "，" in row.text or starts_with_label(row.text)

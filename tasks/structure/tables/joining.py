@@ -64,8 +64,11 @@ class OpenTable:
         """A first row without numbers may be only a result in words, if this table has such rows too."""
         if sum(is_column_name(cell.text) for cell in cells if cell.row == 0) >= 2:
             return True
+        if cells[0].text.isdigit():
+            return False
         rows = [list(row) for _, row in groupby((c for c in self._latest if not c.is_header), lambda c: c.row)]
-        in_words = any(len(row) > 1 and not any(is_value(cell.text) for cell in row) for row in rows)
+        # The first cell may be the row's serial number.
+        in_words = any(len(row) > 1 and not any(is_value(cell.text) for cell in row[1:]) for row in rows)
         return any(cell.is_header for cell in cells) and not in_words
 
     def _is_same_kind_of_data(self, cells: Sequence[Cell]) -> bool:
