@@ -116,6 +116,9 @@ def _carries_on_by_its_shape(paragraph: list[Row], row: Row, measure: Measure) -
         return False
     if mid_sentence:
         return not (is_second_line and starts_with_label(last.text) and starts_with_label(row.text))
+    if row.width < 0.5 * last.width and not (ends_sentence(row.text) or reads_as_prose(row.text)):
+        # A paragraph of sentences would end in one. This is a heading or a signature.
+        return False
     step = (row.x0 - last.x0) / last.height
     may_hang = is_second_line and (opens_block(last.text) or starts_with_label(last.text))
     has_new_indent = (step > 0.8 and not may_hang) or (step < -0.8 and not is_second_line)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from chartlake.records.structure import BlockKind
 from tasks.structure.drafts import Draft
@@ -12,6 +13,7 @@ from tasks.structure.wording import (
     LIST_STYLES,
     NUMBERING_RANKS,
     Numbering,
+    ends_sentence,
     heading_numbering,
     is_caption,
     is_cjk,
@@ -33,6 +35,7 @@ _BOLDER = 1.25
 _LONGEST_HEADING = 70
 _LONGEST_TITLE = 130
 _FOOTNOTE_MARK = re.compile(r"[*†‡§①-⑳¹²³]|\d{1,2}\s?[A-Z\u4e00-\u9fff]|注\s*\d?[:：]")
+_NAME_IN_CAPITALS = re.compile(r"(?!(?:NO|NOT|DO|NONE)\b)[A-Z][A-Z &/-]{5,40}")
 _ONE_DIAGNOSIS = re.compile("[中西]医|principal|primary|secondary|other", re.IGNORECASE)
 
 
@@ -67,6 +70,7 @@ def with_roles(pages: Sequence[list[Draft]]) -> list[Draft]:
     neighbours = dict(zip(body, zip([None, *body], [*body[1:], None], strict=False), strict=False))
     done = []
     heading = None
+    chapters = _bare_chapters(body)
     for drafts in pages:
         usual = BodyType.of(drafts)
         _find_title([draft for draft in drafts if draft.kind not in MARGIN_KINDS], usual)
@@ -80,11 +84,37 @@ def with_roles(pages: Sequence[list[Draft]]) -> list[Draft]:
                     # It is set in the body's type, whose size the whole page measures better than one line.
                     heading.size = usual.size
                     done.append(heading)
+                elif draft in chapters or _is_next_in_capitals(draft, before, after, heading):
+                    draft.kind = BlockKind.HEADING
                 elif draft.kind == BlockKind.PARAGRAPH:
                     draft.kind = _role(draft, before, after, usual)
             heading = draft if draft.kind == BlockKind.HEADING else heading
             done.append(draft)
     return done
+
+
+def _bare_chapters(body: Sequence[Draft]) -> set[Draft]:
+    """Short lines that count up from 1 with no mark after the number, each with text under it: "1 Scope"."""
+    runs: list[list[Draft]] = [[]]
+    for draft, after in pairwise(body):
+        numbering = None if numbering_of(draft.text) else heading_numbering(draft.text)
+        if not numbering or draft.kind != BlockKind.PARAGRAPH or draft.is_form or len(draft.spans) > 1:
+            continue
+        is_short = _could_be_heading(draft.text[numbering.end :], is_numbered=True)
+        if is_short and _introduces(draft.text, numbering.style, after):
+            if numbering.is_first:
+                runs.append([draft])
+            elif runs[-1] and numbering.count == len(runs[-1]) + 1:
+                runs[-1].append(draft)
+    return {draft for run in runs if len(run) > 1 for draft in run}
+
+
+def _is_next_in_capitals(draft: Draft, before: Draft | None, after: Draft | None, heading: Draft | None) -> bool:
+    """Where headings differ from the text only by their capitals, a name that no list holds is one too."""
+    if not (heading and after and heading.text.isupper()) or before is heading or draft.kind != BlockKind.PARAGRAPH:
+        return False
+    is_name = _NAME_IN_CAPITALS.fullmatch(draft.text) and not is_filled_field(draft.text)
+    return bool(is_name) and not after.is_form and ends_sentence(after.text) and not after.text.isupper()
 
 
 def _is_diagnosis_entry(draft: Draft, before: Draft | None, after: Draft | None, heading: Draft | None) -> bool:
@@ -113,7 +143,8 @@ def _role(draft: Draft, before: Draft | None, after: Draft | None, usual: BodyTy
     if section_opening(text) == len(text):
         return BlockKind.HEADING
     numbering = numbering_of(text)
-    is_short = _could_be_heading(text[numbering.end :] if numbering else text) and len(draft.spans) <= 2
+    name = text[numbering.end :] if numbering else text
+    is_short = _could_be_heading(name, is_numbered=bool(numbering)) and len(draft.spans) <= 2
     is_headline = len(draft.spans) <= 3 and 5 < len(text) < _LONGEST_TITLE and not re.search(r"[。.]$|\d{3}", text)
     if scale > _HEADLINE and is_headline and not is_field_name(re.split("[:：]", text)[0]):
         return BlockKind.HEADING
@@ -153,11 +184,13 @@ def _is_next_in_list(numbering: Numbering, other: Draft, step: int) -> bool:
     return numbering.count is None or theirs.count == numbering.count + step
 
 
-def _could_be_heading(text: str, longest: int = _LONGEST_HEADING) -> bool:
+def _could_be_heading(text: str, longest: int = _LONGEST_HEADING, is_numbered: bool = False) -> bool:
     text = text.strip().rstrip(":：")
     length = sum(2.5 if is_cjk(character) else 1 for character in text)
     letters = sum(map(str.isalpha, text))
-    is_field = (is_filled_field(text) and length < 40) or bool(re.search(r"[:：].*\d", text))
+    # "2. Patient Selection" only looks like a label and its value.
+    is_filled = starts_with_label(text) if is_numbered else is_filled_field(text)
+    is_field = (is_filled and length < 40) or bool(re.search(r"[:：].*\d", text))
     is_sentence = bool(re.search(r"[，。；;]|[.,]$", text)) or starts_in_lower_case(text)
     return letters >= max(2, 0.5 * len(text.replace(" ", ""))) and length <= longest and not (is_field or is_sentence)
 

@@ -69,7 +69,7 @@ def test_no_identifier_survives_a_cut_and_the_budget_holds_after_replacing_it(bu
     assert max(count_tokens(chunk.text) for chunk in chunks) <= budget
 
 
-@pytest.mark.parametrize("rows", [["陪同人欧阳", "示例在场。"], ["Signed by:", "Kit Sample"]])
+@pytest.mark.parametrize("rows", [["陪同人欧阳", "示例在场。"], ["Witnessed by:", "Kit Sample"]])
 def test_an_identifier_across_two_blocks_is_removed(rows):
     [chunk] = chunks_of(note(*rows), deidentify=lambda text: re.sub(r"欧阳示例|(?<=by:\n).*", "[NAME]", text))
     assert "[NAME]" in chunk.text

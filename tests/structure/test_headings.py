@@ -91,3 +91,22 @@ def test_depth_from_capitals_and_letters_in_type_of_one_size(outline):
 
 def test_a_diagnosis_with_its_code_set_apart_opens_a_section():
     assert levels(t.table([["入院诊断：肾结石", "ICD-10:N20.0"]], [50, 200], 200)) == [("入院诊断：", 1)]
+
+
+@pytest.mark.parametrize(
+    "outline",
+    [
+        [("1 目的", 1), ("2 范围", 1), ("2.1 成人", 2), ("3 职责", 1)],
+        [("1 Aims", 1), ("2 Patient Selection", 1), ("2.1 Age Limits", 2)],
+        [("CHIEF COMPLAINT", 1), ("INTERVAL EVENTS", 1), ("PLAN", 1)],
+        [("2024-03-01 08:30 首次病程记录", 1), ("2024-03-02 09:00 主任医师查房记录", 1)],
+    ],
+)
+def test_headings_in_the_type_of_the_text_after_a_full_line(outline):
+    full = "The patient was comfortable overnight and slept well, and had no new complaints on the ward round."
+    assert levels(t.column([row for text, _ in outline for row in (text, full)], 50, 200)) == outline
+
+
+def test_a_quantity_or_a_warning_in_capitals_is_no_heading():
+    text = "Take with food."
+    assert levels(t.column(["PLAN", text, "2 Tablets Daily", text, "DO NOT CRUSH", text], 50, 200)) == [("PLAN", 1)]
