@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from models.contract import Image
 
@@ -124,9 +124,9 @@ def blobs_in(mask: Plane) -> list[Blob]:
     return [Blob(x, y, w, h, cv2.countNonZero(mask[y : y + h, x : x + w])) for x, y, w, h in boxes]
 
 
-def runs_of(flags: NDArray[Any]) -> list[tuple[int, int]]:
+def runs_of(flags: ArrayLike) -> list[tuple[int, int]]:
     """Start and end of each stretch of true values."""
-    padded = np.zeros(len(flags) + 2, bool)
+    padded = np.zeros(np.size(flags) + 2, bool)
     padded[1:-1] = flags
     edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))

@@ -46,8 +46,8 @@ def _add_biases_in_the_product(graph: GraphProto) -> None:
     _bypass(addition)
     joined = np.vstack([numpy_helper.to_array(weights), numpy_helper.to_array(biases)])
     weights.CopyFrom(numpy_helper.from_array(joined, weights.name))
-    padding = {"one_more_feature": np.array([0, 0, 0, 0, 0, 1], np.int64), "one": np.array(1, np.float32)}
-    graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in padding.items())
+    padding = {"one_more_feature": np.array([0, 0, 0, 0, 0, 1], np.int64), "one": np.float32(1)}
+    graph.initializer.extend(numpy_helper.from_array(np.asarray(value), name) for name, value in padding.items())
     _feed(graph, product, helper.make_node("Pad", [product.input[0], *padding], ["features_and_one"]))
 
 
