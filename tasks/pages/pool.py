@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from chartlake.errors import DocumentError, ErrorCode, Stopped
 from chartlake.records.page import Crop, Line, PageReading, PageStatus
@@ -18,6 +18,9 @@ from chartlake.settings import Settings
 from models.registry import pages_in_flight
 from tasks.pages.checkpoints import Checkpoints
 from tasks.pages.worker import Worker
+
+if TYPE_CHECKING:
+    from models.contract import Image
 
 _GATHER_SECONDS = 0.05
 _TRIES_ALONE = {ErrorCode.PAGE_CRASHED: 2, ErrorCode.WORKER_LOST: 3}
@@ -56,6 +59,11 @@ class WorkerPool:
 
     def read_crops(self, path: Path, reading: PageReading, crops: Sequence[Crop]) -> list[Line | None]:
         return list(self._ask(_Request("read_crops", (path, reading, crops))))
+
+    def render(self, path: Path, reading: PageReading) -> "Image":
+        """The upright page that the reading's boxes refer to. It loads no model."""
+        image: Image = self._ask(_Request("render", (path, reading)))
+        return image
 
     def close(self) -> None:
         with self._changed:

@@ -70,7 +70,7 @@ class Worker:
                 answer = self._channel.recv()
                 if isinstance(answer, Exception):
                     raise answer
-                if answer not in (LOADING, LOADED):
+                if not isinstance(answer, str) or answer not in (LOADING, LOADED):
                     return answer
                 self._is_loading = answer == LOADING
             code = ErrorCode.PAGE_TIMEOUT

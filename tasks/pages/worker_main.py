@@ -55,6 +55,7 @@ def _actions(channel: Connection, settings: ReadingSettings) -> dict[str, Callab
         "count_pages": partial(count_pages, settings=settings),
         "read_pages": reader.read_pages,
         "read_crops": reader.read_crops,
+        "render": reader.render,
     }
 
 
