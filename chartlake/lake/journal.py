@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
@@ -33,6 +33,9 @@ class Journal:
     """Counts landings."""
     sequence: int
     """The last number in `changes`."""
+    audit_entries: int = 0
+    audit_link: str = ""
+    """What the next audit entry chains to."""
     author: str = ""
     """Lets a writer recognise its own landing when the answer to its write was lost."""
     edits: list[Edit] = field(default_factory=list)
@@ -44,12 +47,14 @@ class Journal:
         return bool(self.edits or self.purges)
 
     def finished(self) -> "Journal":
-        return Journal(landing=self.landing, sequence=self.sequence, author=self.author)
+        return replace(self, edits=[], purges=[])
 
     def encode(self) -> bytes:
         head = {
             "landing": self.landing,
             "sequence": self.sequence,
+            "audit_entries": self.audit_entries,
+            "audit_link": self.audit_link,
             "author": self.author,
             "purges": self.purges,
             "edits": [[edit.file, edit.column, edit.keys] for edit in self.edits],

@@ -21,8 +21,11 @@ CLAIMS = f"{PRIVATE}/claims"
 WITHHELD_CHUNKS = f"{PRIVATE}/withheld_chunks"
 FORGOTTEN = f"{PRIVATE}/forgotten"
 SKIPPED = f"{PRIVATE}/skipped"
+AUDIT = f"{PRIVATE}/audit"
+DECISIONS = f"{PRIVATE}/decisions"
 UNREFERENCED_FILE = f"{PRIVATE}/unreferenced.json"
 REPORTS = "reports"
+REDACTED = "redacted"
 
 CHANGES_PER_SHARD = 20_000
 

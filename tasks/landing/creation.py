@@ -9,6 +9,7 @@ from chartlake.lake import layout
 from chartlake.lake.journal import Journal
 from chartlake.storage.base import ABSENT, Conflict, Store
 from chartlake.tables import ROW_TYPES, schema_of
+from tasks.audit.chain import link_after
 
 
 def create_lake(store: Store) -> None:
@@ -24,7 +25,8 @@ def create_lake(store: Store) -> None:
     for table in ROW_TYPES:
         # DuckDB cannot read a folder without files.
         _write_once(store, layout.shard_file(table, 0), layout.encode_shard(schema_of(table).empty_table(), 0))
-    _write_once(store, layout.JOURNAL_FILE, Journal(landing=0, sequence=0).encode())
+    journal = Journal(landing=0, sequence=0, audit_link=link_after(read_key(store)))
+    _write_once(store, layout.JOURNAL_FILE, journal.encode())
     _write_once(store, layout.FORMAT_FILE, json.dumps({"format_version": layout.FORMAT_VERSION}).encode())
 
 

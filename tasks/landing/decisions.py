@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from chartlake.errors import ErrorCode
+from tasks.audit import local_actor
 from tasks.landing.landing import WITHHELD_STATUSES, Landing
 from tasks.landing.rows import status_by_pages
 from tasks.landing.versions import with_column, with_versions
@@ -19,7 +20,7 @@ def forget(writer: LakeWriter, document_id: str) -> int:
     def plan(landing: Landing) -> int:
         entry = landing.catalog.entry(document_id)
         content = entry.content_sha256 if entry else None
-        landing.delete([document_id])
+        landing.delete([document_id], why="forget")
         if document_id not in landing.catalog.forgotten_ids:
             landing.mark_forgotten(document_id, [content])
         return landing.catalog.tally("content_sha256")[content,] - 1 if content else 0
@@ -28,7 +29,11 @@ def forget(writer: LakeWriter, document_id: str) -> int:
 
 
 def unforget(writer: LakeWriter, document_id: str) -> None:
-    writer.commit(lambda landing: landing.mark_forgotten(document_id, []))
+    def plan(landing: Landing) -> None:
+        landing.mark_forgotten(document_id, [])
+        landing.audit("unforget", local_actor(), [document_id])
+
+    writer.commit(plan)
 
 
 def release(writer: LakeWriter, versions: dict[str, str]) -> int:
@@ -55,4 +60,5 @@ def _release(landing: Landing, versions: Sequence[tuple[str, str]]) -> int:
     documents = with_column(documents, "error_code", [code for _, code in endings])
     tables["documents"] = with_column(documents, "remedy", [code and code.remedy for _, code in endings])
     landing.upsert(with_versions(tables))
+    landing.audit("release", local_actor(), ids)
     return len(ids)

@@ -1,8 +1,9 @@
 """Collects what one landing changes, as edits to shards."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +13,7 @@ from chartlake.lake.journal import Edit, Journal, is_among, rows_of
 from chartlake.records.ledger import Change, Check, DocumentStatus, Operation, Run
 from chartlake.storage.base import Store
 from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of, to_arrow
+from tasks.audit import chain, local_actor
 from tasks.landing.catalog import Catalog, read_shard
 from tasks.pages.checkpoints import claimed_contents
 
@@ -24,11 +26,13 @@ _FOLDERS = (layout.WITHHELD_CHUNKS, *DOCUMENT_TABLES)
 
 
 class Landing:
-    def __init__(self, store: Store, catalog: Catalog, last: Journal, run_id: str) -> None:
+    def __init__(self, store: Store, catalog: Catalog, last: Journal, run_id: str, key: bytes) -> None:
         self.catalog = catalog
         self._store = store
         self._last = last
         self._run_id = run_id
+        self._key = key
+        self._audit_entries, self._audit_link = last.audit_entries, last.audit_link
         self._edits: list[Edit] = []
         self._changes: list[Change] = []
         self._purges: list[str] = []
@@ -72,8 +76,8 @@ class Landing:
         for number, ids in self._by_shard(documents["document_id"].to_pylist()).items():
             self._edit("documents", number, "document_id", ids, rows_of(documents, ids))
 
-    def delete(self, document_ids: Sequence[str]) -> None:
-        """Removes the documents' rows, and the checkpoints of all their versions that no other document uses."""
+    def delete(self, document_ids: Sequence[str], why: str = "") -> None:
+        """Removes all that is the documents' own, and what is kept by content unless another document shares it."""
         landed = [document for document in document_ids if document in self.catalog]
         for folder in _FOLDERS:
             empty = schema_of("chunks" if folder == layout.WITHHELD_CHUNKS else folder).empty_table()
@@ -81,13 +85,17 @@ class Landing:
                 self._edit(folder, number, "document_id", ids, empty)
         for document in landed:
             self._note(document, None, Operation.DELETE)
+        if landed:
+            self.audit("delete", local_actor(), landed, why)
         contents = {content for document in document_ids for content in claimed_contents(self._store, document)}
         contents.update(
             entry.content_sha256 for entry in map(self.catalog.entry, landed) if entry and entry.content_sha256
         )
         unshared = contents - self.catalog.contents_in_use(contents, but_by=set(document_ids))
-        self._purges += [f"{layout.CHECKPOINTS}/{content}" for content in sorted(unshared)]
-        self._purges += [f"{layout.CLAIMS}/{document}" for document in document_ids]
+        for folder in (layout.CHECKPOINTS, layout.DECISIONS):
+            self._purges += [f"{folder}/{content}" for content in sorted(unshared)]
+        for folder in (layout.REDACTED, layout.CLAIMS):
+            self._purges += [f"{folder}/{document}" for document in document_ids]
 
     def mark_forgotten(self, document_id: str, contents: Sequence[str | None]) -> None:
         """With no contents, lifts the mark."""
@@ -95,7 +103,27 @@ class Landing:
         rows = pa.table(columns, schema=pa.schema(dict.fromkeys(columns, pa.string())))
         self._edit(layout.FORGOTTEN, 0, "document_id", [document_id], rows)
 
+    def edit_private(self, folder: str, number: int, column: str, keys: list[Any], rows: pa.Table) -> None:
+        """Replaces the rows whose `column` is in `keys`, in a shard of a folder under `_chartlake/`."""
+        self._edit(folder, number, column, keys, rows)
+
+    def audit(self, action: str, actor: str, document_ids: Iterable[str] = (), detail: str = "") -> None:
+        """Adds to the audit trail, if and when this landing counts. `detail` must hold no value and no file name."""
+        ids, now = list(document_ids), datetime.now(UTC)
+        for start in range(0, len(ids) or 1, chain.DOCUMENTS_PER_ENTRY):
+            self._audit_entries += 1
+            some = ids[start : start + chain.DOCUMENTS_PER_ENTRY]
+            entry = chain.AuditEntry(self._audit_entries, now, action, actor, self._run_id, some, detail)
+            entry = entry._replace(hash=chain.hash_of(self._key, self._audit_link, entry))
+            self._audit_link = chain.link_after(self._key, entry.hash)
+            rows = pa.Table.from_pylist([entry._asdict()], chain.SCHEMA)
+            self._edit(layout.AUDIT, entry.sequence // chain.ENTRIES_PER_SHARD, "sequence", [entry.sequence], rows)
+
     def record(self, run: Run, checks: Sequence[Check]) -> None:
+        """Comes last in each of a run's landings."""
+        upserted = [change.document_id for change in self._changes if change.operation is Operation.UPSERT]
+        if upserted or run.finished_at:
+            self.audit(run.command, local_actor(), upserted, f"ended: {run.outcome}" if run.finished_at else "")
         month = run.started_at.year * 100 + run.started_at.month
         if checks:
             self._edit("checks", month, "run_id", [run.run_id], to_arrow("checks", checks))
@@ -115,6 +143,8 @@ class Landing:
         return Journal(
             landing=self._last.landing + 1,
             sequence=self._last.sequence + len(self._changes),
+            audit_entries=self._audit_entries,
+            audit_link=self._audit_link,
             author=author,
             edits=sorted(self._edits, key=lambda edit: not edit.file.startswith(_FOLDERS[:-1])) + announcements,
             purges=self._purges,
@@ -133,7 +163,7 @@ class Landing:
         self._open_shard = number, documents + 1, pages + page_count
         return number
 
-    def _edit(self, folder: str, number: int, column: str, keys: list[str], rows: pa.Table) -> None:
+    def _edit(self, folder: str, number: int, column: str, keys: list[Any], rows: pa.Table) -> None:
         file = layout.shard_file(folder, number)
         # A landing writes each shard once, since its number on the shard means "done".
         if earlier := next((edit for edit in self._edits if edit.file == file), None):

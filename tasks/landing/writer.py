@@ -53,7 +53,7 @@ class LakeWriter:
         """`plan` fills a landing. It is called again, on the new state, whenever another writer was quicker."""
         for turn in range(_TURNS):
             last, etag = self.catch_up()
-            landing = Landing(self.store, self.catalog, last, self.run_id)
+            landing = Landing(self.store, self.catalog, last, self.run_id, self._key)
             result = plan(landing)
             journal = landing.journal(author=secrets.token_hex(8))
             if not journal.is_pending:
