@@ -39,6 +39,10 @@ class ClinicalRow:
     status: RowStatus
     reasons: list[str] = field(default_factory=list)
     """Why it is not accepted, and any remark, in plain words."""
+    decision: str | None = None
+    """`accept`, `correct` or `reject`, where a person has decided."""
+    reviewer: str | None = None
+    """Who decided."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -6,6 +6,7 @@ from chartlake.settings.coding import CodingSettings
 from chartlake.settings.privacy import PrivacySettings
 from chartlake.settings.quality import QualitySettings
 from chartlake.settings.reading import ReadingSettings
+from chartlake.settings.review import ReviewSettings
 from chartlake.settings.running import ClusterSettings, RetentionSettings, RunSettings
 from chartlake.settings.storage import StorageSettings
 
@@ -19,6 +20,7 @@ class Settings(
     ChunkSettings,
     PrivacySettings,
     QualitySettings,
+    ReviewSettings,
     ClusterSettings,
     RetentionSettings,
 ):
