@@ -1,6 +1,6 @@
 """The rows that account for documents, pages and runs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -53,6 +53,9 @@ class Document:
     language: str | None = None
     """`zh`, `en` or `mixed`."""
     page_count: int = 0
+    patient_pseudonym: str | None = None
+    """As in `chunks`. Null unless every part of a bundle has it."""
+    other_pseudonyms: list[str] = field(default_factory=list)
     pipeline_version: str
     """Changes with the release, its rules, and every setting that affects rows."""
     engine_fingerprint: str

@@ -92,6 +92,10 @@ class Chunk:
     """The `order` of each block that it came from."""
     needs_review: bool = False
     """It holds a value that is not accepted, or comes from a doubtful page."""
+    patient_pseudonym: str | None = None
+    """Equal for one patient's documents in this lake. Null without a surely read id."""
+    other_pseudonyms: list[str] = field(default_factory=list)
+    """One for each further id of the patient that the document prints."""
     embedding: list[float] | None = None
     """Null unless embeddings are switched on."""
     places: list[tuple[int, Box]] = field(default_factory=list, metadata=NOT_A_COLUMN)

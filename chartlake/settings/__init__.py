@@ -3,7 +3,7 @@
 from chartlake.settings.chunks import ChunkSettings
 from chartlake.settings.clinical import ClinicalSettings
 from chartlake.settings.coding import CodingSettings
-from chartlake.settings.privacy import PrivacySettings
+from chartlake.settings.privacy import PrivacySettings, RedactionSettings
 from chartlake.settings.quality import QualitySettings
 from chartlake.settings.reading import ReadingSettings
 from chartlake.settings.review import ReviewSettings
@@ -19,6 +19,7 @@ class Settings(
     CodingSettings,
     ChunkSettings,
     PrivacySettings,
+    RedactionSettings,
     QualitySettings,
     ReviewSettings,
     ClusterSettings,

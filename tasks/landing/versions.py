@@ -24,7 +24,8 @@ from tasks.pages.reading.fingerprint import engine_fingerprint
 
 _RULE_STAGES = ("structure", "clinical", "coding", "privacy", "chunks", "quality")
 _ROW_SETTINGS = (ClinicalSettings, CodingSettings, ChunkSettings, PrivacySettings, QualitySettings)
-_NOT_CONTENT = {"version", "chunk_id", "source_uri", "source_etag", "source_modified", "run_id", "read_at"}
+_KEYED = {"chunk_id", "patient_pseudonym", "other_pseudonyms"}
+_NOT_CONTENT = {"version", "source_uri", "source_etag", "source_modified", "run_id", "read_at", *_KEYED}
 
 
 def pipeline_version(settings: Settings) -> str:

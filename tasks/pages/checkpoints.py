@@ -2,6 +2,7 @@
 
 import gzip
 import zlib
+from collections.abc import Sequence
 from typing import TypeVar
 
 from pydantic import TypeAdapter
@@ -38,6 +39,11 @@ class Checkpoints:
 
     def load_second_readings(self, page_number: int) -> SecondReadings:
         return self._load(f"{page_number}.second.json.gz", _SECOND_READINGS) or {}
+
+    def recall_second_readings(self, crops: Sequence[Crop]) -> list[Line | None]:
+        """A second reader that reads nothing anew."""
+        known = {number: self.load_second_readings(number) for number in {crop.page_number for crop in crops}}
+        return [known[crop.page_number].get(crop_key(crop)) for crop in crops]
 
     def save_second_readings(self, page_number: int, readings: SecondReadings) -> SecondReadings:
         """Returns them as a later run will load them."""

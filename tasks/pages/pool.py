@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from chartlake.errors import DocumentError, ErrorCode, Stopped
+from chartlake.records import Box
 from chartlake.records.page import Crop, Line, PageReading, PageStatus
 from chartlake.settings import Settings
 from models.registry import pages_in_flight
@@ -64,6 +65,10 @@ class WorkerPool:
         """The upright page that the reading's boxes refer to. It loads no model."""
         image: Image = self._ask(_Request("render", (path, reading)))
         return image
+
+    def redact(self, path: Path, reading: PageReading, boxes: Sequence[Box]) -> bytes:
+        """The upright page as a PDF, with the boxes and its barcodes blacked out."""
+        return bytes(self._ask(_Request("redact", (path, reading, boxes))))
 
     def close(self) -> None:
         with self._changed:

@@ -34,7 +34,7 @@ class Worker:
         if self._process is None or self._process.poll() is not None:
             self._start()
         answer = self._exchange((action, arguments), self._settings.page_timeout_seconds * pages)
-        if action == "read_pages":
+        if action in ("read_pages", "render", "redact"):
             self._age(pages)
         return answer
 

@@ -48,6 +48,7 @@ def _actions(channel: Connection, settings: ReadingSettings) -> dict[str, Callab
     with _loading(channel):
         from tasks.pages.reading.files import count_pages
         from tasks.pages.reading.reader import PageReader
+        from tasks.redaction.drawing import redacted_page
 
     # The engine is loaded by the first page that needs it, so digital PDFs cost no model.
     reader = PageReader(settings, load)
@@ -56,6 +57,7 @@ def _actions(channel: Connection, settings: ReadingSettings) -> dict[str, Callab
         "read_pages": reader.read_pages,
         "read_crops": reader.read_crops,
         "render": reader.render,
+        "redact": lambda path, reading, boxes: redacted_page(reader.render(path, reading), boxes),
     }
 
 

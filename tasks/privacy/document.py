@@ -51,9 +51,12 @@ class DocumentIdentifiers:
                 self._learn(text[span.start : span.end], span.kind)
 
     def remove(self, text: str) -> str:
+        return replace(text, self.find(text))
+
+    def find(self, text: str) -> list[Span]:
         folded = fold(text)
         marked = self._marked[folded] if folded in self._marked else self._find_marked(folded)
-        return replace(text, [*marked, *(span for finder in self._finders for span in finder.find_known(folded))])
+        return [*marked, *(span for finder in self._finders for span in finder.find_known(folded))]
 
     def _find_marked(self, text: str) -> Iterator[Span]:
         """What its own form or its neighbours give away."""

@@ -13,7 +13,7 @@ from chartlake.storage import open_store
 from chartlake.tables import DOCUMENT_TABLES
 from samples import write_lines
 
-_DIFFER_BETWEEN_LAKES = ["document_id", "chunk_id", "run_id", "read_at"]
+_DIFFER_BETWEEN_LAKES = ["document_id", "chunk_id", "patient_pseudonym", "other_pseudonyms", "run_id", "read_at"]
 
 
 @cache

@@ -1,0 +1,1 @@
+"""Image-only copies of documents, without their identifiers."""
