@@ -26,6 +26,10 @@ _SEAM = 24
 """Characters on either side of a break that are read together."""
 
 
+def is_identifying(field_name: str) -> bool:
+    return any(pattern.fullmatch(field_name) for pattern in _FIELD_KINDS.values())
+
+
 class DocumentIdentifiers:
     def __init__(self, content: ClinicalContent, structure: Structure) -> None:
         pages = [fold(text) for text in structure.page_texts.values()]
