@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from chartlake.errors import ExitCode, without_details
-from flows.cli import coding, deciding, deploying, inspecting, running
+from flows.cli import coding, deciding, deploying, evaluating, inspecting, reporting, running
 from flows.cli.options import Config
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -20,10 +20,14 @@ for command in (
     running.backfill,
     inspecting.status,
     inspecting.show,
+    reporting.report,
+    reporting.audit,
     deciding.forget,
     deciding.release,
     deciding.retention,
     coding.code,
+    evaluating.evaluate,
+    evaluating.compare,
     deploying.deploy,
 ):
     app.command()(command)

@@ -22,7 +22,7 @@ def status(
     from tasks.overview.status import lake_status, status_text
 
     found = lake_status(Lake(lake_store(lake, config)), limit)
-    _print_inert(json.dumps(found, ensure_ascii=False, default=str) if as_json else status_text(found))
+    print_inert(json.dumps(found, ensure_ascii=False, default=str) if as_json else status_text(found))
 
 
 def show(lake: LakeUri, document: DocumentName, config: Config = None) -> None:
@@ -33,9 +33,9 @@ def show(lake: LakeUri, document: DocumentName, config: Config = None) -> None:
 
     opened = Lake(lake_store(lake, config))
     names = opened.arrow(["documents"], columns=["document_id", "source_uri"])["documents"]
-    _print_inert(document_markdown(opened, find_document(names, document)))
+    print_inert(document_markdown(opened, find_document(names, document)))
 
 
-def _print_inert(text: str) -> None:
+def print_inert(text: str) -> None:
     """A file's name or text must not be able to steer the terminal."""
     print(_CONTROLS.sub("\ufffd", text))

@@ -1,0 +1,1 @@
+"""Scores an engine against a site's labels, and compares two lakes."""
