@@ -9,7 +9,6 @@ from functools import partial
 
 import pyarrow as pa
 
-from chartlake.lake.layout import REPORTS
 from chartlake.records.ledger import Check, Outcome, Run
 from chartlake.settings import Settings
 from chartlake.storage.base import Store
@@ -21,6 +20,7 @@ from tasks.landing.landing import Landing
 from tasks.landing.versions import with_versions
 from tasks.landing.writer import LakeWriter
 from tasks.quality.gate import Gate
+from tasks.review.applying import Applier
 
 
 class Batches:
@@ -30,6 +30,7 @@ class Batches:
         self._writer = writer
         self._gate = gate
         self._record = record
+        self._decisions = Applier(settings, writer)
         self._waiting: list[Finished] = []
         self._pages_waiting = 0
         self._due = 0.0
@@ -53,7 +54,9 @@ class Batches:
         batch, self._waiting, self._pages_waiting = self._waiting, [], 0
         if batch:
             gated = self._gated([finished.rows for finished in batch if finished.rows])
-            self._commit(partial(land_batch, source=self._source, batch=batch, gated=gated))
+            self._commit(
+                lambda landing: land_batch(landing, self._source, batch, gated and self._decisions.replay(gated))
+            )
 
     def delete(self, departed: Sequence[Job]) -> None:
         size = self._settings.batch_documents
@@ -67,8 +70,6 @@ class Batches:
         if self._checks:
             ledger = {table: recent_rows(self._writer.store, table) for table in ("runs", "checks", "changes")}
             self._count(self._gate.check_ledger(ledger, self._record.run_id))
-        for name, content in self._gate.data_docs().items():
-            self._writer.store.write(f"{REPORTS}/{self._record.run_id}/data-docs/{name}", content)
         self.abandon(outcome)
 
     def abandon(self, outcome: Outcome) -> None:

@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from chartlake.errors import ExitCode, without_details
-from flows.cli import coding, deciding, deploying, evaluating, inspecting, reporting, running
+from flows.cli import coding, deciding, deploying, evaluating, inspecting, reporting, reviewing, running
 from flows.cli.options import Config
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -22,6 +22,8 @@ for command in (
     inspecting.show,
     reporting.report,
     reporting.audit,
+    reviewing.review,
+    reviewing.export,
     deciding.forget,
     deciding.release,
     deciding.retention,

@@ -93,6 +93,16 @@ class Catalog:
     def shard_of(self, document_id: str) -> int:
         return self._shard_of[document_id]
 
+    def shard_etags(self) -> dict[int, str]:
+        """A shard's etag changes whenever one of its documents does."""
+        return {number: shard.etag for number, shard in self._shards.items()}
+
+    def with_content(self, content_sha256: str) -> list[str]:
+        """The ids of all copies of one file."""
+        columns = (shard.rows.select(["document_id", "content_sha256"]) for shard in self._shards.values())
+        rows = pa.concat_tables(columns)
+        return list(rows["document_id"].filter(pc.equal(rows["content_sha256"], content_sha256)).to_pylist())
+
     def last_shard(self) -> tuple[int, int, int]:
         """Its number, and how many documents and pages it holds."""
         number = max(self._shards)

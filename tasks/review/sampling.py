@@ -3,7 +3,6 @@
 from datetime import datetime
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from chartlake.lake import layout
 from chartlake.storage.base import Store
@@ -14,9 +13,9 @@ from tasks.quality.measures import Share
 _SCHEMA = pa.schema({"row_id": pa.string(), "was_right": pa.bool_(), "checked_at": pa.timestamp("us", tz="UTC")})
 
 
-def is_sampled(share: float) -> pc.Expression:
-    """A row id is a hash, so the lowest ids are a random sample, and the same one for every reviewer."""
-    return pc.field("row_id") < ("g" if share >= 1 else f"{int(share * 16**8):08x}")
+def sample_limit(share: float) -> str:
+    """A row id is a hash, so the ids below a limit are a random sample, and the same one for every reviewer."""
+    return "g" if share >= 1 else f"{int(share * 16**8):08x}"
 
 
 def record_spot_check(landing: Landing, row_id: str, was_right: bool, checked_at: datetime) -> None:

@@ -1,0 +1,37 @@
+"""Copies a lake's content into files for people and for other programs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from chartlake.lake.journal import rows_of
+from chartlake.lake.reader import Lake
+from chartlake.settings import Settings
+from chartlake.storage.base import Store
+from tasks import audit
+from tasks.discover.lookup import find_document
+from tasks.export.documents import write_json, write_markdown
+from tasks.export.labels import write_labels
+from tasks.export.private_files import private_file, private_folder
+from tasks.export.selection import Selection
+from tasks.export.workbook import write_workbook
+from tasks.landing.writer import LakeWriter
+
+
+def export_lake(store: Store, settings: Settings, form: str, out: Path, names: Sequence[str] = ()) -> str:
+    """`form` is `xlsx`, `json`, `markdown` or `labels`. Returns what to tell the user."""
+    documents = Lake(store).arrow(["documents"], columns=["document_id", "source_uri"])["documents"]
+    if names:
+        documents = rows_of(documents, [find_document(documents, name) for name in names])
+    writer = LakeWriter(store)
+    selection = Selection(writer, documents["document_id"].to_pylist())
+    remarks = []
+    with (private_folder if form == "labels" else private_file)(out) as draft:
+        if form == "labels":
+            exported, remarks = write_labels(selection, draft, settings)
+        elif form == "xlsx":
+            exported = write_workbook(selection, draft, settings)
+        else:
+            exported = (write_json if form == "json" else write_markdown)(selection, draft)
+        # Before the file gets its name: without an entry there is no export.
+        audit.record(writer, "export", audit.local_actor(), exported, str(form))
+    return "\n".join([f"Documents exported: {len(exported)}, to {out}. It holds patient data.", *remarks])

@@ -1,0 +1,135 @@
+"""Finds a value in a document's running text. Where two places fit equally well, it finds none."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rapidfuzz.distance import Prefix
+
+from chartlake.records.structure import Block, Cell
+from tasks.review.values import Row
+from tasks.structure.tables.grid import table_html, table_text
+
+_CONTEXT = 80
+_MARK = "\0"
+
+
+class Place(NamedTuple):
+    block: Row
+    start: int
+    end: int
+    cell: Row | None = None
+    """In a table, `start` and `end` count in this cell."""
+
+
+def occurrences(value: str, text: str) -> list[tuple[int, int]]:
+    """Whatever the spacing, but never as part of a longer number or word."""
+    characters = "".join(value.split())
+    before = r"(?<!\d)(?<!\d[.,])" if characters[0].isdigit() else "(?<![A-Za-z])" * characters[0].isascii()
+    after = r"(?!\d|[.,]\d)" if characters[-1].isdigit() else "(?![A-Za-z])" * characters[-1].isascii()
+    return [match.span() for match in re.finditer(before + "[ \n]?".join(map(re.escape, characters)) + after, text)]
+
+
+def blocks_at(blocks: Sequence[Row], page_number: int, box: Sequence[float] | None) -> list[Row]:
+    """A block's box says nothing of its later pages, so such a block comes in only where no other does."""
+    on_page = [block for block in blocks if block["page_number"] <= page_number <= block["page_end"]]
+    boxed = [block for block in on_page if block["page_number"] == page_number and _holds(block["bbox"], box)]
+    return boxed or [block for block in on_page if block["page_number"] < page_number] or on_page
+
+
+def locate(
+    value: str, blocks: Sequence[Row], page_number: int, box: Sequence[float] | None, names: Sequence[str]
+) -> Place | None:
+    """`names` are that of the value's row, then those of its neighbours. With none, the box is the value's own."""
+    found = [place for block in blocks for place in _places_in(block, value, page_number, box, names)]
+    return found[0] if len(found) == 1 else None
+
+
+def _places_in(
+    block: Row, value: str, page_number: int, box: Sequence[float] | None, names: Sequence[str]
+) -> Iterator[Place]:
+    cells = [cell for cell in block["cells"] if cell["page_number"] == page_number]
+    own = [cell for cell in cells if cell["bbox"] and _holds(cell["bbox"], box)]
+    beside = [cell for cell in cells if cell["row"] in {cell["row"] for cell in own}] if own else cells
+    if not block["cells"]:
+        yield from (Place(block, *span) for span in _near_name(value, block["text"], names))
+    for scope in (own, beside):
+        if found := [Place(block, *span, cell) for cell in scope for span in _near_name(value, cell["text"], names)]:
+            yield from found
+            return
+
+
+def _near_name(value: str, text: str, names: Sequence[str]) -> list[tuple[int, int]]:
+    """Between the row's name and the next row's, or else earlier on the name's line."""
+    spans = occurrences(value, text)
+    anchors = occurrences(names[0], text) if names else []
+    if len(anchors) != 1:
+        return spans
+    start, end = anchors[0]
+    others = [span for name in names[1:] for span in occurrences(name, text)]
+    limit = min((low for low, _ in others if low >= end), default=len(text))
+    line_start = text.rfind("\n", 0, start) + 1
+    is_first_on_line = not any(line_start <= low < start for low, _ in others)
+    after = [span for span in spans if start <= span[0] < limit]
+    return after or [span for span in spans if is_first_on_line and line_start <= span[0] < start]
+
+
+def _holds(outer: Sequence[float] | None, inner: Sequence[float] | None) -> bool:
+    if not outer or not inner:
+        return True
+    return outer[0] <= (inner[0] + inner[2]) / 2 <= outer[2] and outer[1] <= (inner[1] + inner[3]) / 2 <= outer[3]
+
+
+def rewrite(place: Place, new: str) -> tuple[str, tuple[int, int]]:
+    """Changes the block. Returns its earlier text, and where in that the value stood."""
+    block, start, end, cell = place
+    earlier: str = block["text"]
+    if cell is None:
+        block["text"] = earlier[:start] + new + earlier[end:]
+        return earlier, (start, end)
+    before, after = cell["text"][:start], cell["text"][end:]
+    cell["text"] = before + _MARK
+    offset = table_text(_cells(block)).index(before + _MARK) + len(before)
+    cell["text"] = before + new + after
+    block["text"], block["html"] = table_text(_cells(block)), table_html(_cells(block))
+    return earlier, (offset, offset + end - start)
+
+
+def as_block(row: Row) -> Block:
+    columns = {name: value for name, value in row.items() if name not in ("document_id", "version")}
+    return Block(**{**columns, "cells": _cells(row)})
+
+
+def _cells(block: Row) -> list[Cell]:
+    return [Cell(**cell) for cell in block["cells"]]
+
+
+def rewrite_copy(original: str, span: tuple[int, int], rows: Sequence[Row], new: str) -> Row | None:
+    """Makes the same change in whichever of the rows repeats that part of `original`, and returns that row."""
+    old = original[span[0] : span[1]]
+    copies = [(row, each) for row in rows for each in occurrences(old, row["text"])]
+    chosen = _only_best([_likeness(original, span, row["text"], each) for row, each in copies])
+    if chosen is None:
+        return None
+    row, (start, end) = copies[chosen]
+    # The copy may lack this occurrence and hold only another one.
+    own = sorted({span, *occurrences(old, original)})
+    if _only_best([_likeness(original, each, row["text"], (start, end)) for each in own]) != own.index(span):
+        return None
+    row["text"] = row["text"][:start] + new + row["text"][end:]
+    return row
+
+
+def _likeness(one: str, span: tuple[int, int], other: str, other_span: tuple[int, int]) -> int:
+    """How many characters around the two places agree."""
+    sides = zip(_surroundings(one, span), _surroundings(other, other_span), strict=True)
+    return sum(Prefix.similarity(*side) for side in sides)
+
+
+def _surroundings(text: str, span: tuple[int, int]) -> tuple[str, str]:
+    start, end = span
+    return "".join(text[max(start - _CONTEXT, 0) : start].split())[::-1], "".join(text[end : end + _CONTEXT].split())
+
+
+def _only_best(scores: list[int]) -> int | None:
+    return scores.index(max(scores)) if scores and scores.count(max(scores)) == 1 else None

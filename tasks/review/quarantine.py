@@ -1,0 +1,72 @@
+"""Decides whether a document is still withheld, once people have corrected or released it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+import pyarrow as pa
+
+from chartlake.errors import ErrorCode
+from chartlake.records.clinical import RowStatus
+from chartlake.records.ledger import DocumentStatus, Severity
+from chartlake.settings import Settings
+from chartlake.tables import CLINICAL_TABLES, schema_of
+from tasks.coding import load_coder
+from tasks.landing.landing import WITHHELD_STATUSES
+from tasks.landing.rows import status_by_pages
+from tasks.quality.gate import Gate
+from tasks.review.log import Action, Release, failed_checks, release_of
+from tasks.review.values import Row, Rows
+
+_IDS = ("patient_id", "resident_id")
+
+
+class Quarantine:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def settle(self, rows: Rows, releases: Sequence[Release]) -> None:
+        document = rows["documents"][0]
+        ids = [row for row in rows["fields"] if row["name"] in _IDS and row["value"]]
+        sure_ids = [row for row in ids if row["status"] == RowStatus.ACCEPTED]
+        if document["status"] not in WITHHELD_STATUSES and _any_corrected(ids) and _are_mixed(sure_ids):
+            _set_status(document, DocumentStatus.QUARANTINED, ErrorCode.MIXED_PATIENTS)
+        if document["status"] in WITHHELD_STATUSES and (release_of(document) in releases or self._is_mended(rows, ids)):
+            faults = [page["error_code"] and ErrorCode(page["error_code"]) for page in rows["pages"]]
+            _set_status(document, *status_by_pages(faults))
+
+    def _is_mended(self, rows: Rows, ids: list[Row]) -> bool:
+        """Only a correction mends. Rejecting a second patient's id leaves that patient's pages where they are."""
+        code = rows["documents"][0]["error_code"]
+        if code == ErrorCode.MIXED_PATIENTS:
+            return _any_corrected(ids) and not _are_mixed(ids) and self._passes_gate(rows)
+        is_corrected = any(_any_corrected(rows[table]) for table in CLINICAL_TABLES)
+        return code == ErrorCode.FAILED_CHECK and is_corrected and self._passes_gate(rows)
+
+    def _passes_gate(self, rows: Rows) -> bool:
+        tables = {name: pa.Table.from_pylist(some, schema_of(name)) for name, some in rows.items()}
+        tables["chunks"] = tables["chunks"].append_column("places", pa.nulls(len(rows["chunks"])))
+        checks = self._gate.check(tables, schema_of("checks").empty_table(), "").checks
+        critical = {f"{c.table}.{c.expectation}": c.success for c in checks if c.severity is Severity.CRITICAL}
+        # A review that was started without the site's rules must not free what one of them stopped.
+        return all(critical.values()) and critical.keys() >= set(failed_checks(rows["documents"][0]))
+
+    @cached_property
+    def _gate(self) -> Gate:
+        return Gate(self._settings, load_coder(self._settings))
+
+
+def _any_corrected(rows: Sequence[Row]) -> bool:
+    return any(row["decision"] == Action.CORRECT for row in rows)
+
+
+def _are_mixed(ids: Sequence[Row]) -> bool:
+    values = defaultdict(set)
+    for row in ids:
+        values[row["part"], row["name"], row["id_kind"]].add(re.sub(r"\W", "", row["value"]).upper())
+    return any(len(some) > 1 for some in values.values())
+
+
+def _set_status(document: Row, status: DocumentStatus, code: ErrorCode | None) -> None:
+    document.update(status=status.value, error_code=code and code.value, remedy=code and code.remedy)
