@@ -54,6 +54,14 @@ deployments:
     parameters: *on_cuda
     concurrency_limit: *wait_if_running
 
+  - name: weekly
+    entrypoint: flows.report:report
+    tags: *tags
+    work_pool: *cpu_pool
+    concurrency_limit: *wait_if_running
+    schedules:
+      - {slug: report, cron: "0 6 * * 1", timezone: UTC}
+
   - name: daily
     entrypoint: flows.retention:retention
     tags: *tags

@@ -1,5 +1,6 @@
 """The steps of a run, in order: plan, read and extract, gate and land in batches, delete. Prefect watches it."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -7,11 +8,13 @@ from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
 from itertools import islice
 
-from chartlake.errors import ChartlakeError, Stopped
+from chartlake.errors import ChartlakeError, Stopped, describe_fault
+from chartlake.lake.layout import REPORTS
 from chartlake.records.ledger import Outcome, Run
 from flows.batches import Batches
 from flows.document_steps import DocumentSteps
 from flows.extraction import Extraction
+from flows.redacting import write_redacted_pdfs
 from flows.request import Request
 from flows.summary import Summary, summarise
 from tasks.discover.estimate import PageGuesser
@@ -26,6 +29,10 @@ from tasks.pages.reading.fingerprint import engine_fingerprint
 from tasks.pages.scratch import scratch_folder
 from tasks.pages.tally import PageTally
 from tasks.quality.gate import Gate
+from tasks.report.figures import run_figures
+from tasks.report.rendering import WrittenReport, store_report
+
+logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.25
 
@@ -70,12 +77,16 @@ class Pipeline:
                 for part in self._parts(plan.jobs):
                     (work_part or self.work)(part)
             problem = plan.listing_fault or self._delete(plan)
+            if (settings := self.request.settings).redacted_pdfs:
+                write_redacted_pdfs(settings, self._source, self._writer, self._extraction, self._is_past_limit)
         except BaseException as error:
             self._give_up(Outcome.FAILED if isinstance(error, Exception) else Outcome.STOPPED)
             raise
         self._batches.close(self._outcome(problem))
         documents_left = self._tally.documents_planned - self._documents_finished
-        return summarise(self._record, self._batches.error_codes, documents_left, self._writer, problem)
+        return summarise(
+            self._record, self._batches.error_codes, documents_left, self._writer, problem, self._write_report()
+        )
 
     def work(self, jobs: Sequence[Job], door: PageDoor | None = None) -> None:
         steps = self._steps = self._steps or self._start_workers()
@@ -138,13 +149,16 @@ class Pipeline:
 
     def _is_out_of_time(self, steps: DocumentSteps) -> bool:
         """Pages that are with a worker are still finished, and documents that they complete still land."""
-        limit = self.request.max_seconds
         # However short the limit, each run gets something done.
         has_begun = self._record.pages_read or self._documents_finished
-        if limit is not None and has_begun and time.monotonic() - self._began > limit:
+        if has_begun and self._is_past_limit():
             self._out_of_time = True
             steps.fan_out.stopping.set()
         return self._out_of_time
+
+    def _is_past_limit(self) -> bool:
+        limit = self.request.max_seconds
+        return limit is not None and time.monotonic() - self._began > limit
 
     def _delete(self, plan: Plan) -> ChartlakeError | None:
         if not self.request.delete:
@@ -172,3 +186,18 @@ class Pipeline:
         self._writer.store.stop_retrying()
         with suppress(ChartlakeError):
             self._batches.abandon(outcome)
+            if outcome is Outcome.FAILED:
+                self._write_report()
+
+    def _write_report(self) -> WrittenReport | None:
+        """The run is recorded by now, and no fault here changes how it ended."""
+        store, run_id = self._writer.store, self._record.run_id
+        report = None
+        try:
+            report = store_report(store, run_id, run_figures(self._writer), self.request.settings.report_language)
+            for name, content in self._gate.data_docs().items():
+                store.write(f"{REPORTS}/{run_id}/data-docs/{name}", content)
+        except Exception as error:
+            cause = error if isinstance(error, ChartlakeError) else describe_fault(error)
+            logger.warning("Warning: the run's %s could not be written: %s", "Data Docs" if report else "report", cause)
+        return report

@@ -51,6 +51,11 @@ def _prune_prefect_runs(before: datetime) -> int:
     pruned = 0
     with get_client(sync_client=True) as client:
         while runs := client.read_flow_runs(flow_filter=ours, flow_run_filter=old, limit=100):
+            # Prefect keeps the artifacts of a deleted run.
+            theirs = filters.ArtifactFilter(flow_run_id=filters.ArtifactFilterFlowRunId(any_=[run.id for run in runs]))
+            for artifact in client.read_artifacts(artifact_filter=theirs):
+                with suppress(ObjectNotFound):
+                    client.delete_artifact(artifact.id)
             for run in runs:
                 with suppress(ObjectNotFound):
                     client.delete_flow_run(run.id)

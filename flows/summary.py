@@ -8,6 +8,7 @@ from typing import Any
 from chartlake.errors import ChartlakeError, ErrorCode, ExitCode
 from chartlake.records.ledger import DocumentStatus, Outcome, Run
 from tasks.landing.writer import LakeWriter
+from tasks.report.rendering import WrittenReport
 
 _EXIT_CODES = {
     Outcome.FAILED: ExitCode.COULD_NOT_RUN,
@@ -30,13 +31,14 @@ class Summary:
     lake_outdated: int
     problem: str | None
     """What kept the run from doing all that it was asked."""
+    report: WrittenReport | None
 
     @property
     def exit_code(self) -> ExitCode:
         return _EXIT_CODES.get(self.run.outcome, ExitCode.DONE)
 
     def as_json(self) -> dict[str, Any]:
-        whole = asdict(self)
+        whole = asdict(self) | {"report": self.report and self.report.uri}
         return {name: v.isoformat() if isinstance(v, datetime) else v for name, v in (whole.pop("run") | whole).items()}
 
     def headline(self) -> str:
@@ -59,6 +61,10 @@ class Summary:
             lines.append(
                 f"Made with other rules or settings: {self.lake_outdated}. `chartlake backfill --outdated` redoes them."
             )
+        if self.report:
+            lines.append(f"The quality report is {self.report.uri}")
+        else:
+            lines.append("The quality report could not be written. `chartlake report` makes one.")
         lines.append(f'The tables are in {self.lake}. Try pandas.read_parquet("{self.lake}/lab_results").')
         return "\n".join(lines)
 
@@ -68,7 +74,12 @@ class Summary:
 
 
 def summarise(
-    run: Run, error_codes: Counter[str], documents_left: int, writer: LakeWriter, problem: ChartlakeError | None
+    run: Run,
+    error_codes: Counter[str],
+    documents_left: int,
+    writer: LakeWriter,
+    problem: ChartlakeError | None,
+    report: WrittenReport | None,
 ) -> Summary:
     writer.catch_up()
     versions = writer.catalog.tally("pipeline_version")
@@ -80,4 +91,5 @@ def summarise(
         lake_statuses={status: count for (status,), count in sorted(writer.catalog.tally("status").items())},
         lake_outdated=versions.total() - versions[run.pipeline_version,],
         problem=str(problem) if problem else None,
+        report=report,
     )

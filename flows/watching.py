@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from prefect import State, get_run_logger, task
+from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed, Failed
 
-from chartlake.errors import ChartlakeError, DocumentError, SettingsError, Stopped, without_details
+from chartlake.errors import ChartlakeError, DocumentError, SettingsError, Stopped, describe_fault, without_details
 from chartlake.records.ledger import Outcome
 from chartlake.settings import Settings
 from flows.pipeline import Pipeline
@@ -91,9 +92,19 @@ def watch(prepare: Callable[[], Pipeline], run: Callable[[Pipeline], Summary]) -
         handed.ending = ending
     state = _as_state(ending)
     get_run_logger().info(ending.as_text() if isinstance(ending, Summary) else str(ending))
+    if isinstance(ending, Summary) and ending.report:
+        show_summary("chartlake-run-report", ending.report.markdown)
     if state.is_failed():
         notify_failure(pipeline.request.settings if pipeline else None, state.message or "")
     return state
+
+
+def show_summary(key: str, markdown: str) -> None:
+    """The report is in the lake already, so a server that refuses this does not fail the run."""
+    try:
+        create_markdown_artifact(markdown, key=key, description="Quality summary · 质量摘要")
+    except Exception as error:
+        get_run_logger().warning("Prefect did not take the summary: %s", describe_fault(error))
 
 
 def _as_state(ending: Summary | ChartlakeError) -> State[Any]:

@@ -121,6 +121,14 @@ def read_snapshot(
     }
 
 
+def shard_after(store: Store, journal: Journal, file: str, schema: pa.Schema) -> pa.Table:
+    """Some columns of one shard, with the journal's landing in it, or a later one."""
+    stored = store.read(file)
+    rows, landing = decode_shard(file, stored.data, schema.names) if stored else (schema.empty_table(), 0)
+    edit = next((edit for edit in journal.edits if edit.file == file), None)
+    return edit.apply(rows) if edit and landing < journal.landing else rows
+
+
 def _table_of(file: str) -> str:
     return file.rpartition("/")[0]
 

@@ -6,6 +6,7 @@ from chartlake.settings.coding import CodingSettings
 from chartlake.settings.privacy import PrivacySettings, RedactionSettings
 from chartlake.settings.quality import QualitySettings
 from chartlake.settings.reading import ReadingSettings
+from chartlake.settings.report import ReportSettings
 from chartlake.settings.review import ReviewSettings
 from chartlake.settings.running import ClusterSettings, RetentionSettings, RunSettings
 from chartlake.settings.storage import StorageSettings
@@ -21,6 +22,7 @@ class Settings(
     PrivacySettings,
     RedactionSettings,
     QualitySettings,
+    ReportSettings,
     ReviewSettings,
     ClusterSettings,
     RetentionSettings,

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from chartlake.errors import SettingsError
 from chartlake.records.ledger import DocumentStatus
 from chartlake.storage.base import ObjectInfo
-from tasks.discover.periods import parse_moment
+from tasks.discover.periods import parse_period
 
 if TYPE_CHECKING:
     from tasks.landing.catalog import Entry
@@ -43,8 +42,6 @@ class Selection:
 def backfill_selection(
     since: str | None, until: str | None, prefix: str | None, failed: bool, outdated: bool
 ) -> Selection:
-    start, end = parse_moment(since), parse_moment(until, end_of_day=True)
-    if start and end and start >= end:
-        raise SettingsError("--since is not before --until, so nothing would be selected. Swap them.")
+    start, end = parse_period(since, until)
     within = (prefix or "").removeprefix("./").lstrip("/")
     return Selection(backfill=True, since=start, until=end, prefix=within, failed=failed, outdated=outdated)

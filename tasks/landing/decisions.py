@@ -10,6 +10,7 @@ from tasks.landing.landing import WITHHELD_STATUSES, Landing
 from tasks.landing.rows import status_by_pages
 from tasks.landing.versions import with_column, with_versions
 from tasks.landing.writer import LakeWriter
+from tasks.review.log import remember_releases
 
 _RELEASED_AT_ONCE = 200
 
@@ -52,6 +53,7 @@ def _release(landing: Landing, versions: Sequence[tuple[str, str]]) -> int:
     if not ids:
         return 0
     tables = dict(landing.stored_rows(ids))
+    remember_releases(landing, tables["documents"])
     faults: dict[str, list[ErrorCode | None]] = defaultdict(list)
     for page in tables["pages"].select(["document_id", "error_code"]).to_pylist():
         faults[page["document_id"]].append(page["error_code"] and ErrorCode(page["error_code"]))

@@ -15,6 +15,7 @@ from chartlake.storage.base import Store
 from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of, to_arrow
 from tasks.audit import chain, local_actor
 from tasks.landing.catalog import Catalog, read_shard
+from tasks.landing.pseudonyms import with_pseudonyms
 from tasks.pages.checkpoints import claimed_contents
 
 # A shard is rewritten whole, so these bound the cost of replacing one document.
@@ -22,12 +23,15 @@ SHARD_DOCUMENTS = 1000
 SHARD_PAGES = 2000
 
 WITHHELD_STATUSES = (DocumentStatus.HELD.value, DocumentStatus.QUARANTINED.value)
+_UNPUBLISHED_STATUSES = (*WITHHELD_STATUSES, DocumentStatus.FAILED.value)
 _FOLDERS = (layout.WITHHELD_CHUNKS, *DOCUMENT_TABLES)
 
 
 class Landing:
     def __init__(self, store: Store, catalog: Catalog, last: Journal, run_id: str, key: bytes) -> None:
         self.catalog = catalog
+        self.shards: set[int] = set()
+        """Those that get a new version of a document."""
         self._store = store
         self._last = last
         self._run_id = run_id
@@ -50,6 +54,7 @@ class Landing:
 
     def upsert(self, tables: Tables) -> None:
         """Replaces all rows of the documents in `tables`. Held and quarantined ones' chunks stay out of sight."""
+        tables = with_pseudonyms(tables, self._key)
         documents = tables["documents"]
         withheld_ids = documents.filter(is_among(documents, "status", list(WITHHELD_STATUSES)))["document_id"]
         withheld = is_among(tables["chunks"], "document_id", withheld_ids.to_pylist())
@@ -60,13 +65,16 @@ class Landing:
         }
         rewritten: dict[int, list[str]] = defaultdict(list)
         renewed: dict[int, list[str]] = defaultdict(list)
-        for row in documents.select(["document_id", "version", "page_count"]).to_pylist():
+        for row in documents.select(["document_id", "version", "page_count", "content_sha256", "status"]).to_pylist():
             document, entry = row["document_id"], self.catalog.entry(row["document_id"])
             number = self.catalog.shard_of(document) if entry else self._admit(row["page_count"])
             renewed[number].append(document)
             if entry is None or entry.version != row["version"]:
                 rewritten[number].append(document)
                 self._note(document, row["version"], Operation.UPSERT)
+            if entry and (entry.content_sha256 != row["content_sha256"] or row["status"] in _UNPUBLISHED_STATUSES):
+                self._purges.append(f"{layout.REDACTED}/{document}")
+        self.shards.update(renewed)
         for folder in _FOLDERS:
             for number, ids in (renewed if folder == "documents" else rewritten).items():
                 self._edit(folder, number, "document_id", ids, rows_of(by_folder[folder], ids))

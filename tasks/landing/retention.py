@@ -1,4 +1,7 @@
-"""Removes old reports, and checkpoints that no document has referred to for the rollback period."""
+"""Removes old reports, and checkpoints that no document has referred to for the rollback period.
+
+It never touches the audit trail.
+"""
 
 import json
 from collections import defaultdict
@@ -48,6 +51,9 @@ def _remove_checkpoints(writer: LakeWriter, now: datetime, rollback: timedelta) 
     store.write(layout.UNREFERENCED_FILE, json.dumps(waiting).encode())
 
     emptied = {folder.partition("/")[0] for folder in expired} - {f.partition("/")[0] for f in written.keys() - expired}
+    # Once its claims are gone, erasing a document could no longer find these.
+    for content in sorted(emptied - writer.catalog.contents_in_use(emptied, but_by=set())):
+        store.delete_folder(f"{layout.DECISIONS}/{content}")
     if emptied:
         store.delete([info.key for info in store.walk(layout.CLAIMS) if info.key.rpartition("/")[2] in emptied])
     return sum(files[folder] for folder in expired)

@@ -35,6 +35,7 @@ class LakeWriter:
         self.store = store
         self.catalog = Catalog(store)
         self.run_id = new_run_id()
+        self.shards_written: set[int] = set()
         self._key = read_key(store)
 
     def keyed_hash(self, text: str) -> str:
@@ -65,6 +66,7 @@ class LakeWriter:
                 if stored.author != journal.author:
                     time.sleep(random.uniform(0, min(0.05 * turn, 1)))
                     continue
+            self.shards_written |= landing.shards
             self._finish(journal, etag)
             return result
         raise ChartlakeError("Other runs kept the lake busy. Run the command again; no page will be read twice.")

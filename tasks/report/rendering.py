@@ -1,0 +1,60 @@
+"""Turns figures into the page, its JSON, and the Markdown for Prefect's UI."""
+
+import json
+import math
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+
+from chartlake.lake.layout import REPORTS
+from chartlake.storage.base import Store
+from tasks.report import words
+from tasks.report.figures import Figures
+from tasks.report.verdict import LEAST_PRECISION
+
+
+class WrittenReport(NamedTuple):
+    uri: str
+    markdown: str
+
+
+def as_html(figures: Figures, language: str) -> str:
+    """Holds every language, and opens in `language`."""
+    return _render("report.html", figures, opens_in=language, least_precision=LEAST_PRECISION)
+
+
+def as_json(figures: Figures) -> str:
+    return json.dumps(figures, ensure_ascii=False, allow_nan=False, indent=1) + "\n"
+
+
+def store_report(store: Store, name: str, figures: Figures, language: str) -> WrittenReport:
+    store.write(f"{REPORTS}/{name}/report.json", as_json(figures).encode())
+    store.write(page := f"{REPORTS}/{name}/report.html", as_html(figures, language).encode())
+    uri = store.uri_of(page)
+    return WrittenReport(uri, _render("summary.md", figures, opens_in=language, report_uri=uri))
+
+
+def axis_top(largest: float) -> float:
+    """A round number that is no smaller, and whose half is round too."""
+    power = 10.0 ** math.floor(math.log10(max(largest, 1)))
+    return next(power * step for step in (2, 4, 6, 8, 10) if power * step >= largest)
+
+
+def _render(template: str, figures: Figures, **values: object) -> str:
+    languages = [words.Words(language) for language in words.LANGUAGES]
+    return _environment().get_template(f"{template}.j2").render(f=figures, languages=languages, **values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=select_autoescape(disabled_extensions=["md.j2"], default=True),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": words.number, "percent": words.percent, "moment": words.moment, "top": axis_top}
+    return environment

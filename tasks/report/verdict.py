@@ -1,0 +1,36 @@
+"""What the figures mean for the person who reads them. `data/` has the words for each finding."""
+
+from typing import Any
+
+from chartlake.records.ledger import Outcome
+
+LEAST_PRECISION = 0.99
+
+
+def judge(figures: dict[str, Any]) -> dict[str, Any]:
+    """The findings, gravest first. The first gives the level and the headline, and each one a step to take."""
+    documents, lake, runs = figures["documents"], figures["lake"], figures["runs"]
+    precision = figures["measured_precision"]
+    is_imprecise = precision["total"] and precision["interval_95"][1] < LEAST_PRECISION
+    has_failed = runs["last_outcome"] == Outcome.FAILED
+    candidates = (
+        ("act", "last_run_failed", int(has_failed)),
+        ("act", "held", lake["held"]),
+        ("act", "imprecise", precision["total"] - precision["count"] if is_imprecise else 0),
+        ("look", "quarantined", lake["quarantined"]),
+        ("look", "unread", documents["failed"] + documents["partial"]),
+        ("look", "no_runs", int(not runs["total"])),
+        ("look", "stopped", int(runs["last_outcome"] == Outcome.STOPPED)),
+        ("look", "unfinished", int(runs["last_outcome"] == Outcome.UNFINISHED)),
+        ("review", "values_to_review", figures["values"]["review"]),
+        ("review", "pages_to_review", figures["pages"]["needs_review"]),
+        ("good", "all_landed", documents["total"] if documents["total"] == documents["landed"] else 0),
+        ("good", "nothing_new", int(not documents["total"])),
+        ("good", "earlier_runs_failed", runs["outcomes"].get(Outcome.FAILED, 0) - has_failed),
+        ("good", "earlier_unread", lake["failed"] + lake["partial"] - documents["failed"] - documents["partial"]),
+        ("good", "unmeasured", int(figures["values"]["accepted"] and not precision["total"])),
+    )
+    findings = [{"level": level, "finding": name, "count": count} for level, name, count in candidates if count > 0]
+    # Good news is a headline, and no step.
+    steps = [finding for finding in findings if finding["finding"] not in ("all_landed", "nothing_new")]
+    return {**findings[0], "next_steps": steps}

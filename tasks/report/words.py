@@ -1,0 +1,62 @@
+"""The report's words and numbers in one language."""
+
+import math
+import tomllib
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from chartlake.errors import ErrorCode
+
+LANGUAGES = ("en", "zh")
+
+
+class Words:
+    def __init__(self, language: str) -> None:
+        self.language = language
+        self.groups = _load(language)
+
+    def __call__(self, name: str, **values: Any) -> str:
+        return str(self.groups["page"][name]).format(**values)
+
+    def name(self, group: str, key: str) -> str:
+        """A site's own field has no translation, and is shown as it is named."""
+        return str(self.groups[group].get(key) or key.replace("_", " ").capitalize())
+
+    def finding(self, finding: dict[str, Any], part: str) -> str:
+        """`part` is `says` or `step`. Commands are in backticks."""
+        texts, count = self.groups["findings"][finding["finding"]], finding["count"]
+        return str((count == 1 and texts.get(f"{part}_one")) or texts[part]).format(count=number(count))
+
+    def remedy(self, code: str) -> str:
+        return str(self.groups.get("remedies", {}).get(code) or ErrorCode(code).remedy)
+
+    def scope(self, scope: dict[str, Any]) -> str:
+        if scope.get("run_id"):
+            return self("scope_run", run_id=scope["run_id"])
+        ends = {end: moment(scope[end]) for end in ("since", "until") if scope[end]}
+        return self("_".join(["scope", *ends]), **ends)
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:.1f}"
+
+
+def percent(rate: float | None, upwards: bool = False) -> str:
+    """Rounded down, so that 99.96% never reads as 100%."""
+    if rate is None:
+        return "–"
+    thousandths = round(rate * 1000, 6)
+    return f"{(math.ceil if upwards else math.floor)(thousandths) / 10:g}%"
+
+
+def moment(iso: str) -> str:
+    return f"{datetime.fromisoformat(iso):%Y-%m-%d %H:%M}"
+
+
+@cache
+def _load(language: str) -> dict[str, Any]:
+    return tomllib.loads((Path(__file__).parent / "data" / f"{language}.toml").read_text(encoding="utf-8"))
