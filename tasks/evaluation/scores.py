@@ -19,6 +19,7 @@ from tasks.quality.measures import (
     text_distance,
 )
 
+_NOTHING, _NO_KEY_FIELDS = Share(), KeyFieldScore()
 _MARGINS = (BlockKind.HEADER, BlockKind.FOOTER)
 _OMISSIONS = ((), _MARGINS, (*_MARGINS, BlockKind.FOOTNOTE))
 
@@ -31,12 +32,12 @@ class Score:
     pages: int = 0
     text_distances: tuple[float, ...] = ()
     """One for each page that has a true text."""
-    character_errors: Share = Share()
-    table_rows_right: Share = Share()
-    lab_rows_right: Share = Share()
-    lab_rows_whole: Share = Share()
-    doc_type_right: Share = Share()
-    key_fields: KeyFieldScore = KeyFieldScore()
+    character_errors: Share = _NOTHING
+    table_rows_right: Share = _NOTHING
+    lab_rows_right: Share = _NOTHING
+    lab_rows_whole: Share = _NOTHING
+    doc_type_right: Share = _NOTHING
+    key_fields: KeyFieldScore = _NO_KEY_FIELDS
 
     def __add__(self, other: Self) -> "Score":
         names = [field.name for field in dataclasses.fields(self)]

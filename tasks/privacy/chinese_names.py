@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
+from tasks.privacy.dictionaries import medical_words
+from tasks.privacy.segmented_names import segmented_names
 from tasks.privacy.spans import Kind, Span
 from tasks.privacy.words import GAP, HAN, any_of, chinese_characters, chinese_words, label
 
@@ -32,7 +35,7 @@ _VALUE = re.compile(rf"{HAN}{{2,8}}(?:[·.]{HAN}{{1,8}})+|{HAN}(?: {{1,4}}{HAN})
 _LIST_SEPARATOR = re.compile(rf" ?[、/,; ] ?(?={HAN})")
 # What makes the characters before it a drug or a disease: 施慧达2.5mg, 艾迪生病.
 _DOSE_AHEAD = re.compile(r"片|胶囊|颗粒|注射液|[ (]*[\d.]+ ?(?:[mμu]?g|ml|片|粒|克)")
-_TERM_AHEAD = re.compile(rf"{_DOSE_AHEAD.pattern}|性(?!别)|病(?![情史历案危重程理房区假人])|-{HAN}")
+_TERM_AHEAD = re.compile(rf"{_DOSE_AHEAD.pattern}|性(?!别)|病(?![情史历案危重程理房区假人])|-{HAN}|菌|结节|囊肿|中毒")
 _EPONYM = re.compile(
     rf"{HAN}{{1,3}}?(?:氏|综合征|菌病|虫病|杆菌|球菌|普利|沙坦|洛尔|他汀|霉素|环素|沙星|拉唑|单抗|替尼|立酮)"
 )
@@ -49,6 +52,7 @@ class ChineseNames:
             for size in range(2, _LONGEST_WORD + 1)
             for start in range(len(run) - size + 1)
         }
+        self._words = _words_and_terms()
         self._known: set[str] = set()
         self._with_one_blank: set[str] = set()
         self._lengths: set[int] = set()
@@ -73,6 +77,12 @@ class ChineseNames:
             for start in range(*run.span()):
                 if end := self._end_in_prose(text, start, run.end(), start in introduced):
                     yield Span(start, end, Kind.NAME)
+                    if text[end : end + 1] == "、":
+                        introduced.add(end + 1)
+            for start, end in segmented_names(text, *run.span()):
+                is_term = _TERM_AHEAD.match(text, end) or _EPONYM.match(text, start)
+                if not is_term and not any(self._is_in_word(text, index) for index in (start, end - 1)):
+                    yield Span(start, end, Kind.NAME, is_guess=end - start == 2)
 
     def find_known(self, text: str) -> Iterator[Span]:
         # Line ends and padding can fall inside a name.
@@ -152,7 +162,7 @@ class ChineseNames:
     def _words_at(self, text: str, index: int) -> Iterator[tuple[int, int]]:
         for size in range(2, _LONGEST_WORD + 1):
             for start in range(max(index - size + 1, 0), min(index, len(text) - size) + 1):
-                if (word := text[start : start + size]) in _WORDS or word in self._clinical:
+                if (word := text[start : start + size]) in self._words or word in self._clinical:
                     yield start, start + size
 
     def _is_in_word(self, text: str, index: int) -> bool:
@@ -178,6 +188,12 @@ class ChineseNames:
             if is_likely and not self._is_in_word(text, start):
                 return True
         return False
+
+
+@cache
+def _words_and_terms() -> frozenset[str]:
+    """A term of two characters is too easily part of a name."""
+    return _WORDS | {term for term in medical_words() if len(term) > 2}
 
 
 def _is_name(surname: str, given: str, introduced: bool, followed: bool, ends_phrase: bool) -> bool:

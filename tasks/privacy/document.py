@@ -52,7 +52,8 @@ class DocumentIdentifiers:
         # A label and its value can be separate blocks, which the page's text puts side by side.
         for text, spans in (*self._marked.items(), *((page, self._find_marked(page)) for page in pages)):
             for span in spans:
-                self._learn(text[span.start : span.end], span.kind)
+                if not span.is_guess:
+                    self._learn(text[span.start : span.end], span.kind)
 
     def remove(self, text: str) -> str:
         return replace(text, self.find(text))

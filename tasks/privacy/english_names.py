@@ -7,6 +7,7 @@ from enum import Enum, auto
 from tasks.privacy.latin_words import CREDENTIALS, WORDLIKE, Word, words_of
 from tasks.privacy.near import NearSet
 from tasks.privacy.spans import Kind, Span
+from tasks.privacy.unlisted_names import unlisted_names
 from tasks.privacy.words import GAP, any_of, english_words, label
 
 _GIVEN = english_words("given_names")
@@ -64,6 +65,11 @@ class EnglishNames:
 
     def find(self, text: str) -> Iterator[Span]:
         words = words_of(text)
+        spans = list(self._find_by_cues_and_lists(text, words))
+        yield from spans
+        yield from map(_span, unlisted_names(words, self._is_vocabulary, {span.end for span in spans}))
+
+    def _find_by_cues_and_lists(self, text: str, words: list[Word]) -> Iterator[Span]:
         index_at = {word.start: index for index, word in enumerate(words)}
         for start, cue in _cues(text):
             name = self._name_from(words, index_at[start], cue) if start in index_at else []

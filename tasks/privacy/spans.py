@@ -25,6 +25,8 @@ class Span:
     start: int
     end: int
     kind: Kind
+    is_guess: bool = False
+    """Too weakly marked to be searched for in the rest of the document."""
 
 
 def fold(text: str) -> str:

@@ -37,6 +37,12 @@ KEPT = [
     "Collected: 20250302 Reported: 2025-03-02 10:15. Contact dermatitis. No 1000 mg doses.",
     "We will address Hypertension next visit. Red cell 4.50 3.80-5.10. pH: 7.35-7.45",
     "ANA Titer 1:80. AMY Amylase 90. Urine Dark Brown. Worsening DOE. Murphy's negative. Nasal Swab (NP).",
+    "He also reports cough. She uses Breo Ellipta and Lantus Solostar daily. Cultures grew Klebsiella Oxytoca.",
+    "Trelegy Ellipta was stopped. Switched to Pantop Forte for now. We gave Zerodol Spas 100 mg and Normal Saline.",
+    "Seen with Atrial Fibrillation and referred to Physical Therapy. Nurse Practitioner to review.",
+    "Echo reports mild stenosis. Allergic to Keflex, Bactrim and Percocet. Drug\tZerodol Spas\t1 tab",
+    "予黄连素、金水宝、马应龙、白芍和苏合香丸，与高血糖的关系不明，在高温下作业，对花生、海鲜过敏。",
+    "2周新发皮疹，于今晨就诊，经常发生，余正常，由高处坠落，向左平移，在田间劳作，请常来复查。",
     "Physician: Unknown\tDiagnosis: E11.9",
 ]
 

@@ -49,6 +49,9 @@ CHINESE = [
     "男 67岁 «1958-01-15» 2025-03-02 入院，1998年5月6日曾行手术。",
     "患者«张三»，由«李四»医生接诊。",
     "姓       名： «高敏»\t性       别： 女\t医\t师\t«方磊»",
+    "已与«方琼»沟通病情，危急值已电话报告«林蔚然»。",
+    "参加人员：«刘洋»、«常德胜»、«黄岚»",
+    "我叫«白露»，兹委托«于海波»作为我的代理人。",
     "医师\t审核\t调配\n«高洁»\t«石磊»\t«于娜»",
 ]
 ENGLISH = [
@@ -80,6 +83,10 @@ ENGLISH = [
     "Patient: MRN: DOB:\n«Anselm Whitlock» «K-55120» «1958-03-12»",
     "Insured «Miller, Jane», plan «11-2234-10190». Printed by: Page 1 of 2",
     "We spoke to «Reginald Walls» and to «Monique Rogers».",
+    "The results were phoned to «Chidi Okonkwo» and «Liesel Vandermeer» called back.",
+    "Nurse «Quennell» gave the dose. «Thandiwe» says she feels better.",
+    "Drs «Adams» and «Deshpande» agree. His daughters, «Anna» and «Ottoline», visit daily.",
+    "Yours faithfully,\n«Anneliese Brandt»\n«Declan O'Rourke», Staff Nurse",
     "MRN: «55120» Unit 4B Tel: «201 3344» 2025-03-02",
     "Patient\tMRN\tDate of birth\tWard\n«Anselm Whitlock»\t«55120»\t«1958-03-12»\tCardiology",
 ]

@@ -1,0 +1,33 @@
+"""What is a word of the language or of medicine, and so is less likely a name."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+from spellchecker import SpellChecker
+
+from tasks.privacy.words import HAN
+
+_EVERYDAY = 150
+"""Occurrences in pyspellchecker's corpus. The surnames that it holds are mostly rarer."""
+_VOCABULARIES = {
+    "tasks.clinical": ("drugs.tsv", "herbs.tsv", "tests.tsv"),
+    "tasks.coding": ("diagnoses-en.txt", "diagnoses-zh.txt", "wording-en.txt"),
+}
+
+
+@cache
+def everyday_english() -> frozenset[str]:
+    counts = SpellChecker(language="en").word_frequency.dictionary
+    return frozenset(word for word, count in counts.items() if count >= _EVERYDAY)
+
+
+@cache
+def medical_words() -> frozenset[str]:
+    """English words in lower case, and whole Chinese terms, of the built-in drugs, tests and diagnoses."""
+    texts = [
+        (files(package) / "data" / name).read_text(encoding="utf-8")
+        for package, names in _VOCABULARIES.items()
+        for name in names
+    ]
+    return frozenset(re.findall(rf"[a-z]{{2,}}|{HAN}{{2,}}", re.sub(r"(?m)^#.*", "", "\n".join(texts)).lower()))

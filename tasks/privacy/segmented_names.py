@@ -1,0 +1,54 @@
+"""Chinese names without a sure cue. A dictionary parts the text into words, and a name is what falls between them."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+
+import rjieba
+
+from tasks.privacy.words import any_of, chinese_characters, chinese_words
+
+_FREQUENT = chinese_characters("clear_surnames") | chinese_characters("frequent_surnames")
+_SURNAMES = _FREQUENT | chinese_characters("other_surnames")
+_GRAMMAR = chinese_characters("grammar_surnames")
+_GIVEN = chinese_characters("given_characters")
+_PLAIN = chinese_characters("plain_characters")
+_HINT_BEFORE = re.compile(rf"{any_of(chinese_words('hint_before_name'))}$")
+_HINT_AFTER = re.compile(any_of(chinese_words("hint_after_name")))
+_LONGEST_HINT = 4
+
+
+def segmented_names(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """In `text[start:end]`, which is all Chinese characters."""
+    if _SURNAMES.isdisjoint(text[start:end]):
+        return
+    words = rjieba.tag(text[start:end], False)
+    edges = list(accumulate((len(word) for word, _ in words), initial=start))
+    for first, left in enumerate(edges[:-1]):
+        # 2周 and 3张 are counts.
+        if text[left] not in _SURNAMES or text[left - 1 : left].isdigit():
+            continue
+        is_hinted = bool(_HINT_BEFORE.search(text, max(0, left - _LONGEST_HINT), left))
+        for last in range(min(first + 3, len(words)), first, -1):
+            right = edges[last]
+            hints = is_hinted + bool(_HINT_AFTER.match(text, right))
+            if 2 <= right - left <= 3 and _is_name(words[first:last], hints):
+                yield left, right
+                break
+
+
+def _is_name(words: list[tuple[str, str]], hints: int) -> bool:
+    """`words` have their parts of speech, of which `nr` is a person's name."""
+    name = "".join(word for word, _ in words)
+    surname, given = name[0], name[1:]
+    if _PLAIN.issuperset(given) or not _GIVEN.issuperset(_PLAIN.intersection(given)):
+        return False
+    is_everyday = any(len(word) > 1 and not role.startswith("nr") for word, role in words)
+    is_usual = _GIVEN.issuperset(given)
+    is_frequent = surname in _FREQUENT and surname not in _GRAMMAR
+    signs = hints + is_frequent + is_usual + (len(given) == 2 and not _GIVEN.isdisjoint(given))
+    if is_everyday:
+        return is_usual and signs >= 4
+    if len(words) == 1:
+        return is_usual and signs >= 3 and (is_frequent or len(given) == 2)
+    return signs >= 3
