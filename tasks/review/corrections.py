@@ -83,6 +83,7 @@ class Corrector:
                 raise Invalid("A dose is an amount with its unit, such as 0.125mg, 1-2 tablets or 2片.")
             if not dose:
                 yield "the order will have no dose"
+            yield _odd_number(dose)
             if old["dose"] and old["dose"] == old["strength"] == new["strength"]:
                 yield "the strength still has the old amount"
         drug = identify_drug(fold(new["name"]), self._vocabulary)
@@ -97,6 +98,7 @@ class Corrector:
             is_known_form = re.fullmatch(VALUE, value)
             if not is_known_form and not re.search(r"[^\W\d_]", value):
                 raise Invalid("A result is a number such as 5.4 or <0.5, a grade such as 2+, or a word.")
+            yield _odd_number(value)
             if not is_known_form:
                 yield "the result is neither a number nor a usual word (a unit has its own box)"
         new["flag"] = new["flag"] and new["flag"].lower()
@@ -168,6 +170,11 @@ def _field(old: Row, new: Row, patient: Row) -> Iterator[str | None]:
         new["value"] = value
         if name == "resident_id" and len(value) > 15 and not is_resident_id(value):
             yield "the check digit of the resident id is wrong"
+
+
+def _odd_number(text: str) -> str | None:
+    is_odd = re.match(r"0\d|[.,]", text) or re.search(r"\d,(?!\d{3})", text)
+    return "the number has a leading zero or point, or a comma for its point" if is_odd else None
 
 
 def _day(text: str) -> date:

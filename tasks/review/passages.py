@@ -14,7 +14,7 @@ from models.embeddings import load_embedder
 from tasks.privacy import deidentifier
 from tasks.privacy.document import is_identifying
 from tasks.review.log import Decision
-from tasks.review.printed_text import as_block, blocks_at, locate, rewrite, rewrite_copy
+from tasks.review.printed_text import as_block, blocks_at, blocks_on, locate, rewrite, rewrite_copy
 from tasks.review.values import EDITABLE, Row, Rows, name_column
 
 # A chunk that still holds a misreading, beside its correction, keeps `needs_review`.
@@ -91,10 +91,14 @@ class Passages:
         names = [name, *filter(None, others)] if table != "fields" and name.strip() else []
         for old in filter(None, readings):
             if old.strip() and (place := locate(old, blocks, page_number, row["bbox"], names)):
-                original, span = rewrite(place, new)
-                rewrite_copy(original, span, [p for p in self._rows["pages"] if p["page_number"] == page_number], new)
                 own = [chunk for chunk in chunks if place.block["order"] in chunk["block_orders"]]
-                return bool(own) and rewrite_copy(original, span, own, self._deidentify(new)) is not None
+                orders = {order for chunk in own for order in chunk["block_orders"]}
+                in_chunks = [block for block in self._rows["blocks"] if block["order"] in orders]
+                is_copied = bool(own) and rewrite_copy(place, in_chunks, own, self._deidentify(new))
+                page = [page for page in self._rows["pages"] if page["page_number"] == page_number]
+                rewrite_copy(place, blocks_on(self._rows["blocks"], page_number), page, new)
+                rewrite(place, new)
+                return is_copied
         return False
 
     def _note(self, chunks: list[Row], name: str, opening: str, note: str) -> None:

@@ -30,9 +30,13 @@ def occurrences(value: str, text: str) -> list[tuple[int, int]]:
     return [match.span() for match in re.finditer(before + "[ \n]?".join(map(re.escape, characters)) + after, text)]
 
 
+def blocks_on(blocks: Sequence[Row], page_number: int) -> list[Row]:
+    return [block for block in blocks if block["page_number"] <= page_number <= block["page_end"]]
+
+
 def blocks_at(blocks: Sequence[Row], page_number: int, box: Sequence[float] | None) -> list[Row]:
     """A block's box says nothing of its later pages, so such a block comes in only where no other does."""
-    on_page = [block for block in blocks if block["page_number"] <= page_number <= block["page_end"]]
+    on_page = blocks_on(blocks, page_number)
     boxed = [block for block in on_page if block["page_number"] == page_number and _holds(block["bbox"], box)]
     return boxed or [block for block in on_page if block["page_number"] < page_number] or on_page
 
@@ -80,19 +84,22 @@ def _holds(outer: Sequence[float] | None, inner: Sequence[float] | None) -> bool
     return outer[0] <= (inner[0] + inner[2]) / 2 <= outer[2] and outer[1] <= (inner[1] + inner[3]) / 2 <= outer[3]
 
 
-def rewrite(place: Place, new: str) -> tuple[str, tuple[int, int]]:
-    """Changes the block. Returns its earlier text, and where in that the value stood."""
+def rewrite(place: Place, new: str) -> None:
     block, start, end, cell = place
-    earlier: str = block["text"]
-    if cell is None:
-        block["text"] = earlier[:start] + new + earlier[end:]
-        return earlier, (start, end)
-    before, after = cell["text"][:start], cell["text"][end:]
-    cell["text"] = before + _MARK
-    offset = table_text(_cells(block)).index(before + _MARK) + len(before)
-    cell["text"] = before + new + after
-    block["text"], block["html"] = table_text(_cells(block)), table_html(_cells(block))
-    return earlier, (offset, offset + end - start)
+    holder = cell or block
+    holder["text"] = holder["text"][:start] + new + holder["text"][end:]
+    if cell:
+        block["text"], block["html"] = table_text(_cells(block)), table_html(_cells(block))
+
+
+def _in_text(place: Place, blocks: Sequence[Row]) -> tuple[str, tuple[int, int]]:
+    """The text of the blocks, and where in it the place is."""
+    block, start, end, cell = place
+    offset = sum(len(other["text"]) + 1 for other in blocks if other["order"] < block["order"])
+    if cell:
+        marked = [Cell(**(each | {"text": _MARK} if each is cell else each)) for each in block["cells"]]
+        offset += table_text(marked).index(_MARK)
+    return "\n".join(each["text"] for each in blocks), (offset + start, offset + end)
 
 
 def as_block(row: Row) -> Block:
@@ -104,20 +111,21 @@ def _cells(block: Row) -> list[Cell]:
     return [Cell(**cell) for cell in block["cells"]]
 
 
-def rewrite_copy(original: str, span: tuple[int, int], rows: Sequence[Row], new: str) -> Row | None:
-    """Makes the same change in whichever of the rows repeats that part of `original`, and returns that row."""
+def rewrite_copy(place: Place, blocks: Sequence[Row], rows: Sequence[Row], new: str) -> bool:
+    """Changes the one of `rows` that repeats the place. Their text was made from `blocks`, not yet changed."""
+    original, span = _in_text(place, blocks)
     old = original[span[0] : span[1]]
     copies = [(row, each) for row in rows for each in occurrences(old, row["text"])]
     chosen = _only_best([_likeness(original, span, row["text"], each) for row, each in copies])
     if chosen is None:
-        return None
+        return False
     row, (start, end) = copies[chosen]
     # The copy may lack this occurrence and hold only another one.
     own = sorted({span, *occurrences(old, original)})
     if _only_best([_likeness(original, each, row["text"], (start, end)) for each in own]) != own.index(span):
-        return None
+        return False
     row["text"] = row["text"][:start] + new + row["text"][end:]
-    return row
+    return True
 
 
 def _likeness(one: str, span: tuple[int, int], other: str, other_span: tuple[int, int]) -> int:

@@ -1,6 +1,6 @@
 """Spot checks: a random sample of accepted values, by which a site measures its own precision."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pyarrow as pa
 
@@ -27,7 +27,8 @@ def record_spot_check(landing: Landing, row_id: str, was_right: bool, checked_at
 def measured_precision(store: Store, since: datetime | None = None, until: datetime | None = None) -> Share:
     """The values found right, among the accepted values that were spot-checked in the period."""
     years = filter(None, (layout.shard_number(info.key) for info in store.walk(layout.SPOT_CHECKS)))
-    shards = filter(None, (read_shard(store, layout.SPOT_CHECKS, year) for year in years))
+    first_year = since.astimezone(UTC).year if since else 0
+    shards = filter(None, (read_shard(store, layout.SPOT_CHECKS, year) for year in years if year >= first_year))
     verdicts = [
         check["was_right"]
         for shard in shards

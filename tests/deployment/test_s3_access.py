@@ -22,10 +22,12 @@ from chartlake.storage import open_store
 from chartlake.storage.base import Denied
 from chartlake.tables import ROW_TYPES
 from samples import write_lines
+from tasks.export import export_lake
 from tasks.landing.creation import create_lake
 from tasks.landing.decisions import forget, release
 from tasks.landing.retention import apply_retention
 from tasks.landing.writer import LakeWriter
+from tests.review.site import reviewing
 from tests.support.minio import conda_program, free_port
 from tests.support.runs import run_pipeline
 
@@ -114,6 +116,7 @@ def stores(site, tmp_path_factory):
     write_lines(folder / "note.pdf", ["Clinic note", "The wound is healing well."])
     write_lines(folder / "erased.pdf", ["Clinic note", "The rash has gone."])
     write_lines(folder / "mixed.pdf", ["Clinic note", "Patient ID: A1000001", "Seen today.", "Patient ID: B7654329"])
+    write_lines(folder / "order.pdf", ["Prescription", "Medications", "1. Digoxin 125mg by mouth daily"])
     with acting_as("admin"):
         for file in folder.iterdir():
             open_store(SCANS, Settings(**site)).write(file.name, file.read_bytes())
@@ -187,6 +190,19 @@ def test_the_reviewer_releases_a_document_but_cannot_browse_scans_or_change_read
             (lake.write, next(lake.walk(layout.CHECKPOINTS)).key, b"changed"),
             (lake.delete, [layout.shard_file("documents", 0)]),
         )
+
+
+def test_the_reviewer_sees_a_scan_decides_and_exports(site, stores, tmp_path):
+    with acting_as("reviewer"), reviewing(LAKE, **site) as reviewer:
+        _, lake = stores()
+        assert reviewer.image(reviewer.open("Digoxin")).status_code == 200
+        reviewer.decide("Digoxin", "correct", dose="0.125mg")
+        assert "0.125mg" in " ".join(open_lake(LAKE, lake.settings).table("chunks").text)
+        export_lake(lake, lake.settings, "labels", tmp_path / "labels")
+        assert len(list((tmp_path / "labels").iterdir())) == 3
+        # What finishing another run's erasure takes.
+        lake.delete([f"{folder}/none/file" for folder in (layout.DECISIONS, layout.REDACTED)])
+        assert_denied((lake.delete, [layout.shard_file(layout.AUDIT, 0)]))
 
 
 def test_all_that_a_run_writes_is_encrypted(site, stores):

@@ -1,0 +1,145 @@
+"""One small lake of fictional patients with planted doubts, and a reviewer who works on it over HTTP."""
+
+import shutil
+from contextlib import closing, contextmanager
+from functools import cache, partial
+from types import SimpleNamespace
+
+import pytest
+from fastapi.testclient import TestClient
+
+from chartlake import open_lake
+from chartlake.settings import Settings
+from chartlake.storage import open_store
+from flows.review_app.routes import make_app
+from samples import write_lines
+from tasks.discover.selection import Selection
+from tasks.review.desk import Desk
+from tests.support.runs import run_pipeline
+
+TOKENS = {"first": "first-token-0123456789", "second": "second-token-0123456789"}
+SCRIPT = "<script>alert(1)</script>"
+FORMULA = "=cmd|' /C calc'!A0"
+_HEAD = ["Test\tResult\tUnit\tRange"]
+DOCUMENTS = {
+    "summary.pdf": [
+        [
+            "Discharge Summary",
+            "Patient Name: Orla Fictional\tMRN: 00412345",
+            "Sex: Female\tAge: 61",
+            "Discharge Diagnoses",
+            "1. Essential hypertension (E11.9)",
+            "Discharge Medications",
+            "1. Metoprolol 125mg by mouth daily",
+            "2. Digoxin 125mg by mouth daily",
+            "3. Aspirin 100mg by mouth daily",
+        ]
+    ],
+    "labs.pdf": [
+        [
+            "Laboratory Report",
+            "MRN: 00498765",
+            f"Department: {FORMULA}",
+            *_HEAD,
+            "ALT\t54\tU/L\t9-60",
+            "Potassium\t54\tmmol/L\t3.5-5.3",
+            "Glucose\t5.4\tmmol/L\t3.9-6.1",
+            f"{SCRIPT}\t7\tU/L\t1-9",
+        ]
+    ],
+    "mixed.pdf": [
+        ["Laboratory Report", f"MRN: {number}", *_HEAD, "Sodium\t140\tmmol/L\t135-145", f"Page {page} of 2"]
+        for page, number in ((1, "70001111"), (2, "70007111"))
+    ],
+}
+
+
+@cache
+def _built(folder):
+    (folder / "source").mkdir(parents=True)
+    for name, pages in DOCUMENTS.items():
+        write_lines(folder / "source" / name, *pages)
+    run_pipeline(folder / "source", folder / "lake")
+    shutil.copytree(folder / "source", folder / "pristine")
+    return folder
+
+
+@pytest.fixture
+def site(tmp_path_factory, tmp_path):
+    """A copy of the lake. The lake names its source, so that stays in one place and is put back afterwards."""
+    built = _built(tmp_path_factory.getbasetemp() / "review-site")
+    lake, source = shutil.copytree(built / "lake", tmp_path / "lake"), built / "source"
+    yield SimpleNamespace(
+        lake=lake,
+        source=source,
+        ingest=lambda **options: run_pipeline(source, lake, **options),
+        backfill=partial(_redo_all, source, lake),
+        rows=lambda table, file=None: rows_in(lake, table, file),
+    )
+    shutil.rmtree(source)
+    shutil.copytree(built / "pristine", source)
+
+
+def _redo_all(source, lake, **options):
+    """Another chunk size makes every document outdated."""
+    run_pipeline(source, lake, selection=Selection(backfill=True), chunk_tokens=399, **options)
+    last = max(run["run_id"] for run in rows_in(lake, "runs"))
+    assert {document["run_id"] for document in rows_in(lake, "documents")} == {last}
+
+
+def rows_in(lake, table, file=None):
+    tables = open_lake(lake).arrow([table, "documents"])
+    ids = {row["document_id"] for row in tables["documents"].to_pylist() if row["source_uri"].endswith(file or "")}
+    return [row for row in tables[table].to_pylist() if file is None or row["document_id"] in ids]
+
+
+def named(rows, name):
+    (row,) = [row for row in rows if name in (row.get("name"), row.get("text"), row.get("value"))]
+    return row
+
+
+class Reviewer:
+    def __init__(self, client, name="first"):
+        self.client = client
+        self.headers = {"Authorization": f"Bearer {TOKENS[name]}"}
+
+    def post(self, path, **body):
+        return self.client.post(f"/api/{path}", json=body, headers=self.headers)
+
+    def queue(self, **query):
+        return self.post("queue", **query).json()
+
+    def open(self, text, pile="doubtful"):
+        entry = self.queue(text=text, pile=pile)["items"][0]
+        return self.post("item", **_address(entry)).json()
+
+    def image(self, item):
+        path = f"/api/pages/{item['document_id']}/{item['document']['content_sha256']}/{item['page_number']}"
+        return self.client.get(path, headers=self.headers)
+
+    def answer(self, item, action, confirmed=False, **values):
+        return self.post(
+            "decisions", **_address(item), seal=item["seal"], action=action, values=values, confirmed=confirmed
+        )
+
+    def decide(self, text, action, /, pile="doubtful", **values):
+        response = self.answer(self.open(text, pile), action, **values)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+
+def _address(item):
+    return {key: item[key] for key in ("document_id", "table", "row_id")}
+
+
+@contextmanager
+def reviewing(lake, **options):
+    settings = Settings(**{"review_sample": 0, **options})
+    with closing(Desk(open_store(lake, settings), settings)) as desk:
+        yield Reviewer(TestClient(make_app(desk, TOKENS)))
+
+
+@pytest.fixture
+def reviewer(site):
+    with reviewing(site.lake) as signed_in:
+        yield signed_in

@@ -1,0 +1,80 @@
+import pytest
+
+from chartlake.errors import SettingsError
+from chartlake.records.clinical import Field, LabResult, Medication
+from chartlake.settings import Settings
+from chartlake.settings.loading import load_settings
+from chartlake.tables import to_arrow
+from tasks.review.corrections import Corrector, Invalid, Unusual
+
+_SHARED = {"page_number": 1, "confidence": 0.5, "status": "review"}
+
+
+@pytest.fixture(scope="module")
+def correct():
+    corrector = Corrector(Settings())
+
+    def run(name, /, **typed):
+        table, record = {
+            "drug": ("medications", Medication(name="Amlodipine", dose="50mg", **_SHARED)),
+            "test": ("lab_results", LabResult(name="Glucose", value=None, unit="mmol/L", **_SHARED)),
+        }.get(name, ("fields", Field(name=name, value=None, raw_text="", **_SHARED)))
+        (row,) = to_arrow(table, [record], document_id="d", version="v").to_pylist()
+        return corrector.changes(table, row, typed, {"sex": "female"}, confirmed=False)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "expected"),
+    [
+        ("drug", {"dose": " ２．５ｍｇ "}, {"dose_amount": 2.5, "dose_unit": "mg"}),
+        ("drug", {"dose": "2片"}, {"dose_amount": 2, "dose_unit": "{tablet}"}),
+        ("drug", {"dose": "1 1/2 tablets"}, {"dose": "1 1/2 tablets"}),
+        ("test", {"value": "≤2.5"}, {"value_number": 2.5, "comparator": "<="}),
+        ("test", {"value": "阴性"}, {"value": "阴性"}),
+        ("test", {"value": "5", "reference": "M 4-6 F 3-5", "flag": "High"}, {"reference_high": 5, "flag": "high"}),
+        ("sex", {"value": "女"}, {"value": "female"}),
+        ("age", {"value": "061"}, {"value": "61"}),
+        ("visit_date", {"value": "2024年3月1日"}, {"value": "2024-03-01"}),
+        ("patient_id", {"value": "００１２３"}, {"value": "00123"}),
+    ],
+)
+def test_a_correction_brings_its_parsed_forms(correct, name, typed, expected):
+    assert correct(name, **typed).items() >= expected.items()
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "error"),
+    [
+        *(("drug", {"dose": dose}, Invalid) for dose in ("5", "mg", "2 5mg", "2..5mg", "-5mg", "5mg\0", "5mg daily")),
+        *(("drug", {"dose": dose}, Unusual) for dose in ("500mg", "0mg", "", "2,5mg", "05mg")),
+        ("drug", {"name": " "}, Invalid),
+        *(("test", {"value": value}, Invalid) for value in ("5..4", "5 4")),
+        *(("test", {"value": value}, Unusual) for value in ("5.O", "5400", "5.4 mmol/L", "5,4")),
+        ("test", {"value": "5", "flag": "up"}, Invalid),
+        ("sex", {"value": "x"}, Invalid),
+        *(("age", {"value": value}, Invalid) for value in ("200", "nan")),
+        *(("visit_date", {"value": value}, Invalid) for value in ("2023-02-29", "03/04/2024")),
+        ("patient_id", {"value": "=1+1"}, Invalid),
+        ("resident_id", {"value": "110101199001010010"}, Unusual),
+    ],
+)
+def test_a_bad_correction_is_stopped(correct, name, typed, error):
+    with pytest.raises(Invalid) as raised:
+        correct(name, **typed)
+    assert raised.type is error
+
+
+def test_tokens_come_from_a_variable_and_are_never_echoed(monkeypatch):
+    monkeypatch.setenv("CHARTLAKE_REVIEW_TOKENS", f"甲 = {'a' * 16}, night shift={'b' * 16}=")
+    tokens = load_settings().review_tokens
+    assert {name: token.get_secret_value() for name, token in tokens.items()} == {
+        "甲": "a" * 16,
+        "night shift": "b" * 16 + "=",
+    }
+    for wrong in ("one=short", f"one={'a' * 16},two={'a' * 16}", f"one={'a' * 16},one={'b' * 16}", "a" * 16):
+        monkeypatch.setenv("CHARTLAKE_REVIEW_TOKENS", wrong)
+        with pytest.raises(SettingsError, match="review_tokens") as raised:
+            load_settings()
+        assert "aaaa" not in str(raised.value) and "short" not in str(raised.value)
