@@ -26,6 +26,7 @@ from tasks.review.sampling import measured_precision
 
 # One run's own sample has not been reviewed when its report is written.
 _PRECISION_OF_A_RUN = timedelta(days=90)
+_KEY_FIELDS = ("patient_id", "lab_results", "medications", "diagnoses")
 
 Figures = dict[str, Any]
 
@@ -130,8 +131,10 @@ def _by_status(values: Tally, *positions: int) -> dict[tuple[Any, ...], dict[str
 
 
 def _ranked(values: Tally, **positions: int) -> list[Figures]:
-    groups = sorted(_by_status(values, *positions.values()).items(), key=lambda item: (-item[1]["total"], item[0]))
-    return [dict(zip(positions, group, strict=True)) | totals for group, totals in groups]
+    """Key fields first, and then by how many values are not accepted."""
+    groups = sorted(_by_status(values, *positions.values()).items())
+    rows: list[Figures] = [dict(zip(positions, group, strict=True)) | totals for group, totals in groups]
+    return sorted(rows, key=lambda r: (r.get("field") not in _KEY_FIELDS, r["accepted"] - r["total"], -r["total"]))
 
 
 def _failures(documents: Tally) -> list[Figures]:

@@ -37,9 +37,9 @@ def store_report(store: Store, name: str, figures: Figures, language: str) -> Wr
 
 
 def axis_top(largest: float) -> float:
-    """A round number that is no smaller, and whose half is round too."""
+    """A round number that is no smaller."""
     power = 10.0 ** math.floor(math.log10(max(largest, 1)))
-    return next(power * step for step in (2, 4, 6, 8, 10) if power * step >= largest)
+    return next(power * step for step in (2, 3, 4, 6, 8, 10) if power * step >= largest)
 
 
 def _render(template: str, figures: Figures, **values: object) -> str:
