@@ -34,7 +34,7 @@ def evaluate(
 
     flags = {"workers": workers, "icd_table": icd_table, "icd_edition": icd_edition}
     names: list[str | None] = [name for given in engines or () for name in given.split(",")]
-    trials = dict.fromkeys(load_settings(config, engine=name, **flags) for name in names or [None])
+    trials = [load_settings(config, engine=name, **flags) for name in dict.fromkeys(names or [None])]
     for settings in trials:
         check_engine(settings)
     labelled = read_folder(folder)

@@ -108,15 +108,19 @@ def _in_key_fields(live: Sequence[KeyRow], shadow: Sequence[KeyRow]) -> Iterator
         if old and new and is_same(old, new):
             if was_accepted == is_accepted or (is_settled and was_accepted):
                 continue
-            change, is_worse = "now_accepted" if is_accepted else "now_doubted", is_settled
+            change, is_worse = _shift(is_accepted), is_settled
         elif old and new:
-            is_doubted = was_accepted and not is_accepted and not is_settled
-            change, is_worse = "now_doubted" if is_doubted else "changed", was_accepted and is_accepted
+            is_worse = was_accepted and is_accepted
+            change = "changed" if was_accepted == is_accepted or is_settled else _shift(is_accepted)
         else:
             change, is_worse = "lost" if old else "new", was_accepted
         either = old or new
         assert either
         yield Difference(either.key.kind, change, either.page_number, _shown(old), _shown(new), is_worse)
+
+
+def _shift(is_accepted: bool) -> str:
+    return "now_accepted" if is_accepted else "now_doubted"
 
 
 def _shown(row: KeyRow | None) -> str | None:

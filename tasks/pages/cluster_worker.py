@@ -74,7 +74,7 @@ class _Station:
 
 
 _lock = threading.Lock()
-_stations: dict[Settings, _Station] = {}
+_stations: list[_Station] = []
 
 
 def checkpoint_page(order: PageOrder) -> Exception | None:
@@ -100,12 +100,13 @@ def checkpoint_page(order: PageOrder) -> Exception | None:
 @contextmanager
 def _borrowed(order: PageOrder) -> Iterator[tuple[_Station, Download]]:
     with _lock:
-        if order.settings not in _stations:
+        station = next((station for station in _stations if station.settings == order.settings), None)
+        if station is None:
             # An engine that no run is using would hold the GPU's memory.
-            for settings in [settings for settings, station in _stations.items() if not station.users]:
-                _stations.pop(settings).close()
-            _stations[order.settings] = _Station(order.settings)
-        station = _stations[order.settings]
+            for idle in [station for station in _stations if not station.users]:
+                _stations.remove(idle)
+                idle.close()
+            _stations.append(station := _Station(order.settings))
         download = station.borrow(order)
     succeeded = False
     try:

@@ -18,7 +18,7 @@ _WHOLE_PAGE = (0.0, 0.0, 1.0, 1.0)
 _LEGIBLE = 0.8
 """A line with a lower mean confidence may be a signature that was read as something else."""
 # Margins in line heights. OCR knows only roughly where a character begins.
-_ALONG, _ALONG_TEXT_LAYER, _ACROSS = 0.4, 0.1, 0.12
+_ALONG, _ALONG_TEXT_LAYER, _ACROSS = 0.18, 0.1, 0.12
 
 
 class _Printed(NamedTuple):
