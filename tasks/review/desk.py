@@ -146,6 +146,8 @@ class Desk:
     def _describe(self, table: str, row: Row, document: Row, blocks: list[Row]) -> Row:
         codes = dict.fromkeys(filter(None, [row.get("code"), *row.get("candidates", ())]))
         shown = ("document_id", "row_id", "page_number", "bbox", "status", "confidence", "reasons", "decision")
+        around = blocks_at(blocks, row["page_number"], row["bbox"])
+        boxes = [box or (0, 0, 1, 1) for box in (row["bbox"], *(block["bbox"] for block in around))]
         return {
             **{column: row[column] for column in (*shown, "reviewer")},
             "table": table,
@@ -154,7 +156,8 @@ class Desk:
             "values": {column: row[column] for column in EDITABLE[table]},
             "is_spot_check": self._is_spot_check(row),
             "candidates": [{"code": code, "title": self._corrector.title_of(code, row["edition"])} for code in codes],
-            "context": "\n".join(block["text"] for block in blocks_at(blocks, row["page_number"], row["bbox"])),
+            "context": "\n".join(block["text"] for block in around),
+            "extent": [min(box[0] for box in boxes), max(box[2] for box in boxes)],
             "document": {column: document[column] for column in ("status", "remedy", "page_count", "content_sha256")}
             | {"file": document["source_uri"].rpartition("/")[2], "engine": document["engine_fingerprint"]},
         }

@@ -1,9 +1,8 @@
 """Carries corrections into a document's blocks, page texts and chunks."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
-from functools import cached_property
 from typing import Any
 
 from chartlake.records.clinical import ClinicalContent, DocType, RowStatus
@@ -11,8 +10,8 @@ from chartlake.records.structure import Structure
 from chartlake.settings import Settings
 from chartlake.tables import CLINICAL_TABLES, ROW_TYPES
 from models.embeddings import load_embedder
-from tasks.privacy import deidentifier
-from tasks.privacy.document import is_identifying
+from tasks.privacy.document import DocumentIdentifiers, is_identifying
+from tasks.privacy.spans import replace
 from tasks.review.log import Decision
 from tasks.review.printed_text import as_block, blocks_at, blocks_on, locate, rewrite, rewrite_copy
 from tasks.review.values import EDITABLE, Row, Rows, name_column
@@ -29,9 +28,10 @@ class Passages:
 
     def correct(self, decision: Decision, row: Row) -> None:
         """`row` gives the place and the raw readings. Call it once the clinical rows are corrected."""
-        self.__dict__.pop("_deidentify", None)
         table, seen, outcome = decision.table, decision.seen, decision.outcome
         is_hidden = self._settings.deidentify and table == "fields" and is_identifying(seen["name"])
+        as_read = [each | seen if each is row else each for each in self._rows["fields"]]
+        earlier = _identifiers(self._rows | {"fields": as_read}) if is_hidden else None
         blocks = blocks_at(self._rows["blocks"], row["page_number"], row["bbox"])
         chunks = [] if is_hidden else self._chunks_of(blocks, row["page_number"])
         name = name_column(table)
@@ -51,11 +51,8 @@ class Passages:
             if not self._replace([old, raw] if old else [], new or "", table, row, seen[name], blocks, chunks):
                 opening = _CORRECTED if old else _ADDED
                 self._note(chunks, seen[name], opening, f"{outcome[name]}, {column} {new or 'none'}")
-        if is_hidden:
-            # Now that the identifier is known, it can be found where it was read rightly and not recognised.
-            for chunk in self._rows["chunks"]:
-                chunk["text"] = self._deidentify(chunk["text"])
-                chunk["heading_path"] = [self._deidentify(heading) for heading in chunk["heading_path"]]
+        if earlier:
+            self._remove_newly_known(earlier)
 
     def finish(self, decided: Sequence[Row]) -> None:
         """Gives changed chunks a new id and embedding, and settles `needs_review` where `decided` rows lie."""
@@ -133,15 +130,18 @@ class Passages:
                 yield block["page_number"], block["bbox"]
                 yield from ((page + 1, None) for page in range(block["page_number"], block["page_end"]))
 
-    @cached_property
-    def _deidentify(self) -> Callable[[str], str]:
-        clinical = {table: [_record(table, row) for row in self._rows[table]] for table in CLINICAL_TABLES}
-        content = ClinicalContent(doc_type=DocType.OTHER, language=None, pages={}, **clinical)  # type: ignore[arg-type]
-        structure = Structure(
-            blocks=[as_block(block) for block in self._rows["blocks"]],
-            page_texts={page["page_number"]: page["text"] for page in self._rows["pages"]},
-        )
-        return deidentifier(content, structure, self._settings)
+    def _deidentify(self, typed: str) -> str:
+        return _identifiers(self._rows).remove(typed) if self._settings.deidentify else typed
+
+    def _remove_newly_known(self, earlier: DocumentIdentifiers) -> None:
+        """Only what the correction reveals: a second whole pass would take labels' neighbours for their values."""
+        now = _identifiers(self._rows)
+
+        def remove(text: str) -> str:
+            return replace(text, set(now.find(text)) - set(earlier.find(text)))
+
+        for chunk in self._rows["chunks"]:
+            chunk.update(text=remove(chunk["text"]), heading_path=list(map(remove, chunk["heading_path"])))
 
     def _embedding(self, chunk: Row) -> list[float] | None:
         """Without the setting there is no telling which model made the old one, so it is dropped."""
@@ -150,6 +150,15 @@ class Passages:
         lines = [*(heading for heading in chunk["heading_path"] if heading not in chunk["text"]), chunk["text"]]
         passage = self._settings.embedding_prefix + "\n".join(lines)
         return list(load_embedder(self._settings.embedding_model).embed([passage])[0])
+
+
+def _identifiers(rows: Rows) -> DocumentIdentifiers:
+    clinical: dict[str, Any] = {table: [_record(table, row) for row in rows[table]] for table in CLINICAL_TABLES}
+    structure = Structure(
+        blocks=[as_block(block) for block in rows["blocks"]],
+        page_texts={page["page_number"]: page["text"] for page in rows["pages"]},
+    )
+    return DocumentIdentifiers(ClinicalContent(doc_type=DocType.OTHER, language=None, pages={}, **clinical), structure)
 
 
 def _new_id(chunk: Row, chunks: Sequence[Row]) -> str:

@@ -27,6 +27,8 @@ DOCUMENTS = {
             "Discharge Summary",
             "Patient Name: Orla Fictional\tMRN: 00412345",
             "Sex: Female\tAge: 61",
+            "Hospital Course",
+            "Quillfeather recovered well.",
             "Discharge Diagnoses",
             "1. Essential hypertension (E11.9)",
             "Discharge Medications",

@@ -9,7 +9,7 @@ from chartlake.storage import open_store
 from chartlake.tables import DOCUMENT_TABLES
 from tasks.landing.writer import LakeWriter
 from tasks.review.applying import Applier
-from tests.review.site import named
+from tests.review.site import named, reviewing
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def retype(rows, old, new):
         row["text"] = row["text"].replace(old, new)
 
 
-def test_the_same_rows_get_the_version_that_the_decision_gave(site, replay):
+def test_a_replay_gives_the_row_and_version_that_the_decision_gave(site, replay):
     orders, _ = replay(lambda rows, order: None)
     assert orders["Digoxin"] == named(site.rows("medications"), "Digoxin")
 
@@ -115,3 +115,12 @@ def test_a_typed_identifier_does_not_reach_a_chunk(site, reviewer):
     reviewer.decide("Digoxin", "correct", dose="0.125mg", name="Digoxin for Orla Fictional")
     text = " ".join(chunk["text"] for chunk in site.rows("chunks"))
     assert "Digoxin for [NAME]" in text and "Orla" not in text and "Fictional" not in text
+
+
+def test_a_corrected_name_is_removed_where_it_had_gone_unrecognised(site):
+    with reviewing(site.lake, review_sample=1) as reviewer:
+        before = " ".join(chunk["text"] for chunk in site.rows("chunks", "summary.pdf"))
+        assert "Quillfeather" in before
+        reviewer.decide("Orla", "correct", pile="spot_check", value="Orla Quillfeather")
+    after = " ".join(chunk["text"] for chunk in site.rows("chunks", "summary.pdf"))
+    assert after == before.replace("Quillfeather", "[NAME]")

@@ -82,7 +82,7 @@ export function showItem(item, pickCode) {
   $("file").textContent = `${item.document.file} · page ${item.page_number} of ${item.document.page_count}`;
   $("no-scan").hidden = $("page").hidden = true;
   $("crop").hidden = false;
-  $("crop").width = 0;
+  $("crop").width = $("line").width = 0;
   showProblem("");
 }
 
@@ -98,13 +98,15 @@ export function showNoScan(item, message) {
 export function showScan(item, image) {
   const { width, height } = image;
   const [x0, y0, x1, y1] = (item.bbox ?? [0, 0, 1, 1]).map((edge, index) => edge * (index % 2 ? height : width));
-  const line = Math.min(y1 - y0, height / 40);
+  const line = Math.min(Math.max(y1 - y0, 8), Math.max(height / 40, 40));
   // Well clear of the print, so that it hides no decimal point.
   const frame = [x0 - line / 3, y0 - line / 4, x1 - x0 + (2 * line) / 3, y1 - y0 + line / 2];
   const left = Math.max(x0 - 9 * line, 0);
-  const top = Math.max(y0 - 2 * line, 0);
-  const area = [left, top, Math.min(x1 + 5 * line, width) - left, Math.min(y1 + 2 * line, height) - top];
+  const top = Math.max(y0 - 1.2 * line, 0);
+  const area = [left, top, Math.min(x1 + 5 * line, width) - left, Math.min(y1 + 1.2 * line, height) - top];
   draw($("crop"), image, area, 1100 / area[2], frame, false);
+  const [start, end] = [Math.max(item.extent[0] * width - line, 0), Math.min(item.extent[1] * width + line, width)];
+  draw($("line"), image, [start, top, end - start, area[3]], 2, frame, false);
   draw($("page"), image, [0, 0, width, height], 1, frame, true);
   $("page").hidden = false;
   centre(item);
@@ -120,7 +122,7 @@ function draw(canvas, image, [left, top, width, height], scale, frame, withBand)
     pen.fillStyle = "#ffd43b33";
     pen.fillRect(0, frame[1], width, frame[3]);
   }
-  Object.assign(pen, { strokeStyle: MARK, lineWidth: width / 350 });
+  Object.assign(pen, { strokeStyle: MARK, lineWidth: image.width / (withBand ? 350 : 900) });
   pen.strokeRect(...frame);
 }
 
