@@ -10,13 +10,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.landing_cost import SIZES, land
+from benchmarks.landing_cost import ROWS_EACH, SIZES, land
 from chartlake.storage import open_store
 from chartlake.storage.base import Store
 from tasks.landing.creation import create_lake
 from tasks.landing.writer import LakeWriter
 from tasks.report.figures import Figures, period_figures, run_figures
 from tasks.report.rendering import store_report
+from tests.support.bare_documents import bare_documents
 
 REPEATS = 5
 
@@ -35,7 +36,8 @@ def costs(folder: Path, size: int) -> dict[str, float]:
     filler, busy = LakeWriter(store), LakeWriter(store)
     for first in range(0, size, 2000):
         land(filler, first, 2000)
-    land(busy, size, 100)
+    tables = bare_documents(range(size, size + 100), rows_each=ROWS_EACH, run_id=busy.run_id)
+    busy.commit(lambda landing: landing.upsert(tables))
     return {
         "an unchanged run": cost(store, partial(run_figures, LakeWriter(store))),
         "a run of 100 documents": cost(store, partial(run_figures, busy)),

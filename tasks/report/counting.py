@@ -83,7 +83,7 @@ def _count_values(table: str, rows: pa.Table, pages: pa.Table) -> Tally:
     rows = rows.join(pages.select([*_PAGE, "doc_type"]), _PAGE, use_threads=False)
     bands = np.digitize(rows["confidence"].fill_null(0).to_numpy(), CONFIDENCE_EDGES[1:-1])
     described = {
-        "field": rows["name"] if table == "fields" else pa.repeat(table, rows.num_rows),
+        "field": rows["name"].fill_null("other") if table == "fields" else pa.repeat(table, rows.num_rows),
         "doc_type": rows["doc_type"].fill_null(DocType.OTHER.value),
         # A person's decision replaces the confidence of the reading.
         "band": pa.array(bands, mask=rows["decision"].is_valid().to_numpy()),

@@ -63,8 +63,10 @@ def test_pages_are_task_runs_and_prefect_learns_nothing_about_the_patient(server
     assert (run.state.is_completed(), run.state_name) == (True, "NeedsAttention")
     wait_until(lambda: task_states(server, run) == ["Completed", "Failed"], what="the task runs")
     wait_until(lambda: b"The tables are in" in server.stored_bytes(), what="the summary")
+    (artifact,) = [each for each in server.client.read_artifacts() if each.flow_run_id == run.id]
+    assert all(words in artifact.data for words in ("1 document could not be read", "无法读取", "report.html"))
     told = server.stored_bytes().decode(errors="replace") + done.stdout + done.stderr
-    told += "".join(path.read_text() for path in (lake / "reports").rglob("*.*"))
+    told += "".join(path.read_text() for path in (lake / "reports").rglob("*") if path.is_file())
     assert "page_too_large" in told
     assert not any(secret in told for secret in ("Quillfeather", "Zenobia", "73918264"))
 

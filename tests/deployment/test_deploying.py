@@ -180,6 +180,29 @@ def test_the_retention_deployment_prunes_old_runs_of_chartlake_alone(server, dep
     assert {old, recent, foreign} & {run.id for run in server.client.read_flow_runs()} == {recent, foreign}
 
 
+def test_the_report_deployment_covers_a_week_and_its_summary_is_pruned_with_it(server, deploy, inbox, tmp_path):
+    def complete(name):
+        run = new_run(server, name)
+        wait_until(lambda: server.client.read_flow_run(run.id).state.is_final(), seconds=300, what=name)
+        assert (state := server.client.read_flow_run(run.id).state).is_completed(), state.message
+
+    create_lake(open_store(tmp_path / "lake"))
+    (tmp_path / "site.toml").write_text('prefect_history_days = 0\nreport_language = "zh"')
+    output = deploy(inbox, tmp_path / "lake", "--config", tmp_path / "site.toml", *FAR_OFF)
+    assert 'chartlake-report/weekly: created. Pool chartlake-cpu, at "0 6 * * 1"' in output
+
+    with worker(server):
+        complete("chartlake-report/weekly")
+        (summary,) = server.client.read_artifacts()
+        complete(RETENTION)
+
+    (page,) = tmp_path.glob("lake/reports/period-*/report.html")
+    scope = json.loads(page.with_suffix(".json").read_bytes())["scope"]
+    assert datetime.fromisoformat(scope["until"]) - datetime.fromisoformat(scope["since"]) == timedelta(days=7)
+    assert (summary.data.startswith("## 需要查看"), str(page) in summary.data) == (True, True)
+    assert server.client.read_artifacts() == []
+
+
 def test_a_backfill_does_not_block_the_scheduled_run(server, deploy):
     deploy(*FAR_OFF)
     assert may_start(server, BACKFILL)
@@ -200,7 +223,7 @@ def test_deploying_twice_changes_nothing(server, deploy, webhook, flags):
     before = everything()
     assert changes_in(deploy(*flags)) == {"unchanged"}
     assert everything() == before
-    assert [len(found) for found in before] == [5, 3, 2]
+    assert [len(found) for found in before] == [6, 3, 2]
 
 
 def test_choices_reach_the_flows_that_take_them(server, deploy, inbox, tmp_path, monkeypatch):

@@ -112,11 +112,11 @@ def test_a_runs_report_reads_no_more_in_a_larger_lake(tmp_path, monkeypatch):
         lake = tmp_path / f"{earlier}-{new}"
         new_writer(lake).commit(lambda landing: landing.upsert(bare_documents(range(earlier))))
         writer = new_writer(lake)
-        writer.commit(
-            lambda landing: (landing.upsert(bare_documents(range(-new, 0))), land_run(landing, writer.run_id))
-        )
+        tables = bare_documents(range(-new, 0), rows_each=1, run_id=writer.run_id)
+        writer.commit(lambda landing: (landing.upsert(tables), land_run(landing, writer.run_id)))
         files.clear()
-        assert run_figures(writer)["lake"]["total"] == earlier + new
+        figures = run_figures(writer)
+        assert (figures["lake"]["total"], figures["values"]["total"]) == (earlier + new, 4 * new)
         return len(files)
 
     assert files_read(5, 0) == files_read(50, 0) < files_read(5, 1) == files_read(50, 1)
