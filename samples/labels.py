@@ -149,5 +149,7 @@ class Labels:
         content = {"labelled_by": "generator", **asdict(self), "clinical_values": self.clinical_values}
         content["field_rows"] = content["fields"]
         content["fields"] = {row.name: row.value if row.name == "sex" else row.raw_text for row in self.fields}
+        if len(ids := [key.value for key in self.key_fields if key.kind == "patient_id"]) > 1:
+            content["fields"]["patient_id"] = ids
         content["diagnoses"] = [{**asdict(row), "code": row.printed_code} for row in self.diagnoses]
         return json.dumps(content, ensure_ascii=False, indent=1) + "\n"

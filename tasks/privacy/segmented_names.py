@@ -47,6 +47,8 @@ def _is_name(words: list[tuple[str, str]], hints: int) -> bool:
     is_usual = _GIVEN.issuperset(given)
     is_frequent = surname in _FREQUENT and surname not in _GRAMMAR
     signs = hints + is_frequent + is_usual + (len(given) == 2 and not _GIVEN.isdisjoint(given))
+    # A character that is mostly found in given names seldom stands alone as a word.
+    signs += is_usual and _PLAIN.isdisjoint(given) and len(words[-1][0]) == 1 and surname not in _GRAMMAR
     if is_everyday:
         return is_usual and signs >= 4
     if len(words) == 1:

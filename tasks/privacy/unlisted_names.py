@@ -21,7 +21,7 @@ _PERSON_BEFORE = re.compile(
 _PERSON_AFTER = re.compile(
     r" (?:\w+ly |first |also |now |then |has |had )?(?:says|said|states|stated|reports|denies|denied|feels|felt|agrees"
     r"|agreed|noticed|complains|complained|lives|understands|phoned|telephoned|attended|tells|told|asks|wishes|wants"
-    rf"|recalls|declined|refused|consented)\b| \((?:his |her )?(?:{_RELATIVES}|{_ROLES})\)"
+    rf"|recalls|declined|refused|consented|family)\b| \((?:his |her )?(?:{_RELATIVES}|{_ROLES})\)"
 )
 # What shows a whole name to be a person's, though it stands outside any sentence.
 _SIGNED = re.compile(
@@ -69,7 +69,7 @@ def unlisted_names(
             is_person |= bool(is_in_prose and not _THING_BEFORE.search(before))
             is_person |= last.precedes(_SIGNED) or bool(_SIGNED_OFF.search(before))
         elif last.lower in _LISTED and last.lower not in WORDLIKE | medical_words():
-            is_person |= bool(_PROSE_BEFORE.search(before) and not _THING_BEFORE.search(before))
+            is_person |= bool((last.is_subject or _PROSE_BEFORE.search(before)) and not _THING_BEFORE.search(before))
         if is_person:
             previous = last
             yield name

@@ -17,6 +17,8 @@ _WINDOW = 15
 """In pixels of the survey: about 2 mm of A4."""
 _EDGE = 50
 _DENSE, _PARALLEL = 0.3, 0.85
+_EVEN = 0.5
+"""The share of a patch's contrast that lies across its bars. Columns of type have less."""
 _FEWEST_BARS = 17
 """The shortest codes have about 20. The word "minimum" has 15."""
 _TILT_STEP, _TILTS_TRIED = 2, 3
@@ -51,8 +53,22 @@ def _decoded(grey: Plane, degrees: float) -> Iterator[Points]:
     turned = warp(grey, turn, *np.ptp(outline, axis=0).astype(int).tolist()) if degrees else grey
     for code in zxingcpp.read_barcodes(turned, return_errors=True):
         place = code.position
-        corners = place.top_left, place.top_right, place.bottom_left, place.bottom_right
-        yield map_points([(corner.x, corner.y) for corner in corners], np.linalg.inv(turn))
+        corners = np.array(
+            [(p.x, p.y) for p in (place.top_left, place.top_right, place.bottom_right, place.bottom_left)]
+        )
+        if code.valid or _is_half_ink(turned, corners):
+            yield map_points(corners, np.linalg.inv(turn))
+
+
+def _is_half_ink(grey: Plane, corners: Points) -> bool:
+    """As a code is. The decoder also takes ruled tables and grain for damaged codes."""
+    area = np.zeros_like(grey)
+    cv2.fillConvexPoly(area, corners.astype(np.int32), (1,))
+    if not area.any():
+        return False
+    pixels = grey[area > 0]
+    ink, paper = np.quantile(pixels, (0.1, 0.9))
+    return bool(ink < 0.6 * paper and np.mean(pixels < (ink + paper) / 2) > 0.35)
 
 
 def _stripes(grey: Plane) -> Iterator[_Stripes]:
@@ -74,7 +90,8 @@ def _stripes(grey: Plane) -> Iterator[_Stripes]:
         profile = np.bincount(steps, grey[inside]) / np.maximum(np.bincount(steps), 1)
         # Dark bars that run the whole height of the patch. Text and ruled lines have few.
         is_dark = profile < cv2.blur(profile[None], (_WINDOW, 1))[0] - 0.3 * grey[inside].std()
-        bars = int(np.count_nonzero(is_dark[1:] & ~is_dark[:-1]))
+        is_even = profile[steps].var() > _EVEN * grey[inside].var()
+        bars = int(np.count_nonzero(is_dark[1:] & ~is_dark[:-1])) if is_even else 0
         yield _Stripes(np.column_stack(inside[::-1]), float(np.degrees(angle)), bars)
 
 
