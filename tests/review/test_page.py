@@ -15,6 +15,8 @@ from tests.review.site import SCRIPT, named
 from tests.support.commands import start
 
 expect.set_options(timeout=120_000)
+_KEYS_AT_ONCE = """keys => [...keys].map(key => new KeyboardEvent("keydown", {key, bubbles: true}))
+    .forEach(event => document.body.dispatchEvent(event))"""
 _DARK_PIXELS = """canvas => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data
     .filter((level, index) => index % 4 == 0 && level < 90).length"""
 
@@ -46,6 +48,8 @@ def test_a_reviewer_works_through_the_queue_by_keyboard(site, page):
         assert page.locator("#crop").evaluate(_DARK_PIXELS) > 1000
         assert page.locator("#page").evaluate(_DARK_PIXELS) > 1000
 
+        page.evaluate(_KEYS_AT_ONCE, "2 tablets")
+        page.keyboard.press("Escape")
         page.keyboard.type("c0.125\n")
         expect(page.locator("#problem")).to_contain_text("with its unit")
         page.keyboard.type("mg\n")
@@ -77,9 +81,7 @@ def test_a_reviewer_works_through_the_queue_by_keyboard(site, page):
         page.locator("#list li", has_text=SCRIPT).click()
         wait_for(page, SCRIPT)
         # The second key comes before the next value is on the screen.
-        page.evaluate(
-            "for (const key of 'ar') document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}))"
-        )
+        page.evaluate(_KEYS_AT_ONCE, "ar")
         expect(page.locator("[data-pile=decided] b")).to_have_text("4")
 
         page.click("#sign-out")

@@ -4,8 +4,10 @@ import { pageImage, post, takeTokenFromLink, token } from "./api.js";
 import * as view from "./view.js";
 import { $ } from "./view.js";
 
+const PAUSE_MS = 600;
+
 const query = { pile: "doubtful", table: "", doc_type: "", text: "", offset: 0, limit: 50 };
-const state = { listing: null, index: 0, item: null, last: null, isReady: false, canConfirm: false, turn: 0 };
+const state = { listing: null, index: 0, item: null, last: null, isReady: false, canConfirm: false, turn: 0, typedAt: -Infinity };
 const scan = { key: null, image: null };
 
 const inputs = () => [...$("values").elements];
@@ -109,6 +111,7 @@ async function decide(action, confirmed = false) {
 }
 
 function edit() {
+  if (!state.isReady) return;
   inputs()[0]?.focus();
   inputs()[0]?.select();
 }
@@ -186,7 +189,16 @@ function actionOf(event) {
   return /^[1-9]$/.test(key) ? () => $("candidates").children[key - 1]?.click() : KEYS[key];
 }
 
+// The "a" of "2 tablets" must not accept a value when the words miss their box.
+function isMidWord({ key, timeStamp }) {
+  const isCommand = key.toLowerCase() in KEYS && key.toLowerCase() !== "c";
+  const goesOn = key.length === 1 && timeStamp - state.typedAt < PAUSE_MS;
+  if (key !== "Shift") state.typedAt = goesOn || (key.length === 1 && !isCommand) ? timeStamp : -Infinity;
+  return goesOn;
+}
+
 document.onkeydown = (event) => {
+  if (isMidWord(event)) return;
   // Enter also ends the typing of a Chinese word.
   const action = !$("desk").hidden && !event.isComposing && actionOf(event);
   if (!action) return;
