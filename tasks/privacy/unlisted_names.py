@@ -7,7 +7,8 @@ from tasks.privacy.dictionaries import everyday_english, medical_words
 from tasks.privacy.latin_words import WORDLIKE, Word
 from tasks.privacy.words import UNIT, any_of, english_words
 
-_LISTED = english_words("given_names") | english_words("surnames")
+_GIVEN = english_words("given_names")
+_LISTED = _GIVEN | english_words("surnames")
 _ROLES = f"(?i:{any_of(english_words('roles'))})"
 _RELATIVES = f"(?i:{any_of(english_words('relatives'))})"
 _REACH = 40
@@ -69,7 +70,8 @@ def unlisted_names(
             is_person |= bool(is_in_prose and not _THING_BEFORE.search(before))
             is_person |= last.precedes(_SIGNED) or bool(_SIGNED_OFF.search(before))
         elif last.lower in _LISTED and last.lower not in WORDLIKE | medical_words():
-            is_person |= bool((last.is_subject or _PROSE_BEFORE.search(before)) and not _THING_BEFORE.search(before))
+            is_named_subject = last.is_subject and last.lower in _GIVEN
+            is_person |= bool((is_named_subject or _PROSE_BEFORE.search(before)) and not _THING_BEFORE.search(before))
         if is_person:
             previous = last
             yield name

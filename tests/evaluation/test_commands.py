@@ -6,11 +6,12 @@ from typer.testing import CliRunner
 
 from chartlake.errors import ChartlakeError, SettingsError
 from flows.cli import app
+from samples import write_lines
 from tests.support import commands
 from tests.support.lakes import by_name, put, record
 from tests.support.runs import run_pipeline
 
-TRUTH = "Laboratory Report\nMRN: 40000123\nTest\tResult\tUnit\tRange\nGlucose\t5.4\tmmol/L\t3.9-6.1\nNote a."
+TRUTH = "Laboratory Report\nMRN: 40000123\nTest\tResult\tUnit\tRange\nGlucose\t5.4\tmmol/L\t3.9-6.1"
 
 
 def chartlake(*arguments):
@@ -23,11 +24,12 @@ def labels(doc_type, value):
 
 
 def test_evaluate_scores_by_type_and_counts_what_cannot_be_read_as_missed(source, tmp_path):
+    report = write_lines(tmp_path / "report.pdf", TRUTH.splitlines()).read_bytes()
     for name, data in {
-        "right.pdf": record("a"),
+        "right.pdf": report,
         "right.labels.json": labels("lab_report", "5.4"),
         "right.txt": TRUTH.encode(),
-        "wrong.pdf": record("b"),
+        "wrong.pdf": report + b"\n",
         "wrong.labels.json": labels("other", "5.9"),
         "empty.pdf": b"",
         "empty.labels.json": labels("other", "5.4"),
