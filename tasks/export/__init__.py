@@ -24,7 +24,7 @@ def export_lake(store: Store, settings: Settings, form: str, out: Path, names: S
         documents = rows_of(documents, [find_document(documents, name) for name in names])
     writer = LakeWriter(store)
     selection = Selection(writer, documents["document_id"].to_pylist())
-    remarks = []
+    remarks: list[str] = []
     with (private_folder if form == "labels" else private_file)(out) as draft:
         if form == "labels":
             exported, remarks = write_labels(selection, draft, settings)

@@ -9,6 +9,7 @@ from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.lake import layout
 from chartlake.storage import open_store
 from flows.cli import app
+from tasks.evaluation.labels import read_folder
 from tasks.landing.catalog import read_shard
 from tasks.landing.creation import create_lake
 from tasks.landing.versions import with_column, with_versions
@@ -86,6 +87,8 @@ def test_only_fully_reviewed_documents_become_labels(site, reviewer, tmp_path):
     labels, scan, text = sorted(out.iterdir())
     assert scan.read_bytes() == (site.source / "summary.pdf").read_bytes()
     assert "hypertension (I10)" in text.read_text() and "Digoxin 0.125mg" in text.read_text()
+    (labelled,) = read_folder(out).documents
+    assert labelled.path == scan and labelled.text and len(labelled.values.medications) == 3
     found = json.loads(labels.read_text())
     assert found["fields"]["patient_id"] == "00412345"
     assert {"name": "Digoxin", "dose": "0.125mg"} in found["medications"]
