@@ -21,8 +21,12 @@ CLAIMS = f"{PRIVATE}/claims"
 WITHHELD_CHUNKS = f"{PRIVATE}/withheld_chunks"
 FORGOTTEN = f"{PRIVATE}/forgotten"
 SKIPPED = f"{PRIVATE}/skipped"
+AUDIT = f"{PRIVATE}/audit"
+DECISIONS = f"{PRIVATE}/decisions"
+SPOT_CHECKS = f"{PRIVATE}/spot_checks"
 UNREFERENCED_FILE = f"{PRIVATE}/unreferenced.json"
 REPORTS = "reports"
+REDACTED = "redacted"
 
 CHANGES_PER_SHARD = 20_000
 

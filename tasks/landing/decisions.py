@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from chartlake.errors import ErrorCode
+from tasks.audit import local_actor
 from tasks.landing.landing import WITHHELD_STATUSES, Landing
 from tasks.landing.rows import status_by_pages
 from tasks.landing.versions import with_column, with_versions
 from tasks.landing.writer import LakeWriter
+from tasks.review.log import remember_releases
 
 _RELEASED_AT_ONCE = 200
 
@@ -20,7 +22,7 @@ def forget(writer: LakeWriter, document_id: str) -> int:
         entry = landing.catalog.entry(document_id)
         # All empty files have one content, which says nothing about the document.
         content = entry.content_sha256 if entry and entry.source_size else None
-        landing.delete([document_id])
+        landing.delete([document_id], why="forget")
         if document_id not in landing.catalog.forgotten_ids:
             landing.mark_forgotten(document_id, [content])
         return landing.catalog.tally("content_sha256")[content,] - 1 if content else 0
@@ -29,7 +31,11 @@ def forget(writer: LakeWriter, document_id: str) -> int:
 
 
 def unforget(writer: LakeWriter, document_id: str) -> None:
-    writer.commit(lambda landing: landing.mark_forgotten(document_id, []))
+    def plan(landing: Landing) -> None:
+        landing.mark_forgotten(document_id, [])
+        landing.audit("unforget", local_actor(), [document_id])
+
+    writer.commit(plan)
 
 
 def release(writer: LakeWriter, versions: dict[str, str]) -> int:
@@ -48,6 +54,7 @@ def _release(landing: Landing, versions: Sequence[tuple[str, str]]) -> int:
     if not ids:
         return 0
     tables = dict(landing.stored_rows(ids))
+    remember_releases(landing, tables["documents"])
     faults: dict[str, list[ErrorCode | None]] = defaultdict(list)
     for page in tables["pages"].select(["document_id", "error_code"]).to_pylist():
         faults[page["document_id"]].append(page["error_code"] and ErrorCode(page["error_code"]))
@@ -56,4 +63,5 @@ def _release(landing: Landing, versions: Sequence[tuple[str, str]]) -> int:
     documents = with_column(documents, "error_code", [code for _, code in endings])
     tables["documents"] = with_column(documents, "remedy", [code and code.remedy for _, code in endings])
     landing.upsert(with_versions(tables))
+    landing.audit("release", local_actor(), ids)
     return len(ids)

@@ -37,6 +37,7 @@ class LakeWriter:
         self.store = store
         self.catalog = Catalog(store)
         self.run_id = new_run_id()
+        self.shards_written: set[int] = set()
         self._key = read_key(store)
 
     def keyed_hash(self, text: str) -> str:
@@ -55,7 +56,7 @@ class LakeWriter:
         """`plan` fills a landing. It is called again, on the new state, whenever another writer was quicker."""
         for turn in range(_TURNS):
             last, etag = self.catch_up()
-            landing = Landing(self.store, self.catalog, last, self.run_id)
+            landing = Landing(self.store, self.catalog, last, self.run_id, self._key)
             result = plan(landing)
             journal = landing.journal(author=secrets.token_hex(8))
             if not journal.is_pending:
@@ -67,6 +68,7 @@ class LakeWriter:
                 if stored.author != journal.author:
                     time.sleep(random.uniform(0, min(0.05 * turn, 1)))
                     continue
+            self.shards_written |= landing.shards
             self._finish(journal, etag)
             return result
         raise ChartlakeError("Other runs kept the lake busy. Run the command again; no page will be read twice.")

@@ -10,14 +10,18 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from chartlake.errors import DocumentError, ErrorCode, Stopped
+from chartlake.records import Box
 from chartlake.records.page import Crop, Line, PageReading, PageStatus
 from chartlake.settings import Settings
 from models.registry import pages_in_flight
 from tasks.pages.checkpoints import Checkpoints
 from tasks.pages.worker import Worker
+
+if TYPE_CHECKING:
+    from models.contract import Image
 
 _GATHER_SECONDS = 0.05
 _TRIES_ALONE = {ErrorCode.PAGE_CRASHED: 2, ErrorCode.WORKER_LOST: 3}
@@ -56,6 +60,15 @@ class WorkerPool:
 
     def read_crops(self, path: Path, reading: PageReading, crops: Sequence[Crop]) -> list[Line | None]:
         return list(self._ask(_Request("read_crops", (path, reading, crops))))
+
+    def render(self, path: Path, reading: PageReading) -> "Image":
+        """The upright page that the reading's boxes refer to. It loads no model."""
+        image: Image = self._ask(_Request("render", (path, reading)))
+        return image
+
+    def redact(self, path: Path, reading: PageReading, boxes: Sequence[Box]) -> bytes:
+        """The upright page as a PDF, with the boxes and its barcodes blacked out."""
+        return bytes(self._ask(_Request("redact", (path, reading, boxes))))
 
     def close(self) -> None:
         with self._changed:

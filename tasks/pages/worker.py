@@ -37,7 +37,7 @@ class Worker:
         if self._process is None or self._process.poll() is not None:
             self._start()
         answer = self._exchange((action, arguments), self._settings.page_timeout_seconds * pages)
-        if action == "read_pages":
+        if action in ("read_pages", "render", "redact"):
             self._age(pages)
         return answer
 
@@ -78,7 +78,7 @@ class Worker:
                     raise DocumentError(ErrorCode.PAGE_CRASHED)
                 if isinstance(answer, Exception):
                     raise answer
-                if answer not in (LOADING, LOADED):
+                if not isinstance(answer, str) or answer not in (LOADING, LOADED):
                     return answer
                 self._is_loading = answer == LOADING
             code = ErrorCode.PAGE_TIMEOUT
