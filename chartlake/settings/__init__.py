@@ -3,9 +3,11 @@
 from chartlake.settings.chunks import ChunkSettings
 from chartlake.settings.clinical import ClinicalSettings
 from chartlake.settings.coding import CodingSettings
-from chartlake.settings.privacy import PrivacySettings
+from chartlake.settings.privacy import PrivacySettings, RedactionSettings
 from chartlake.settings.quality import QualitySettings
 from chartlake.settings.reading import ReadingSettings
+from chartlake.settings.report import ReportSettings
+from chartlake.settings.review import ReviewSettings
 from chartlake.settings.running import ClusterSettings, RetentionSettings, RunSettings
 from chartlake.settings.storage import StorageSettings
 
@@ -18,7 +20,10 @@ class Settings(
     CodingSettings,
     ChunkSettings,
     PrivacySettings,
+    RedactionSettings,
     QualitySettings,
+    ReportSettings,
+    ReviewSettings,
     ClusterSettings,
     RetentionSettings,
 ):

@@ -26,6 +26,10 @@ _SEAM = 24
 """Characters on either side of a break that are read together."""
 
 
+def is_identifying(field_name: str) -> bool:
+    return any(pattern.fullmatch(field_name) for pattern in _FIELD_KINDS.values())
+
+
 class DocumentIdentifiers:
     def __init__(self, content: ClinicalContent, structure: Structure) -> None:
         pages = [fold(text) for text in structure.page_texts.values()]
@@ -48,12 +52,16 @@ class DocumentIdentifiers:
         # A label and its value can be separate blocks, which the page's text puts side by side.
         for text, spans in (*self._marked.items(), *((page, self._find_marked(page)) for page in pages)):
             for span in spans:
-                self._learn(text[span.start : span.end], span.kind)
+                if not span.is_guess:
+                    self._learn(text[span.start : span.end], span.kind)
 
     def remove(self, text: str) -> str:
+        return replace(text, self.find(text))
+
+    def find(self, text: str) -> list[Span]:
         folded = fold(text)
         marked = self._marked[folded] if folded in self._marked else self._find_marked(folded)
-        return replace(text, [*marked, *(span for finder in self._finders for span in finder.find_known(folded))])
+        return [*marked, *(span for finder in self._finders for span in finder.find_known(folded))]
 
     def _find_marked(self, text: str) -> Iterator[Span]:
         """What its own form or its neighbours give away."""
