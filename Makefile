@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Without cached bytecode, each of the many processes that the tests start takes three times as long.
 unexport PYTHONDONTWRITEBYTECODE
-INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 
 .PHONY: demo test lint install constraints
 

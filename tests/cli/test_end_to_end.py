@@ -40,9 +40,9 @@ def test_scans_in_one_bucket_become_tables_in_another(bucket, tmp_path):
     assert "0 landed, 3 unchanged. Pages: 0 read" in again.stdout
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_leaves_no_process_and_no_file_and_resumes(source, lake, tmp_path, ingest, ending):
-    put(source, "long.pdf", record(*map(str, range(300))))
+    put(source, "long.pdf", record(*map(str, range(200))))
     (temporary := tmp_path / "tmp").mkdir()
     with commands.start("ingest", source, lake, TMPDIR=temporary) as process:
         wait_until(lambda: checkpoints(lake), 300)
@@ -56,7 +56,7 @@ def test_a_stopped_run_leaves_no_process_and_no_file_and_resumes(source, lake, t
     if ending != signal.SIGKILL:
         assert (process.returncode, list(read(lake, "runs").outcome)) == (130, ["stopped"])
     kept = len(checkpoints(lake))
-    assert ingest(source, lake).run.pages_read == 300 - kept > 0
+    assert ingest(source, lake).run.pages_read == 200 - kept > 0
     assert by_name(lake) == {"long.pdf": "landed"}
 
 

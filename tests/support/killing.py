@@ -7,26 +7,28 @@ import signal
 import threading
 from pathlib import Path
 
-import tasks.quality.engine  # noqa: F401  The slowest import, made before the fork.
 from chartlake.storage.folder import FolderStore
 from chartlake.storage.s3 import S3Store
+from flows import pipeline
+from tasks.quality.gate import Gate
 from tests.support.runs import run_pipeline
 
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload([__name__])
 
 
 def start_run(source, lake, die_at_step=None, **options):
     """A step is one write or delete in the lake; the run gets SIGKILL just before it."""
     # The fork server of Python 3.11 does not inherit the module search path.
     os.environ["PYTHONPATH"] = str(Path(__file__).parents[2])
-    process = _forks.Process(target=_run, args=(dict(os.environ), source, lake, die_at_step, options))
+    _forks.set_forkserver_preload([__name__, *(["tasks.quality.engine"] if pipeline.Gate is Gate else [])])
+    process = _forks.Process(target=_run, args=(dict(os.environ), pipeline.Gate, source, lake, die_at_step, options))
     process.start()
     return process
 
 
-def _run(variables, source, lake, die_at_step, options):
+def _run(variables, gate, source, lake, die_at_step, options):
     os.environ.update(variables)
+    pipeline.Gate = gate
     steps, one_at_a_time = itertools.count(), threading.Lock()
 
     def counted(change):
