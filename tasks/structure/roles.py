@@ -225,11 +225,17 @@ def _find_title(drafts: list[Draft], usual: BodyType) -> None:
     titles = []
     for draft in opening:
         following = drafts[drafts.index(draft) + 1 :][:1]
-        heads_a_record = draft.centred or any(other.is_form or _is_form_table(other) for other in following)
+        heads_a_form = any(other.is_form or _is_form_table(other) for other in following)
+        heads_a_record = draft.centred or heads_a_form
+        is_over_form = heads_a_form and draft.centred and drafts.index(draft) < 3 and usual.scale_of(draft) > _LARGER
         is_named = is_title(draft.text) and (draft.centred or usual.stands_out(draft) or draft is drafts[0])
         is_largest = draft.size > 1.08 * largest and usual.scale_of(draft) > _LARGER
         is_first = draft.page_number == 1 and draft is opening[0] and usual.scale_of(draft) > _MUCH_LARGER
-        if is_named or (is_largest and (heads_a_record or (is_first and not section_opening(draft.text)))):
+        if (
+            is_named
+            or is_over_form
+            or (is_largest and (heads_a_record or (is_first and not section_opening(draft.text))))
+        ):
             titles.append(draft)
     for draft in opening[: opening.index(titles[-1]) + 1] if titles else []:
         if draft in titles or usual.stands_out(draft):

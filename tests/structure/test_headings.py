@@ -110,3 +110,9 @@ def test_headings_in_the_type_of_the_text_after_a_full_line(outline):
 def test_a_quantity_or_a_warning_in_capitals_is_no_heading():
     text = "Take with food."
     assert levels(t.column(["PLAN", text, "2 Tablets Daily", text, "DO NOT CRUSH", text], 50, 200)) == [("PLAN", 1)]
+
+
+def test_a_centred_line_over_a_form_is_the_title_though_headings_are_as_large():
+    form = t.table([["姓名：张三", "性别：男"]], [50, 300], 130)
+    lines = [t.line("康复总览", 270, 100, size=14), *form, t.line("一、病情", 50, 170, size=14), t.line(TEXT, 50, 195)]
+    assert levels(lines) == [("一、病情", 1)]

@@ -137,8 +137,23 @@ def test_a_page_scanned_twice_keeps_its_body():
     assert {block.kind for block in t.blocks_of(lines, lines)} == {"paragraph"}
 
 
-def test_a_numbered_row_of_results_in_words_is_no_new_header():
+@pytest.mark.parametrize(
+    "second",
+    [
+        [["3", "Glucose", "Nil"], ["4", "Cells", "2"], ["5", "Casts", "1"]],
+        [["A", "Glucose", "Nil"], ["B", "Blood", "Nil"], ["C", "Casts", "1"]],
+    ],
+    ids=["it is numbered", "its result returns"],
+)
+def test_a_row_of_results_in_words_is_no_new_header(second):
     first = [["No.", "Test", "Result"], ["1", "Gravity", "1.014"], ["2", "Acidity", "6.4"]]
-    second = [["3", "Glucose", "Nil"], ["4", "Cells", "2"], ["5", "Casts", "1"]]
     [table] = tables(two_pages(t.table(first, XS[:3], 720), t.table(second, XS[:3], 80)))
+    assert t.rows_in(table) == first + second
+
+
+def test_results_go_on_in_words_after_a_page_of_numbers():
+    first = [["Test", "Method", "Result"], *([f"Analyte {name}", "Enzymatic", "5.1"] for name in "ABCD")]
+    first.append(["Protein", "Dipstick", "Nil"])
+    second = [[name, "Dipstick", "Nil"] for name in ("Glucose", "Ketones", "Blood")]
+    [table] = tables(two_pages(t.table(first, XS[:3], 680), t.table(second, XS[:3], 80)))
     assert t.rows_in(table) == first + second

@@ -64,7 +64,9 @@ class OpenTable:
         """A first row without numbers may be only a result in words, if this table has such rows too."""
         if sum(is_column_name(cell.text) for cell in cells if cell.row == 0) >= 2:
             return True
-        if cells[0].text.isdigit():
+        # No column is named by a serial number, or by one of its own entries.
+        entries = {(cell.column, cell.text) for cell in cells if not cell.is_header and cell.text}
+        if cells[0].text.isdigit() or any((cell.column, cell.text) in entries for cell in cells if cell.is_header):
             return False
         rows = [list(row) for _, row in groupby((c for c in self._latest if not c.is_header), lambda c: c.row)]
         # The first cell may be the row's serial number.
@@ -73,8 +75,10 @@ class OpenTable:
 
     def _is_same_kind_of_data(self, cells: Sequence[Cell]) -> bool:
         shares = [_value_share([cell for cell in part if not cell.is_header]) for part in (self._latest, cells)]
+        ours, theirs = ({(cell.column, cell.text) for cell in part if cell.text} for part in (self._latest, cells))
         return (
             len(cells_by_row(cells)) < 3
+            or len(ours & theirs) >= 2
             or len(self._latest) < 12
             or (shares[0] > 0.1) == (shares[1] > 0.1)
             or min(shares) > 0.03
