@@ -3,6 +3,7 @@
 import difflib
 import json
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -165,4 +166,5 @@ def _is_hidden(relative: Path) -> bool:
 
 
 def _snake(text: str) -> str:
-    return re.sub(r"[\s-]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text.strip())).lower()
+    plain = unicodedata.normalize("NFKC", text).strip().rstrip(".:")
+    return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", plain).lower()

@@ -18,7 +18,7 @@ CLEAN = """{"doc_type": "lab_report", "fields": {"patient_id": "4471902"},
         CLEAN.encode("utf-16"),
         CLEAN.replace('"5.40"', "5.40").replace('"4471902"', "4471902").encode(),
         CLEAN.replace("lab_results", "Lab Results").replace("patient_id", "patientId").encode(),
-        CLEAN.replace("lab_report", "Lab Report").replace('"4471902"', '["4471902"]').encode(),
+        CLEAN.replace("lab_report", "Ｌab Report.").replace('"4471902"', '["4471902"]').encode(),
         json.dumps({**json.loads(CLEAN), "medications": None, "labelled_by": "model"}).encode(),
     ],
 )
