@@ -32,7 +32,8 @@ def main() -> None:
     arguments = parser.parse_args()
     for language, cases in families[arguments.family].items():
         names = [name.strip() for name in cases["names"].split(",")]
-        absent, misses = Share(), defaultdict(list)
+        absent = Share()
+        misses: defaultdict[str, list[str]] = defaultdict(list)
         for sentence, name in product(cases["sentences"].strip().splitlines(), names):
             text = sentence.format(name=name, given=name.split()[0], surname=name.split()[-1]).replace("\\n", "\n")
             is_missed = is_left(Mention("name", name), cleaned(text))

@@ -67,7 +67,8 @@ def _in_text(live: Row, shadow: Row, tolerance: float) -> Iterator[Difference]:
 def _excerpts(live: str, shadow: str) -> tuple[str, str]:
     """The lines that differ, from just before their first difference."""
     lines = live.splitlines(), shadow.splitlines()
-    matcher = difflib.SequenceMatcher(None, *([normalise(line) for line in side] for side in lines), autojunk=False)
+    before, after = ([normalise(line) for line in side] for side in lines)
+    matcher = difflib.SequenceMatcher(None, before, after, autojunk=False)
     edits = [edit for edit in matcher.get_opcodes() if edit[0] != "equal"]
     old = " ".join(" ".join(line for _, a, b, _, _ in edits for line in lines[0][a:b]).split())
     new = " ".join(" ".join(line for _, _, _, a, b in edits for line in lines[1][a:b]).split())
