@@ -11,7 +11,7 @@ _TOKEN = re.compile(r"[A-Za-z0-9._~+/=-]{16,}")
 class ReviewSettings(SettingsGroup):
     """Review"""
 
-    review_tokens: dict[str, SecretStr] = {}
+    review_tokens: dict[str, SecretStr] = Field(default={})
     """Each reviewer's name and token. In a variable: `name=token,name=token`. With none, one is made at the start."""
     review_sample: float = Field(default=0.01, ge=0, le=1)
     """The share of accepted values that is queued for a spot check."""
