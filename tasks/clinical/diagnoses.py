@@ -36,6 +36,14 @@ _SUSPECTED = re.compile(pattern_of("suspected"), re.IGNORECASE)
 _QUALIFIER = re.compile(pattern_of("qualifier"), re.IGNORECASE)
 _NOTHING = re.compile(rf"{pattern_of('blank')}|[\W\d_]*|\d\W?[有无]", re.IGNORECASE)
 _COMMENT = re.compile(r"(?: -+ |: )(?=[a-z]|Continue|Start|Stable)")
+_ENGLISH_BREAK = re.compile(
+    r"\t|, (?=[A-Z][a-z]|(?!NOS|NEC|NYHA|GOLD|[IV]+\b)[A-Z][A-Z\d]{2,4}(?:,|\.?$)"
+    r"|(?i:no|denies|possible|suspected|rule out|r/o|family history) )"
+    rf"|(?i:{pattern_of('hedged_remark')})"
+)
+_ASSESSMENT = re.compile(r"(?i)assessment|impression|A/P")
+_PROBLEM = re.compile(r"(?P<words>[A-Za-z][^:.;\t]{1,70}?)(?: -+ |:|\.(?: |$)|$)")
+_PLAN_ITEM = re.compile(pattern_of("plan_item"), re.IGNORECASE)
 _EDGES = ":,.;、。-_|"
 
 
@@ -71,7 +79,9 @@ def find_in_grids(sheet: Sheet, marks: Marks, vocabulary: Vocabulary) -> Iterato
         yield from found
 
 
-def find_in_section(section: Section) -> Iterator[Finding[Diagnosis]]:
+def find_in_section(section: Section, vocabulary: Vocabulary) -> Iterator[Finding[Diagnosis]]:
+    if section.topic is Topic.PLAN and _ASSESSMENT.match(section.heading or ""):
+        yield from _problems(section, vocabulary)
     if section.topic not in (Topic.DIAGNOSES, Topic.IMPRESSION, *_ROLES):
         yield from _coded_elsewhere(section)
         return
@@ -89,7 +99,19 @@ def find_in_section(section: Section) -> Iterator[Finding[Diagnosis]]:
                 _paired(sentence, codes) if codes else [(phrase, Text()) for phrase in _phrases(sentence, is_numbered)]
             )
             for text, code in pairs:
-                yield from _stated(_bare(text), code, role, section.heading)
+                # A drug's name alone is an allergy or an order whose own heading was not read.
+                if code or not vocabulary.drugs.get(_bare(text).text):
+                    yield from _stated(_bare(text), code, role, section.heading)
+
+
+def _problems(section: Section, vocabulary: Vocabulary) -> Iterator[Finding[Diagnosis]]:
+    """Under "Assessment and Plan", a numbered item opens with its problem and goes on with what to do."""
+    for item, is_numbered in _items(section):
+        item = item.strip()
+        match = _PROBLEM.match(item.text) if is_numbered and not find_codes(item.text) else None
+        if match and not _PLAN_ITEM.match(match["words"]) and not any(vocabulary.drugs.find(match["words"])):
+            words = next(_phrases(item.group(match, "words"), is_numbered))
+            yield from _stated(_bare(words), Text(), None, section.heading)
 
 
 def _coded_elsewhere(section: Section) -> Iterator[Finding[Diagnosis]]:
@@ -169,11 +191,10 @@ def _paired(sentence: Text, codes: Sequence[FoundCode]) -> Iterator[tuple[Text, 
 
 def _phrases(sentence: Text, is_numbered: bool) -> Iterator[Text]:
     if not HAS_HAN.search(sentence.text):
-        for cell in sentence.split(
-            re.compile(r"\t|, (?=[A-Z][a-z]|(?i:no|denies|possible|suspected|rule out|r/o|family history) )")
-        ):
+        for cell in sentence.split(_ENGLISH_BREAK):
             yield cell.split(_COMMENT)[0]
         return
+    sentence = sentence.with_word_gaps()
     start, previous, is_denied = 0, 0, False
     breaks = [match.span() for match in _CHINESE_BREAK.finditer(sentence.text)]
     for (end, following), (next_end, _) in zip(breaks, [*breaks[1:], (len(sentence), 0)], strict=False):

@@ -113,7 +113,7 @@ def _read_running_text(part: _Found, doc_type: DocType, marks: Marks, vocabulary
     is_commentary = doc_type is DocType.LAB_REPORT and bool(part.lab_results)
     for section in sections:
         part.fields += observations.find_vital_signs(section)
-        part.diagnoses += diagnoses.find_in_section(section)
+        part.diagnoses += diagnoses.find_in_section(section, vocabulary)
         part.lab_results += lab_prose.find_in_prose(section, vocabulary, is_commentary=is_commentary)
         if doc_type is not DocType.LAB_REPORT or section.topic in (Topic.MEDICATIONS, Topic.PLAN):
             is_prescription = doc_type is DocType.PRESCRIPTION

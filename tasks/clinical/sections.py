@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tasks.clinical.fields import Marks
 from tasks.clinical.labels import Mark, find_marks
-from tasks.clinical.sheet import Row, Sheet, chain
+from tasks.clinical.sheet import Cell, Row, Sheet, chain
 from tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
 from tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
 
@@ -48,6 +48,8 @@ class Section:
     """None under no heading, or under one that is not known."""
     heading: str | None = None
     stretches: list[Stretch] = field(default_factory=list)
+    column: Cell | None = None
+    """Its heading's cell, where that is one of a row of captions and governs only what stands under it."""
 
     def paragraphs(self) -> Iterator[Text]:
         """Its text with wrapped rows joined."""
@@ -148,17 +150,35 @@ def _add_row(sections: list[Section], row: Row, marks: list[Mark], margin: float
             is_sentence = not mark.has_colon and len(row.cells) == 1 and mark.end < 9 and len(row.text) > mark.end + 12
             if is_inside or is_in_prose or is_sentence:
                 continue
-        if text := row.text[start : mark.start if mark else None].strip():
+        text = row.text[start : mark.start if mark else None].strip()
+        if text := _under_caption(text, row, current.column):
             current.stretches.append(Stretch(text, row, margin))
         if mark:
             topic = mark.label.topic
             sections.append(Section(topic, row.text[mark.start : mark.end].strip(":[]").printed if topic else None))
             start = mark.end if topic else mark.start
+            sections[-1].column = _caption_cell(row, mark, marks) if topic in _LISTS else None
     # A heading among a form's fields, like 诊断 in a lab report's head, governs its own row alone.
     if len(marks) > 1 and marks[0].label.topic is None and marks[-1].label.topic and sections[-1].stretches:
         last = sections[-1].stretches[-1]
         if last.text.right < margin - 3 * row.height and not LIST_MARKER.match(last.text.text):
             sections.append(Section(None))
+
+
+def _caption_cell(row: Row, mark: Mark, marks: list[Mark]) -> Cell | None:
+    """The heading's cell, if it ends a row of several cells or stands among captions that are not known."""
+    is_last, is_among_unknown = not row.text[mark.end :].strip(), mark is marks[0] and not mark.has_colon
+    if mark.opens_row or not ((is_last and len(row.cells) > 2) or (is_among_unknown and len(row.cells) > 4)):
+        return None
+    heading = row.text[mark.start : mark.end].strip()
+    return min(row.cells, key=lambda cell: cell.gap_to(heading.left, heading.right))
+
+
+def _under_caption(text: Text, row: Row, caption: Cell | None) -> Text:
+    if caption is None or len(row.cells) < 2 or LIST_MARKER.match(row.text.text):
+        return text
+    cells = (cell for cell in text.split(re.compile("\t")) if cell.strip())
+    return Text.join((cell for cell in cells if caption.gap_to(cell.left, cell.right) < 0), "\t")
 
 
 def _columns(sheet: Sheet, marks: Marks) -> list[list[Row]]:

@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from statistics import median_low
 from typing import NamedTuple, Self
 
 from chartlake.records import Box
@@ -133,6 +134,19 @@ class Text:
     def printed(self) -> str:
         """As read, with single spaces."""
         return " ".join(self.raw.split())
+
+    def with_word_gaps(self) -> "Text":
+        """With a space between Chinese words that a text layer only sets apart. Even letter-spacing gives none."""
+        gaps = {
+            index: (line.char_starts[at] - line.char_ends[at - 1]) / (line.char_ends[at] - line.char_starts[at] or 1)
+            for first, last, source, shift in self.origins
+            if (line := source.line).from_text_layer and line.char_starts
+            for index in range(first + 1, last)
+            if HAS_HAN.match(self.text, index) and not self.text[index - 1].isspace() and (at := index + shift)
+        }
+        usual = median_low(gaps.values()) if gaps else 0
+        cuts = [index for index, gap in gaps.items() if gap > usual + 0.18 and HAS_HAN.match(self.text, index - 1)]
+        return Text.join((self[start:end] for start, end in pairwise([0, *cuts, len(self)])), " ")
 
     def runs(self) -> list[Run]:
         """Without the white space around them."""

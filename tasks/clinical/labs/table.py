@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from chartlake.records.clinical import LabResult
 from tasks.clinical.fields import Marks
@@ -35,6 +36,7 @@ class LabTables:
         findings = []
         rows = [row for row in sheet.rows if row not in sheet.taken]
         form_rows = {row for row in rows if self._is_form_row(row, marks)}
+        form_rows -= {row for above, row in pairwise(rows) if row in form_rows and _may_end_name(row, above)}
         going_on: list[Column] = []
         for table in self._tables(rows, form_rows, marks):
             interruptions = [row.y for row in table.body if row in form_rows]
@@ -93,6 +95,13 @@ class LabTables:
             return False
         # "PT" is a patient on a form, and a test in a table.
         return not self._vocabulary.tests.get(row.text.text[opener.start : opener.end].rstrip(": "))
+
+
+def _may_end_name(row: Row, above: Row) -> bool:
+    """Alone and close under a result's name, "Activity" or "Time" is the rest of that name, and no label."""
+    is_word = re.fullmatch(r"(?i)(?!note|comment|remark|interpret|instruct|impression)[a-z]+", row.text.text)
+    is_aligned = any(abs(cell.left - row.cells[0].left) < 0.5 * row.height for cell in above.cells)
+    return bool(is_word) and is_aligned and len(above.cells) > 2 and row.y - above.y < 1.7 * row.height
 
 
 def _lead_in(rows: list[Row], form_rows: set[Row]) -> list[Row]:

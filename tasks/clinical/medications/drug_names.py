@@ -15,6 +15,7 @@ DRUG_FORM = re.compile(pattern_of("drug_form"), re.IGNORECASE)
 _STEM = re.compile(pattern_of("drug_stem"), re.IGNORECASE)
 _INSTRUCTION = re.compile(pattern_of("instruction"), re.IGNORECASE)
 _LEAD = re.compile(rf".*{pattern_of('before_drug')}\s*", re.IGNORECASE)
+_END_OF_EARLIER_LINE = re.compile(r"(?:[a-z\d]+ ){2,}(?=[A-Z]$)")
 _NO_DRUG = re.compile(pattern_of("not_a_drug"), re.IGNORECASE)
 _MARKERS = re.compile(
     r"(?:^|(?<=[\n;。\t])|(?<=[^\d.] )(?=\d|\(\d+\)[{HAN}])) ?"
@@ -64,7 +65,7 @@ def find_names(text: str, mask: str, vocabulary: Vocabulary, *, is_listed: bool)
         if hits:
             if _is_inside_brackets(before) and AMOUNT_BLOT not in after[:3]:
                 continue
-            lead = _LEAD.match(name[: hits[0].start])
+            lead = _LEAD.match(name[: hits[0].start]) or _END_OF_EARLIER_LINE.match(name[: hits[0].start + 1])
             yield DrugName(start + (lead.end() if lead else 0), end, True, opens_item)
             continue
         if lead := _LEAD.match(name):
@@ -90,7 +91,7 @@ def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
     offset = sentence[-1].end() if sentence else 0
     kept = words[offset:]
     return start + offset + len(kept) - len(kept.lstrip(" .-/*")), start + offset + len(
-        re.sub(r"(?:[ .\-/×*#]|\bx\b)+$", "", kept)
+        re.sub(r"(?:[ .\-/×*#]|\b(?:x|to|at|by)\b)+$", "", kept)
     )
 
 

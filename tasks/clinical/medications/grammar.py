@@ -25,7 +25,7 @@ _MEASURE = (
 _COUNT = "(?i:" + "|".join(pattern.pattern for _, pattern in _COUNTS) + ")(?![A-Za-z]{4})(?!入)"
 _HOW_MANY = (
     rf"(?:\d(?: and | & | ?又 ?| )(?:[13] ?/ ?[24]|[½¼])|\d ?/ ?\d|{_NUMBER}"
-    r"|[半两一二三四五六½¼]|(?i:\b(?:one|two|three|four|half(?: a)?)))"
+    r"|[半两一二三四五六½¼]|(?i:\b(?:(?:one|two) and (?:a|one)[ -]half|one|two|three|four|half(?: a)?)))"
 )
 _TO = r" ?(?:[-~至]|to|or) ?"
 AMOUNT = re.compile(

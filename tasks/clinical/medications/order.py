@@ -46,6 +46,13 @@ _TIMES_PACK = re.compile(
     r"\s*[×*xX]\s*\d+(?![\d.]|\s*(?:[天日周月剂付次]|d\b|days?|weeks?|wks?|months?|doses?))", re.IGNORECASE
 )
 _CHANGES = re.compile(pattern_of("changing_dose"), re.IGNORECASE)
+_BARE_COUNT = re.compile(
+    r"(?i)(?<![\w.#/-])(?:(?:[2-9]|\d\.5|1/[24]|[½¼]|two|three|four|half)(?:#| ?(?:po\b|p\.o\.))?"
+    r"|(?:i{2,3}|ss)(?: ?(?:tab|cap)[a-z]*)?)[ \t]*$"
+)
+_DIVIDED = re.compile(r"(?i)分(?:为|成)?[\d二两三四~-]{1,3}次|\bdivided\b")
+_NUMBER_AFTER_NAME = re.compile(r" ?(?<![\d.A-Z])(\d+\.\d+)$")
+_PACKAGE = re.compile(pattern_of("name_and_package"), re.IGNORECASE)
 _MOST_PIECES_A_DOSE = 8
 
 
@@ -61,6 +68,8 @@ def read_order(name: Text, directions: Text, vocabulary: Vocabulary, *, is_herba
     is_directed = bool(route or frequency) or is_herbal or bool(drug and drug.is_herb)
     dose, strength, doubts = _choose(amounts, directions, is_directed=is_directed)
     value = dose.text if dose else Text()
+    if not dose and (number := _NUMBER_AFTER_NAME.search(name.text)):
+        name, value, doubts = name[: number.start()], name.group(number, 1), ["the dose has no unit"]
     printed = value.printed if value.is_exact else re.sub(r"(?<=[\d.]) (?=[\d.])|(?<=μ) ", "", value.printed)
     amount, unit = read_amount(value.text)
     row = Medication(
@@ -139,6 +148,10 @@ def _choose(
         for a in unsaid
         if not (text[: a.start].rstrip().endswith("(") and any(b.end < a.start <= b.end + 3 for b in amounts))
     ]
+    if not said and (pieces := next((a for a in amounts if a.use is _Use.DAILY and a.is_count), None)):
+        # In "5mg 每天6片" the measure is that of one tablet.
+        strength, unsaid = strength or next((a for a in unsaid if not a.is_count), None), []
+        amounts = [pieces]
     candidates = said or [amount for amount in unsaid if _leads_to_directions(amount, text)] or unsaid
     if not candidates:
         daily = next((amount for amount in amounts if amount.use is _Use.DAILY), None)
@@ -179,6 +192,10 @@ def _choose(
         and (not _leads_to_directions(dose, text) or (read_amount(dose.text.text)[0] or 0) > 4)
     ):
         doubts.append("the count may be the quantity to dispense")
+    if not said and not dose.is_count and not strength and _has_count_beside(dose, amounts, text):
+        doubts.append("a number of tablets is printed too, so this amount may be the strength")
+    if _DIVIDED.search(text) and not re.search("每次|一次|/ ?次", FREQUENCY.sub("", text)):
+        doubts.append("the amount is divided over the day, and is not that of one administration")
     if dose.is_count and not HAS_HAN.search(dose.text.text) and strength:
         count, unit = read_amount(dose.text.text)
         if count == 1 and unit in ("{tablet}", "{capsule}"):
@@ -193,6 +210,20 @@ def _may_be_dose(count: _Amount, text: str) -> bool:
     if HAS_HAN.search(count.text.text):
         return _leads_to_directions(count, text)
     return read_amount(count.text.text)[0] != 1
+
+
+def _has_count_beside(dose: _Amount, amounts: list[_Amount], text: str) -> bool:
+    """ "5 mg 2 daily", "0.25g 2# tid", "5 mg (3 tabs)" and "20mg qd 2片" may all mean several times the amount."""
+    directions = (match for pattern in (ROUTE, FREQUENCY) for match in pattern.finditer(text, dose.end))
+    if any(_BARE_COUNT.search(text, dose.end, match.start()) for match in directions):
+        return True
+    for other in amounts:
+        count, unit = read_amount(other.text.text)
+        is_restated = HAS_HAN.search(other.text.text) and text[: other.start].rstrip().endswith("(")
+        is_few = unit in ("{tablet}", "{capsule}") and count != 1 and (count or 0) <= 4
+        if other.use is _Use.UNSAID and is_few and not is_restated:
+            return True
+    return False
 
 
 def _leads_to_directions(amount: _Amount, text: str) -> bool:
@@ -234,8 +265,14 @@ def _doubts_of(dose: _Amount, name: Text, directions: Text) -> list[str]:
         doubts.append("the dose runs into the text before it")
     if re.search(r"\d[ .,]?$", text[: dose.start]) and not dose.text.is_exact:
         doubts.append("the dose runs into the text before it")
+    if re.search(r"(?:^| )\d\d? $", f"{name.text} {text[: dose.start].strip()}".rstrip() + " ") and re.match(
+        r"\d{3}(?![\d.,])", dose.text.text
+    ):
+        doubts.append("the number before the dose may be its thousands")
     if re.match(r"0\d|[.,]|\d+,\d\d?(?!\d)", dose.text.text) and not dose.text.is_exact:
         doubts.append("the number is oddly written, as if a character were lost or misread")
+    if dose.use is _Use.UNSAID and _PACKAGE.fullmatch(f"{name.text}\t{squash(dose.text.text)}"):
+        doubts.append("the amount may be the size of the package")
     if _CHANGES.search(name.text[-1:] + text):
         doubts.append("the dose changes over time")
     if re.search(r"[2½] ?- ?\d ?- ?\d|\d ?- ?[2½] ?- ?\d|\d ?- ?\d ?- ?[2½]", _frequency(directions).text):
