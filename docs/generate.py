@@ -92,7 +92,7 @@ def _type_name(arrow: str) -> str:
 def _default(value: object) -> str:
     if isinstance(value, ByteSize):
         return f"`{value.human_readable()}`"
-    if value in (None, "", ()):
+    if value in (None, "", (), {}):
         return ""
     return f"`{str(value).lower() if isinstance(value, bool) else value}`"
 

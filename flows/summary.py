@@ -38,7 +38,7 @@ class Summary:
         return _EXIT_CODES.get(self.run.outcome, ExitCode.DONE)
 
     def as_json(self) -> dict[str, Any]:
-        whole = asdict(self) | {"report": self.report and self.report.uri}
+        whole: dict[str, Any] = asdict(self) | {"report": self.report and self.report.uri}
         return {name: v.isoformat() if isinstance(v, datetime) else v for name, v in (whole.pop("run") | whole).items()}
 
     def headline(self) -> str:

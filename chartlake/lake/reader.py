@@ -55,7 +55,7 @@ class Lake:
     def changes(self, since: int = 0) -> "pd.DataFrame":
         """The upserts and deletes whose `sequence` is above `since`, in order."""
         first = since // CHANGES_PER_SHARD
-        rows = _joined(_read_shards(self._store, _CHANGES, lambda table, number: number >= first), _CHANGES)
+        rows = read_snapshot(self._store, _CHANGES, may_hold=lambda table, number: number >= first)
         frame: pd.DataFrame = rows["changes"].filter(pc.field("sequence") > since).sort_by("sequence").to_pandas()
         return frame
 
@@ -70,7 +70,7 @@ class Lake:
             return rows if wanted is None or "document_id" not in rows.column_names else rows_of(rows, wanted)
 
         may_hold = self._shards_of(wanted) if wanted is not None else lambda table, number: True
-        found = _joined(_read_shards(self._store, schemas, may_hold, narrow), schemas)
+        found = read_snapshot(self._store, schemas, narrow, may_hold)
         return {name: rows.select(columns) if columns else rows for name, rows in found.items()}
 
     def _shards_of(self, document_ids: list[str]) -> ShardFilter:
@@ -133,7 +133,14 @@ def _read_shards(
     return current
 
 
-def _joined(current: dict[str, pa.Table], schemas: dict[str, pa.Schema]) -> dict[str, pa.Table]:
+def read_snapshot(
+    store: Store,
+    schemas: dict[str, pa.Schema],
+    narrow: Callable[[pa.Table], pa.Table] = lambda rows: rows,
+    may_hold: ShardFilter = lambda table, number: True,
+) -> dict[str, pa.Table]:
+    """The tables as they stood after one landing. `narrow` is applied to each shard as it is read."""
+    current = _read_shards(store, schemas, may_hold, narrow)
     return {
         table: pa.concat_tables([schema.empty_table(), *(current[f] for f in sorted(current) if _table_of(f) == table)])
         for table, schema in schemas.items()
