@@ -10,12 +10,14 @@ from chartlake.settings.report import ReportSettings
 from chartlake.settings.review import ReviewSettings
 from chartlake.settings.running import ClusterSettings, RetentionSettings, RunSettings
 from chartlake.settings.storage import StorageSettings
+from chartlake.settings.vlm import VlmSettings
 
 
 class Settings(
     RunSettings,
     StorageSettings,
     ReadingSettings,
+    VlmSettings,
     ClinicalSettings,
     CodingSettings,
     ChunkSettings,

@@ -1,0 +1,1 @@
+"""Vision-language OCR models. Only `local` and the layout model import torch."""

@@ -1,0 +1,1 @@
+"""One module for each family. It holds the profile as `FAMILY`, and the parser."""
