@@ -1,11 +1,14 @@
-"""Child processes that never outlive their parent."""
+"""Child processes that never outlive their parent, and how many of them this machine can run."""
 
+import math
 import os
 import socket
 import subprocess
 import sys
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 
 
 def start_child(module: str, channel: socket.socket, variables: Mapping[str, str]) -> "subprocess.Popen[bytes]":
@@ -38,3 +41,12 @@ def adopt_channel() -> int:
 
     threading.Thread(target=follow_parent, daemon=True).start()
     return int(sys.argv[1])
+
+
+def usable_cores() -> int:
+    """A container may see all the host's cores and be allowed few."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return min(cores, math.ceil(int(quota) / int(period)))
+    return cores

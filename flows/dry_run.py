@@ -1,6 +1,7 @@
 """Says what a backfill would do, and changes nothing."""
 
 from chartlake.lake.layout import is_lake
+from chartlake.processes import usable_cores
 from chartlake.records.ledger import RunCounts
 from chartlake.storage import open_store
 from flows.request import Request
@@ -9,7 +10,6 @@ from tasks.discover.plan import make_plan
 from tasks.landing.creation import create_lake
 from tasks.landing.versions import pipeline_version
 from tasks.landing.writer import LakeWriter
-from tasks.pages.pool import usable_cores
 from tasks.pages.reading.fingerprint import engine_fingerprint
 from tasks.pages.scratch import scratch_folder
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from chartlake.processes import usable_cores
 from chartlake.settings import Settings
 from chartlake.storage import open_store
 from flows.pipeline import Pipeline
@@ -12,7 +13,6 @@ from tasks.evaluation.findings import read_findings
 from tasks.evaluation.labels import Labelled
 from tasks.evaluation.meter import Meter
 from tasks.evaluation.results import EngineResult, gather
-from tasks.pages.pool import usable_cores
 from tasks.pages.reading.fingerprint import engine_fingerprint
 from tasks.pages.scratch import scratch_folder
 

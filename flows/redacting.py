@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, Stopped, describe_fault
+from chartlake.processes import usable_cores
 from chartlake.records import Box
 from chartlake.records.page import PageReading, PageStatus
 from chartlake.settings import Settings
@@ -19,7 +20,7 @@ from tasks.landing.catalog import Entry
 from tasks.landing.writer import LakeWriter
 from tasks.pages.checkpoints import Checkpoints
 from tasks.pages.download import Download
-from tasks.pages.pool import WorkerPool, usable_cores
+from tasks.pages.pool import WorkerPool
 from tasks.pages.scratch import scratch_folder
 from tasks.redaction.files import bind, files_due, sweep
 

@@ -26,13 +26,22 @@ class EngineReading:
     regions: list[Region] = field(default_factory=list)
     rules: list[Box] = field(default_factory=list)
     unexplained_ink: list[Box] = field(default_factory=list)
+    engine: str | None = None
+    """Set if another engine's reading stands in for the chosen one's."""
+    review_reasons: list[str] = field(default_factory=list)
 
 
 class Engine(Protocol):
     name: str
 
-    def read_pages(self, images: Sequence[Image]) -> list[EngineReading]:
-        """One reading for each image. The images may come from several documents; neighbours come in order."""
+    def read_pages(self, images: Sequence[Image], follows: Sequence[bool] = ()) -> list[EngineReading]:
+        """One reading for each image. The images may come from several documents.
+
+        `follows` says for each image whether it is the next page of the image before it.
+        """
 
     def read_lines(self, crops: Sequence[Image]) -> list[Line | None]:
         """Reads crops that each hold a single line."""
+
+    def read_blocks(self, crops: Sequence[Image]) -> list[list[Line]]:
+        """Reads crops that hold several lines. Like `read_lines`, it gives confidences."""

@@ -18,7 +18,7 @@ _loading = threading.Lock()
 def check_model(model: str) -> None:
     """Raises SettingsError unless the libraries and the model's configuration are at hand."""
     if not (find_spec("torch") and find_spec("transformers")):
-        raise SettingsError("Embeddings need torch and transformers. Run `pip install 'chartlake[vlm]'`.")
+        raise SettingsError('Embeddings need the vlm extra. In chartlake\'s folder, run `pip install ".[vlm]"`.')
     if not _read_json(model, "config.json"):
         raise SettingsError(f"The embedding model {model!r} was not found or could not be fetched. {_NEXT_STEP}")
 

@@ -1,56 +1,121 @@
 """The engines by name. Importing this loads no model and no OCR library."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pkgutil import resolve_name
+import logging
+import math
+from functools import cache
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from chartlake.errors import SettingsError
-from chartlake.settings.reading import ReadingSettings
+from chartlake.settings import Settings
 from models.ppocr.weights import find_weights, weights_digest
+from models.vlm.family import Family, all_families, family_for
+from models.vlm.weights import checkpoints_of, identity_of
 
 if TYPE_CHECKING:
     from models.contract import Engine
+    from models.vlm.generation import Backend
+
+logger = logging.getLogger(__name__)
+
+PPOCR = "ppocr"
+_VLM_REVISION = 1
+"""Raise this with any change to prompts, parsers or checks that changes what a vision-language engine reads."""
+_VLM_SETTINGS = ("cascade", "max_new_tokens", "vlm_retries", "vlm_dtype")
+_WINDOW_SETTINGS = ("window_size", "max_prefix_len", "max_output_len")
 
 
-@dataclass(frozen=True)
-class _Entry:
-    factory: str
-    identity: Callable[[ReadingSettings], str]
-    pages_in_flight: int
+def engine_names() -> list[str]:
+    return [PPOCR, *all_families()]
 
 
-def _ppocr_identity(settings: ReadingSettings) -> str:
-    precision = "fp16" if settings.device == "tensorrt" else "fp32"
-    # Weights from a setting are always run at full height, even if they are the default ones.
-    origin = " from a setting" if settings.ppocr_models else ""
-    return f"{weights_digest(find_weights(settings.ppocr_models))} {precision}{origin}"
+def family_of(settings: Settings) -> Family | None:
+    """None for ppocr."""
+    if settings.engine == PPOCR:
+        return None
+    if settings.engine not in all_families():
+        raise SettingsError(f"There is no engine '{settings.engine}'. Choose from: {', '.join(engine_names())}.")
+    return family_for(settings.engine, settings)
 
 
-_ENGINES = {"ppocr": _Entry("models.ppocr.engine:PPOCREngine", _ppocr_identity, pages_in_flight=1)}
-
-
-def check_engine(settings: ReadingSettings) -> None:
-    """Raises `SettingsError` if the engine or its weights cannot be found."""
+def check_engine(settings: Settings) -> None:
+    """Raises if the engine, its libraries or its weights cannot be found."""
+    if family := family_of(settings):
+        if family.notice:
+            _warn_once(family.notice)
+        if not settings.vlm_server and family.model_class is None:
+            raise SettingsError(f"{family.model} runs only on a server. Start one and set vlm_server.")
+        needed = checkpoints_of(settings.engine, settings)
+        if needed and not settings.dask_scheduler and not all(map(find_spec, ("torch", "transformers", "peft"))):
+            other_way = "set vlm_server" if "vlm_model" in needed else 'set layout_model to "geometry"'
+            raise SettingsError(
+                f"The engine {family.name} needs the vlm extra. "
+                f'In chartlake\'s folder, run `pip install ".[vlm]"`; or {other_way}.'
+            )
+    elif settings.cascade != "off":
+        raise SettingsError("cascade sends doubtful pages on to a large model. Name that model as the engine.")
     engine_identity(settings)
 
 
-def engine_identity(settings: ReadingSettings) -> str:
+def engine_identity(settings: Settings) -> str:
     """Everything about the engine that changes what it reads."""
-    return f"{settings.engine} {_entry(settings).identity(settings)}"
+    family = family_of(settings)
+    precision = "fp16" if settings.device == "tensorrt" and family is None else "fp32"
+    # Weights from a setting are always run at full height, even if they are the default ones.
+    origin = " from a setting" if settings.ppocr_models else ""
+    ppocr = f"{PPOCR} {weights_digest(find_weights(settings.ppocr_models))} {precision}{origin}"
+    if family is None:
+        return ppocr
+    needed = checkpoints_of(settings.engine, settings).values()
+    weights = [identity_of(checkpoint, settings.models_folder) for checkpoint in needed]
+    if settings.vlm_server:
+        weights.append(f"served {family.model} {settings.vlm_revision} {settings.vlm_adapter}")
+    options = [getattr(settings, name) for name in _VLM_SETTINGS + (_WINDOW_SETTINGS if family.windows else ())]
+    return f"{family.name} {_VLM_REVISION} {weights} {options} beside {ppocr}"
 
 
-def pages_in_flight(settings: ReadingSettings) -> int:
-    """How many pages the engine wants in one call."""
-    return _entry(settings).pages_in_flight
+def pages_in_flight(settings: Settings) -> int:
+    """How many pages keep one engine busy. A large model wants a batch in hand while the next is prepared."""
+    family = family_of(settings)
+    if family is None:
+        return 1
+    if family.windows:
+        from models.vlm.windows import most_pages
+
+        return 2 * most_pages(family, settings)
+    return settings.vlm_server_concurrency if settings.vlm_server else 2 * settings.max_batch_size
 
 
-def load_engine(settings: ReadingSettings) -> "Engine":
-    engine: Engine = resolve_name(_entry(settings).factory)(settings)
-    return engine
+def pages_per_call(settings: Settings, workers: int) -> int:
+    """For each of the workers that feed one engine. A window must come whole."""
+    family = family_of(settings)
+    return math.ceil(pages_in_flight(settings) / (2 if family and family.windows else max(2, workers)))
 
 
-def _entry(settings: ReadingSettings) -> _Entry:
-    if settings.engine not in _ENGINES:
-        raise SettingsError(f"There is no engine '{settings.engine}'. Choose from: {', '.join(_ENGINES)}.")
-    return _ENGINES[settings.engine]
+def load_engine(settings: Settings, backend: "Backend | None" = None) -> "Engine":
+    """Without a backend, a large model is loaded into this process or asked on its server."""
+    if family_of(settings) is None:
+        from models.ppocr.engine import PPOCREngine
+
+        return PPOCREngine(settings)
+    from models.vlm.engine import VlmEngine
+
+    return VlmEngine(settings, backend or load_backend(settings))
+
+
+def load_backend(settings: Settings) -> "Backend":
+    """Warmed up."""
+    family = family_for(settings.engine, settings)
+    if settings.vlm_server:
+        from models.vlm.server import ServerBackend as Kind
+    else:
+        from models.vlm.local.backend import LocalBackend as Kind  # type: ignore[assignment]
+
+    backend = Kind(family, settings)
+    backend.warm_up()
+    return backend
+
+
+@cache
+def _warn_once(notice: str) -> None:
+    logger.warning("Licence: %s", notice)

@@ -80,6 +80,8 @@ class Region:
     """Set only by engines that read blocks instead of lines. LaTeX for a formula."""
     html: str | None = None
     level: int | None = None
+    witnesses: list[Line] = field(default_factory=list)
+    """What another engine read in the same place, row by row. It is evidence, and not part of the page's text."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -105,6 +107,9 @@ class PageReading:
     review_reasons: list[str] = field(default_factory=list)
     """Why a person should look at the page, in plain words and without its text."""
     error_code: ErrorCode | None = None
+
+    def lines_and_witnesses(self) -> list[Line]:
+        return [*self.lines, *(line for region in self.regions for line in region.witnesses)]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

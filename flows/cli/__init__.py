@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from chartlake.errors import ExitCode, without_details
-from flows.cli import coding, deciding, deploying, evaluating, inspecting, reporting, reviewing, running
+from flows.cli import coding, deciding, deploying, evaluating, inspecting, provisioning, reporting, reviewing, running
 from flows.cli.options import Config
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -31,6 +31,8 @@ for command in (
     evaluating.evaluate,
     evaluating.compare,
     deploying.deploy,
+    provisioning.plan,
+    provisioning.models,
 ):
     app.command()(command)
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from chartlake.records import Box
 from chartlake.records.page import Line
-from models.imaging.ink import Plane
+from models.imaging.ink import Plane, resize
 
 Matrix = NDArray[Any]
 """A 3 x 3 projective map. Pixel i covers i to i + 1."""
@@ -84,3 +84,11 @@ def warp(image: Plane, matrix: Matrix, width: int, height: int) -> Plane:
     between_centres = shift(-0.5, -0.5) @ matrix @ shift(0.5, 0.5)
     paper = float(np.quantile(image[::16, ::16], 0.7))
     return cv2.warpPerspective(image, between_centres, (width, height), flags=cv2.INTER_CUBIC, borderValue=(paper,) * 3)
+
+
+def upright(source: Plane, transform: Sequence[float], width: int, height: int) -> Plane:
+    """The page that a reading's boxes refer to, from the image that was read."""
+    if not transform:
+        return source if not width or source.shape[:2] == (height, width) else resize(source, width, height)
+    matrix = scaling(width, height) @ as_matrix(transform) @ scaling(1 / source.shape[1], 1 / source.shape[0])
+    return warp(source, matrix, width, height)

@@ -27,11 +27,14 @@ class PPOCREngine:
         if settings.ppocr_models is None:
             self._quick = Recogniser(weights.recogniser, weights.alphabet, LOW_HEIGHT, settings)
 
-    def read_pages(self, images: Sequence[Image]) -> list[EngineReading]:
+    def read_pages(self, images: Sequence[Image], follows: Sequence[bool] = ()) -> list[EngineReading]:
         return [self._read_page(image) for image in images]
 
     def read_lines(self, crops: Sequence[Image]) -> list[Line | None]:
         return [_spanning_line(transcript) for transcript in self._careful.read([to_grey(crop) for crop in crops])]
+
+    def read_blocks(self, crops: Sequence[Image]) -> list[list[Line]]:
+        return [self._read_page(crop).lines for crop in crops]
 
     def _read_page(self, image: Image) -> EngineReading:
         page = find_upright_page(grey_without_seals(image), self._detector, self._quick)

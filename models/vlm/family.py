@@ -1,7 +1,7 @@
 """The profile of a model family: how it is loaded, asked and understood. Importing one loads no heavy library."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache
@@ -34,6 +34,10 @@ class Sizing:
     min_pixels: int | None = None
     max_pixels: int | None = None
     longest_edge: int | None = None
+    enlarge: bool = False
+    """A smaller page is also scaled up to `longest_edge`."""
+    one_view: int = 0
+    """An image with no longer side is not cut into tiles."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,8 +49,8 @@ class Footprint:
     kv_bytes_per_token: int
     prompt_tokens: int
     """Of one request at the largest size: a page, or a region."""
-    output_tokens: int = 1000
-    """Of a usual page."""
+    published_pages_per_second: float | None = None
+    """As its makers report it, with vLLM on one A100 or H100."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -68,17 +72,21 @@ class Family:
     model: str
     """The hub id."""
     revision: str | None = None
-    """A commit of `model`. None where none could be checked; `vlm_revision` then pins it."""
+    """A commit of `model`. Where none could be checked, the commit that is fetched first stays in use."""
+    weights_sha256: str | None = None
+    """Of that commit's `model.safetensors`, by which it is known on a mirror that numbers commits differently."""
     model_class: str | None
     """In transformers. None for a version that runs only on a server."""
-    processor_class: str | None = None
+    processor_class: str
+    untiled_options: Mapping[str, Any] = field(default_factory=dict)
+    """For the processor, when a request is not `tiled`."""
 
     prompt: str
     turn: Turn = Turn.IMAGE_FIRST
     system: str | None = None
     """A system message, which may be empty. None sends none."""
     region_prompts: Mapping[str, str] = field(default_factory=dict)
-    """By layout label, where it is not `prompt`. A family with these reads regions, never whole pages."""
+    """By kind of block, where it is not `prompt`. A family with these reads regions, never whole pages."""
     windows: Windows | None = None
     sizing: Sizing = Sizing()
 
@@ -90,15 +98,13 @@ class Family:
     max_new_tokens: int = 8192
     context_tokens: int = 32768
     """Prompt and output together."""
-    attention_window: int | None = None
-    """R-SWA: how many output tokens the model was trained to see beside its prompt. None is full attention."""
+    has_attention_window: bool = False
+    """R-SWA: the model was trained to see only its prompt and the last `window_size` output tokens."""
 
     server_fields: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """By server dialect: fields to add to each request."""
     server_keeps_marks: frozenset[str] = frozenset()
     """The dialects that want the `IMAGE_MARK`s left in a raw prompt."""
-    serve_flags: tuple[str, ...] = ()
-    """For `vllm serve`."""
 
     footprint: Footprint
     licence: str
@@ -106,6 +112,11 @@ class Family:
     """Limits of the licence, shown whenever the engine is chosen."""
     versions: Mapping[str, "Family"] = field(default_factory=dict)
     """Profiles of other checkpoints, by a pattern that `vlm_model` is searched for. The first that matches counts."""
+
+    def messages(self, images: Sequence[Mapping[str, Any]], prompt: str) -> list[dict[str, Any]]:
+        text = [{"type": "text", "text": prompt}] if prompt else []
+        user = {"role": "user", "content": [*text, *images] if self.turn is Turn.TEXT_FIRST else [*images, *text]}
+        return [user] if self.system is None else [{"role": "system", "content": self.system}, user]
 
 
 @cache
@@ -123,5 +134,7 @@ def family_for(engine: str, settings: "VlmSettings") -> Family:
     family = all_families()[engine]
     if settings.vlm_model and settings.vlm_model != family.model:
         matching = (each for pattern, each in family.versions.items() if re.search(pattern, settings.vlm_model, re.I))
-        family = replace(next(matching, family), model=settings.vlm_model, revision=None)
-    return replace(family, revision=settings.vlm_revision or family.revision)
+        family = replace(next(matching, family), model=settings.vlm_model, revision=None, weights_sha256=None)
+    if settings.vlm_revision and settings.vlm_revision != family.revision:
+        family = replace(family, revision=settings.vlm_revision, weights_sha256=None)
+    return family

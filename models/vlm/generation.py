@@ -41,6 +41,15 @@ class Request:
     sampling: Sampling = Sampling()
     tiled: bool = True
     """For the families that add tiles to a whole view. False is one view for each image."""
+    is_urgent: bool = False
+    """Someone is waiting for it, so it goes first and waits for no batch to fill."""
+
+
+def probe_request(prompt: str, tokens: int) -> Request:
+    """A small grey image, to see whether the model runs at all."""
+    import numpy as np
+
+    return Request(images=(np.full((64, 64, 3), 230, np.uint8),), prompt=prompt, max_new_tokens=tokens, tiled=False)
 
 
 class Finish(StrEnum):
@@ -67,3 +76,6 @@ class Backend(Protocol):
 
         A bad request gets `Finish.ERROR` and fails alone. Only a fault that no request is to blame for is raised.
         """
+
+
+FAILED = Completion(text="", finish=Finish.ERROR)

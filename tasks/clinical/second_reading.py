@@ -48,15 +48,21 @@ def ask(values: Sequence[tuple[Text, Text]], second_reader: SecondReader, varian
     lines = dict(zip(wanted, second_reader(wanted) if wanted else [], strict=True))
     opinions = []
     for runs, (_, name) in zip(crops, values, strict=True):
-        each = [_compare(run, name, lines[crop] if crop else None) for run, crop in runs]
+        each = [_compare(run, name, lines[crop] if crop else _witnessed(run)) for run, crop in runs]
         differing = [opinion for opinion in each if not opinion.agrees]
         is_alike = all(opinion.agrees or opinion.agrees_but_for_look_alikes for opinion in each)
         opinions.append(Opinion(not differing, min(opinion.confidence for opinion in differing or each), is_alike))
     return opinions
 
 
+def _witnessed(run: Run) -> Line | None:
+    return run.source.witness.reading(run.start, run.end) if run.source.witness else None
+
+
 def _crop(run: Run, variant: int) -> Crop | None:
     source, number = run.source, run.source.page.page_number
+    if source.witness:
+        return None
     if source.is_laid_out:
         return Crop(page_number=number, bbox=source.block, variant=variant, whole_block=True) if source.block else None
     start, end = _widened(run)
@@ -101,7 +107,7 @@ def _compare(run: Run, name: Text, second: Line | None) -> Opinion:
     for table in ({}, _LOOK_ALIKES):
         for match in re.finditer(f"(?={re.escape(value.translate(table))})", read.translate(table)):
             start, end = match.start(), match.start() + len(value)
-            is_block = run.source.is_laid_out
+            is_block = run.source.is_laid_out and not run.source.witness
             left_is_same = _is_same_edge(read[:start][::-1], before[::-1], is_apart=is_block and is_apart[start])
             right_is_same = _is_same_edge(read[end:], after, is_apart=is_block and is_apart[end])
             if left_is_same and right_is_same and (not is_block or _follows(read[:start], before, name)):

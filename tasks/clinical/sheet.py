@@ -3,15 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
 from chartlake.records import Box
-from chartlake.records.page import Line, PageReading
+from chartlake.records.page import Line, PageReading, Region
 from chartlake.records.structure import Block, BlockKind
+from models.rows import holds
 from tasks.clinical.text import Source, Text
+from tasks.clinical.witnesses import witnesses_of
+from tasks.structure.regions import drafts_of_region
 
 _STEEPEST_TEXT = 0.3
 """A steeper line is a watermark or a stamp."""
@@ -83,7 +87,7 @@ class Sheet:
         )
 
     def is_in_margin(self, row: Row) -> bool:
-        return all((box := cell.text.box) and any(_holds(area, box) for area in self.margins) for cell in row.cells)
+        return all((box := cell.text.box) and any(holds(area, box) for area in self.margins) for cell in row.cells)
 
 
 def lay_out(reading: PageReading, blocks: Sequence[Block]) -> Sheet:
@@ -93,9 +97,9 @@ def lay_out(reading: PageReading, blocks: Sequence[Block]) -> Sheet:
     cells = [cell for line in lines for cell in _cells_of(Source(line, reading, aspect))]
     is_flat = all(line.from_text_layer and not line.slope for line in lines)
     rows = chain(cells) if is_flat else _straightened(cells, lines, aspect)
-    if any(region.text or region.html for region in reading.regions):
-        unread = [b for b in blocks if not (b.bbox and any(_holds(b.bbox, line.bbox) for line in lines))]
-        rows += _block_rows(unread, reading, aspect)
+    for region in reading.regions:
+        if region.kind != BlockKind.FIGURE:
+            rows += _region_rows(region, reading, aspect, len(rows))
     margins = [b.bbox for b in blocks if b.bbox and b.kind in (BlockKind.HEADER, BlockKind.FOOTER)]
     return Sheet(
         page_number=reading.page_number,
@@ -194,29 +198,35 @@ def _split_at_gaps(text: Text, gap: float) -> Iterator[Text]:
     yield text[start:]
 
 
-def _block_rows(blocks: Sequence[Block], reading: PageReading, aspect: float) -> list[Row]:
-    """Blocks of an engine that gives no lines, set one under the other below the page, tables on an even grid."""
+def _region_rows(region: Region, reading: PageReading, aspect: float, rows_above: int) -> list[Row]:
+    """A block that came without lines is set below the page, and a table on an even grid."""
+    pieces = list(_pieces_of(region, reading.page_number))
+    witnesses = witnesses_of([(piece.text, piece.column) for piece in pieces], region.witnesses)
     rows: list[Row] = []
-    page_number = reading.page_number
-    for block in blocks:
-        printed: dict[int, list[tuple[str, float, float]]] = {}
-        for cell in block.cells:
-            if cell.page_number == page_number:
-                printed.setdefault(cell.row, []).append((cell.text, 0.2 * cell.column, 0.14))
-        if not block.cells and block.page_number == page_number:
-            printed = {index: [(text, 0.0, 0.3)] for index, text in enumerate(block.text.splitlines())}
-        box = block.bbox if block.page_number == page_number else None
-        for _, texts in sorted(printed.items()):
-            top = 1 + 1.8 * _LAID_OUT_HEIGHT * len(rows)
-            cells: list[Cell] = []
-            for text, left, widest in texts:
-                right = left + min(widest, 0.004 * len(text))
-                line = Line(text=" ".join(text.splitlines()), bbox=(left, top, right, top + _LAID_OUT_HEIGHT))
-                cells += _cells_of(Source(line, reading, aspect, is_laid_out=True, block=box))
-            if cells:
-                rows.append(Row(sorted(cells, key=lambda cell: cell.left)))
+    for _, row in groupby(zip(pieces, witnesses, strict=True), key=lambda pair: pair[0].row):
+        top = 1 + 1.8 * _LAID_OUT_HEIGHT * (rows_above + len(rows))
+        cells: list[Cell] = []
+        for piece, witness in row:
+            right = piece.left + min(piece.widest, 0.004 * len(piece.text))
+            line = Line(text=piece.text, bbox=(piece.left, top, right, top + _LAID_OUT_HEIGHT))
+            cells += _cells_of(Source(line, reading, aspect, True, region.bbox, witness if region.witnesses else None))
+        if cells:
+            rows.append(Row(cells))
     return rows
 
 
-def _holds(area: Box, box: Box) -> bool:
-    return area[0] <= (box[0] + box[2]) / 2 <= area[2] and area[1] <= (box[1] + box[3]) / 2 <= area[3]
+class _Piece(NamedTuple):
+    row: tuple[int, int]
+    text: str
+    column: int | None = None
+    left: float = 0.0
+    widest: float = 0.3
+
+
+def _pieces_of(region: Region, page_number: int) -> Iterator[_Piece]:
+    for number, draft in enumerate(drafts_of_region(region, page_number)):
+        for cell in draft.cells:
+            column = cell.column if cell.column_span == 1 else None
+            yield _Piece((number, cell.row), cell.text, column, 0.2 * cell.column, 0.14)
+        if not draft.cells:
+            yield from (_Piece((number, index), text) for index, text in enumerate(draft.text.splitlines()))

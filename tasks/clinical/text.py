@@ -11,6 +11,8 @@ from typing import NamedTuple, Self
 
 from chartlake.records import Box
 from chartlake.records.page import Line, PageReading
+from models.rows import around
+from tasks.clinical.witnesses import Witness
 
 HAN = "\u3400-\u9fff"
 HAS_HAN = re.compile(f"[{HAN}]")
@@ -29,6 +31,8 @@ class Source:
     is_laid_out: bool = False
     """The engine gave a block without lines, so the line's position is ours and only `block` is real."""
     block: Box | None = None
+    witness: Witness | None = None
+    """Of a line that is laid out, if another engine read its block too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +49,11 @@ class Run:
 
     @property
     def box(self) -> Box | None:
-        return self.source.block if self.source.is_laid_out else self.source.line.span_box(self.start, self.end)
+        source = self.source
+        if not source.is_laid_out:
+            return source.line.span_box(self.start, self.end)
+        spans = source.witness.spans(self.start, self.end) if source.witness else []
+        return around([line.span_box(start, end) for line, start, end in spans]) if spans else source.block
 
 
 class Origin(NamedTuple):
@@ -191,10 +199,7 @@ class Text:
         """Around what is printed on its first page."""
         runs = self.runs()
         boxes = [box for run in runs if run.source.page is runs[0].source.page and (box := run.box)]
-        if not boxes:
-            return None
-        x0, y0, x1, y1 = zip(*boxes, strict=True)
-        return min(x0), min(y0), max(x1), max(y1)
+        return around(boxes) if boxes else None
 
     @property
     def left(self) -> float:

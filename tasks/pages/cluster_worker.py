@@ -7,9 +7,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, without_details
+from chartlake.processes import usable_cores
 from chartlake.settings import Settings
 from chartlake.storage import open_store
 from chartlake.storage.base import ObjectInfo
+from models.registry import family_of
 from tasks.pages.checkpoints import Checkpoints
 from tasks.pages.download import Download
 from tasks.pages.pool import WorkerPool
@@ -38,7 +40,8 @@ class _Station:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.fingerprint = engine_fingerprint(settings)
-        self.pool = WorkerPool(settings, 1)
+        # A large model is fed by several workers, so that pages are rendered and checked while it reads others.
+        self.pool = WorkerPool(settings, (settings.workers or usable_cores()) if family_of(settings) else 1)
         self.users: Counter[str] = Counter()
         self._held = ExitStack()
         self._scratch = self._held.enter_context(scratch_folder(settings.scratch_folder))

@@ -9,11 +9,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from chartlake.errors import DocumentError, ErrorCode, Stopped
+from chartlake.processes import usable_cores
 from chartlake.records.page import Crop, Line, PageReading, PageStatus
 from chartlake.settings import Settings
 from tasks.pages.checkpoints import Checkpoints, crop_key
 from tasks.pages.download import Download
-from tasks.pages.pool import WorkerPool, usable_cores
+from tasks.pages.pool import WorkerPool
 from tasks.pages.tally import PageTally
 
 if TYPE_CHECKING:

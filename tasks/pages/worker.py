@@ -4,28 +4,36 @@ import logging
 import signal
 import socket
 import subprocess
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
 import psutil
 
-from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, Stopped
+from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, Stopped, without_details
 from chartlake.processes import start_child, stop_child
 from chartlake.settings import Settings
-from tasks.pages.worker_main import LOADED, LOADING
+from tasks.pages.worker_channel import Notice, Relay
 
 logger = logging.getLogger(__name__)
 
 PROGRAM = "tasks.pages.worker_main"
 _LOADING_SECONDS = 1800
 
+RelayTarget = Callable[[list[Any]], list[Any]]
+
 
 class Worker:
     """Only `close` may be called from another thread."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self, settings: Settings, program: str | None = None, variables: Mapping[str, str] | None = None
+    ) -> None:
         self._settings = settings
+        self._program = program or PROGRAM
+        threads = str(settings.engine_threads)
+        self._variables = {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads, **(variables or {})}
         self._process: subprocess.Popen[bytes] | None = None
         self._channel: Connection | None = None
         self._closed = False
@@ -33,10 +41,10 @@ class Worker:
         self._pages = 0
         self._first_memory: int | None = None
 
-    def call(self, action: str, arguments: tuple[Any, ...], pages: int = 1) -> Any:
+    def call(self, action: str, arguments: tuple[Any, ...], pages: int = 1, relay: RelayTarget | None = None) -> Any:
         if self._process is None or self._process.poll() is not None:
             self._start()
-        answer = self._exchange((action, arguments), self._settings.page_timeout_seconds * pages)
+        answer = self._exchange((action, arguments), self._settings.page_timeout_seconds * pages, relay)
         if action in ("read_pages", "render", "redact"):
             self._age(pages)
         return answer
@@ -56,15 +64,14 @@ class Worker:
     def _start(self) -> None:
         self.stop()
         ours, theirs = socket.socketpair()
-        threads = str(self._settings.engine_threads)
         with theirs:
-            self._process = start_child(PROGRAM, theirs, {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads})
+            self._process = start_child(self._program, theirs, self._variables)
         self._channel = Connection(ours.detach())
         self._is_loading = True
         with suppress(OSError):
             self._channel.send(self._settings)
 
-    def _exchange(self, message: Any, seconds: float) -> Any:
+    def _exchange(self, message: Any, seconds: float, relay: RelayTarget | None) -> Any:
         assert self._process and self._channel
         try:
             if not self._closed:
@@ -78,9 +85,12 @@ class Worker:
                     raise DocumentError(ErrorCode.PAGE_CRASHED)
                 if isinstance(answer, Exception):
                     raise answer
-                if not isinstance(answer, str) or answer not in (LOADING, LOADED):
+                if isinstance(answer, Notice):
+                    self._is_loading = answer is Notice.LOADING
+                elif relay and isinstance(answer, Relay):
+                    self._channel.send(_relayed(relay, answer))
+                else:
                     return answer
-                self._is_loading = answer == LOADING
             code = ErrorCode.PAGE_TIMEOUT
         except (EOFError, OSError):
             with suppress(subprocess.TimeoutExpired):
@@ -104,3 +114,13 @@ class Worker:
             grown = memory - self._first_memory > self._settings.worker_max_growth
             if grown or self._pages >= self._settings.worker_max_pages:
                 self.stop()
+
+
+def _relayed(relay: RelayTarget, asked: Relay) -> list[Any] | Exception:
+    """The worker waits for an answer, so a fault is one too."""
+    try:
+        return relay(asked.items)
+    except (DocumentError, Stopped) as error:
+        return error
+    except Exception as error:
+        return without_details(error)

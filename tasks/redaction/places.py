@@ -39,7 +39,7 @@ def boxes_to_cover(
     for reading in readings:
         boxes[reading.page_number] += reading.unexplained_ink
         # Blocks leave some lines out, such as a table's repeated header.
-        for line in reading.lines:
+        for line in reading.lines_and_witnesses():
             is_legible = not line.char_confidences or fmean(line.char_confidences) >= _LEGIBLE
             ranges = [(span.start, span.end) for span in find(line.text)] if is_legible else [(0, len(line.text))]
             boxes[reading.page_number] += [_box(line, start, end, reading) for start, end in ranges]
@@ -63,7 +63,7 @@ def _in_block(block: Block, identifiers: Sequence[Span]) -> Iterator[_Printed]:
 def _placed(printed: _Printed, reading: PageReading) -> list[Box]:
     area = printed.within or _WHOLE_PAGE
     lines = sorted(
-        (line for line in reading.lines if _lies_in(line.bbox, area)),
+        (line for line in reading.lines_and_witnesses() if _lies_in(line.bbox, area)),
         key=lambda line: line.bbox[0] if _is_one_row(area, line) else line.bbox[1],
     )
     characters = [(line, index) for line in lines for index, letter in enumerate(line.text) if not letter.isspace()]

@@ -26,12 +26,15 @@ _MOST_TEXT_IN_A_FIGURE = 0.08
 
 def drafts_of_page(reading: PageReading, sheet: Sheet, header: list[Row], footer: list[Row]) -> list[Draft]:
     read_whole = [region for region in reading.regions if region.text is not None or region.html is not None]
+    whole = [draft for region in reading.regions for draft in drafts_of_region(region, sheet.number)]
     if not sheet.fragments:
-        drafts = [draft for region in reading.regions for draft in drafts_of_region(region, sheet.number)]
-        label_page_numbers(drafts)
-        return drafts
+        label_page_numbers(whole)
+        return whole
     in_margins = {fragment for row in (*header, *footer) for fragment in row.fragments}
     items: list[Item] = [fragment for fragment in sheet.fragments if fragment not in in_margins]
+    if _is_most_of_the_page(read_whole, sheet):
+        body = _slotted(whole, _lay_out(_settle_stamps(items, sheet), sheet))
+        return [*_margin(BlockKind.HEADER, header, sheet), *body, *_margin(BlockKind.FOOTER, footer, sheet)]
     unplaced = []
     for region in reading.regions:
         if region not in read_whole:
@@ -42,6 +45,23 @@ def drafts_of_page(reading: PageReading, sheet: Sheet, header: list[Row], footer
             unplaced += drafts_of_region(region, sheet.number)
     body = _lay_out(_settle_vertical_text(_settle_frames(_settle_stamps(items, sheet), sheet), sheet), sheet)
     return [*_margin(BlockKind.HEADER, header, sheet), *body, *unplaced, *_margin(BlockKind.FOOTER, footer, sheet)]
+
+
+def _is_most_of_the_page(regions: Sequence[Region], sheet: Sheet) -> bool:
+    """Then the engine's order holds, and the lines are only what it left out."""
+    witnessed = sum(len(line.text) for region in regions for line in region.witnesses)
+    return witnessed > sum(len(fragment.text) for fragment in sheet.fragments)
+
+
+def _slotted(drafts: list[Draft], others: Sequence[Draft]) -> list[Draft]:
+    for other in others:
+        top = other.bbox[1] if other.bbox else 1
+        drafts.insert(_first_below(drafts, top), other)
+    return drafts
+
+
+def _first_below(drafts: Sequence[Draft], top: float) -> int:
+    return next((index for index, draft in enumerate(drafts) if draft.bbox and draft.bbox[1] > top), len(drafts))
 
 
 def _margin(kind: BlockKind, rows: list[Row], sheet: Sheet) -> Iterator[Draft]:
@@ -130,8 +150,7 @@ def _with_figures(flow: list[Item], sheet: Sheet) -> list[Draft]:
     figures = [item for item in flow if isinstance(item, Settled) and item.floats]
     drafts = list(_read_row_by_row([item for item in flow if item not in figures], sheet))
     for figure in sorted(figures, key=lambda figure: (figure.y0, figure.x0)):
-        below = (i for i, draft in enumerate(drafts) if draft.bbox and draft.bbox[1] * sheet.height > figure.y0)
-        index = next(below, len(drafts))
+        index = _first_below(drafts, figure.y0 / sheet.height)
         drafts[index:index] = figure.drafts
     return drafts
 

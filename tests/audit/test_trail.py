@@ -204,7 +204,7 @@ def test_overlapping_writers_make_one_chain_over_several_shards(place, monkeypat
 
 def test_retention_keeps_the_trail(lake):
     writer = new_writer(lake, 3)
-    writer.store.write(f"{layout.REPORTS}/old/report.html", b"")
+    writer.store.write(f"{layout.REPORTS}/{writer.run_id}/report.html", b"")
     later = datetime.now(UTC) + timedelta(days=6 * 366)
     assert apply_retention(writer, Settings(report_days=0, rollback_days=0), later).report_files == 1
     entries, breaks = checked(writer.store)

@@ -103,11 +103,10 @@ def test_a_page_that_kills_workers_run_after_run_is_recorded_for_good(source, la
 def test_an_engine_gets_batches_across_documents_and_a_crash_spares_the_neighbours(
     source, lake, ingest, worker_log, monkeypatch
 ):
-    monkeypatch.setattr(pool, "pages_in_flight", lambda settings: 4)
-    monkeypatch.setattr(pool, "_GATHER_SECONDS", 2)
+    monkeypatch.setattr(pool, "pages_per_call", lambda settings, workers: 4)
     for marker in ("one", "two", "three", "crash"):
         put(source, f"{marker}.pdf", record(f"{marker} a", f"{marker} b"))
-    ingest(source, lake)
+    ingest(source, lake, timeout_ms=2000)
     assert max(int(size) for _, size, _ in worker_log()) == 4
     assert by_name(lake) == {"one.pdf": "landed", "two.pdf": "landed", "three.pdf": "landed", "crash.pdf": "failed"}
 

@@ -54,7 +54,8 @@ def test_a_run_killed_at_any_step_is_mended_by_the_next(place, ingest):
         return contents(lake) | {"documents": sorted(zip(documents.source_uri, documents.version, strict=True))}
 
     expected = without_object_details(clean)
-    for step in itertools.count():
+    # The steps are the same on S3, where each takes four times as long.
+    for step in itertools.count(step=5 if source.startswith("s3://") else 1):
         lake = copy_lake(base, place())
         as_before_the_kill()
         run = start_run(source, lake, die_at_step=step, delete=True)

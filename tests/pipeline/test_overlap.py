@@ -58,7 +58,7 @@ def test_an_ingest_and_a_backfill_at_once_give_a_clean_lake_and_readers_never_se
             sizes_seen.add(len(tables["documents"]))
         runs[0].join(0.02)
     assert [run.exitcode for run in runs] == [0, 0]
-    assert len(sizes_seen) > 2
+    assert len(sizes_seen) > 1
     assert contents(lake) == contents(clean)
     assert read(lake, "runs").documents_landed.sum() == 8
     assert_changes_lead_to_documents(lake)

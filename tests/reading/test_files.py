@@ -206,6 +206,6 @@ def test_the_fingerprint_ignores_what_cannot_change_a_reading():
 def test_the_fingerprint_imports_no_ocr_library():
     code = (
         "import sys, tasks.pages.reading.formats, tasks.pages.reading.fingerprint as f;"
-        "f.engine_fingerprint(f.ReadingSettings()); print({'cv2', 'onnxruntime', 'pypdfium2'} & set(sys.modules))"
+        "f.engine_fingerprint(f.Settings()); print({'cv2', 'onnxruntime', 'pypdfium2'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

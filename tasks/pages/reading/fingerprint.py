@@ -2,12 +2,12 @@
 
 import hashlib
 
-from chartlake.settings.reading import ReadingSettings
+from chartlake.settings import Settings
 from models.registry import engine_identity
 
 READING_REVISION = 5
 """Raise this with any change to rendering, preparation or decoding that changes readings."""
 
 
-def engine_fingerprint(settings: ReadingSettings) -> str:
+def engine_fingerprint(settings: Settings) -> str:
     return hashlib.sha256(f"{READING_REVISION} {engine_identity(settings)}".encode()).hexdigest()[:12]

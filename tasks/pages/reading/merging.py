@@ -7,7 +7,7 @@ import numpy as np
 from rapidfuzz import fuzz
 
 from chartlake.records import Box
-from chartlake.records.page import Line
+from chartlake.records.page import Line, Region
 from models.contract import EngineReading
 from models.imaging.geometry import Matrix, as_matrix, as_transform, map_box, map_line, quarter_turns, scaling, shift
 from tasks.pages.reading.pdf.text_layer import WHOLE_PAGE, TextLayer
@@ -19,17 +19,18 @@ def merge(layer: TextLayer, readings: Sequence[EngineReading]) -> EngineReading:
     size = (page.height, page.width) if layer.turns % 2 else (page.width, page.height)
     matrix = quarter_turns(layer.turns)
     is_whole = bool(readings) and layer.pictures[0].bbox == WHOLE_PAGE
-    is_scan = is_whole and _length(readings[0].lines) > _length(page.lines)
+    is_scan = is_whole and _length(readings[0]) > _length(page)
     if is_scan:
         size, matrix = (readings[0].width, readings[0].height), as_matrix(readings[0].transform)
     page = _moved(page, WHOLE_PAGE, matrix, *size)
     pictured = [_moved(read, part.bbox, matrix, *size) for part, read in zip(layer.pictures, readings, strict=True)]
+    pictured = [_without_repeated_blocks(part, page.lines) for part in pictured]
     found = [line for part in pictured for line in part.lines if not any(_repeats(line, old) for old in page.lines)]
     # A dash or a box that was known by its shape may be part of a line that OCR has now read whole.
     kept = [
         old for old in page.lines if old.from_text_layer or all(_covered(old.bbox, new.bbox) < 0.5 for new in found)
     ]
-    blocks = [region for part in pictured for region in part.regions if region.text is not None]
+    blocks = [region for part in pictured for region in part.regions if region.text or region.html]
     return replace(
         page,
         lines=kept + found,
@@ -50,14 +51,31 @@ def _moved(reading: EngineReading, place: Box, target: Matrix, width: int, heigh
         height=height,
         transform=as_transform(target),
         lines=[map_line(line, matrix, reading.height / reading.width) for line in reading.lines],
-        regions=[replace(region, bbox=region.bbox and map_box(region.bbox, matrix)) for region in reading.regions],
+        regions=[_moved_region(region, matrix, reading.height / reading.width) for region in reading.regions],
         rules=[map_box(rule, matrix) for rule in reading.rules],
         unexplained_ink=[map_box(mark, matrix) for mark in reading.unexplained_ink],
     )
 
 
-def _length(lines: list[Line]) -> int:
-    return sum(len(line.text) for line in lines)
+def _moved_region(region: Region, matrix: Matrix, proportion: float) -> Region:
+    witnesses = [map_line(line, matrix, proportion) for line in region.witnesses]
+    return replace(region, bbox=region.bbox and map_box(region.bbox, matrix), witnesses=witnesses)
+
+
+def _length(reading: EngineReading) -> int:
+    witnesses = (line for region in reading.regions for line in region.witnesses)
+    return sum(len(line.text) for line in (*reading.lines, *witnesses))
+
+
+def _without_repeated_blocks(reading: EngineReading, known: Sequence[Line]) -> EngineReading:
+    """A block that shows part of the text layer gives way to its lines, which can be left out one by one."""
+    blocks, lines = [], {id(line): line for line in reading.lines}
+    for region in reading.regions:
+        if any(_repeats(line, old) for line in region.witnesses for old in known):
+            lines |= {id(line): line for line in region.witnesses}
+        else:
+            blocks.append(region)
+    return replace(reading, regions=blocks, lines=list(lines.values()))
 
 
 def _repeats(line: Line, known: Line) -> bool:

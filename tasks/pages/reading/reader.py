@@ -14,10 +14,10 @@ import numpy as np
 
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.records.page import Crop, Line, Method, PageReading, PageStatus
-from chartlake.settings.reading import ReadingSettings
+from chartlake.settings import Settings
 from models.contract import Engine, EngineReading, Image
-from models.imaging.geometry import as_matrix, warp
-from models.imaging.ink import resize
+from models.doubts import is_stained
+from models.imaging.geometry import upright
 from models.registry import load_engine
 from tasks.pages.reading.doubts import review_reasons
 from tasks.pages.reading.files import Document, open_document
@@ -26,8 +26,6 @@ from tasks.pages.reading.pdf.file import PdfFile
 from tasks.pages.reading.pdf.text_layer import TextLayer, read_text_layer
 from tasks.pages.reading.second_reading import read_again
 
-_SPECKS = 0.0003
-"""The share of a page that marks may take while it still counts as blank: 4 x 4 mm of A4."""
 _OPEN_DOCUMENTS = 3
 _REMEMBERED_PICTURES = 32
 
@@ -45,17 +43,21 @@ class _Page:
 
 
 class PageReader:
-    def __init__(self, settings: ReadingSettings, load: Callable[[ReadingSettings], Engine] = load_engine) -> None:
+    def __init__(self, settings: Settings, load: Callable[[Settings], Engine] = load_engine) -> None:
         self._settings = settings
         self._load = load
         cv2.setNumThreads(settings.engine_threads)
         self._documents: OrderedDict[tuple[Path, int, int, int], Document] = OrderedDict()
         self._pictures: OrderedDict[str, EngineReading] = OrderedDict()
 
+    def warm_up(self) -> None:
+        self._engine.read_pages([np.full((64, 64, 3), 255, np.uint8)])
+
     def read_pages(self, pages: Sequence[tuple[Path, int]]) -> list[PageReading]:
         """A page that cannot be read comes back as failed, and alone."""
         opened = [self._open_page(Path(path), number) for path, number in pages]
-        readings = self._read_images(opened)
+        follows = [(path, number - 1) == before for (path, number), before in zip(pages, [None, *pages], strict=False)]
+        readings = self._read_images(opened, follows)
         return [self._finished(page, list(islice(readings, len(page.images)))) for page in opened]
 
     def read_crops(self, path: Path, reading: PageReading, crops: Sequence[Crop]) -> list[Line | None]:
@@ -67,12 +69,7 @@ class PageReader:
     def render(self, path: Path, reading: PageReading) -> Image:
         """The upright page that the reading's boxes refer to."""
         source = self._document(Path(path)).render(reading.page_number)
-        height, width = source.shape[:2]
-        if not reading.transform:
-            is_as_read = not reading.width or (width, height) == (reading.width, reading.height)
-            return source if is_as_read else resize(source, reading.width, reading.height)
-        matrix = np.diag([reading.width, reading.height, 1]) @ as_matrix(reading.transform)
-        return warp(source, matrix @ np.diag([1 / width, 1 / height, 1]), reading.width, reading.height)
+        return upright(source, reading.transform, reading.width, reading.height)
 
     def close_documents(self) -> None:
         while self._documents:
@@ -119,12 +116,19 @@ class PageReader:
                 page.layer = TextLayer(EngineReading(width=image.shape[1], height=image.shape[0]))
         return page
 
-    def _read_images(self, pages: Sequence[_Page]) -> Iterator[EngineReading]:
+    def _read_images(self, pages: Sequence[_Page], follows: Sequence[bool]) -> Iterator[EngineReading]:
         """Reads all images in one call. Pictures on digital pages recur, so their readings are remembered."""
         images = [(image, page.layer is not None) for page in pages for image in page.images]
         keys = [_digest(image) if recurs else str(index) for index, (image, recurs) in enumerate(images)]
         new = {key: image for key, (image, _) in zip(keys, images, strict=True) if key not in self._pictures}
-        fresh = dict(zip(new, self._engine.read_pages(list(new.values())), strict=True)) if new else {}
+        is_scan = [page.layer is None and not page.error for page in pages]
+        # Only scans count as neighbours: a picture is not a page.
+        is_next = [
+            follows[at] and is_scan[at] and is_scan[at - 1] for at, page in enumerate(pages) for _ in page.images
+        ]
+        neighbours = dict(zip(keys, is_next, strict=True))
+        read = self._engine.read_pages(list(new.values()), [neighbours[key] for key in new]) if new else []
+        fresh = dict(zip(new, read, strict=True))
         readings = []
         for key, (_, recurs) in zip(keys, images, strict=True):
             reading = fresh.get(key) or self._pictures[key]
@@ -142,15 +146,15 @@ class PageReader:
         content = merge(page.layer, ocr) if page.layer else ocr[0]
         method = Method.OCR
         if page.layer:
-            from_pictures = len(content.lines) > len(page.layer.reading.lines) or any(r.text for r in content.regions)
+            has_blocks = any(region.text or region.html for region in content.regions)
+            from_pictures = has_blocks or len(content.lines) > len(page.layer.reading.lines)
             method = Method.MIXED if from_pictures else Method.TEXT_LAYER
-        stained = sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in content.unexplained_ink)
-        is_blank = not content.lines and not content.regions and stained < _SPECKS
+        is_blank = not content.lines and not content.regions and not is_stained(content)
         reading = PageReading(
             page_number=page.number,
             status=PageStatus.BLANK if is_blank else PageStatus.OK,
             method=method,
-            engine=self._settings.engine,
+            engine=ocr[0].engine if ocr and all(each.engine for each in ocr) else self._settings.engine,
             width=content.width,
             height=content.height,
             transform=content.transform,
@@ -159,7 +163,10 @@ class PageReader:
             rules=content.rules,
             unexplained_ink=content.unexplained_ink,
         )
-        reading.review_reasons = page.reasons + ([] if is_blank else review_reasons(reading))
+        doubts = (
+            [] if is_blank else [*(reason for each in ocr for reason in each.review_reasons), *review_reasons(reading)]
+        )
+        reading.review_reasons = page.reasons + list(dict.fromkeys(doubts))
         return reading
 
 

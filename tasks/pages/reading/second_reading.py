@@ -12,6 +12,7 @@ from models.contract import Engine, Image
 from models.imaging.geometry import Matrix, as_matrix, scaling, shift, warp
 from models.imaging.ink import Plane, level_below, morph
 from models.imaging.seals import grey_without_seals
+from models.rows import row_by_row
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ def read_again(source: Image, reading: PageReading, crops: Sequence[Crop], engin
     hosts = [_host(crop.bbox, reading.lines) for crop in singles]
     images = [_line_image(grey, to_page, reading, *pair) for pair in zip(singles, hosts, strict=True)]
     lines = iter(engine.read_lines([np.dstack([image] * 3) for image in images]) if images else [])
-    pages = iter(engine.read_pages([_block_image(grey, to_page, reading, crop) for crop in blocks]) if blocks else [])
-    found = [_joined(next(pages).lines) if crop.whole_block else next(lines) for crop in crops]
+    areas = iter(engine.read_blocks([_block_image(grey, to_page, reading, crop) for crop in blocks]) if blocks else [])
+    found = [_joined(next(areas)) if crop.whole_block else next(lines) for crop in crops]
     return [
         line and replace(line, bbox=crop.bbox, char_starts=(), char_ends=())
         for crop, line in zip(crops, found, strict=True)
@@ -101,12 +102,7 @@ def _block_image(grey: Plane, to_page: Matrix, reading: PageReading, crop: Crop)
 
 
 def _joined(lines: Sequence[Line]) -> Line | None:
-    rows: list[list[Line]] = []
-    for line in sorted(lines, key=lambda line: line.bbox[1] + line.bbox[3]):
-        if not rows or (line.bbox[1] + line.bbox[3]) / 2 > rows[-1][0].bbox[3]:
-            rows.append([])
-        rows[-1].append(line)
-    ordered = [line for row in rows for line in sorted(row, key=lambda line: line.bbox[0])]
+    ordered = row_by_row(lines)
     if not ordered:
         return None
     confidences = [confidence for line in ordered for confidence in (*line.char_confidences, 1.0)]

@@ -1,0 +1,149 @@
+"""An engine of a vision-language model. ppocr reads every page first, and what the model says is held against that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from chartlake.records.page import Line, Region
+from chartlake.records.structure import BlockKind
+from chartlake.settings import Settings
+from models.contract import EngineReading, Image
+from models.doubts import em_of, is_stained, is_unsure, unread_writing
+from models.imaging.geometry import upright
+from models.ppocr.engine import PPOCREngine
+from models.vlm.asking import Asker
+from models.vlm.checking import CONTRADICTED, UNFINISHED, checked
+from models.vlm.family import family_for
+from models.vlm.generation import Backend, Request
+from models.vlm.grammar.blocks import labelled
+from models.vlm.images import cut, scaled
+from models.vlm.layout import FindRegions, load_layout
+from models.vlm.output import Page
+from models.vlm.patches import PATCH_TOKENS, doubtful_patches, patched
+from models.vlm.windows import cut_windows, most_output, pages_of_window
+
+
+@dataclass(slots=True)
+class _Sheet:
+    """A page on its way."""
+
+    source: Image
+    first: EngineReading
+    patches: list[Line] | None
+    """What goes to the model: these, or if None the whole page."""
+    result: EngineReading | None = None
+
+    def upright(self) -> Image:
+        return upright(self.source, self.first.transform, self.first.width, self.first.height)
+
+    def settle(self, regions: Sequence[Region] | None, is_complete: bool = True) -> None:
+        self.result = checked(regions, self.first) if regions else None
+        if self.result is None:
+            reason = CONTRADICTED if regions is not None and is_complete else UNFINISHED
+            self.result = replace(self.first, engine=PPOCREngine.name, review_reasons=[reason])
+        elif not is_complete:
+            self.result.review_reasons.append(UNFINISHED)
+
+
+class VlmEngine:
+    def __init__(self, settings: Settings, backend: Backend) -> None:
+        self.name = settings.engine
+        self._settings = settings
+        self._asker = Asker(family_for(settings.engine, settings), backend, settings)
+        # The GPU's memory is planned for the large model alone.
+        self._ppocr = PPOCREngine(settings.model_copy(update={"device": "cpu"}))
+        self.read_lines, self.read_blocks = self._ppocr.read_lines, self._ppocr.read_blocks
+
+    def read_pages(self, images: Sequence[Image], follows: Sequence[bool] = ()) -> list[EngineReading]:
+        firsts = self._ppocr.read_pages(images)
+        sheets = [_Sheet(image, first, self._choose(first)) for image, first in zip(images, firsts, strict=True)]
+        self._read_patches([sheet for sheet in sheets if sheet.patches])
+        if follows and self._asker.family.windows:
+            self._read_windows(sheets, follows)
+        whole = [sheet for sheet in sheets if sheet.patches is None and sheet.result is None]
+        (self._read_regions if self._asker.family.region_prompts else self._read_whole)(whole)
+        return [sheet.result or replace(sheet.first, engine=PPOCREngine.name) for sheet in sheets]
+
+    def _choose(self, first: EngineReading) -> list[Line] | None:
+        # On an empty page a model writes whatever comes to mind.
+        if not first.lines and not is_stained(first):
+            return []
+        if self._settings.cascade == "regions" and first.lines:
+            return doubtful_patches(first)
+        is_doubtful = not first.lines or is_unsure(first.lines) or unread_writing(first)
+        return None if is_doubtful or self._settings.cascade == "off" else []
+
+    def _read_patches(self, sheets: Sequence[_Sheet]) -> None:
+        requests = [
+            self._asker.request(cut(page, patch.bbox, _margin(sheet)), BlockKind.PARAGRAPH, PATCH_TOKENS)
+            for sheet in sheets
+            for page in [sheet.upright()]
+            for patch in sheet.patches or ()
+        ]
+        answers = iter(self._asker.ask(requests))
+        for sheet in sheets:
+            patches = sheet.patches or []
+            sheet.result = patched(sheet.first, patches, list(islice(answers, len(patches))))
+
+    def _read_windows(self, sheets: Sequence[_Sheet], follows: Sequence[bool]) -> None:
+        """A page that does not come back well is left to be read alone."""
+        wanted = {index: sheet.first for index, sheet in enumerate(sheets) if sheet.patches is None}
+        cuts = cut_windows(wanted, follows, self._asker.family, self._settings)
+        windows = [[sheets[index] for index in indices] for indices in cuts]
+        answers = self._asker.ask_once([self._window_request(window) for window in windows])
+        for window, answer in zip(windows, answers, strict=True):
+            pages = answer and pages_of_window(answer, [sheet.first for sheet in window])
+            for sheet, page in zip(window, pages or (), strict=False):
+                sheet.result = checked(page.regions, sheet.first)
+
+    def _window_request(self, window: Sequence[_Sheet]) -> Request:
+        family = self._asker.family
+        assert family.windows
+        return Request(
+            images=tuple(scaled(sheet.upright(), family.sizing, is_page=True) for sheet in window),
+            prompt=family.windows.prompt(len(window)),
+            max_new_tokens=most_output(family, self._settings),
+            sampling=family.windows.sampling,
+            tiled=family.windows.tiled,
+        )
+
+    def _read_whole(self, sheets: Sequence[_Sheet]) -> None:
+        answers = self._asker.ask([self._asker.request(sheet.upright()) for sheet in sheets])
+        turns = {index: page.turn_degrees // 90 for index, page in enumerate(answers) if page and page.turn_degrees}
+        turned = [self._asker.request(np.rot90(sheets[index].upright(), count)) for index, count in turns.items()]
+        for index, page in zip(turns, self._asker.ask(turned), strict=True):
+            answers[index] = page and Page([replace(region, bbox=None) for region in page.regions])
+        for sheet, page in zip(sheets, answers, strict=True):
+            sheet.settle(page.regions if page else None)
+
+    def _read_regions(self, sheets: Sequence[_Sheet]) -> None:
+        layouts, requests = [], []
+        for sheet in sheets:
+            page = sheet.upright()
+            layouts.append(places := self._find_regions(page, sheet.first))
+            requests += [
+                self._asker.request(cut(page, place.bbox, _margin(sheet)), place.kind)
+                for place in places
+                if place.bbox and place.kind != BlockKind.FIGURE
+            ]
+        answers = iter(self._asker.ask(requests))
+        for sheet, places in zip(sheets, layouts, strict=True):
+            read = [Page() if place.kind == BlockKind.FIGURE else next(answers) for place in places]
+            regions = [
+                region
+                for place, page in zip(places, read, strict=True)
+                if page
+                for region in labelled(page.regions, BlockKind(place.kind), place.bbox)
+            ]
+            sheet.settle(regions, is_complete=None not in read)
+
+    @cached_property
+    def _find_regions(self) -> FindRegions:
+        return load_layout(self._settings)
+
+
+def _margin(sheet: _Sheet) -> int:
+    return max(2, round(0.3 * em_of(sheet.first)))

@@ -1,0 +1,54 @@
+"""The regions of a page, for a family that reads one at a time."""
+
+from collections.abc import Callable, Sequence
+from statistics import median
+
+from chartlake.records.page import Line, Region
+from chartlake.records.structure import BlockKind
+from chartlake.settings.vlm import VlmSettings
+from models.contract import EngineReading, Image
+from models.doubts import em_of, unread_writing
+from models.rows import around, in_rows
+
+GEOMETRY = "geometry"
+
+FindRegions = Callable[[Image, EngineReading], list[Region]]
+"""Given the upright page and ppocr's reading of it. The regions have boxes, and come in reading order."""
+
+
+def load_layout(settings: VlmSettings) -> FindRegions:
+    if settings.layout_model == GEOMETRY:
+        return lambda _, reading: bands_of(reading)
+    from models.vlm.local.layout_model import LayoutModel
+
+    model = LayoutModel(settings)
+    return lambda page, _: model.find_regions(page)
+
+
+def bands_of(reading: EngineReading) -> list[Region]:
+    """Rows that lie close together and have as many cells, from the top down. It knows nothing of columns of prose."""
+    rows = in_rows([*reading.lines, *(Line(text="", bbox=mark) for mark in unread_writing(reading))])
+    em = em_of(reading) / reading.height
+    bands: list[list[list[Line]]] = []
+    for row in rows:
+        last = bands[-1][-1] if bands else []
+        gap = min(line.bbox[1] for line in row) - max((line.bbox[3] for line in last), default=-1)
+        if _is_cells(row) != _is_cells(last) or gap > (3 if _is_cells(row) else 1.5) * em:
+            bands.append([])
+        bands[-1].append(row)
+    return [
+        Region(
+            kind=BlockKind.TABLE if len(band) > 2 and _is_cells(band[0]) else BlockKind.PARAGRAPH,
+            bbox=around([line.bbox for row in band for line in row]),
+        )
+        for band in bands
+    ]
+
+
+def _is_cells(row: Sequence[Line]) -> bool:
+    return (
+        len(row) > 1
+        and median(len(line.text) for line in row) < 20
+        and not row[0].text.count("：")
+        and ":" not in row[0].text
+    )

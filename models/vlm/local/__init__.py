@@ -1,0 +1,1 @@
+"""Models in this process, on torch and transformers."""

@@ -1,0 +1,61 @@
+"""Puts a checkpoint on its device, if it fits there."""
+
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+import transformers
+
+from chartlake.errors import SettingsError
+from chartlake.settings import Settings
+from models.vlm.family import Family
+from models.vlm.memory import Memory, cached_tokens
+
+
+def choose_device(settings: Settings) -> tuple[str, torch.dtype]:
+    on_gpu = settings.device != "cpu" and torch.cuda.is_available()
+    if settings.device in ("cuda", "tensorrt") and not on_gpu:
+        raise SettingsError(
+            "torch finds no GPU. Check the driver and that torch is a CUDA build, or set device to cpu."
+        )
+    if settings.vlm_dtype != "auto":
+        dtype = getattr(torch, settings.vlm_dtype)
+    elif on_gpu:
+        dtype = torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    else:
+        dtype = torch.float32
+    return "cuda" if on_gpu else "cpu", dtype
+
+
+def require_room(family: Family, folder: Path, settings: Settings, device: str, dtype: torch.dtype) -> None:
+    """By the checkpoint's own sizes, which may not be those of the family's usual one."""
+    config = getattr(transformers, family.model_class or "").config_class.from_pretrained(folder)
+    text = config.get_text_config()
+    head = getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads
+    per_token = 2 * text.num_hidden_layers * text.num_key_value_heads * head * dtype.itemsize
+    stored = sum(path.stat().st_size for path in folder.glob("*.safetensors"))
+    widening = dtype.itemsize / (config.dtype or torch.bfloat16).itemsize
+    memory = Memory(stored * widening, per_token * cached_tokens(family, settings))
+    if device == "cuda":
+        memory.require(settings.max_batch_size, torch.cuda.mem_get_info()[0], "on the GPU")
+    else:
+        memory.require(settings.max_batch_size, psutil.virtual_memory().available, "on this machine")
+
+
+def load_model(class_name: str, folder: Path, device: str, dtype: torch.dtype, adapter: Path | None = None) -> Any:
+    transformers.logging.disable_progress_bar()
+    model, report = getattr(transformers, class_name).from_pretrained(
+        folder, dtype=dtype, device_map=device, use_safetensors=True, output_loading_info=True
+    )
+    # transformers fills missing weights with noise, and only warns.
+    if missing := sorted(report["missing_keys"]):
+        raise SettingsError(
+            f"{folder} lacks {len(missing)} weights of {class_name}, such as {missing[0]}. "
+            "Check that it holds a checkpoint of this engine's family."
+        )
+    if adapter:
+        from peft import PeftModel
+
+        model = PeftModel.from_pretrained(model, adapter).merge_and_unload()
+    return model.eval()

@@ -1,0 +1,82 @@
+"""Several pages in one pass: cutting a document into windows, and checking what comes back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rapidfuzz import fuzz
+
+from chartlake.records.page import Region
+from chartlake.settings.vlm import VlmSettings
+from models.alignment import comparable
+from models.contract import EngineReading
+from models.rows import row_by_row
+from models.vlm.family import Family
+from models.vlm.output import Page
+from models.vlm.placing import printed_text
+
+_PROMPT_TEXT_TOKENS = 16
+_TOKENS_PER_LINE = 12
+"""For its box or its cell marks."""
+
+
+def most_pages(family: Family, settings: VlmSettings) -> int:
+    """That one prompt can hold."""
+    if family.windows is None:
+        return 1
+    return max(1, (settings.max_prefix_len - _PROMPT_TEXT_TOKENS) // family.windows.tokens_per_page)
+
+
+def most_output(family: Family, settings: VlmSettings) -> int:
+    return max(1, min(settings.max_output_len, family.context_tokens - settings.max_prefix_len))
+
+
+def cut_windows(
+    readings: dict[int, EngineReading], follows: Sequence[bool], family: Family, settings: VlmSettings
+) -> list[list[int]]:
+    """Runs of two or more neighbouring pages, by index. ppocr's reading tells how much each will produce."""
+    windows: list[list[int]] = []
+    room = 0
+    for index, reading in readings.items():
+        tokens = sum(len(line.text.encode()) // 2 + _TOKENS_PER_LINE for line in reading.lines)
+        is_next = windows and windows[-1][-1] == index - 1 and follows[index]
+        if not is_next or tokens > room or len(windows[-1]) >= most_pages(family, settings):
+            windows.append([])
+            room = most_output(family, settings)
+        windows[-1].append(index)
+        room -= tokens
+    return [window for window in windows if len(window) > 1]
+
+
+def pages_of_window(pages: Sequence[Page], readings: Sequence[EngineReading]) -> list[Page] | None:
+    """One for each reading, without what it repeats of the page before. None unless each came back, and in order."""
+    seen = [comparable("".join(line.text for line in row_by_row(reading.lines))) for reading in readings]
+    if len(pages) > len(readings):
+        pages = [page for index, page in enumerate(pages) if not index or _text(page) != _text(pages[index - 1])]
+    if len(pages) != len(readings):
+        return None
+    before = [Page(), *pages]
+    pages = [_without_repeats(*each) for each in zip(pages, before, seen, strict=False)]
+    for page, own in zip(pages, seen, strict=True):
+        text = _text(page)
+        if fuzz.ratio(text, own) < max(fuzz.ratio(text, other) for other in seen):
+            return None
+    return list(pages)
+
+
+def _text(page: Page) -> str:
+    return comparable("".join(map(printed_text, page.regions)))
+
+
+def _without_repeats(page: Page, before: Page, seen: str) -> Page:
+    """A block that is really printed on both pages, such as a header, stays."""
+
+    def texts(regions: Sequence[Region]) -> list[str]:
+        return [comparable(printed_text(region)) for region in regions]
+
+    for count in range(min(len(page.regions), len(before.regions)), 0, -1):
+        head = texts(page.regions[:count])
+        if head == texts(before.regions[-count:]):
+            pairs = zip(page.regions, head, strict=False)
+            kept = [region for region, text in pairs if not text or fuzz.partial_ratio(text, seen) >= 80]
+            return replace(page, regions=kept + page.regions[count:])
+    return page

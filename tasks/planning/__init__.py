@@ -1,0 +1,1 @@
+"""Sizes a GPU deployment: memory, cards and cost."""
