@@ -94,13 +94,15 @@ def pages_per_call(settings: Settings, workers: int) -> int:
 
 def load_engine(settings: Settings, backend: "Backend | None" = None) -> "Engine":
     """Without a backend, a large model is loaded into this process or asked on its server."""
-    if family_of(settings) is None:
-        from models.ppocr.engine import PPOCREngine
+    from models.ppocr.engine import PPOCREngine
 
+    if family_of(settings) is None:
         return PPOCREngine(settings)
     from models.vlm.engine import VlmEngine
 
-    return VlmEngine(settings, backend or load_backend(settings))
+    # The GPU's memory is planned for the large model alone.
+    ppocr = PPOCREngine(settings.model_copy(update={"device": "cpu"}))
+    return VlmEngine(settings, backend or load_backend(settings), ppocr)
 
 
 def load_backend(settings: Settings) -> "Backend":

@@ -9,15 +9,17 @@ from statistics import fmean
 
 from rapidfuzz import fuzz
 
+from chartlake.records import Box
 from chartlake.records.page import Line, Region
 from chartlake.records.structure import BlockKind
 from models.alignment import Spot, align, comparable
 from models.contract import EngineReading
-from models.rows import around
+from models.rows import around, holds
 from models.vlm.placing import lines_of_regions, printed_text
 
 UNFINISHED = "the large model gave no finished reading, so ppocr's stands in for it"
 CONTRADICTED = "the large model's reading did not fit what ppocr read, so ppocr's stands in for it"
+LEFT_OUT = "the large model left out text inside a block, which ppocr supplies"
 UNCONFIRMED = "ppocr does not confirm all that the large model read"
 
 _SURE = 0.9
@@ -52,11 +54,17 @@ def checked(regions: Sequence[Region], first: EngineReading) -> EngineReading | 
     read = {id(line) for held in kept for line in held.lines if not _is_left_out(line, claims[id(line)], held)}
     for held in kept:
         held.lines = [line for line in held.lines if id(line) in read]
-    findings = {CONTRADICTED: len(kept) < len(everything), UNCONFIRMED: _is_unconfirmed(kept)}
+    others = [line for line in first.lines if id(line) not in read]
+    placed = [replace(held.region, bbox=_box(held), witnesses=held.lines) for held in kept]
+    findings = {
+        CONTRADICTED: len(kept) < len(everything),
+        LEFT_OUT: any(holds(box, line.bbox) for line in others for region in placed if (box := _text_box(region))),
+        UNCONFIRMED: _is_unconfirmed(kept),
+    }
     return replace(
         first,
-        lines=[line for line in first.lines if id(line) not in read],
-        regions=[replace(held.region, bbox=_box(held), witnesses=held.lines) for held in kept],
+        lines=others,
+        regions=placed,
         review_reasons=[reason for reason, is_found in findings.items() if is_found],
     )
 
@@ -118,7 +126,7 @@ def _is_unconfirmed(kept: Sequence[_Held]) -> bool:
     return any(not each.isalpha() for each in differing) or len(differing) > max(2, _UNCONFIRMED_SHARE * len(written))
 
 
-def _box(held: _Held) -> tuple[float, float, float, float] | None:
+def _box(held: _Held) -> Box | None:
     """ppocr's boxes are measured, where the model's are written."""
     own = {id(line) for line in held.lines}
     spots = [spot for spot in held.spots if spot and id(spot.line) in own]
@@ -127,3 +135,7 @@ def _box(held: _Held) -> tuple[float, float, float, float] | None:
     if held.region.bbox and not (is_all_seen and boxes):
         boxes.append(held.region.bbox)
     return around(boxes) if boxes else None
+
+
+def _text_box(region: Region) -> Box | None:
+    return region.bbox if region.witnesses else None

@@ -10,8 +10,8 @@ import numpy as np
 from chartlake.records.page import Line, Region
 from chartlake.records.structure import BlockKind
 from chartlake.settings import Settings
-from models.contract import EngineReading, Image
-from models.doubts import em_of, is_stained, is_unsure, unread_writing
+from models.contract import Engine, EngineReading, Image
+from models.doubts import em_of, is_stained, is_unsure
 from models.imaging.geometry import upright
 from models.ppocr.engine import PPOCREngine
 from models.vlm.asking import Asker
@@ -49,13 +49,17 @@ class _Sheet:
 
 
 class VlmEngine:
-    def __init__(self, settings: Settings, backend: Backend) -> None:
+    def __init__(self, settings: Settings, backend: Backend, ppocr: Engine) -> None:
         self.name = settings.engine
         self._settings = settings
         self._asker = Asker(family_for(settings.engine, settings), backend, settings)
-        # The GPU's memory is planned for the large model alone.
-        self._ppocr = PPOCREngine(settings.model_copy(update={"device": "cpu"}))
-        self.read_lines, self.read_blocks = self._ppocr.read_lines, self._ppocr.read_blocks
+        self._ppocr = ppocr
+
+    def read_lines(self, crops: Sequence[Image]) -> list[Line | None]:
+        return self._ppocr.read_lines(crops)
+
+    def read_blocks(self, crops: Sequence[Image]) -> list[list[Line]]:
+        return self._ppocr.read_blocks(crops)
 
     def read_pages(self, images: Sequence[Image], follows: Sequence[bool] = ()) -> list[EngineReading]:
         firsts = self._ppocr.read_pages(images)
@@ -71,10 +75,12 @@ class VlmEngine:
         # On an empty page a model writes whatever comes to mind.
         if not first.lines and not is_stained(first):
             return []
-        if self._settings.cascade == "regions" and first.lines:
-            return doubtful_patches(first)
-        is_doubtful = not first.lines or is_unsure(first.lines) or unread_writing(first)
-        return None if is_doubtful or self._settings.cascade == "off" else []
+        if self._settings.cascade == "off" or not first.lines:
+            return None
+        patches = doubtful_patches(first)
+        if patches == [] and not is_unsure(first.lines):
+            return []
+        return patches if patches and self._settings.cascade == "regions" else None
 
     def _read_patches(self, sheets: Sequence[_Sheet]) -> None:
         requests = [

@@ -3,15 +3,14 @@
 import hashlib
 import json
 import shutil
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from huggingface_hub import HfApi, RepoFile, snapshot_download
-from huggingface_hub.utils import filter_repo_objects
 
 from chartlake.errors import ChartlakeError
 from models.vlm.weights import (
     MANIFEST,
-    UNWANTED_FILES,
     WANTED_FILES,
     Checkpoint,
     commit_of,
@@ -27,9 +26,11 @@ def fetch(checkpoint: Checkpoint, out: Path | None) -> Path:
     commit = commit_of(checkpoint)
     target = checkpoint.place_in(out) if out else None
     with hub_errors(checkpoint):
-        listed = {each.path: each for each in HfApi().list_repo_tree(checkpoint.name, revision=commit)}
-        names = list(filter_repo_objects(listed, allow_patterns=WANTED_FILES, ignore_patterns=UNWANTED_FILES))
-        files = [file for name in names if isinstance(file := listed[name], RepoFile)]
+        listed = [
+            each for each in HfApi().list_repo_tree(checkpoint.name, revision=commit) if isinstance(each, RepoFile)
+        ]
+        files = [file for file in listed if any(fnmatchcase(file.path, pattern) for pattern in WANTED_FILES)]
+        names = [file.path for file in files]
         for is_repair in (False, True):
             folder = Path(
                 snapshot_download(

@@ -46,9 +46,5 @@ def bands_of(reading: EngineReading) -> list[Region]:
 
 
 def _is_cells(row: Sequence[Line]) -> bool:
-    return (
-        len(row) > 1
-        and median(len(line.text) for line in row) < 20
-        and not row[0].text.count("：")
-        and ":" not in row[0].text
-    )
+    is_form = any(colon in line.text for line in row[:1] for colon in ":：")
+    return len(row) > 1 and not is_form and median(len(line.text) for line in row) < 20

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.settings.vlm import VlmSettings
@@ -128,7 +129,7 @@ def _snapshot(checkpoint: Checkpoint) -> Path:
     from huggingface_hub import snapshot_download
 
     commit = commit_of(checkpoint)
-    wanted = {"revision": commit, "allow_patterns": WANTED_FILES, "ignore_patterns": UNWANTED_FILES}
+    wanted: dict[str, Any] = {"revision": commit, "allow_patterns": WANTED_FILES, "ignore_patterns": UNWANTED_FILES}
     with suppress(OSError):
         folder = Path(snapshot_download(checkpoint.name, local_files_only=True, **wanted))
         if any(folder.glob("*.safetensors")):

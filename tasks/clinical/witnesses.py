@@ -59,7 +59,7 @@ def witnesses_of(pieces: Sequence[tuple[str, int | None]], lines: Sequence[Line]
 def _in_another_column(witnesses: Sequence[Witness], columns: Sequence[int | None]) -> list[int]:
     """A model can move a value into an empty cell beside it, and the text then still agrees."""
     extents = {}
-    by_column = defaultdict(list)
+    by_column: dict[int | None, list[int]] = defaultdict(list)
     for index, (witness, column) in enumerate(zip(witnesses, columns, strict=True)):
         boxes = [line.span_box(first, last) for line, first, last in witness.spans(0, len(witness.spots))]
         if boxes and column is not None:

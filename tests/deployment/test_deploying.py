@@ -211,7 +211,7 @@ def test_the_report_deployment_covers_a_week_and_its_summary_is_pruned_with_it(s
 
     with worker(server):
         complete("chartlake-report/weekly")
-        (summary,) = [each for each in server.client.read_artifacts() if each.key != "chartlake-run-report"]
+        (summary,) = [each for each in server.client.read_artifacts() if each.key == "chartlake-period-report"]
         complete(RETENTION)
 
     (page,) = tmp_path.glob("lake/reports/period-*/report.html")

@@ -64,7 +64,7 @@ def without_maths(text: str) -> str:
 
 def _spelled_out(maths: re.Match[str]) -> str:
     source = maths[1] or maths[2]
-    is_between_prices = maths[2] and not re.search(r"[\\^_<>=]", source) and len(source.split()) > 1
+    is_between_prices = maths[2] and not re.search(r"[\\^_<>=]", source) and " " in source.lstrip()
     text = _WRAPPER.sub(r"\1", _DEGREE.sub("°", source))
     text = _SCRIPT.sub(lambda script: f"^{script[1]}" if script[1] else script[2] or script[3] or "", text)
     text = _COMMAND.sub(lambda command: _SYMBOLS.get(command[1] or command[2], command[0]), text)

@@ -51,7 +51,7 @@ class LocalBackend:
             )
 
     def generate(self, requests: Sequence[Request]) -> list[Completion]:
-        completions = {}
+        completions: dict[int, Completion] = {}
         for batch in batches_of(requests, self.batch_size):
             completions |= dict(zip(batch, self._in_halves([requests[index] for index in batch]), strict=True))
         return [completions[index] for index in range(len(requests))]

@@ -34,7 +34,7 @@ class WindowLayer(DynamicLayer):  # type: ignore[misc]
         else:
             raise ValueError("After the prompt, the window takes one token a step.")
         self._seen += count
-        length, _ = self.get_mask_sizes(0)
+        length = self.get_mask_sizes(0)[0]
         return self.keys[..., :length, :], self.values[..., :length, :]
 
     def get_seq_length(self) -> int:
