@@ -16,7 +16,8 @@ definitions:
       PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY: "false"
   cpu_pool: &cpu_pool {name: chartlake-cpu, job_variables: *job_variables}
   gpu_pool: &gpu_pool {name: chartlake-gpu, job_variables: *job_variables}
-  on_cuda: &on_cuda {options: {device: cuda}}
+  # ppocr reads every page on the CPU, and what it doubts goes to the large model on the GPU.
+  on_cuda: &on_cuda {options: {device: cuda, engine: paddleocr-vl, cascade: pages}}
   # Every run works out what is left to do, so one that would overlap the last can be dropped.
   skip_if_running: &skip_if_running {limit: 1, collision_strategy: CANCEL_NEW}
   wait_if_running: &wait_if_running {limit: 1, collision_strategy: ENQUEUE}

@@ -81,7 +81,7 @@ class Region:
     html: str | None = None
     level: int | None = None
     witnesses: list[Line] = field(default_factory=list)
-    """What another engine read in the same place, row by row. It is evidence, and not part of the page's text."""
+    """What another engine read in the same place, in order. It is evidence, and not part of the page's text."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -15,7 +15,7 @@ class ReadingSettings(SettingsGroup):
     engine_threads: PositiveInt = 1
     """CPU threads in each worker. More workers are faster than more threads."""
     device: Literal["auto", "cpu", "cuda", "tensorrt"] = "auto"
-    """Where the engine runs. `auto` takes CUDA if ONNX Runtime has it, else the CPU. `tensorrt` computes in FP16."""
+    """Where the engine runs. `auto` takes CUDA if it can, else the CPU. `tensorrt` is for `ppocr`, in FP16."""
     ppocr_models: str | None = None
     """Other PP-OCR ONNX models: a folder, or a hub repository as `owner/name` or `owner/name@revision`."""
     pdf_passwords: tuple[SecretStr, ...] = ()
@@ -24,6 +24,11 @@ class ReadingSettings(SettingsGroup):
     """A document with more pages is refused."""
     max_page_megapixels: PositiveFloat = 200
     """A page with more pixels is refused."""
+
+    @field_validator("engine")
+    @classmethod
+    def _engine_in_any_case(cls, name: str) -> str:
+        return name.strip().lower().replace("_", "-")
 
     @field_validator("pdf_passwords", mode="before")
     @classmethod

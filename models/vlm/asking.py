@@ -4,12 +4,26 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from chartlake.settings.vlm import VlmSettings
-from models.contract import Image
+from models.contract import EngineReading, Image
+from models.doubts import is_unsure, unread_writing
 from models.vlm.family import Family
 from models.vlm.generation import Backend, Completion, Finish, Request
 from models.vlm.images import scaled, without_sliver
 from models.vlm.loops import is_looping
 from models.vlm.output import Page
+
+_TOKENS_PER_LINE = 12
+"""For its box or its cell marks."""
+
+
+def expected_tokens(first: EngineReading) -> int:
+    return sum(len(line.text.encode()) // 2 + _TOKENS_PER_LINE for line in first.lines)
+
+
+def most_tokens_for(first: EngineReading) -> int | None:
+    """Where ppocr has read a page well, output far longer than its own is a runaway. Empty cells add to a table's."""
+    is_known = first.lines and not is_unsure(first.lines) and not unread_writing(first)
+    return 3 * expected_tokens(first) + 500 + 50 * len(first.rules) if is_known else None
 
 
 class Asker:
@@ -30,7 +44,7 @@ class Asker:
             prompt=family.region_prompts.get(kind or "", family.prompt),
             max_new_tokens=min(most_tokens or self._most_tokens, self._most_tokens),
             sampling=family.sampling,
-            tiled=max(image.shape[:2]) > family.sizing.one_view,
+            is_fine=max(image.shape[:2]) > family.sizing.coarse_up_to,
         )
 
     def ask(self, requests: Sequence[Request]) -> list[Page | None]:

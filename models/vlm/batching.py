@@ -31,7 +31,7 @@ def batches_of(requests: Sequence[Request], size: int) -> list[list[int]]:
 def _shape(request: Request) -> tuple[tuple[bool, int], int]:
     height, width = request.images[0].shape[:2]
     orientation = (height > _SQUARE * width) - (width > _SQUARE * height)
-    return (request.tiled, orientation), sum(image.size for image in request.images)
+    return (request.is_fine, orientation), sum(image.size for image in request.images)
 
 
 @dataclass(slots=True, eq=False)

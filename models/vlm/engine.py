@@ -14,7 +14,7 @@ from models.contract import Engine, EngineReading, Image
 from models.doubts import em_of, is_stained, is_unsure
 from models.imaging.geometry import upright
 from models.ppocr.engine import PPOCREngine
-from models.vlm.asking import Asker
+from models.vlm.asking import Asker, most_tokens_for
 from models.vlm.checking import CONTRADICTED, UNFINISHED, checked
 from models.vlm.family import family_for
 from models.vlm.generation import Backend, Request
@@ -113,11 +113,12 @@ class VlmEngine:
             prompt=family.windows.prompt(len(window)),
             max_new_tokens=most_output(family, self._settings),
             sampling=family.windows.sampling,
-            tiled=family.windows.tiled,
+            is_fine=family.windows.is_fine,
         )
 
     def _read_whole(self, sheets: Sequence[_Sheet]) -> None:
-        answers = self._asker.ask([self._asker.request(sheet.upright()) for sheet in sheets])
+        requests = [self._asker.request(sheet.upright(), None, most_tokens_for(sheet.first)) for sheet in sheets]
+        answers = self._asker.ask(requests)
         turns = {index: page.turn_degrees // 90 for index, page in enumerate(answers) if page and page.turn_degrees}
         turned = [self._asker.request(np.rot90(sheets[index].upright(), count)) for index, count in turns.items()]
         for index, page in zip(turns, self._asker.ask(turned), strict=True):

@@ -36,8 +36,8 @@ class Sizing:
     longest_edge: int | None = None
     enlarge: bool = False
     """A smaller page is also scaled up to `longest_edge`."""
-    one_view: int = 0
-    """An image with no longer side is not cut into tiles."""
+    coarse_up_to: int = 0
+    """An image with no longer side is read with the family's `coarse_options`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -62,7 +62,7 @@ class Windows:
     sampling: Sampling
     tokens_per_page: int
     """Of the prompt."""
-    tiled: bool = False
+    is_fine: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -78,8 +78,8 @@ class Family:
     model_class: str | None
     """In transformers. None for a version that runs only on a server."""
     processor_class: str
-    untiled_options: Mapping[str, Any] = field(default_factory=dict)
-    """For the processor, when a request is not `tiled`."""
+    coarse_options: Mapping[str, Any] = field(default_factory=dict)
+    """For the processor, to make fewer tiles of a request that is not fine."""
 
     prompt: str
     turn: Turn = Turn.IMAGE_FIRST

@@ -39,8 +39,8 @@ class Request:
     """Empty for a family that takes none."""
     max_new_tokens: int
     sampling: Sampling = Sampling()
-    tiled: bool = True
-    """For the families that add tiles to a whole view. False is one view for each image."""
+    is_fine: bool = True
+    """For the families that add tiles to a whole view. False asks for fewer tiles, or none."""
     is_urgent: bool = False
     """Someone is waiting for it, so it goes first and waits for no batch to fill."""
 
@@ -49,7 +49,7 @@ def probe_request(prompt: str, tokens: int) -> Request:
     """A small grey image, to see whether the model runs at all."""
     import numpy as np
 
-    return Request(images=(np.full((64, 64, 3), 230, np.uint8),), prompt=prompt, max_new_tokens=tokens, tiled=False)
+    return Request(images=(np.full((64, 128, 3), 230, np.uint8),), prompt=prompt, max_new_tokens=tokens, is_fine=False)
 
 
 class Finish(StrEnum):

@@ -22,7 +22,7 @@ def printed_text(region: Region) -> str:
 
 
 def lines_of_regions(regions: Sequence[Region], lines: Sequence[Line]) -> list[list[Line]]:
-    """Row by row. A line that runs through several regions is in each, and one that none accounts for is in none."""
+    """In the order of its text. A line may be in several regions, or in none."""
     texts = [comparable(printed_text(region)) for region in regions]
     likeness = [[_likeness(comparable(line.text), text) for text in texts] for line in lines]
     boxes = _boxes(regions, lines, likeness)
@@ -30,7 +30,24 @@ def lines_of_regions(regions: Sequence[Region], lines: Sequence[Line]) -> list[l
     for line, scores in zip(lines, likeness, strict=True):
         for index in _owners(line, scores, texts, boxes):
             found[index].append(line)
-    return [row_by_row(lines) for lines in found]
+    return [_in_order(lines, text) for lines, text in zip(found, texts, strict=True)]
+
+
+def _in_order(lines: Sequence[Line], text: str) -> list[Line]:
+    """Row by row, but a line follows the one above it where the text says that they are one wrapped cell."""
+    cells: list[list[Line]] = []
+    for line in row_by_row(lines):
+        above = next((cell for cell in reversed(cells) if _is_over(cell[-1].bbox, line.bbox)), None)
+        seam = comparable(above[-1].text)[-8:] + comparable(line.text)[:8] if above else ""
+        if above and len(seam.encode()) >= _TELLING_BYTES and seam in text:
+            above.append(line)
+        else:
+            cells.append([line])
+    return [line for cell in cells for line in cell]
+
+
+def _is_over(upper: Box, lower: Box) -> bool:
+    return upper[0] < lower[2] and lower[0] < upper[2] and lower[1] - upper[3] < 1.5 * (lower[3] - lower[1])
 
 
 def _likeness(line: str, text: str) -> float:

@@ -57,7 +57,7 @@ class BodyWriter:
         if self._dialect == "vllm":
             return {"vllm_xargs": values}
         fields = {"custom_params": values, "custom_logit_processor": self._logit_processor}
-        mode = {"images_config": {"image_mode": "gundam" if request.tiled else "base"}}
+        mode = {"images_config": {"image_mode": "gundam" if request.is_fine else "base"}}
         return fields | mode if self._family.windows else fields
 
 

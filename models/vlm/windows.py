@@ -10,13 +10,12 @@ from chartlake.settings.vlm import VlmSettings
 from models.alignment import comparable
 from models.contract import EngineReading
 from models.rows import row_by_row
+from models.vlm.asking import expected_tokens
 from models.vlm.family import Family
 from models.vlm.output import Page
 from models.vlm.placing import printed_text
 
 _PROMPT_TEXT_TOKENS = 16
-_TOKENS_PER_LINE = 12
-"""For its box or its cell marks."""
 
 
 def most_pages(family: Family, settings: VlmSettings) -> int:
@@ -37,7 +36,7 @@ def cut_windows(
     windows: list[list[int]] = []
     room = 0
     for index, reading in readings.items():
-        tokens = sum(len(line.text.encode()) // 2 + _TOKENS_PER_LINE for line in reading.lines)
+        tokens = expected_tokens(reading)
         is_next = windows and windows[-1][-1] == index - 1 and follows[index]
         if not is_next or tokens > room or len(windows[-1]) >= most_pages(family, settings):
             windows.append([])

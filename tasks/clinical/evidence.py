@@ -62,7 +62,8 @@ class Evidence:
         if not self.text or self.is_sure or self.is_contradicted:
             return False
         if self.weakest is None:
-            return not (self.opinions and self.text.runs()[0].source.is_laid_out)
+            source = self.text.runs()[0].source
+            return not (self.opinions and (source.is_laid_out or source.witness))
         return self.weakest >= _HOPELESS and (self.is_key or (len(self.text) <= 48 and not self.opinions))
 
     @property

@@ -3,26 +3,23 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby, pairwise
+from itertools import pairwise
 from statistics import median
-from typing import NamedTuple
 
 import numpy as np
 
 from chartlake.records import Box
-from chartlake.records.page import Line, PageReading, Region
+from chartlake.records.page import Line, PageReading
 from chartlake.records.structure import Block, BlockKind
 from models.rows import holds
+from tasks.clinical.regions import lines_of_blocks
 from tasks.clinical.text import Source, Text
-from tasks.clinical.witnesses import witnesses_of
-from tasks.structure.regions import drafts_of_region
 
 _STEEPEST_TEXT = 0.3
 """A steeper line is a watermark or a stamp."""
 _CELL_GAP = 0.9
 """In text heights."""
 _CELL_BREAK = re.compile(r"\s{3,}|\t|[|│┃]")
-_LAID_OUT_HEIGHT = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,13 +90,15 @@ class Sheet:
 def lay_out(reading: PageReading, blocks: Sequence[Block]) -> Sheet:
     """`blocks` are those that touch the page."""
     aspect = reading.width / reading.height if reading.height else 0.707
-    lines = [line for line in reading.lines if not line.vertical and abs(line.slope) / aspect < _STEEPEST_TEXT]
-    cells = [cell for line in lines for cell in _cells_of(Source(line, reading, aspect))]
+    of_blocks = lines_of_blocks(reading, aspect)
+    sources = [*(Source(line, reading, aspect) for line in reading.lines), *of_blocks.placed]
+    sources = [each for each in sources if not each.line.vertical and abs(each.line.slope) / aspect < _STEEPEST_TEXT]
+    lines = [source.line for source in sources]
+    cells = [cell for source in sources for cell in _cells_of(source)]
     is_flat = all(line.from_text_layer and not line.slope for line in lines)
     rows = chain(cells) if is_flat else _straightened(cells, lines, aspect)
-    for region in reading.regions:
-        if region.kind != BlockKind.FIGURE:
-            rows += _region_rows(region, reading, aspect, len(rows))
+    laid_out = ([cell for source in row for cell in _cells_of(source)] for row in of_blocks.laid_out)
+    rows += [Row(cells) for cells in laid_out if cells]
     margins = [b.bbox for b in blocks if b.bbox and b.kind in (BlockKind.HEADER, BlockKind.FOOTER)]
     return Sheet(
         page_number=reading.page_number,
@@ -196,37 +195,3 @@ def _split_at_gaps(text: Text, gap: float) -> Iterator[Text]:
                 yield text[start:position]
                 start = position
     yield text[start:]
-
-
-def _region_rows(region: Region, reading: PageReading, aspect: float, rows_above: int) -> list[Row]:
-    """A block that came without lines is set below the page, and a table on an even grid."""
-    pieces = list(_pieces_of(region, reading.page_number))
-    witnesses = witnesses_of([(piece.text, piece.column) for piece in pieces], region.witnesses)
-    rows: list[Row] = []
-    for _, row in groupby(zip(pieces, witnesses, strict=True), key=lambda pair: pair[0].row):
-        top = 1 + 1.8 * _LAID_OUT_HEIGHT * (rows_above + len(rows))
-        cells: list[Cell] = []
-        for piece, witness in row:
-            right = piece.left + min(piece.widest, 0.004 * len(piece.text))
-            line = Line(text=piece.text, bbox=(piece.left, top, right, top + _LAID_OUT_HEIGHT))
-            cells += _cells_of(Source(line, reading, aspect, True, region.bbox, witness if region.witnesses else None))
-        if cells:
-            rows.append(Row(cells))
-    return rows
-
-
-class _Piece(NamedTuple):
-    row: tuple[int, int]
-    text: str
-    column: int | None = None
-    left: float = 0.0
-    widest: float = 0.3
-
-
-def _pieces_of(region: Region, page_number: int) -> Iterator[_Piece]:
-    for number, draft in enumerate(drafts_of_region(region, page_number)):
-        for cell in draft.cells:
-            column = cell.column if cell.column_span == 1 else None
-            yield _Piece((number, cell.row), cell.text, column, 0.2 * cell.column, 0.14)
-        if not draft.cells:
-            yield from (_Piece((number, index), text) for index, text in enumerate(draft.text.splitlines()))

@@ -32,7 +32,7 @@ class Source:
     """The engine gave a block without lines, so the line's position is ours and only `block` is real."""
     block: Box | None = None
     witness: Witness | None = None
-    """Of a line that is laid out, if another engine read its block too."""
+    """Of a line from a block, if another engine read that block too."""
 
 
 @dataclass(frozen=True, slots=True)

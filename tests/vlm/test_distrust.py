@@ -229,7 +229,7 @@ def window(*pages):
 def test_neighbouring_pages_are_read_in_one_pass(answer):
     run = Run([answer], pages=NOTES, engine="unlimited-ocr")
     [request] = run.requests
-    assert (request.prompt, request.tiled) == ("<image><image><image>Multi page parsing.", False)
+    assert (request.prompt, request.is_fine) == ("<image><image><image>Multi page parsing.", False)
     assert [(text,) for text in run.texts] == NOTES
     assert {(page.engine, *page.review_reasons) for page in run.readings} == {("unlimited-ocr",)}
 

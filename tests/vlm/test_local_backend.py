@@ -79,7 +79,7 @@ def test_the_window_matches_an_explicit_mask_in_a_padded_batch(tiny_backend):
     backend = tiny_backend("unlimited-ocr")
     windows = backend.family.windows
     requests = [
-        Request(images=(noise(count, 90, 120),) * count, prompt=windows.prompt(count), max_new_tokens=0, tiled=False)
+        Request(images=(noise(count, 90, 120),) * count, prompt=windows.prompt(count), max_new_tokens=0, is_fine=False)
         for count in (1, 2)
     ]
     assert backend.inputs_of(requests)["attention_mask"].sum(dim=1).diff().item() == windows.tokens_per_page

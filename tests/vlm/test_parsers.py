@@ -193,11 +193,12 @@ def test_malformed_output_never_raises_and_loses_no_word(engine, pieces):
         ("Dear colleague, " + "the " * 600, True),
         ("".join(f"<|det|>text [60, {n}, 500, {n + 9}]<|/det|>{n}. Follow up.\n" for n in range(90)), True),
         ("<fcel>Urea" + "<ecel>" * 400, True),
+        ("".join(f"<text>{'Printed by the ward' if n.bit_count() % 2 else 'GLYPH'}</text>" for n in range(200)), True),
         ("<tr><td>Negative</td><td>-</td></tr>" * 25, False),
         ("".join(f"<tr><td>{chr(0x4E00 + n)}</td><td>{n}.0</td></tr>" for n in range(300)), False),
         ("", False),
     ],
-    ids=["a word", "changing digits", "empty cells", "true repeats", "a long table", "nothing"],
+    ids=["a word", "changing digits", "empty cells", "two lines in no order", "true repeats", "a long table", "nothing"],
 )
 def test_loops(text, loops):
     assert is_looping(text) is loops

@@ -54,9 +54,10 @@ FAMILY = Family(
     weights_sha256="1cdad234deb1cde18ee6a586f849057f19851daf1fedce2e40aff791dbe46f61",
     model_class="Idefics3ForConditionalGeneration",
     processor_class="Idefics3Processor",
-    untiled_options={"do_image_splitting": False},
+    # Without any tiles, the model takes every image for an empty page.
+    coarse_options={"size": {"longest_edge": 1024}},
     prompt="Convert this page to docling.",
-    sizing=Sizing(longest_edge=2048, one_view=512),
+    sizing=Sizing(longest_edge=2048, coarse_up_to=768),
     parse=parse,
     max_new_tokens=6000,
     context_tokens=8192,

@@ -13,6 +13,7 @@ from chartlake.settings import Settings
 from models.vlm.batching import batches_of
 from models.vlm.family import Family, Turn
 from models.vlm.generation import FAILED, Completion, Request, probe_request
+from models.vlm.local.attention import GROUPED_SDPA
 from models.vlm.local.cache import is_window_in_force, window_cache
 from models.vlm.local.decoding import RowSampler, RowStopper
 from models.vlm.local.loading import choose_device, load_model, require_room
@@ -33,6 +34,7 @@ class LocalBackend:
         require_room(family, folder, settings, device, dtype)
         self.processor = load_processor(family.processor_class, folder)
         self.model = load_model(family.model_class or "", folder, device, dtype, adapter)
+        self.model.set_attn_implementation({"text_config": GROUPED_SDPA})
         tokenizer, ends = self.processor.tokenizer, self.model.generation_config.eos_token_id
         self._end_tokens = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None}
         # A checkpoint's own defaults may sample, or switch the cache off.
@@ -42,9 +44,7 @@ class LocalBackend:
         """Raises unless the model runs, and with its attention window if it has one."""
         inputs = self.inputs_of([probe_request(self.family.prompt, 2)])
         output = self.run(inputs, max_new_tokens=(self._window or 0) + 2, return_dict_in_generate=True)
-        if self._window and not (
-            output.cache and is_window_in_force(output.cache, inputs["input_ids"].shape[1], self._window)
-        ):
+        if self._window and not is_window_in_force(output.cache, inputs["input_ids"].shape[1], self._window):
             raise ChartlakeError(
                 "The model does not keep to its attention window, so its memory would grow without bound. "
                 "Install the version of transformers that constraints.txt names."
@@ -57,7 +57,7 @@ class LocalBackend:
         return [completions[index] for index in range(len(requests))]
 
     def inputs_of(self, requests: Sequence[Request]) -> Any:
-        """For requests that are all tiled, or all not."""
+        """For requests that are all fine, or all coarse."""
         images = [[PIL.Image.fromarray(image) for image in request.images] for request in requests]
         prompts = [self._prompt(request) for request in requests]
         begin = self.processor.tokenizer.bos_token
@@ -67,13 +67,14 @@ class LocalBackend:
             padding=True,
             add_special_tokens=self.family.turn is not Turn.RAW and not (begin and prompts[0].startswith(begin)),
             return_tensors="pt",
-            **({} if requests[0].tiled else self.family.untiled_options),
+            **({} if requests[0].is_fine else self.family.coarse_options),
         )
         return inputs.to(self.model.device, self.model.dtype)
 
     def run(self, inputs: Any, **options: Any) -> Any:
-        if self._window:
-            options["cache"] = window_cache(self.model.config.get_text_config().num_hidden_layers, self._window)
+        # A window that holds all the output is full attention, without copying the cache at every step.
+        window = self._window or options["max_new_tokens"]
+        options["cache"] = window_cache(self.model.config.get_text_config().num_hidden_layers, window)
         with torch.inference_mode():
             return self.model.generate(**inputs, **options)
 

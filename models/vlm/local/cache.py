@@ -26,8 +26,8 @@ class WindowLayer(DynamicLayer):  # type: ignore[misc]
         count = keys.shape[-2]
         if not self._seen:
             self.lazy_initialization(keys, values)
-            self.keys, self.values = (torch.nn.functional.pad(each, (0, 0, 0, self.window)) for each in (keys, values))
             self.prompt_length = count
+            self.keys, self.values = self._with_room(keys), self._with_room(values)
         elif count == 1:
             slot = self.prompt_length + (self._seen - self.prompt_length) % self.window
             self.keys[..., slot : slot + 1, :], self.values[..., slot : slot + 1, :] = keys, values
@@ -43,6 +43,12 @@ class WindowLayer(DynamicLayer):  # type: ignore[misc]
 
     def get_mask_sizes(self, query_length: int) -> tuple[int, int]:
         return min(self._seen + query_length, (self.prompt_length or query_length) + self.window), 0
+
+    def _with_room(self, prompt: torch.Tensor) -> torch.Tensor:
+        rows, heads, length, size = prompt.shape
+        stored = prompt.new_empty(rows, heads, length + self.window, size)
+        stored[..., :length, :] = prompt
+        return stored
 
 
 def window_cache(layers: int, window: int) -> Cache:
