@@ -40,13 +40,19 @@ def measure(model, tokens):
         for _ in range(_STRETCH - _TIMED):
             step(model, windowed, 1)
         times = zip(*((step(model, windowed, 1), step(model, full, 1)) for _ in range(_TIMED)), strict=True)
-        yield done, *(cache_bytes(cache) / 2**20 for cache in (windowed, full)), *(1000 * median(each) for each in times)
+        yield (
+            done,
+            *(cache_bytes(cache) / 2**20 for cache in (windowed, full)),
+            *(1000 * median(each) for each in times),
+        )
 
 
 def plot(points, path):
     tokens, *series = zip(*points, strict=True)
     figure = Figure(figsize=(9, 3), layout="constrained")
-    for axes, label, pair in zip(figure.subplots(1, 2), ("KV cache, MiB", "ms per token"), (series[:2], series[2:]), strict=True):
+    for axes, label, pair in zip(
+        figure.subplots(1, 2), ("KV cache, MiB", "ms per token"), (series[:2], series[2:]), strict=True
+    ):
         axes.plot(tokens, pair[1], label="full attention")
         axes.plot(tokens, pair[0], label=f"R-SWA, window {_WINDOW}")
         axes.set(xlabel="output tokens", ylabel=label, ylim=(0, None))
@@ -61,14 +67,22 @@ def main():
     parser.add_argument("--out", default="rswa.png")
     options = parser.parse_args()
     config = UnlimitedOcrTextConfig(
-        num_hidden_layers=options.layers, vocab_size=100, intermediate_size=128, mlp_layer_types=["dense"] * options.layers
+        num_hidden_layers=options.layers,
+        vocab_size=100,
+        intermediate_size=128,
+        mlp_layer_types=["dense"] * options.layers,
     )
     model = UnlimitedOcrTextModel(config).eval().to("cuda" if torch.cuda.is_available() else "cpu")
     with torch.inference_mode():
         points = list(measure(model, options.tokens))
     plot(points, options.out)
-    for name, first, last in zip(("window MiB", "full MiB", "window ms", "full ms"), points[0][1:], points[-1][1:], strict=True):
-        print(f"{name:11} at {points[0][0]} tokens {first:7.1f}   at {points[-1][0]} {last:7.1f}   ratio {last / first:.2f}")
+    for name, first, last in zip(
+        ("window MiB", "full MiB", "window ms", "full ms"), points[0][1:], points[-1][1:], strict=True
+    ):
+        print(
+            f"{name:11} at {points[0][0]} tokens {first:7.1f}   at {points[-1][0]} {last:7.1f}",
+            f"  ratio {last / first:.2f}",
+        )
 
 
 if __name__ == "__main__":

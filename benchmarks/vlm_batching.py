@@ -1,6 +1,6 @@
 """Tokens and pages a second of a vision-language model in the worker, one page at a time and in batches.
 
-    python -m benchmarks.vlm_batching [--engine granite-docling] [--batch 8] [--whole-pages]
+python -m benchmarks.vlm_batching [--engine granite-docling] [--batch 8] [--whole-pages]
 """
 
 import argparse
@@ -45,13 +45,21 @@ def first_page(path):
 
 def timed(backend, batches):
     """Decoding is timed from the first token, so it leaves out the vision encoder and the prompt."""
-    completions, decoding, began = [], 0.0, time.perf_counter()
+    completions, decoding, full_tokens, full_seconds, began = [], 0.0, 0, 0.0, time.perf_counter()
     for batch in batches:
         steps = []
         backend.on_step = lambda steps=steps: steps.append(time.perf_counter())
-        completions += backend.generate(batch)
+        completions += (answers := backend.generate(batch))
         decoding += steps[-1] - steps[0]
-    return completions, sum(each.tokens for each in completions) / decoding, len(completions) / (time.perf_counter() - began)
+        shortest = min(len(steps) - 1, *(each.tokens for each in answers))
+        full_tokens, full_seconds = full_tokens + shortest * len(batch), full_seconds + steps[shortest] - steps[0]
+    pages_per_second = len(completions) / (time.perf_counter() - began)
+    return (
+        completions,
+        full_tokens / full_seconds,
+        sum(each.tokens for each in completions) / decoding,
+        pages_per_second,
+    )
 
 
 def main():
@@ -73,8 +81,9 @@ def main():
 
     print(f"{options.engine} on {backend.model.device}, {backend.model.dtype}, {torch.get_num_threads()} threads")
     print(f"{len(requests)} x {draw.__name__}, tokens: {[each.tokens for each in alone]}")
-    for name, one, many in zip(("tokens/s decoded", "pages/s"), alone_rates, together_rates, strict=True):
-        print(f"{name:17} one at a time {one:8.3f}   in a batch {many:8.3f}   ratio {many / one:.2f}")
+    names = "tokens/s until a row ends", "tokens/s until all end", "pages/s"
+    for name, one, many in zip(names, alone_rates, together_rates, strict=True):
+        print(f"{name:26} one at a time {one:8.3f}   in a batch {many:8.3f}   ratio {many / one:.2f}")
     same = sum(one == other for one, other in zip(alone, together, strict=True))
     print(f"same text: {same} of {len(requests)}")
     return int(same < len(requests))

@@ -12,7 +12,7 @@ x-chartlake: &chartlake
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  environment:
+  environment: &chartlake-settings
     PREFECT_API_URL: http://prefect:4200/api
     PREFECT_API_AUTH_STRING: &prefect-login admin:${PREFECT_PASSWORD:?Set it in .env; see env.example}
     AWS_ENDPOINT_URL: http://minio:9000
@@ -99,17 +99,32 @@ services:
 
   worker-cpu: *worker
 
+  # Put CHARTLAKE_API_TOKEN in .env, then: docker compose --profile service up --build --detach
+  service:
+    <<: *worker
+    profiles: [service]
+    command: [chartlake, serve, --host, 0.0.0.0]
+    environment:
+      <<: *chartlake-settings
+      CHARTLAKE_API_TOKEN: ${CHARTLAKE_API_TOKEN:-}
+    ports: ["127.0.0.1:8080:8080"]
+    volumes: ["jobs:/home/chartlake"]
+    stop_grace_period: 400s
+
   # Put --gpu in DEPLOY_FLAGS, then: docker compose --profile gpu up --build --detach
   worker-gpu:
     <<: *worker
     profiles: [gpu]
     build: {context: .., dockerfile: deployments/Dockerfile.cuda}
+    volumes: ["weights:/home/chartlake"]
     deploy:
       resources:
         reservations:
           devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
 
 volumes:
+  jobs:
   minio:
   postgres:
   prefect:
+  weights:

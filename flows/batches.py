@@ -19,6 +19,7 @@ from tasks.landing.catalog import recent_rows
 from tasks.landing.landing import Landing
 from tasks.landing.versions import with_versions
 from tasks.landing.writer import LakeWriter
+from tasks.monitoring.counting import count_rows
 from tasks.quality.gate import Gate
 from tasks.review.applying import Applier
 
@@ -87,6 +88,7 @@ class Batches:
         }
         verdict = self._gate.check(tables, self._earlier_checks, self._record.run_id)
         self._count(verdict.checks)
+        count_rows(verdict.tables)
         return with_versions(verdict.tables)
 
     def _count(self, checks: Sequence[Check]) -> None:

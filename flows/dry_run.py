@@ -10,12 +10,12 @@ from tasks.discover.plan import make_plan
 from tasks.landing.creation import create_lake
 from tasks.landing.versions import pipeline_version
 from tasks.landing.writer import LakeWriter
-from tasks.pages.reading.fingerprint import engine_fingerprint
+from tasks.pages.reading.fingerprint import engine_fingerprint, with_served_engine
 from tasks.pages.scratch import scratch_folder
 
 
 def dry_run(request: Request) -> Estimate:
-    settings = request.settings
+    settings = with_served_engine(request.settings)
     source, lake = request.open_places()
     with scratch_folder(settings.scratch_folder) as scratch:
         if not is_lake(lake):

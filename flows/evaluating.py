@@ -13,17 +13,23 @@ from tasks.evaluation.findings import read_findings
 from tasks.evaluation.labels import Labelled
 from tasks.evaluation.meter import Meter
 from tasks.evaluation.results import EngineResult, gather
-from tasks.pages.reading.fingerprint import engine_fingerprint
+from tasks.pages.reading.fingerprint import engine_fingerprint, with_served_engine
 from tasks.pages.scratch import scratch_folder
 
 # A cluster cannot reach the scratch lake, and the rest changes no score.
-_LEFT_OUT = {"dask_scheduler": None, "embeddings": False, "redacted_pdfs": False}
+_LEFT_OUT = {
+    "dask_scheduler": None,
+    "embeddings": False,
+    "redacted_pdfs": False,
+    "metrics_gateway": None,
+    "metrics_folder": None,
+}
 
 
 def evaluate_engine(
     documents: Sequence[Labelled], settings: Settings, on_progress: Callable[[int, int], None] = lambda *_: None
 ) -> EngineResult:
-    settings = settings.model_copy(update=_LEFT_OUT)
+    settings = with_served_engine(settings.model_copy(update=_LEFT_OUT))
     meter = Meter()
     with scratch_folder(settings.scratch_folder) as scratch:
         source, lake = scratch / "source", str(scratch / "lake")

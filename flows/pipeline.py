@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
 
 from chartlake.errors import ChartlakeError, Stopped, describe_fault
 from chartlake.lake.layout import REPORTS
+from chartlake.metrics import QUEUE_LENGTH
 from chartlake.records.ledger import Outcome, Run
 from flows.batches import Batches
 from flows.document_steps import DocumentSteps
@@ -23,9 +25,10 @@ from tasks.landing.batch import Finished
 from tasks.landing.creation import create_lake
 from tasks.landing.versions import pipeline_version, settings_fingerprint
 from tasks.landing.writer import LakeWriter
+from tasks.monitoring.publishing import RunMetrics
 from tasks.pages.cluster import Cluster
 from tasks.pages.fan_out import FanOut, PageDoor
-from tasks.pages.reading.fingerprint import engine_fingerprint
+from tasks.pages.reading.fingerprint import engine_fingerprint, with_served_engine
 from tasks.pages.scratch import scratch_folder
 from tasks.pages.tally import PageTally
 from tasks.quality.gate import Gate
@@ -41,7 +44,7 @@ class Pipeline:
     """Making one checks everything that can be checked before a page is read."""
 
     def __init__(self, request: Request) -> None:
-        self.request = request
+        self.request = request = replace(request, settings=with_served_engine(request.settings))
         self.on_progress: Callable[[int, int], None] = lambda done, expected: None
         self._began = time.monotonic()
         settings = request.settings
@@ -68,6 +71,10 @@ class Pipeline:
 
     def run(self, work_part: Callable[[Sequence[Job]], object] | None = None) -> Summary:
         """`work_part` must call `work`; the flows wrap that in what Prefect should show."""
+        with RunMetrics(self.request.settings, self._writer.store, self._record.command).published():
+            return self._run(work_part or self.work)
+
+    def _run(self, work_part: Callable[[Sequence[Job]], object]) -> Summary:
         try:
             with self._held:
                 plan = make_plan(
@@ -75,7 +82,7 @@ class Pipeline:
                 )
                 self._tally.documents_planned = len(plan.jobs)
                 for part in self._parts(plan.jobs):
-                    (work_part or self.work)(part)
+                    work_part(part)
             problem = plan.listing_fault or self._delete(plan)
             if (settings := self.request.settings).redacted_pdfs:
                 write_redacted_pdfs(settings, self._source, self._writer, self._extraction, self._is_past_limit)
@@ -103,7 +110,9 @@ class Pipeline:
                 under_way |= {
                     threads.submit(steps.finish, job): job for job in islice(waiting, 3 * width - len(under_way))
                 }
-            self.on_progress(*self._tally.progress())
+            pages_done, pages_expected = self._tally.progress()
+            self.on_progress(pages_done, pages_expected)
+            QUEUE_LENGTH.labels("backlog").set(max(0, pages_expected - pages_done))
             if not under_way:
                 break
             self._gate.warm_up()

@@ -30,8 +30,8 @@ def engine_names() -> list[str]:
 
 
 def family_of(settings: Settings) -> Family | None:
-    """None for ppocr."""
-    if settings.engine == PPOCR:
+    """None for ppocr, and for whatever engine the OCR service runs for us."""
+    if settings.engine == PPOCR or settings.ocr_services:
         return None
     if settings.engine not in all_families():
         raise SettingsError(f"There is no engine '{settings.engine}'. Choose from: {', '.join(engine_names())}.")
@@ -40,6 +40,8 @@ def family_of(settings: Settings) -> Family | None:
 
 def check_engine(settings: Settings) -> None:
     """Raises if the engine, its libraries or its weights cannot be found."""
+    if settings.ocr_services:
+        return
     if family := family_of(settings):
         if family.notice:
             _warn_once(family.notice)
@@ -78,7 +80,7 @@ def pages_in_flight(settings: Settings) -> int:
     """How many pages keep one engine busy. A large model wants a batch in hand while the next is prepared."""
     family = family_of(settings)
     if family is None:
-        return 1
+        return settings.ocr_service_pages or 1 if settings.ocr_services else 1
     if family.windows:
         from models.vlm.windows import most_pages
 
@@ -88,8 +90,9 @@ def pages_in_flight(settings: Settings) -> int:
 
 def pages_per_call(settings: Settings, workers: int) -> int:
     """For each of the workers that feed one engine. A window must come whole."""
-    family = family_of(settings)
-    return math.ceil(pages_in_flight(settings) / (2 if family and family.windows else max(2, workers)))
+    family = all_families().get(settings.engine)
+    feeders = workers if settings.ocr_services else max(2, workers)
+    return math.ceil(pages_in_flight(settings) / (2 if family and family.windows else feeders))
 
 
 def load_engine(settings: Settings, backend: "Backend | None" = None) -> "Engine":

@@ -9,6 +9,7 @@ from chartlake.settings.reading import ReadingSettings
 from chartlake.settings.report import ReportSettings
 from chartlake.settings.review import ReviewSettings
 from chartlake.settings.running import ClusterSettings, RetentionSettings, RunSettings
+from chartlake.settings.service import MetricsSettings, ServiceClientSettings, ServiceSettings
 from chartlake.settings.storage import StorageSettings
 from chartlake.settings.vlm import VlmSettings
 
@@ -26,6 +27,9 @@ class Settings(
     QualitySettings,
     ReportSettings,
     ReviewSettings,
+    ServiceSettings,
+    ServiceClientSettings,
+    MetricsSettings,
     ClusterSettings,
     RetentionSettings,
 ):

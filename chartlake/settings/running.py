@@ -11,11 +11,11 @@ class RunSettings(SettingsGroup):
     source: str | None = None
     """The source of a deployed flow that is given none."""
     lake: str | None = None
-    """The lake of a deployed flow that is given none."""
+    """The lake of a deployed flow that is given none, and the one whose audit trail the OCR service adds to."""
     workers: PositiveInt | None = None
     """Worker processes on this machine. By default, one for each core that the run may use."""
     max_file_bytes: ByteSize = ByteSize(2 << 30)
-    """A larger file is refused without being downloaded. Units such as `500MiB` are understood."""
+    """A larger file is refused without being downloaded. Write it as `500MiB`. In the service, `100MiB` by default."""
     page_timeout_seconds: PositiveFloat = 300
     """A worker that takes longer over one page is killed."""
     worker_max_pages: PositiveInt = 2000

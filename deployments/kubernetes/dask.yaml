@@ -56,7 +56,7 @@ spec:
             - --resources
             - GPU=1
             # Threads only wait on the engine's process. The resource decides how many pages it gets at once.
-            - --nthreads=32
+            - --nthreads=64
             # Kubernetes restarts a worker, and chartlake replaces an engine that has grown.
             - --no-nanny
             - --memory-limit=0

@@ -3,6 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: chartlake
 resources: [deploy.yaml, workers.yaml, dask.yaml]
+# For the OCR service, add service.yaml, and put CHARTLAKE_API_TOKEN among the secrets.
 
 images:
   - {name: chartlake-cpu, newName: registry.example.org/chartlake, newTag: cpu}
@@ -12,7 +13,7 @@ replicas:
   - {name: worker-cpu, count: 1}
   # For one GPU: 1 here, and --gpu in deploy.yaml.
   - {name: worker-gpu, count: 0}
-  # For several: one scheduler, a Dask worker for each GPU, and CHARTLAKE_DASK_SCHEDULER below.
+  # For several: one scheduler, a Dask worker for each GPU, and the three settings that are commented out below.
   - {name: dask-scheduler, count: 0}
   - {name: dask-worker, count: 0}
 
@@ -27,6 +28,8 @@ configMapGenerator:
       # As many as the CPUs that workers.yaml requests.
       - CHARTLAKE_WORKERS=4
       # - CHARTLAKE_DASK_SCHEDULER=tcp://dask-scheduler:8786
+      # - CHARTLAKE_ENGINE=paddleocr-vl
+      # - CHARTLAKE_CASCADE=pages
 
 patches:
   # What every pod has in common.
@@ -49,3 +52,7 @@ patches:
       - op: add
         path: /spec/template/spec/containers/0/securityContext
         value: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
+  - target: {kind: Deployment, name: ocr}
+    patch: |-
+      - {op: add, path: /spec/template/spec/volumes/-, value: {name: jobs, persistentVolumeClaim: {claimName: ocr-jobs}}}
+      - {op: add, path: /spec/template/spec/containers/0/volumeMounts/-, value: {name: jobs, mountPath: /var/lib/chartlake}}

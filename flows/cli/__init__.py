@@ -11,7 +11,18 @@ from typing import Annotated, NoReturn
 import typer
 
 from chartlake.errors import ExitCode, without_details
-from flows.cli import coding, deciding, deploying, evaluating, inspecting, provisioning, reporting, reviewing, running
+from flows.cli import (
+    coding,
+    deciding,
+    deploying,
+    evaluating,
+    inspecting,
+    provisioning,
+    reporting,
+    reviewing,
+    running,
+    serving,
+)
 from flows.cli.options import Config
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -30,6 +41,7 @@ for command in (
     coding.code,
     evaluating.evaluate,
     evaluating.compare,
+    serving.serve,
     deploying.deploy,
     provisioning.plan,
     provisioning.models,

@@ -16,6 +16,8 @@ Engine = Annotated[str | None, Option(metavar="NAME", help="The OCR engine. By d
 Workers = Annotated[int | None, Option(metavar="N", help="Worker processes. By default, one for each core.")]
 IcdTable = Annotated[Path | None, Option(metavar="FILE", help="The site's own ICD-10 table, as xlsx or CSV.")]
 IcdEdition = Annotated[str | None, Option(metavar="who|cm", help="The built-in ICD-10 edition.")]
+Host = Annotated[str, Option(help="The address to listen on.")]
+Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 

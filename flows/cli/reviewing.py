@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from chartlake.errors import SettingsError
-from flows.cli.options import Config, LakeUri, lake_store
+from flows.cli.options import Config, Host, LakeUri, Port, lake_store
 
 
 class Format(StrEnum):
@@ -22,8 +22,8 @@ _BY_SUFFIX = {".xlsx": Format.XLSX, ".json": Format.JSON, ".md": Format.MARKDOWN
 
 def review(
     lake: LakeUri,
-    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
+    host: Host = "127.0.0.1",
+    port: Port = 8765,
     config: Config = None,
 ) -> None:
     """Serve the page on which people accept, correct or reject doubtful values."""

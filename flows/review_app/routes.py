@@ -1,6 +1,5 @@
 """The routes. Tokens travel in a header and searches in a body, so a URL holds nothing but opaque ids."""
 
-import hmac
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
@@ -12,6 +11,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from chartlake.errors import without_details
+from chartlake.settings.tokens import holder_of
 from tasks.review.corrections import Invalid, Unusual
 from tasks.review.desk import Address, Answer, Desk, Stale
 from tasks.review.queue import Query
@@ -34,10 +34,8 @@ def make_app(desk: Desk, tokens: Mapping[str, str]) -> FastAPI:
     app = FastAPI(openapi_url=None)
 
     def signed_in(authorization: Annotated[str, Header()] = "") -> str:
-        given = authorization.removeprefix("Bearer ").encode()
-        for name, token in tokens.items():
-            if hmac.compare_digest(given, token.encode()):
-                return name
+        if name := holder_of(authorization.removeprefix("Bearer "), tokens):
+            return name
         raise HTTPException(401, "That token is not known. Ask whoever started the review for yours.")
 
     @app.post("/api/queue")

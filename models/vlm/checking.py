@@ -20,6 +20,7 @@ from models.vlm.placing import lines_of_regions, printed_text
 UNFINISHED = "the large model gave no finished reading, so ppocr's stands in for it"
 CONTRADICTED = "the large model's reading did not fit what ppocr read, so ppocr's stands in for it"
 LEFT_OUT = "the large model left out text inside a block, which ppocr supplies"
+INVENTED = "the large model wrote text where the page has no ink, and that text is left out"
 UNCONFIRMED = "ppocr does not confirm all that the large model read"
 
 _SURE = 0.9
@@ -46,7 +47,8 @@ def checked(regions: Sequence[Region], first: EngineReading) -> EngineReading | 
         _Held(region, lines, text := printed_text(region), align(text, lines))
         for region, lines in zip(regions, lines_of_regions(regions, first.lines), strict=True)
     ]
-    kept = [held for held in everything if not _is_contradicted(held) and not _runs_cells_together(held)]
+    inked = [held for held in everything if not _is_on_bare_paper(held, first)]
+    kept = [held for held in inked if not _is_contradicted(held) and not _runs_cells_together(held)]
     spots = [spot for held in kept for spot in held.spots if spot]
     if not any(held.text.strip() for held in kept) or not is_borne_out(first.lines, spots):
         return None
@@ -57,7 +59,8 @@ def checked(regions: Sequence[Region], first: EngineReading) -> EngineReading | 
     others = [line for line in first.lines if id(line) not in read]
     placed = [replace(held.region, bbox=_box(held), witnesses=held.lines) for held in kept]
     findings = {
-        CONTRADICTED: len(kept) < len(everything),
+        INVENTED: len(inked) < len(everything),
+        CONTRADICTED: len(kept) < len(inked),
         LEFT_OUT: any(holds(box, line.bbox) for line in others for region in placed if (box := _text_box(region))),
         UNCONFIRMED: _is_unconfirmed(kept),
     }
@@ -83,6 +86,14 @@ def is_borne_out(lines: Sequence[Line], spots: Sequence[Spot | None]) -> bool:
 
 def _is_sure(line: Line) -> bool:
     return bool(line.char_confidences) and fmean(line.char_confidences) >= _SURE
+
+
+def _is_on_bare_paper(held: _Held, first: EngineReading) -> bool:
+    if held.lines or not held.text.strip() or not (box := held.region.bbox):
+        return False
+    pictures = [region.bbox for region in first.regions if region.bbox]
+    marks = [*first.unexplained_ink, *pictures, *(line.bbox for line in first.lines)]
+    return not any(box[0] < mark[2] and mark[0] < box[2] and box[1] < mark[3] and mark[1] < box[3] for mark in marks)
 
 
 def _is_contradicted(held: _Held) -> bool:

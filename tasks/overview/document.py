@@ -1,5 +1,6 @@
 """One document as Markdown: what became of it, then its text."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -16,8 +17,8 @@ def document_markdown(lake: Lake, document_id: str) -> str:
     return rows_as_markdown({name: rows.to_pylist() for name, rows in tables.items()})
 
 
-def rows_as_markdown(tables: dict[str, list[dict[str, Any]]]) -> str:
-    notes = []
+def rows_as_markdown(tables: dict[str, list[dict[str, Any]]], first_notes: Sequence[str] = ()) -> str:
+    notes = list(first_notes)
     for document in tables["documents"]:
         notes += [
             f"Document {document['document_id']}, from {document['source_uri']}",

@@ -37,6 +37,7 @@ class OpenDocument:
     document_id: str
     download: Download
     checkpoints: Checkpoints
+    is_urgent: bool = False
 
 
 class FanOut:
@@ -51,11 +52,13 @@ class FanOut:
         # Twice the workers' capacity, so that none waits while a checkpoint is written.
         self.pages_in_flight = cluster.pages_in_flight if cluster else 2 * self.pool.capacity
         self._threads = ThreadPoolExecutor(self.pages_in_flight, thread_name_prefix="page")
+        self._urgent_threads = ThreadPoolExecutor(self.pages_in_flight, thread_name_prefix="urgent-page")
 
     def readings(self, document: OpenDocument, page_count: int) -> list[PageReading]:
         """One for each page, failed ones included."""
         self._tally.expect(document.document_id, page_count)
-        pages = [self._threads.submit(self._reading, document, number) for number in range(1, page_count + 1)]
+        threads = self._urgent_threads if document.is_urgent else self._threads
+        pages = [threads.submit(self._reading, document, number) for number in range(1, page_count + 1)]
         try:
             return [page.result() for page in pages]
         finally:
@@ -72,7 +75,8 @@ class FanOut:
             known = found[number] = document.checkpoints.load_second_readings(number)
             if new := {crop_key(crop): crop for crop in wanted if crop_key(crop) not in known}:
                 try:
-                    lines = self.pool.read_crops(document.download.path(), readings[number - 1], list(new.values()))
+                    path, reading = document.download.path(), readings[number - 1]
+                    lines = self.pool.read_crops(path, reading, list(new.values()), document.is_urgent)
                 except DocumentError as error:
                     if error.code.is_passing:
                         raise
@@ -88,7 +92,8 @@ class FanOut:
         self.pool.close()
         if self._cluster:
             self._cluster.close()
-        self._threads.shutdown(wait=False)
+        for threads in (self._threads, self._urgent_threads):
+            threads.shutdown(wait=False)
 
     def _reading(self, document: OpenDocument, number: int) -> PageReading:
         if self.stopping.is_set():
@@ -115,4 +120,4 @@ class FanOut:
         if self._cluster:
             self._cluster.checkpoint_page(document.download.info, document.checkpoints, number)
         else:
-            self.pool.checkpoint_page(document.download.path(), document.checkpoints, number)
+            self.pool.checkpoint_page(document.download.path(), document.checkpoints, number, document.is_urgent)

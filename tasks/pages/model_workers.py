@@ -22,7 +22,7 @@ PROGRAM = "tasks.pages.model_main"
 
 
 def gpus_of(settings: Settings) -> list[str]:
-    return [] if settings.device == "cpu" or settings.vlm_server else visible_gpus()
+    return [] if settings.device == "cpu" or settings.vlm_server or settings.ocr_services else visible_gpus()
 
 
 class ModelWorkers:
@@ -34,15 +34,14 @@ class ModelWorkers:
         places = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in gpus] or [{}]
         self._workers = [Worker(settings, PROGRAM, {"OMP_NUM_THREADS": threads, **place}) for place in places]
         self._queue = BatchQueue(settings.max_batch_size, settings.timeout_ms)
-        self._turns = {worker: threading.Lock() for worker in self._workers}
         self._threads = [threading.Thread(target=self._serve, args=[worker], daemon=True) for worker in self._workers]
         for thread in self._threads:
             thread.start()
 
     def warm_up(self) -> None:
-        for worker, turn in self._turns.items():
-            with turn:
-                worker.call("generate", ([],))
+        """Starts each process that is not running."""
+        for worker in self._workers:
+            worker.revive("generate", ([],))
 
     def generate(self, requests: Sequence[Request]) -> list[Completion]:
         return self._queue.generate(requests)
@@ -57,8 +56,7 @@ class ModelWorkers:
         while batch := self._queue.take():
             BATCH_SIZE.labels("model").observe(len(batch))
             try:
-                with self._turns[worker]:
-                    _answer(worker, batch)
+                _answer(worker, batch)
             except Exception as error:
                 for entry in batch:
                     if not entry.answer.done():

@@ -17,12 +17,13 @@ from chartlake.records.page import Crop, Line, PageReading, PageStatus
 from chartlake.settings import Settings
 from models.registry import family_of, pages_per_call
 from tasks.pages.checkpoints import Checkpoints
-from tasks.pages.model_workers import gpus_of, open_model
-from tasks.pages.work_queue import READ_PAGES, Order, WorkQueue
+from tasks.pages.model_workers import ModelWorkers, gpus_of, open_model
+from tasks.pages.work_queue import READ_IMAGES, READ_PAGES, Order, WorkQueue
 from tasks.pages.worker import Worker
 
 if TYPE_CHECKING:
-    from models.contract import Image
+    from models.contract import EngineReading, Image
+    from models.served.client import ServiceClient
     from models.vlm.generation import Completion, Request
 
 _TRIES_ALONE = {ErrorCode.PAGE_CRASHED: 2, ErrorCode.WORKER_LOST: 3}
@@ -34,9 +35,10 @@ class WorkerPool:
     def __init__(self, settings: Settings, size: int) -> None:
         family, gpus = family_of(settings), gpus_of(settings)
         batch_size = pages_per_call(settings, size // max(1, len(gpus)))
-        self.capacity = size * batch_size
+        self.batch_size, self.capacity = batch_size, size * batch_size
         self._queue = WorkQueue(batch_size, settings.timeout_ms)
         self._model = open_model(family, settings) if family else None
+        self._service = _open_service(settings) if settings.ocr_services else None
         places = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in gpus] if gpus and not family else [{}]
         self._workers = [Worker(settings, variables=places[index % len(places)]) for index in range(size)]
         self._threads = [threading.Thread(target=self._serve, args=[worker], daemon=True) for worker in self._workers]
@@ -45,13 +47,20 @@ class WorkerPool:
             thread.start()
 
     def warm_up(self) -> None:
-        """Loads the engine in every worker. Call it before anything else."""
+        """Loads the engine in every worker, and checks that the large model runs."""
         with ThreadPoolExecutor(len(self._workers)) as threads:
-            loads = [threads.submit(worker.call, "warm_up", ()) for worker in self._workers]
+            loads = [threads.submit(worker.revive, "warm_up") for worker in self._workers]
             if self._model:
                 self._model.warm_up()
             for load in loads:
                 load.result()
+
+    def replace_dead(self) -> None:
+        """Otherwise the next page would wait for that."""
+        for worker in self._workers:
+            worker.revive("warm_up")
+        if isinstance(self._model, ModelWorkers):
+            self._model.warm_up()
 
     def count_pages(self, path: Path, is_urgent: bool = False) -> int:
         return int(self._queue.ask(Order("count_pages", (path,), is_urgent)))
@@ -63,8 +72,11 @@ class WorkerPool:
             raise DocumentError(reading.error_code or ErrorCode.PAGE_UNREADABLE)
         return reading
 
-    def checkpoint_page(self, path: Path, checkpoints: Checkpoints, page_number: int) -> None:
-        checkpoints.save(self.read_page(path, page_number))
+    def checkpoint_page(self, path: Path, checkpoints: Checkpoints, page_number: int, is_urgent: bool = False) -> None:
+        checkpoints.save(self.read_page(path, page_number, is_urgent))
+
+    def read_images(self, paths: Sequence[Path], follows: Sequence[bool]) -> "list[EngineReading]":
+        return list(self._queue.ask(Order(READ_IMAGES, (paths, follows))))
 
     def read_crops(
         self, path: Path, reading: PageReading, crops: Sequence[Crop], is_urgent: bool = False
@@ -82,8 +94,8 @@ class WorkerPool:
 
     def close(self) -> None:
         self._queue.close()
-        if self._model:
-            self._model.close()
+        for shared in filter(None, (self._model, self._service)):
+            shared.close()
         for worker, thread in zip(self._workers, self._threads, strict=True):
             worker.close()
             thread.join()
@@ -115,11 +127,14 @@ class WorkerPool:
                 order.answer.set_exception(error)
 
     def _call(self, worker: Worker, batch: list[Order]) -> list[Any]:
-        if batch[0].action != READ_PAGES:
-            return [worker.call(batch[0].action, batch[0].arguments)]
-        BATCH_SIZE.labels("pages").observe(len(batch))
-        relay = partial(self._generate, is_urgent=batch[0].is_urgent)
-        return list(worker.call(READ_PAGES, ([order.arguments for order in batch],), len(batch), relay))
+        first, pages = batch[0], sum(order.pages for order in batch)
+        if not pages:
+            return [worker.call(first.action, first.arguments)]
+        BATCH_SIZE.labels("pages").observe(pages)
+        relay = self._service.read if self._service else partial(self._generate, is_urgent=first.is_urgent)
+        if first.action == READ_IMAGES:
+            return [worker.call(READ_IMAGES, first.arguments, pages, relay)]
+        return list(worker.call(READ_PAGES, ([order.arguments for order in batch],), pages, relay))
 
     def _call_alone(self, worker: Worker, order: Order) -> Any:
         tries = 0
@@ -135,3 +150,9 @@ class WorkerPool:
     def _generate(self, requests: "list[Request]", is_urgent: bool) -> "list[Completion]":
         assert self._model
         return self._model.generate([replace(request, is_urgent=is_urgent) for request in requests])
+
+
+def _open_service(settings: Settings) -> "ServiceClient":
+    from models.served.client import ServiceClient
+
+    return ServiceClient(settings)

@@ -2,6 +2,7 @@
 
 import threading
 
+from chartlake.metrics import PAGES
 from chartlake.records.ledger import RunCounts
 
 
@@ -27,14 +28,17 @@ class PageTally:
             self._open.remove(document_id)
 
     def count_read(self) -> None:
+        PAGES.labels("read").inc()
         with self._lock:
             self._counts.pages_read += 1
 
     def count_reused(self) -> None:
+        PAGES.labels("reused").inc()
         with self._lock:
             self._counts.pages_reused += 1
 
     def count_failed(self) -> None:
+        PAGES.labels("failed").inc()
         with self._lock:
             self._counts.pages_failed += 1
 

@@ -11,7 +11,7 @@ from typing import Any
 from chartlake.errors import Stopped
 from chartlake.metrics import PAGE_SECONDS, QUEUE_LENGTH
 
-READ_PAGES = "read_pages"
+READ_PAGES, READ_IMAGES = "read_pages", "read_images"
 
 
 @dataclass(slots=True)
@@ -20,6 +20,10 @@ class Order:
     arguments: tuple[Any, ...]
     is_urgent: bool = False
     answer: Future[Any] = field(default_factory=Future)
+
+    @property
+    def pages(self) -> int:
+        return len(self.arguments[0]) if self.action == READ_IMAGES else int(self.action == READ_PAGES)
 
 
 class WorkQueue:
@@ -35,13 +39,13 @@ class WorkQueue:
         self._closed = False
 
     def ask(self, order: Order) -> Any:
-        began, is_page = time.monotonic(), order.action == READ_PAGES
+        began, is_page = time.monotonic(), order.pages > 0
         with self._changed:
             if self._closed:
                 raise Stopped
             # What is not a page is quick, and a whole document waits for it.
             heapq.heappush(self._heap, (not order.is_urgent, is_page, next(self._arrivals), order))
-            QUEUE_LENGTH.labels("pages").inc(is_page)
+            QUEUE_LENGTH.labels("pages").inc(order.pages)
             self._changed.notify_all()
         answer = order.answer.result()
         if is_page:
@@ -59,7 +63,9 @@ class WorkQueue:
                 return []
             if not self._is_bulk_page():
                 return [self._pop()]
-            batch = [self._pop() for _ in range(min(self._batch_size, len(self._heap)))]
+            batch: list[Order] = []
+            while self._heap and self._is_bulk_page() and len(batch) < self._batch_size:
+                batch.append(self._pop())
             return sorted(batch, key=lambda order: order.arguments)
 
     def close(self) -> None:
@@ -70,13 +76,14 @@ class WorkQueue:
             self._changed.notify_all()
 
     def _is_bulk_page(self) -> bool:
-        """Of the next order. If so, all that wait are."""
-        return self._heap[0][:2] == (True, True)
+        """Of the next order."""
+        order = self._heap[0][-1]
+        return order.action == READ_PAGES and not order.is_urgent
 
     def _is_batch_closed(self) -> bool:
         return self._closed or len(self._heap) >= self._batch_size or not self._is_bulk_page()
 
     def _pop(self) -> Order:
-        _, is_page, _, order = heapq.heappop(self._heap)
-        QUEUE_LENGTH.labels("pages").dec(is_page)
+        order = heapq.heappop(self._heap)[-1]
+        QUEUE_LENGTH.labels("pages").dec(order.pages)
         return order

@@ -4,6 +4,7 @@ import logging
 import signal
 import socket
 import subprocess
+import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -12,6 +13,7 @@ from typing import Any
 import psutil
 
 from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, Stopped, without_details
+from chartlake.metrics import WORKER_STARTS
 from chartlake.processes import start_child, stop_child
 from chartlake.settings import Settings
 from tasks.pages.worker_channel import Notice, Relay
@@ -25,7 +27,7 @@ RelayTarget = Callable[[list[Any]], list[Any]]
 
 
 class Worker:
-    """Only `close` may be called from another thread."""
+    """Calls take turns. `close` ends the one that is under way."""
 
     def __init__(
         self, settings: Settings, program: str | None = None, variables: Mapping[str, str] | None = None
@@ -36,18 +38,25 @@ class Worker:
         self._variables = {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads, **(variables or {})}
         self._process: subprocess.Popen[bytes] | None = None
         self._channel: Connection | None = None
+        self._turn = threading.RLock()
         self._closed = False
         self._is_loading = False
         self._pages = 0
         self._first_memory: int | None = None
 
     def call(self, action: str, arguments: tuple[Any, ...], pages: int = 1, relay: RelayTarget | None = None) -> Any:
-        if self._process is None or self._process.poll() is not None:
-            self._start()
-        answer = self._exchange((action, arguments), self._settings.page_timeout_seconds * pages, relay)
-        if action in ("read_pages", "render", "redact"):
-            self._age(pages)
-        return answer
+        with self._turn:
+            if not self._is_alive():
+                self._start()
+            answer = self._exchange((action, arguments), self._settings.page_timeout_seconds * pages, relay)
+            if action in ("read_pages", "read_images", "render", "redact"):
+                self._age(pages)
+            return answer
+
+    def revive(self, action: str, arguments: tuple[Any, ...] = (), relay: RelayTarget | None = None) -> None:
+        """Calls `action` in a new process, if there is none."""
+        if not self._is_alive() and not self._closed:
+            self.call(action, arguments, relay=relay)
 
     def close(self) -> None:
         self._closed = True
@@ -55,11 +64,16 @@ class Worker:
             stop_child(process)
 
     def stop(self) -> None:
-        if self._process and self._channel:
-            stop_child(self._process)
-            self._channel.close()
-        self._process = self._channel = self._first_memory = None
-        self._pages = 0
+        with self._turn:
+            if self._process and self._channel:
+                stop_child(self._process)
+                self._channel.close()
+            self._process = self._channel = self._first_memory = None
+            self._pages = 0
+
+    def _is_alive(self) -> bool:
+        process = self._process
+        return process is not None and process.poll() is None
 
     def _start(self) -> None:
         self.stop()
@@ -68,6 +82,7 @@ class Worker:
             self._process = start_child(self._program, theirs, self._variables)
         self._channel = Connection(ours.detach())
         self._is_loading = True
+        WORKER_STARTS.inc()
         with suppress(OSError):
             self._channel.send(self._settings)
 

@@ -29,6 +29,10 @@ def serve() -> None:
 def _actions(channel: Channel) -> Actions:
     def load(settings: Settings) -> "Engine":
         with channel.loading():
+            if settings.ocr_services:
+                from models.served.engine import ServedEngine
+
+                return ServedEngine(settings, channel.relay)
             return load_engine(settings, _SharedModel(channel))
 
     with channel.loading():
@@ -42,6 +46,7 @@ def _actions(channel: Channel) -> Actions:
         "warm_up": reader.warm_up,
         "count_pages": partial(count_pages, settings=channel.settings),
         "read_pages": reader.read_pages,
+        "read_images": reader.read_images,
         "read_crops": reader.read_crops,
         "render": reader.render,
         "redact": lambda path, reading, boxes: redacted_page(reader.render(path, reading), boxes),

@@ -81,6 +81,15 @@ class Gate:
             self._add_to_totals(results)
         return Verdict(lake, [_as_check(result, run_id) for result in results], any(map(breaches_batch, results)))
 
+    def check_document(self, tables: Tables) -> Tables:
+        """For a document that stands alone and does not land, so without the rules on batches and schemas."""
+        with self._lock:
+            lake = {name: _conformed(name, tables[name]) for name in DOCUMENT_TABLES}
+            facts = gather_facts(lake, self._coder, self._vocabulary)
+            results = self._check_rows(lake, [rule for rule in self._rules if _judges_rows(rule)], facts)
+        lake = mark_rows(lake, results, facts)
+        return lake | {"documents": decide_documents(lake, results)}
+
     def check_ledger(self, ledger: Tables, run_id: str) -> list[Check]:
         """Checks `runs`, `checks` and `changes`, once in a run."""
         with self._lock:

@@ -31,6 +31,7 @@ ROOT = Path(__file__).parents[2]
 INGEST, GPU_INGEST = "chartlake-ingest/cpu", "chartlake-ingest/gpu"
 BACKFILL, RETENTION = "chartlake-backfill/cpu", "chartlake-retention/daily"
 FAR_OFF = ("--cron", "0 0 29 2 *")
+ON_GPU = {"device": "cuda", "engine": "paddleocr-vl", "cascade": "pages"}
 
 
 @flow(name="payroll")
@@ -253,7 +254,7 @@ def test_choices_reach_the_flows_that_take_them(server, deploy, inbox, tmp_path,
     for_all = {"lake": str(tmp_path / "lake"), "config": str(tmp_path / "site.toml")}
     assert stored(server, RETENTION).parameters == for_all
     assert stored(server, BACKFILL).parameters == for_all | {"source": str(inbox)}
-    on_gpu = {"source": str(inbox), "delete": True, "options": {"device": "cuda"}}
+    on_gpu = {"source": str(inbox), "delete": True, "options": ON_GPU}
     assert stored(server, GPU_INGEST).parameters == for_all | on_gpu
     assert stored(server, INGEST).schedules[0].schedule == CronSchedule(cron="5 2 * * *", timezone="Asia/Shanghai")
     assert stored(server, RETENTION).schedules[0].schedule == CronSchedule(cron="30 3 * * *", timezone="Asia/Shanghai")

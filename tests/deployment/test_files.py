@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 import yaml
 
 from chartlake.settings import Settings
+from models.vlm.family import all_families
 from tests.support.minio import conda_program
 
 ROOT = Path(__file__).parents[2]
@@ -28,7 +30,7 @@ def output_of(*command, **options):
 
 
 def compose_config(secrets):
-    command = [conda_program("docker-compose", "docker-compose"), "--file", FOLDER / "compose.yaml", "--profile", "gpu"]
+    command = [conda_program("docker-compose", "docker-compose"), "--file", FOLDER / "compose.yaml", "--profile", "*"]
     variables = {name: f"value-of-{name}" for name in secrets}
     return json.loads(output_of(*command, "--env-file", os.devnull, "config", "--format", "json", env=variables))
 
@@ -63,8 +65,25 @@ def test_no_password_has_a_default(missing):
         compose_config(set(SECRETS) - {missing})
 
 
+def test_each_large_model_has_a_server_under_the_name_that_chartlake_asks_for():
+    command = [conda_program("docker-compose", "docker-compose"), "--file", FOLDER / "model-servers.yaml"]
+    shown = output_of(*command, "--profile", "by-name", "config", "--format", "json", env={"MODEL_SERVER_KEY": "key"})
+    for name, family in all_families().items():
+        model, *flags = json.loads(shown)["services"][name]["command"]
+        options = dict(flag.partition("=")[::2] for flag in flags)
+        assert options.get("--served-model-name", model) == family.model
+        assert ("--logits_processors" in options) == bool(family.sampling.ngram_ban)
+
+
 def test_kubernetes_manifests_are_valid(tmp_path):
-    built = output_of(conda_program("kustomize", "kustomize"), "build", FOLDER / "kubernetes")
+    folder, kustomize = (
+        shutil.copytree(FOLDER / "kubernetes", tmp_path / "all"),
+        conda_program("kustomize", "kustomize"),
+    )
+    assert "HorizontalPodAutoscaler" not in output_of(kustomize, "build", folder)
+    listing = folder / "kustomization.yaml"
+    listing.write_text(listing.read_text().replace("dask.yaml]", "dask.yaml, service.yaml]"))
+    built = output_of(kustomize, "build", folder)
     (tmp_path / "built.yaml").write_text(built)
     objects = list(yaml.safe_load_all(built))
     assert output_of(PROGRAMS / "kubernetes-validate", "--strict", tmp_path / "built.yaml").count("passed") == len(
@@ -78,6 +97,7 @@ def test_kubernetes_manifests_are_valid(tmp_path):
     }
     assert all(pod["enableServiceLinks"] is False and pod["securityContext"]["runAsNonRoot"] for pod in pods.values())
     assert not unknown_settings(next(each["data"] for each in objects if each["kind"] == "ConfigMap"))
+    assert "/var/lib/chartlake" in [mount["mountPath"] for mount in pods["ocr"]["containers"][0]["volumeMounts"]]
     dask = pods["dask-worker"]["containers"][0]
     assert f"--resources {Settings().dask_resource}=1" in " ".join(dask["command"])
     assert dask["resources"]["limits"]["nvidia.com/gpu"] == 1

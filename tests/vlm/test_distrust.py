@@ -134,6 +134,12 @@ def test_one_unconfirmed_digit_marks_the_page():
     assert Run([markdown(order=ORDER.replace("0.125", "0.126"))]).page.review_reasons == [checking.UNCONFIRMED]
 
 
+def test_text_on_bare_paper_is_left_out_and_the_page_says_so():
+    invented = "<text><loc_60><loc_470><loc_400><loc_495>Diluted 0.125 mg once daily</text>"
+    run = Run([f"<text>{ORDER}</text>{invented}"], pages=((ORDER,),), engine="granite-docling")
+    assert (list(run.values()), run.page.review_reasons) == (["Digoxin"], [checking.INVENTED])
+
+
 def test_a_row_that_the_model_left_out_is_kept():
     run = Run([markdown(ROWS[:2] + ROWS[3:])])
     assert "Sodium" in run.texts[0] and "140" in run.texts[0]

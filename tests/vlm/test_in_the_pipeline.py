@@ -32,7 +32,9 @@ def scans(source, count):
 
 
 def model_batches():
-    return [REGISTRY.get_sample_value(f"chartlake_batch_size_{part}", {"stage": "model"}) or 0 for part in ("count", "sum")]
+    return [
+        REGISTRY.get_sample_value(f"chartlake_batch_size_{part}", {"stage": "model"}) or 0 for part in ("count", "sum")
+    ]
 
 
 def test_workers_share_one_model_across_documents_and_a_killed_one_is_replaced(source, lake, ingest, tiny_folder):

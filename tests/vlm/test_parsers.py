@@ -198,7 +198,15 @@ def test_malformed_output_never_raises_and_loses_no_word(engine, pieces):
         ("".join(f"<tr><td>{chr(0x4E00 + n)}</td><td>{n}.0</td></tr>" for n in range(300)), False),
         ("", False),
     ],
-    ids=["a word", "changing digits", "empty cells", "two lines in no order", "true repeats", "a long table", "nothing"],
+    ids=[
+        "a word",
+        "changing digits",
+        "empty cells",
+        "two lines in no order",
+        "true repeats",
+        "a long table",
+        "nothing",
+    ],
 )
 def test_loops(text, loops):
     assert is_looping(text) is loops

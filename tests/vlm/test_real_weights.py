@@ -1,6 +1,8 @@
 """granite-docling's real weights on one line, in a worker and behind `transformers serve`."""
 
+import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -41,7 +43,9 @@ def crop(tmp_path):
 def assert_read_by_granite(lake):
     [page] = read(lake, "pages").itertuples()
     assert (page.engine, page.text.split()) == ("granite-docling", ORDER.split())
-    assert read(lake, "medications")[["name", "dose", "status"]].values.tolist() == [["Digoxin", "0.125 mg", "accepted"]]
+    assert read(lake, "medications")[["name", "dose", "status"]].values.tolist() == [
+        ["Digoxin", "0.125 mg", "accepted"]
+    ]
 
 
 def test_weights_are_fetched_verified_and_used_without_a_network(weights, crop, tmp_path, lake):
@@ -67,14 +71,23 @@ def test_a_real_server(weights, crop, tmp_path, lake, ingest):
         (folder / file.name).symlink_to(file.resolve())
     (config := folder / "preprocessor_config.json").unlink()
     config.write_text((weights / config.name).read_text().replace("2048", "1024"))
+    # The checkpoint switches the cache off, and the server obeys.
+    (config := folder / "generation_config.json").unlink()
+    config.write_text(json.dumps(json.loads((weights / config.name).read_text()) | {"use_cache": True}))
     port = free_port()
     program = [Path(sys.executable).with_name("transformers"), "serve", folder, "--device", "cpu", "--dtype", "float32"]
     variables = {**os.environ, "HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
-    with subprocess.Popen([*program, "--host", "127.0.0.1", "--port", str(port)], env=variables) as server:
+    with subprocess.Popen(
+        [*program, "--host", "127.0.0.1", "--port", str(port)], env=variables, start_new_session=True
+    ) as server:
         try:
             wait_until(lambda: server.poll() is not None or answers(f"http://127.0.0.1:{port}/health"), 300)
-            served = {"vlm_server": f"http://127.0.0.1:{port}", "vlm_server_dialect": "openai", "vlm_model": str(folder)}
+            served = {
+                "vlm_server": f"http://127.0.0.1:{port}",
+                "vlm_server_dialect": "openai",
+                "vlm_model": str(folder),
+            }
             ingest(crop, lake, engine="granite-docling", **served)
         finally:
-            server.kill()
+            os.killpg(server.pid, signal.SIGKILL)
     assert_read_by_granite(lake)

@@ -14,7 +14,9 @@ from transformers.masking_utils import sdpa_mask
 GROUPED_SDPA = "grouped_sdpa"
 
 
-def _attend(module: Any, query: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: Any, **options: Any) -> Any:
+def _attend(
+    module: Any, query: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: Any, **options: Any
+) -> Any:
     rows, heads, tokens, size = query.shape
     if tokens > 1:
         return sdpa_attention_forward(module, query, keys, values, mask, **options)

@@ -17,6 +17,7 @@ from models.vlm.local.attention import GROUPED_SDPA
 from models.vlm.local.cache import is_window_in_force, window_cache
 from models.vlm.local.decoding import RowSampler, RowStopper
 from models.vlm.local.loading import choose_device, load_model, require_room
+from models.vlm.local.packing import pack_linear_layers
 from models.vlm.local.processors import load_processor
 from models.vlm.weights import checkpoints_of, folder_of
 
@@ -35,6 +36,7 @@ class LocalBackend:
         self.processor = load_processor(family.processor_class, folder)
         self.model = load_model(family.model_class or "", folder, device, dtype, adapter)
         self.model.set_attn_implementation({"text_config": GROUPED_SDPA})
+        pack_linear_layers(self.model, self.batch_size)
         tokenizer, ends = self.processor.tokenizer, self.model.generation_config.eos_token_id
         self._end_tokens = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None}
         # A checkpoint's own defaults may sample, or switch the cache off.

@@ -3,6 +3,7 @@
 import hashlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -59,6 +60,16 @@ class PageReader:
         follows = [(path, number - 1) == before for (path, number), before in zip(pages, [None, *pages], strict=False)]
         readings = self._read_images(opened, follows)
         return [self._finished(page, list(islice(readings, len(page.images)))) for page in opened]
+
+    def read_images(self, paths: Sequence[Path], follows: Sequence[bool]) -> list[EngineReading]:
+        """For pages that another machine has rendered, and will finish."""
+        images = []
+        for path in paths:
+            with closing(open_document(path, self._settings)) as document:
+                if isinstance(document, PdfFile):
+                    raise DocumentError(ErrorCode.UNSUPPORTED_FORMAT)
+                images.append(document.render(1))
+        return self._engine.read_pages(images, follows)
 
     def read_crops(self, path: Path, reading: PageReading, crops: Sequence[Crop]) -> list[Line | None]:
         """Second readings of parts of one page. The lines have their crop's box, and no character positions."""

@@ -1,0 +1,1 @@
+"""The OCR service, used as an engine."""

@@ -1,0 +1,1 @@
+"""The parts of the OCR service that know nothing of HTTP. `flows/service/` puts them in order."""
