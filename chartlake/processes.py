@@ -1,5 +1,6 @@
 """Child processes that never outlive their parent, and how many of them this machine can run."""
 
+import gc
 import math
 import os
 import socket
@@ -39,8 +40,14 @@ def adopt_channel() -> int:
         os.read(sys.stdin.fileno(), 1)
         os._exit(1)
 
+    collect_garbage_rarely()
     threading.Thread(target=follow_parent, daemon=True).start()
     return int(sys.argv[1])
+
+
+def collect_garbage_rarely() -> None:
+    """At its usual pace, Python's collector walks the libraries' and vocabularies' objects again and again."""
+    gc.set_threshold(30_000, 20, 20)
 
 
 def usable_cores() -> int:

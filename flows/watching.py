@@ -11,6 +11,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed, Failed
 
 from chartlake.errors import ChartlakeError, DocumentError, SettingsError, Stopped, describe_fault, without_details
+from chartlake.processes import collect_garbage_rarely
 from chartlake.records.ledger import Outcome
 from chartlake.settings import Settings
 from flows.pipeline import Pipeline
@@ -80,6 +81,7 @@ def place_of(name: str, given: str | None, settings: Settings) -> str:
 
 def watch(prepare: Callable[[], Pipeline], run: Callable[[Pipeline], Summary]) -> State[Any]:
     """Runs the pipeline that was handed over, or else a new one, and gives its ending as a state."""
+    collect_garbage_rarely()
     handed = handover.get()
     pipeline = None
     ending: Summary | ChartlakeError

@@ -11,6 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from chartlake.errors import ExitCode, without_details
+from chartlake.processes import collect_garbage_rarely
 from flows.cli import (
     coding,
     deciding,
@@ -86,6 +87,7 @@ def main() -> NoReturn:
 
 
 def _set_up_process() -> None:
+    collect_garbage_rarely()
     # SIGINT too, since a script that starts a command in the background has it ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)

@@ -1,6 +1,7 @@
 """Measures type in the same way on scans and on digital pages."""
 
 import unicodedata
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ ASCENT, DESCENT = 0.84, 0.16
 SHORT_LETTERS = frozenset("acemnorsuvwxz")
 
 
+@lru_cache(maxsize=16384)
 def is_wide(character: str) -> bool:
     """Whether the character fills a whole em, as Chinese ones do."""
     return unicodedata.east_asian_width(character) in ("W", "F")

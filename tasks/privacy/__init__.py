@@ -1,13 +1,17 @@
 """Removes from a document's text what identifies a person, and leaves the clinical values."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from chartlake.records.clinical import ClinicalContent
 from chartlake.records.structure import Structure
 from chartlake.settings.privacy import PrivacySettings
 from tasks.privacy.document import DocumentIdentifiers
 
+_REMEMBERED = 256
+"""A block is asked for as a heading, at both its seams and as a piece."""
+
 
 def deidentifier(content: ClinicalContent, structure: Structure, settings: PrivacySettings) -> Callable[[str], str]:
     """A function for any text of this one document."""
-    return DocumentIdentifiers(content, structure).remove if settings.deidentify else str
+    return lru_cache(_REMEMBERED)(DocumentIdentifiers(content, structure).remove) if settings.deidentify else str

@@ -48,8 +48,9 @@ class BirthDates:
             self._known |= _readings(date[0])
 
     def find(self, text: str) -> Iterator[Span]:
-        yield from matches(_LABELLED, text, Kind.BIRTH_DATE)
-        yield from matches(_BORN_AFTER, text, Kind.BIRTH_DATE)
+        if any(map(str.isdigit, text)):
+            yield from matches(_LABELLED, text, Kind.BIRTH_DATE)
+            yield from matches(_BORN_AFTER, text, Kind.BIRTH_DATE)
 
     def find_known(self, text: str) -> Iterator[Span]:
         for date in ANY_DATE.finditer(text):

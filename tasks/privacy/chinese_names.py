@@ -65,6 +65,8 @@ class ChineseNames:
                 self._with_one_blank.update(_blanked(name, index) for index in range(len(name)))
 
     def find(self, text: str) -> Iterator[Span]:
+        if text.isascii():
+            return
         for match in _INTRODUCED.finditer(text):
             if match["value"][0] in _SURNAMES or not _PLAIN.intersection(match["value"][:2]):
                 yield Span(*match.span("value"), Kind.NAME)
@@ -85,6 +87,8 @@ class ChineseNames:
                     yield Span(start, end, Kind.NAME, is_guess=end - start == 2)
 
     def find_known(self, text: str) -> Iterator[Span]:
+        if not self._known or text.isascii():
+            return
         # Line ends and padding can fall inside a name.
         positions = [index for index, character in enumerate(text) if character not in " \n"]
         packed = "".join(text[index] for index in positions)

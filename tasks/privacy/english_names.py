@@ -64,14 +64,16 @@ class EnglishNames:
             self._known.add("".join(word.key for word in words))
 
     def find(self, text: str) -> Iterator[Span]:
-        words = words_of(text)
+        if not (words := words_of(text)):
+            return
         spans = list(self._find_by_cues_and_lists(text, words))
         yield from spans
         yield from map(_span, unlisted_names(words, self._is_vocabulary, {span.end for span in spans}))
 
     def _find_by_cues_and_lists(self, text: str, words: list[Word]) -> Iterator[Span]:
         index_at = {word.start: index for index, word in enumerate(words)}
-        for start, cue in _cues(text):
+        may_open = any(not word.text[0].islower() or word.text in _GIVEN for word in words)
+        for start, cue in _cues(text) if may_open else ():
             name = self._name_from(words, index_at[start], cue) if start in index_at else []
             if name and (cue in (_Cue.LABEL, _Cue.TITLE) or self._looks_like_name(name, cue is _Cue.RELATIVE)):
                 yield _span(name)

@@ -64,7 +64,10 @@ class Numbers:
             self._odd[value] = kind
 
     def find(self, text: str) -> Iterator[Span]:
-        yield from matches(_EMAIL, text, Kind.EMAIL)
+        if "@" in text:
+            yield from matches(_EMAIL, text, Kind.EMAIL)
+        if not any(map(str.isdigit, text)):
+            return
         for match in _LABELLED_ID.finditer(text):
             digits = sum(character.isdigit() for character in match["value"])
             is_id = digits >= 3 if ":" in match["gap"] else digits >= 4 and not _MEASURED.match(text, match.end())

@@ -12,7 +12,8 @@ UNIT = (
     r"(?![A-Za-z:])|/[A-Za-zµμ]|[%×]|(?:单位|毫克|拷贝)(?!:)))"
 )
 
-
+_LATIN_BEFORE_CHINESE = 6
+"""As in `CT号`."""
 _BETWEEN_CHARACTERS = re.compile(rf"(?<={HAN})(?={HAN}(?![^\[]*\]))|(?<=\))(?=(?:\[|\(\?:){HAN})")
 
 
@@ -45,7 +46,9 @@ def label(*kinds: str) -> str:
     patterns = [pattern for kind in kinds for pattern in _LABELS[kind]]
     chinese = [_BETWEEN_CHARACTERS.sub(r"[ _\\t]{0,16}", pattern) for pattern in patterns if re.search(HAN, pattern)]
     english = [p for p in patterns if not re.search(HAN, p)]
-    choices = [*chinese, rf"(?<![a-z])(?:{'|'.join(english)})(?![a-z])"] if english else chinese
+    # Each look-ahead spares trying hundreds of words at a place where none can start.
+    choices = [rf"(?=[\0-~]{{0,{_LATIN_BEFORE_CHINESE}}}+[^\0-~])(?:{'|'.join(chinese)})"] if chinese else []
+    choices += [rf"(?<![a-z])(?=[!-~])(?:{'|'.join(english)})(?![a-z])"] if english else []
     return f"(?i:{'|'.join(choices)})"
 
 

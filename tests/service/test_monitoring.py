@@ -3,15 +3,15 @@
 import json
 import shutil
 import subprocess
-import threading
 import time
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 import httpx
 import pytest
 import yaml
+from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from chartlake.errors import ChartlakeError
@@ -23,7 +23,8 @@ from models.gpus import GpuLoad
 from samples import write_lines
 from tasks.monitoring import machine
 from tasks.monitoring.publishing import RunMetrics
-from tests.support.minio import answers, conda_program, free_port, wait_until
+from tests.support.debian import debian_program
+from tests.support.minio import answers, free_port, wait_until
 from tests.support.service import TOKEN, RunningService
 
 FOLDER = Path(__file__).parents[2] / "deployments/monitoring"
@@ -41,28 +42,32 @@ CASES = {
 }
 
 
-class Quiet(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def do_PUT(self):
-        self.server.pushes.append((self.path, self.rfile.read(int(self.headers["Content-Length"])).decode()))
-        self.send_response(200)
-        self.end_headers()
+@contextmanager
+def running(program, *flags, cwd):
+    address = f"127.0.0.1:{free_port()}"
+    command = [debian_program(program, program), f"--web.listen-address={address}", *flags]
+    with subprocess.Popen(command, cwd=cwd, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_until(lambda: answers(f"http://{address}/metrics"), what=program)
+            yield address
+        finally:
+            process.kill()
 
 
 @pytest.fixture
-def files(tmp_path):
-    """Serves a folder, as node_exporter does, and takes pushes, as a Pushgateway does."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=tmp_path / "metrics")) as server:
-        server.pushes, server.address = [], f"127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
+def gateway(tmp_path):
+    with running("prometheus-pushgateway", "--persistence.file=", cwd=tmp_path) as address:
+        yield address
+
+
+def scrape(address):
+    return httpx.get(f"http://{address}/metrics", trust_env=False).text
 
 
 def promtool(*arguments):
-    run = subprocess.run([conda_program("promtool", "prometheus"), *arguments], capture_output=True, text=True)
+    run = subprocess.run(
+        [debian_program("promtool", "promtool", "prometheus"), *arguments], capture_output=True, text=True
+    )
     assert run.returncode == 0, run.stdout + run.stderr
 
 
@@ -87,31 +92,37 @@ def test_each_alert_fires_when_it_should_and_only_then(tmp_path):
     promtool("test", "rules", tmp_path / "tests.yaml")
 
 
-def test_a_run_publishes_its_metrics_and_a_failed_one_keeps_the_last_success(source, lake, ingest, files, monkeypatch):
-    source.mkdir()
-    write_lines(source / "张三.pdf", ORDER)
-    (source / "cut.pdf").write_bytes(b"")
-    before = REGISTRY.get_sample_value("chartlake_failures_total", {"cause": "empty_file"})
-    gateway = {"metrics_gateway": f"http://{files.address}"}
-    finished = ingest(source, lake, **gateway).run.finished_at.timestamp()
-
-    (path, first), *_, (_, last) = files.pushes
-    assert path.startswith("/metrics/job/chartlake/") and "张三" not in last
-    assert [value_in(text, "chartlake_run_in_progress", command="ingest") for text in (first, last)] == [1, 0]
-    assert value_in(last, "chartlake_failures_total", cause="empty_file") == before + 1
-    for name, labels in (("pages_total", {"outcome": "read"}), ("values_total", {"status": "accepted"})):
-        assert value_in(last, f"chartlake_{name}", **labels) > value_in(first, f"chartlake_{name}", **labels)
-
+def test_a_run_publishes_its_metrics_and_a_failed_one_keeps_the_last_success(
+    source, lake, ingest, gateway, monkeypatch
+):
     def fail(*_):
         raise ChartlakeError("The source is gone.")
 
+    source.mkdir()
+    write_lines(source / "张三.pdf", ORDER)
+    (source / "cut.pdf").write_bytes(b"")
+    before, folder = generate_latest(REGISTRY).decode(), source.with_name("metrics")
+    outlets = {"metrics_gateway": f"http://{gateway}", "metrics_folder": folder}
+    finished = ingest(source, lake, **outlets).run.finished_at.timestamp()
+
+    textfile = ["--collector.disable-defaults", "--collector.textfile", f"--collector.textfile.directory={folder}"]
+    with running("prometheus-node-exporter", *textfile, cwd=folder) as exporter:
+        texts = scrape(gateway), scrape(exporter)
+    rises = [
+        ("failures", "cause", "empty_file", 1),
+        ("pages", "outcome", "read", 1),
+        ("values", "status", "accepted", 2),
+    ]
+    for text, (name, label, kind, rise) in product(texts, rises):
+        now, then = (value_in(each, f"chartlake_{name}_total", **{label: kind}) for each in (text, before))
+        assert (now - then, "张三" in text) == (rise, False)
+
     monkeypatch.setattr(Pipeline, "_delete", fail)
     with pytest.raises(ChartlakeError):
-        ingest(source, lake, **gateway)
-    successes = [
-        value_in(text, "chartlake_last_success_timestamp_seconds") for text in (first, last, files.pushes[-1][1])
-    ]
-    assert successes == [0, pytest.approx(finished, abs=0.01), pytest.approx(finished, abs=0.01)]
+        ingest(source, lake, **outlets)
+    assert value_in(scrape(gateway), LAST_SUCCESS.partition("{")[0], lake=str(lake)) == pytest.approx(
+        finished, abs=0.01
+    )
 
 
 def test_a_gateway_that_is_down_costs_a_warning(source, lake, ingest, caplog):
@@ -121,14 +132,14 @@ def test_a_gateway_that_is_down_costs_a_warning(source, lake, ingest, caplog):
     assert caplog.text.count("Check metrics_gateway") == 1
 
 
-def test_every_query_of_the_dashboard_has_data(tmp_path, source, lake, ingest, files, monkeypatch):
+def test_every_query_of_the_dashboard_has_data(tmp_path, source, lake, ingest, gateway, monkeypatch):
     source.mkdir()
     order = write_lines(source / "order.pdf", ORDER)
     ingest(source, lake)
     # The one thing that is made up: the tests cannot count on a GPU.
     monkeypatch.setattr(machine, "gpu_loads", lambda: [GpuLoad("0", 6 << 30, 24 << 30, 0.5)])
-    run = RunMetrics(Settings(metrics_folder=tmp_path / "metrics"), open_store(lake), "ingest")
-    folder, address = shutil.copytree(FOLDER, tmp_path / "monitoring"), f"127.0.0.1:{free_port()}"
+    run = RunMetrics(Settings(metrics_gateway=f"http://{gateway}"), open_store(lake), "ingest")
+    folder = shutil.copytree(FOLDER, tmp_path / "monitoring")
     (folder / "token").write_text(TOKEN)
     panels = json.loads((FOLDER / "dashboard.json").read_text())["panels"]
     queries = [target["expr"] for panel in panels for target in panel["targets"]]
@@ -145,22 +156,14 @@ def test_every_query_of_the_dashboard_has_data(tmp_path, source, lake, ingest, f
         return any(series["value"][1] != "NaN" for series in answer["data"]["result"])
 
     with RunningService(tmp_path / "service") as service, run.published():
-        [textfile] = (tmp_path / "metrics").iterdir()
-        config = (folder / "prometheus.yaml").read_text().replace("15s", "1s")
-        config = config.replace("127.0.0.1:8080", service.url.removeprefix("http://"))
-        config = config.replace("127.0.0.1:9091", files.address) + f"    metrics_path: /{textfile.name}\n"
-        (folder / "prometheus.yaml").write_text(config)
+        config = (folder / "prometheus.yaml").read_text().replace("15s", "1s").replace("127.0.0.1:9091", gateway)
+        (folder / "prometheus.yaml").write_text(config.replace("127.0.0.1:8080", service.url.removeprefix("http://")))
         promtool("check", "config", folder / "prometheus.yaml")
-        flags = [f"--config.file={folder}/prometheus.yaml", f"--web.listen-address={address}"]
-        program = [conda_program("prometheus", "prometheus"), *flags]
-        with subprocess.Popen(program, cwd=tmp_path, stderr=subprocess.DEVNULL) as prometheus:
-            try:
-                wait_until(lambda: answers(f"http://{address}/-/ready"), what="Prometheus")
-                for _ in range(60):
-                    assert (service.post(order).status_code, service.post(b"").status_code) == (200, 422)
-                    if not (empty := [query for query in queries if not has_data(query)]):
-                        break
-                    time.sleep(1)
-                assert (empty, has_data("chartlake_no_such_metric")) == ([], False)
-            finally:
-                prometheus.kill()
+        with running("prometheus", "--config.file=prometheus.yaml", "--storage.tsdb.path=data", cwd=folder) as address:
+            wait_until(lambda: answers(f"http://{address}/-/ready"), what="Prometheus")
+            for _ in range(60):
+                assert (service.post(order).status_code, service.post(b"").status_code) == (200, 422)
+                if not (empty := [query for query in queries if not has_data(query)]):
+                    break
+                time.sleep(1)
+            assert (empty, has_data("chartlake_no_such_metric")) == ([], False)

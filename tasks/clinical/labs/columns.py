@@ -77,9 +77,11 @@ def place_row(row: Row, columns: Sequence[Column]) -> list[Piece]:
         touched = sum(cell.gap_to(column.left, column.right) < 1.5 * cell.height for column in columns)
         text = cell.text.text
         tokens = [match.span() for match in TOKEN.finditer(text)] if touched > 1 else []
-        if not 1 < len(tokens) <= _MOST_TOKENS:
-            tokens = [(0, len(text))]
-        pieces += _cheapest_split(cell, tokens, columns, row)
+        if 1 < len(tokens) <= _MOST_TOKENS:
+            pieces += _cheapest_split(cell, tokens, columns, row)
+        elif columns:
+            whole = cell.part(cell.text)
+            pieces.append(Piece(whole, _cheapest_column(whole, columns), row))
     return pieces
 
 
@@ -95,13 +97,12 @@ def _with_signs(cell: Cell) -> Cell:
 def _cheapest_split(cell: Cell, tokens: list[tuple[int, int]], columns: Sequence[Column], row: Row) -> list[Piece]:
     """OCR reads neighbouring cells as one line where they are close. This finds the likeliest way to cut it."""
     text = cell.text.text
-    near = [
-        column for column in columns if len(tokens) == 1 or cell.gap_to(column.left, column.right) < 4 * cell.height
-    ]
+    near = [column for column in columns if cell.gap_to(column.left, column.right) < 4 * cell.height]
 
     @cache
-    def part(first: int, last: int) -> Cell:
-        return cell.part(cell.text[tokens[first][0] : tokens[last][1]])
+    def part(first: int, last: int) -> tuple[Cell, list[float]]:
+        piece = cell.part(cell.text[tokens[first][0] : tokens[last][1]])
+        return piece, _costs(piece, near, columns)
 
     @cache
     def best(first: int, leftmost: int) -> tuple[float, tuple[Piece, ...]]:
@@ -113,29 +114,45 @@ def _cheapest_split(cell: Cell, tokens: list[tuple[int, int]], columns: Sequence
         for index in range(leftmost, len(near)):
             for last in range(first, len(tokens)) if index + 1 < len(near) else [len(tokens) - 1]:
                 rest_cost, rest = best(last + 1, index + 1)
-                cost = rest_cost + _cost(part(first, last), near[index], columns) + (2.0 if is_cut else 0.5)
+                piece, costs = part(first, last)
+                cost = rest_cost + costs[index] + (2.0 if is_cut else 0.5)
                 if cost < cheapest[0]:
-                    cheapest = cost, (Piece(part(first, last), near[index], row, is_cut), *rest)
+                    cheapest = cost, (Piece(piece, near[index], row, is_cut), *rest)
         return cheapest
 
     return list(best(0, 0)[1])
 
 
-def _cost(cell: Cell, column: Column, columns: Sequence[Column]) -> float:
-    covered = sum(
-        min(max(min(cell.right, other.right) - max(cell.left, other.left), 0) / cell.height, 1.25)
+def _cheapest_column(cell: Cell, columns: Sequence[Column]) -> Column:
+    costs = _costs(cell, columns, columns)
+    return columns[costs.index(min(costs))]
+
+
+def _costs(cell: Cell, candidates: Sequence[Column], columns: Sequence[Column]) -> list[float]:
+    """Of giving the cell to each of the candidates."""
+    left, right, height, text = cell.left, cell.right, cell.height, cell.text.text
+    covered = [
+        (other, min((min(right, other.right) - max(left, other.left)) / height, 1.25))
         for other in columns
-        if other is not column
-    )
-    gap = max(cell.gap_to(column.left, column.right), 0) / cell.height
-    return gap + 2 * covered + _misfit(cell.text.text, column.role)
+        if other.left < right and left < other.right
+    ]
+    return [
+        max(cell.gap_to(column.left, column.right), 0) / height
+        + 2 * sum(share for other, share in covered if other is not column)
+        + _misfit(text, column.role)
+        for column in candidates
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _looks(text: str) -> list[bool]:
+    return [bool(pattern.fullmatch(text)) for pattern in (IS_VALUE, IS_UNIT, IS_FLAG, IS_REFERENCE)]
 
 
 @lru_cache(maxsize=8192)
 def _misfit(text: str, role: str) -> float:
     """In text heights: how much farther away a column may be if the text suits it better."""
-    is_value, is_unit, is_flag = (bool(pattern.fullmatch(text)) for pattern in (IS_VALUE, IS_UNIT, IS_FLAG))
-    is_reference = bool(IS_REFERENCE.fullmatch(text))
+    is_value, is_unit, is_flag, is_reference = _looks(text)
     match role:
         case "name":
             return 0.0 if HAS_WORD.search(text) and not (is_value or is_reference) else 1.5

@@ -5,6 +5,7 @@ import math
 import unicodedata
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from pypdfium2 import raw
@@ -66,9 +67,9 @@ def read_characters(page: PdfPage) -> list[Character]:
     (a, b, c), (d, e, f), _ = page.to_display().tolist()
 
     def shown(left: float, bottom: float, right: float, top: float) -> Box:
-        xs = a * left + b * bottom + c, a * right + b * top + c
-        ys = d * left + e * bottom + f, d * right + e * top + f
-        return min(xs), min(ys), max(xs), max(ys)
+        x0, x1 = a * left + b * bottom + c, a * right + b * top + c
+        y0, y1 = d * left + e * bottom + f, d * right + e * top + f
+        return x0 if x0 < x1 else x1, y0 if y0 < y1 else y1, x1 if x0 < x1 else x0, y1 if y0 < y1 else y0
 
     left, right, bottom, top, x, y = (ctypes.c_double() for _ in range(6))
     loose = raw.FS_RECTF()
@@ -135,6 +136,7 @@ def _placed(origin: tuple[float, float], cell: Box, style: Style) -> tuple[float
     return start, max(start, 2 * middle - start), y * cos - x * sin
 
 
+@lru_cache(maxsize=16384)
 def _as_shown(character: str, font_name: str) -> str:
     for family, shown in _DINGBATS.items():
         is_moved = "\uf020" <= character <= "\uf0ff"

@@ -66,11 +66,9 @@ def to_line(run: Run, width: float, height: float) -> Line:
         corners = np.array([(u * cos - v * sin, u * sin + v * cos) for u, v in frame])
         pieces, vertical, runs_forward = _spelled(run, baseline), abs(sin) > 0.8, angle in (0, 90)
     extent = height if vertical else width
-    text, starts, ends = "", [], []
-    for letters, start, end in pieces:
-        text += letters
-        starts += [min(1.0, max(0.0, start / extent))] * len(letters)
-        ends += [min(1.0, max(0.0, end / extent))] * len(letters)
+    text = "".join(letters for letters, _, _ in pieces)
+    edges = np.array([(start, end) for letters, start, end in pieces for _ in letters]).reshape(-1, 2)
+    starts, ends = np.clip(edges / extent, 0, 1).T.tolist()
     return Line(
         text=text,
         bbox=box_around(corners / (width, height)),

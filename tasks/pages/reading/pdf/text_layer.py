@@ -101,9 +101,9 @@ def _scaled(box: Box, scale: float) -> Box:
 
 
 def _window(box: Box, scale: float, margin: float = 0) -> tuple[slice, slice]:
-    x0, y0, x1, y1 = _scaled(box, scale)
-    rows, columns = (slice(max(0, int(a - margin)), max(0, int(b + margin) + 1)) for a, b in ((y0, y1), (x0, x1)))
-    return rows, columns
+    x0, y0, x1, y1 = box
+    rows = slice(max(0, int(y0 * scale - margin)), max(0, int(y1 * scale + margin) + 1))
+    return rows, slice(max(0, int(x0 * scale - margin)), max(0, int(x1 * scale + margin) + 1))
 
 
 def _shown(

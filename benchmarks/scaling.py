@@ -1,0 +1,88 @@
+"""How the whole `chartlake ingest`, start-up included, scales. Each figure is a ratio within one run.
+
+python -m benchmarks.scaling [workers] [digital] [documents]
+"""
+
+import argparse
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from benchmarks.running import measure, measure_ingest
+from chartlake.processes import usable_cores
+from samples import make_records, write_lines
+
+_EMPTY_FLOW = "from prefect import flow\nflow(name='empty')(lambda: None)()"
+
+
+def _save(folder, quality, record):
+    record.save(folder / f"{record.name}.pdf", quality)
+    return len(record.pages)
+
+
+def records_in(folder, count, quality):
+    """Returns the number of pages."""
+    with ProcessPoolExecutor() as processes:
+        return sum(processes.map(partial(_save, folder, quality), make_records(count, seed=9000)))
+
+
+def workers(folder, count):
+    pages = records_in(folder / "scans", count, "ordinary")
+    one, two = (measure_ingest(folder / "scans", folder / f"lake-{number}", number) for number in (1, 2))
+    print(f"{pages} scanned pages: {one.seconds:.0f} s with one worker, {two.seconds:.0f} s with two")
+    print(f"  ratio {one.seconds / two.seconds:.2f}; busy {one.busy_share:.1%} and {two.busy_share:.1%}")
+    return pages, two
+
+
+def digital(folder, count, scanned=None):
+    if scanned is None:
+        pages = records_in(folder / "scans", count, "ordinary")
+        scanned = pages, measure_ingest(folder / "scans", folder / "lake-scans", usable_cores())
+    paces = [scanned[1].seconds / scanned[0]]
+    # Ten times as many too, so that the two runs are about as long and start-up weighs the same in each.
+    for documents in (count, 10 * count):
+        pages = records_in(source := folder / f"digital-{documents}", documents, "digital")
+        cost = measure_ingest(source, folder / f"lake-digital-{documents}", usable_cores())
+        paces.append(cost.seconds / pages)
+        print(f"{pages} digital pages: {cost.seconds:.1f} s, {paces[0] / paces[-1]:.1f} times the scans' pace")
+
+
+def _save_slip(folder, number):
+    write_lines(
+        folder / f"{number % 100}/{number}.pdf", [f"MRN: {40000000 + number}", f"Glucose\t5.{number % 10}\tmmol/L"]
+    )
+
+
+def documents_and_unchanged(folder, count):
+    costs = []
+    for documents in (count // 10, count):
+        source, lake = folder / f"slips-{documents}", folder / f"lake-slips-{documents}"
+        with ProcessPoolExecutor() as processes:
+            list(processes.map(partial(_save_slip, source), range(documents), chunksize=50))
+        costs.append(cost := measure_ingest(source, lake, usable_cores()))
+        print(f"{documents} documents: {cost.seconds:.0f} s, {cost.peak_megabytes:.0f} MB")
+    print(f"  ratio of time {costs[1].seconds / costs[0].seconds:.1f}, of memory {costs[1][1] / costs[0][1]:.2f}")
+    # The first flow also builds Prefect's database, which would flatter us.
+    empty = min(measure([sys.executable, "-c", _EMPTY_FLOW], PREFECT_HOME=folder / "prefect").seconds for _ in range(3))
+    again = min(measure_ingest(source, lake, usable_cores()).seconds for _ in range(2))
+    print(f"{count} unchanged: {again:.1f} s; an empty flow: {empty:.1f} s; ratio {again / empty:.2f}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["workers", "digital", "documents"])
+    parser.add_argument("--records", type=int, default=250, help="For workers and digital.")
+    parser.add_argument("--objects", type=int, default=10_000, help="For documents.")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        scanned = workers(Path(name), options.records) if "workers" in options.parts else None
+        if "digital" in options.parts:
+            digital(Path(name), options.records, scanned if usable_cores() == 2 else None)
+        if "documents" in options.parts:
+            documents_and_unchanged(Path(name), options.objects)
+
+
+if __name__ == "__main__":
+    main()

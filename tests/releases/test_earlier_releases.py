@@ -1,0 +1,103 @@
+"""What a release stored opens, whole, in every later one, and what was written against it still works.
+
+Each `format-N.zip` holds a source of fictional patients, its lake and an unfinished job. Never write one again.
+"""
+
+import inspect
+import json
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from typer.main import get_command
+
+import chartlake
+from chartlake.lake.layout import FORMAT_VERSION
+from chartlake.settings import Settings
+from chartlake.storage import open_store
+from chartlake.tables import ROW_TYPES
+from flows.backfill import backfill
+from flows.cli import app
+from flows.ingest import ingest as ingest_flow
+from flows.report import report
+from flows.retention import retention
+from tasks.audit.trail import Trail
+from tasks.discover.selection import Selection
+from tests.releases.make import SOURCE_BUCKET
+from tests.review.site import named, rows_in
+from tests.support.lakes import assert_changes_lead_to_documents, by_name, put, record
+from tests.support.service import RunningService
+
+FOLDER = Path(__file__).parent
+STATUSES = {"summary.pdf": "landed", "labs.pdf": "landed", "处方 #1+.png": "landed"}
+STATUSES |= {"mixed.pdf": "quarantined", "cut.pdf": "failed"}
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def stored(request, tmp_path):
+    with zipfile.ZipFile(FOLDER / f"format-{request.param}.zip") as archive:
+        archive.extractall(tmp_path)
+    return tmp_path
+
+
+def test_a_lake_opens_whole(stored):
+    as_stored = {table: pd.read_parquet(stored / "lake" / table) for table in ROW_TYPES}
+    lake = chartlake.open_lake(stored / "lake")
+    for table, rows in as_stored.items():
+        assert len(rows)
+        pd.testing.assert_frame_equal(lake.table(table)[rows.columns], rows)
+
+
+@pytest.fixture(scope="module")
+def source(minio):
+    """The lake names it."""
+    return minio.new_bucket(SOURCE_BUCKET)
+
+
+def test_a_lake_is_continued(stored, source, ingest):
+    lake = stored / "lake"
+    open_store(source).delete_folder("")
+    for file in (stored / "source").iterdir():
+        put(source, file.name, file.read_bytes())
+    put(source, "new.pdf", record("new"))
+    ids = by_name(lake, "document_id")
+
+    run = ingest(source, lake).run
+    assert (run.documents_landed, run.documents_unchanged, run.documents_forgotten, run.pages_read) == (1, 5, 1, 1)
+    ingest(source, lake, selection=Selection(backfill=True), chunk_tokens=399)
+
+    assert by_name(lake) == STATUSES | {"new.pdf": "landed"}
+    assert ids.items() <= by_name(lake, "document_id").items()
+    digoxin = named(rows_in(lake, "medications"), "Digoxin")
+    assert (digoxin["dose"], digoxin["status"], digoxin["reviewer"]) == ("0.125mg", "accepted", "first")
+    assert_changes_lead_to_documents(lake)
+    trail = Trail(open_store(lake))
+    assert {"ingest", "delete", "decision", "backfill"} <= {entry.action for entry in trail.entries()}
+    assert trail.breaks == []
+
+
+def test_a_job_is_finished(stored):
+    [job] = (stored / "service/jobs/open").iterdir()
+    with RunningService(stored / "service") as service:
+        assert "Note waiting" in service.job_when({"url": f"/v1/ocr/jobs/{job.name}"})["result"]["markdown"]
+
+
+def public_names():
+    commands = {f"chartlake {name}": command.params for name, command in get_command(app).commands.items()}
+    methods = {f"Lake.{name}": each for name, each in vars(chartlake.Lake).items() if not name.startswith("_")}
+    functions = {"open_lake": chartlake.open_lake, **methods}
+    functions |= {flow.name: flow.fn for flow in (ingest_flow, backfill, report, retention)}
+    return {
+        "chartlake": chartlake.__all__,
+        "settings": sorted(Settings.model_fields),
+        **{name: [spelling for each in parameters for spelling in each.opts] for name, parameters in commands.items()},
+        **{name: list(inspect.signature(each).parameters) for name, each in functions.items() if callable(each)},
+    }
+
+
+def test_no_public_name_has_gone():
+    """Add new names to `interface.json` when they are released."""
+    now = public_names()
+    for owner, names in json.loads((FOLDER / "interface.json").read_text()).items():
+        assert set(names) <= set(now.get(owner, ())), owner
