@@ -38,6 +38,7 @@ from tasks.report.rendering import WrittenReport, store_report
 logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.25
+_SPARE_DOCUMENTS = 6
 
 
 class Pipeline:
@@ -100,7 +101,7 @@ class Pipeline:
         if door:
             steps.fan_out.door = door
         # More documents than pages in flight, so that workers have pages while others download or are extracted.
-        width = steps.fan_out.pages_in_flight + 2
+        width = steps.fan_out.pages_in_flight + _SPARE_DOCUMENTS
         threads = ThreadPoolExecutor(width, thread_name_prefix="document")
         self._held.callback(threads.shutdown, wait=False, cancel_futures=True)
         waiting = iter(jobs)

@@ -15,6 +15,8 @@ Plane = NDArray[Any]
 _FAINTEST_INK = 20
 _SURVEY_PIXELS = 2_000_000
 
+_LARGE_PIXELS = 500_000
+
 
 class Blob(NamedTuple):
     """A connected piece of a mask."""
@@ -80,7 +82,17 @@ def bordered(plane: Plane, over: int, beside: int) -> Plane:
 
 def morph(plane: Plane, operation: int, width: float, height: float) -> Plane:
     """Applies a rectangle of about this size. Its sides are odd, so that nothing shifts."""
-    return cv2.morphologyEx(plane, operation, np.ones((int(height) | 1, int(width) | 1), np.uint8))
+    kernel = np.ones((int(height) | 1, int(width) | 1), np.uint8)
+    if plane.size > _LARGE_PIXELS and operation != cv2.MORPH_ERODE:
+        # Most rows of a page's mask are empty, and stay so unless they are within the kernel's reach of a mark.
+        reach = np.ones((2 * len(kernel) + 1, 1), np.uint8)
+        rows = np.flatnonzero(cv2.dilate(plane.max(axis=1)[:, None], reach))
+        if len(rows) < 0.7 * len(plane):
+            result = np.zeros_like(plane)
+            if len(rows):
+                result[rows] = cv2.morphologyEx(plane[rows], operation, kernel)
+            return result
+    return cv2.morphologyEx(plane, operation, kernel)
 
 
 def above(plane: Plane, level: float) -> Plane:

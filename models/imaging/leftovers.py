@@ -30,8 +30,10 @@ def find_leftovers(ink: Ink, rules: Rules, explained: Plane | None = None) -> Le
     mask = cv2.subtract(
         above(ink.darkness, ink.firm_level), covered if explained is None else cv2.max(covered, explained)
     )
-    _erase_specks(mask, ink)
     leftovers = Leftovers(mask)
+    if not cv2.countNonZero(mask):
+        return leftovers
+    _erase_specks(mask, ink)
     paper = level_below(np.ascontiguousarray(ink.grey[::8, ::8]), 0.7)
     pictured = np.zeros_like(mask)
     for blob in blobs_in(morph(mask, cv2.MORPH_CLOSE, size, size)):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from chartlake.settings.reading import ReadingSettings
 from models.imaging.geometry import Points
 from models.imaging.ink import Ink, Plane, above, label_blobs, level_below, morph, rescale
+from models.ppocr.rewriting import rewritten_detector
 from models.ppocr.runtime import Network
 
 _STRIDE = 32
@@ -28,7 +29,8 @@ class Core:
 
 class Detector:
     def __init__(self, model: Path, settings: ReadingSettings) -> None:
-        self._network = Network(model, settings, ((1, _STRIDE, _STRIDE), (1, 960, 704), (1, _TILE, _TILE)))
+        shapes = (1, _STRIDE, _STRIDE), (1, 960, 704), (1, _TILE, _TILE)
+        self._network = Network(rewritten_detector(model) if settings.ppocr_models is None else model, settings, shapes)
 
     def find_cores(self, grey: Plane, scale: float, text_size: float) -> list[Core]:
         small = rescale(grey, scale)

@@ -1,4 +1,4 @@
-"""Rewrites the default recogniser's graph for another height, and so that it computes the same with less work."""
+"""Rewrites the default models so that they compute the same with less work, and the recogniser for another height."""
 
 from pathlib import Path
 
@@ -7,6 +7,13 @@ import onnx
 from onnx import GraphProto, NodeProto, helper, numpy_helper
 
 _ROWS_PER_FEATURE = 16
+_NEGLIGIBLE = 1e-15
+
+
+def rewritten_detector(path: Path) -> bytes:
+    model = onnx.load(path)
+    _zero_negligible_weights(model.graph)
+    return bytes(model.SerializeToString())
 
 
 def rewritten_recogniser(path: Path, height: int) -> bytes:
@@ -20,10 +27,19 @@ def rewritten_recogniser(path: Path, height: int) -> bytes:
     for attribute in pooling.attribute:
         if attribute.name in ("kernel_shape", "strides"):
             attribute.ints[0] = height // _ROWS_PER_FEATURE
+    _zero_negligible_weights(graph)
     _pool_before_projecting(graph, pooling)
     _bypass(_source(graph, graph.output[0].name))
     _add_biases_in_the_product(graph)
     return bytes(model.SerializeToString())
+
+
+def _zero_negligible_weights(graph: GraphProto) -> None:
+    """Channels that died in training hold subnormal numbers, which Intel CPUs multiply a hundred times more slowly."""
+    for tensor in graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT and len(tensor.dims) == 4:
+            weights = numpy_helper.to_array(tensor)
+            tensor.CopyFrom(numpy_helper.from_array(weights * (abs(weights) > _NEGLIGIBLE), tensor.name))
 
 
 def _pool_before_projecting(graph: GraphProto, pooling: NodeProto) -> None:

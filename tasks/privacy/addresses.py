@@ -58,6 +58,7 @@ _UP_TO_POSTCODE = re.compile(
     rf"\b(?:(?:{_FLAT},? (?:\d{{1,6}} )?|\d{{1,6}} ){_TOWN}(?:,? {_FLAT})?[,\n] ?)?"
     rf"{_TOWN}, (?![A-Z]{{2,3}} \d{{4}}\b){_POSTCODE}"
 )
+_DIGIT = re.compile(r"\d")
 _LIVES_AT = re.compile(rf"\b(?:lives|living|resides|residing)(?: alone)? at (?P<value>\d+[A-Z]?(?:,? {_WORD})+)(?<!\.)")
 
 _LABELLED = re.compile(rf"{label('address')}{GAP}(?P<value>[^\t\n:;。]{{2,120}})(?P<colon>:?)")
@@ -81,7 +82,8 @@ class Addresses:
     def find(self, text: str) -> Iterator[Span]:
         if _CHINESE_HINT.search(text):
             yield from matches(_CHINESE, text, Kind.ADDRESS)
-        for pattern in (_LIVES_IN, _ENGLISH, _UP_TO_POSTCODE, _LIVES_AT):
+        yield from matches(_LIVES_IN, text, Kind.ADDRESS)
+        for pattern in (_ENGLISH, _UP_TO_POSTCODE, _LIVES_AT) if _DIGIT.search(text) else ():
             yield from matches(pattern, text, Kind.ADDRESS)
         position = 0
         while match := _LABELLED.search(text, position):

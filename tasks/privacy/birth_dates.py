@@ -53,7 +53,7 @@ class BirthDates:
             yield from matches(_BORN_AFTER, text, Kind.BIRTH_DATE)
 
     def find_known(self, text: str) -> Iterator[Span]:
-        for date in ANY_DATE.finditer(text):
+        for date in ANY_DATE.finditer(text) if self._known else ():
             if self._known & _readings(date[0]):
                 yield Span(*date.span(), Kind.BIRTH_DATE)
 

@@ -12,11 +12,13 @@ class NearSet:
         self._shortest_inexact = shortest_inexact
         self._members: set[str] = set()
         self._near: set[str] = set()
+        self._near_lengths: set[int] = set()
 
     def add(self, member: str) -> None:
         self._members.add(member)
         if not self._shortest_inexact <= len(member) <= _LONGEST_INEXACT:
             return
+        self._near_lengths.update((len(member), len(member) + 1))
         self._near.update(_with_one(member, "\0"))
         if len(member) > self._shortest_inexact + 1:
             self._near.update(_with_one(member, ""))
@@ -27,7 +29,7 @@ class NearSet:
     def has_near(self, text: str) -> bool:
         if text in self._members or text in self._near:
             return True
-        if not self._shortest_inexact <= len(text) <= _LONGEST_INEXACT:
+        if len(text) not in self._near_lengths or len(text) > _LONGEST_INEXACT:
             return False
         has_extra = len(text) > self._shortest_inexact + 1 and not self._members.isdisjoint(_with_one(text, ""))
         return has_extra or not self._near.isdisjoint(_with_one(text, "\0"))

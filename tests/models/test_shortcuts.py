@@ -1,12 +1,14 @@
 """Each faster way gives what the plain one does."""
 
+import cv2
 import numpy as np
+import onnx
 import pytest
 
 from chartlake.settings.reading import ReadingSettings
-from models.imaging.ink import resize, to_grey
+from models.imaging.ink import morph, resize, to_grey
 from models.ppocr.recogniser import FULL_HEIGHT, _best_and_totals
-from models.ppocr.rewriting import rewritten_recogniser
+from models.ppocr.rewriting import rewritten_detector, rewritten_recogniser
 from models.ppocr.runtime import Network
 from models.ppocr.tracks import Track
 from models.ppocr.weights import find_weights
@@ -26,6 +28,29 @@ def test_the_rewritten_recogniser_gives_the_chances_of_the_original():
     assert chances.max(axis=1).min() < 0.99
     assert best == chances.argmax(axis=1).tolist()
     np.testing.assert_allclose(np.exp(logits.T - totals).T, chances, atol=1e-3)
+
+
+def test_the_rewritten_detector_has_no_subnormal_weight_and_marks_the_same_pixels():
+    def subnormals(model):
+        weights = (abs(onnx.numpy_helper.to_array(each)) for each in onnx.load_from_string(model).graph.initializer)
+        return sum(int(((each > 0) & (each < np.finfo(np.float32).tiny)).sum()) for each in weights)
+
+    path, page = find_weights(None).detector, resize(to_grey(np.asarray(picture())), 320, 160)
+    models = path.read_bytes(), rewritten_detector(path)
+    before, after = (
+        Network(each, ReadingSettings(device="cpu"), ((1, 160, 320),) * 3).run(page[None]) for each in models
+    )
+    assert subnormals(models[0]) > subnormals(models[1]) == 0 and before.max() > 0.5
+    np.testing.assert_allclose(after, before, atol=1e-6)
+
+
+@pytest.mark.parametrize("operation", [cv2.MORPH_DILATE, cv2.MORPH_OPEN, cv2.MORPH_CLOSE, cv2.MORPH_TOPHAT])
+@pytest.mark.parametrize("top", [0, 6, 11, 400])
+def test_passing_over_empty_rows_changes_no_pixel(operation, top):
+    plane, chance = np.zeros((1000, 600), np.uint8), np.random.default_rng(top)
+    for start in (top, top + 40, top + 95, 975):
+        plane[start : start + 20] = chance.integers(0, 256, (20, 600))
+    np.testing.assert_array_equal(morph(plane, operation, 5, 11), cv2.morphologyEx(plane, operation, np.ones((11, 5))))
 
 
 @pytest.mark.parametrize(("row", "first", "last"), [(20, 5, 50), (6, 0, 60), (2, 5, 50), (20, -3, 64), (20.5, 5, 50)])
