@@ -31,13 +31,10 @@ from tasks.serving.jobs import UPLOAD
 
 logger = logging.getLogger(__name__)
 
-# A fictional patient's page, which makes each stage load what it needs.
-_WARM_UP_LINES = (
-    "出院记录",
-    "姓名：张三  住院号：12345678",
-    "出院诊断：肺炎",
-    "Diagnosis: asthma",
-    "Aspirin 100 mg daily",
+# Pages of a fictional patient, which make each stage load what it needs for both languages.
+_WARM_UP_PAGES = (
+    ("出院记录", "姓名：张三  住院号：12345678", "出院诊断：肺炎", "出院带药：阿司匹林 100mg 每日一次"),
+    ("Discharge Summary", "Seen by Dr Quillon Fictional", "Discharge Diagnoses", "1. Asthma", "2. Gout (M10.9)"),
 )
 
 
@@ -74,14 +71,15 @@ class UploadReader:
         )
 
     def warm_up_stages(self) -> None:
-        boxes = [(0.1, 0.05 * row, 0.6, 0.05 * row + 0.015) for row in range(2, 2 + len(_WARM_UP_LINES))]
-        lines = [
-            Line(text=text, bbox=box, from_text_layer=True) for text, box in zip(_WARM_UP_LINES, boxes, strict=True)
-        ]
-        page = PageReading(
-            page_number=1, status=PageStatus.OK, method=Method.TEXT_LAYER, width=1654, height=2339, lines=lines
-        )
-        self._checked_rows("0" * 32, "0" * 64, [page], lambda crops: [None] * len(crops))
+        for texts in _WARM_UP_PAGES:
+            lines = [
+                Line(text=text, bbox=(0.1, 0.05 * row, 0.6, 0.05 * row + 0.015), from_text_layer=True)
+                for row, text in enumerate(texts, start=2)
+            ]
+            page = PageReading(
+                page_number=1, status=PageStatus.OK, method=Method.TEXT_LAYER, width=1654, height=2339, lines=lines
+            )
+            self._checked_rows("0" * 32, "0" * 64, [page], lambda crops: [None] * len(crops))
 
     def read(self, upload: Upload) -> Answer:
         """Raises `DocumentError` if no page could be read, and `Stopped` once the upload is given up."""
