@@ -13,6 +13,7 @@ from pathlib import Path
 from benchmarks.running import measure, measure_ingest
 from chartlake.processes import usable_cores
 from samples import make_records, write_lines
+from tests.support.lakes import checkpoints
 
 _EMPTY_FLOW = "from prefect import flow\nflow(name='empty')(lambda: None)()"
 
@@ -28,11 +29,22 @@ def records_in(folder, count, quality):
         return sum(processes.map(partial(_save, folder, quality), make_records(count, seed=9000)))
 
 
+def steady_pace(lake):
+    """Pages a second once start-up is over: of the last three quarters, by when their checkpoints were written."""
+    written = sorted(moment.timestamp() for moment in checkpoints(lake).values())
+    start = len(written) // 4
+    return (len(written) - 1 - start) / (written[-1] - written[start])
+
+
 def workers(folder, count):
     pages = records_in(folder / "scans", count, "ordinary")
     one, two = (measure_ingest(folder / "scans", folder / f"lake-{number}", number) for number in (1, 2))
     print(f"{pages} scanned pages: {one.seconds:.0f} s with one worker, {two.seconds:.0f} s with two")
     print(f"  ratio {one.seconds / two.seconds:.2f}; busy {one.busy_share:.1%} and {two.busy_share:.1%}")
+    paces = [steady_pace(folder / f"lake-{number}") for number in (1, 2)]
+    print(
+        f"  past start-up {paces[0]:.2f} and {paces[1]:.2f} pages a second, ratio {paces[1] / paces[0]:.2f}", flush=True
+    )
     return pages, two
 
 

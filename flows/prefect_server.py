@@ -40,8 +40,8 @@ def temporary_server(scratch: Path | None) -> Iterator[str | None]:
 
 
 @contextmanager
-def connected(temporary_url: str | None) -> Iterator[None]:
-    """Points Prefect at the server. One named in a Prefect profile wins over the temporary one."""
+def connected(temporary_url: str | None) -> Iterator[bool]:
+    """Points Prefect at the server, and gives whether that is the user's. One in a Prefect profile counts too."""
     from prefect.logging.handlers import PrefectConsoleHandler
     from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
@@ -57,7 +57,7 @@ def connected(temporary_url: str | None) -> Iterator[None]:
         )
     with temporary_settings({PREFECT_API_URL: own_url or temporary_url}):
         require_server(is_temporary=not own_url)
-        yield
+        yield bool(own_url)
         if own_url:
             _flush_history()
 

@@ -25,6 +25,8 @@ class Handover:
     """How the command line gives a flow its work. Flow parameters are stored, and a path may name a patient."""
 
     pipeline: Pipeline
+    keeps_history: bool = True
+    """False on a temporary server, where nobody would ever see a page's task run."""
     ending: Summary | ChartlakeError | None = None
 
 
@@ -47,8 +49,10 @@ def read_page(document_id: str, page_number: int, attempt: Callable[[], str | No
         raise PageNotRead(cause)
 
 
-def page_door() -> PageDoor:
+def page_door() -> PageDoor | None:
     """Makes each page a task run of the flow that calls this, from whichever thread."""
+    if (handed := handover.get()) and not handed.keeps_history:
+        return None
     flow_context = copy_context()
 
     def door(document_id: str, page_number: int, read: Callable[[], None]) -> None:

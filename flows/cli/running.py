@@ -105,8 +105,8 @@ def _run_flow(flow: str, request: "Request") -> "Summary":
 
             handed = Handover(pipeline)
             handover.set(handed)
-            with connected(url):
-                has_started = True
+            with connected(url) as is_users_server:
+                has_started, handed.keeps_history = True, is_users_server
                 resolve_name(flow)(return_state=True)
     except ChartlakeError as error:
         if not has_started:

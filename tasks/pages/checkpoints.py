@@ -52,7 +52,7 @@ class Checkpoints:
         return _SECOND_READINGS.validate_json(encoded)
 
     def _save(self, name: str, data: bytes) -> None:
-        self._store.write(f"{self._folder}/{name}", gzip.compress(data, mtime=0))
+        self._store.write(f"{self._folder}/{name}", gzip.compress(data, compresslevel=3, mtime=0))
 
     def _load(self, name: str, shape: TypeAdapter[T]) -> T | None:
         stored = self._store.read(f"{self._folder}/{name}")

@@ -1,6 +1,7 @@
 """What is a word of the language or of medicine, and so is less likely a name."""
 
 import re
+import threading
 from functools import cache
 from importlib.resources import files
 
@@ -10,14 +11,21 @@ from tasks.privacy.words import HAN
 
 _EVERYDAY = 150
 """Occurrences in pyspellchecker's corpus. The surnames that it holds are mostly rarer."""
+_LOADING = threading.Lock()
 _VOCABULARIES = {
     "tasks.clinical": ("drugs.tsv", "herbs.tsv", "tests.tsv"),
     "tasks.coding": ("diagnoses-en.txt", "diagnoses-zh.txt", "wording-en.txt"),
 }
 
 
-@cache
 def everyday_english() -> frozenset[str]:
+    # A run's first documents all ask at once, and each would load it.
+    with _LOADING:
+        return _everyday_english()
+
+
+@cache
+def _everyday_english() -> frozenset[str]:
     counts = SpellChecker(language="en").word_frequency.dictionary
     return frozenset(word for word, count in counts.items() if count >= _EVERYDAY)
 
