@@ -1,4 +1,4 @@
-"""Runs what the manual shows, against a real MinIO. Commands that start a server or need weights have their own tests."""
+"""Runs what the manual shows, against a real MinIO. Commands that serve or need weights have their own tests."""
 
 import re
 import shlex
