@@ -65,7 +65,7 @@ class Summary:
             lines.append(f"The quality report is {self.report.uri}")
         else:
             lines.append("The quality report could not be written. `chartlake report` makes one.")
-        lines.append(f'The tables are in {self.lake}. Try pandas.read_parquet("{self.lake}/lab_results").')
+        lines.append(f'The tables are in {self.lake}. Try chartlake.open_lake("{self.lake}").table("lab_results").')
         return "\n".join(lines)
 
     def _counts(self, kind: str) -> str:

@@ -81,7 +81,7 @@ def _print_estimate(request: "Request", as_json: bool) -> None:
 
     cost = dry_run(request)
     text = (
-        f"Would take up {cost.documents} documents with about {cost.pages} pages, {cost.pages_to_read} of them "
+        f"Documents to take up: {cost.documents}. Pages: about {cost.pages}, {cost.pages_to_read} of them "
         f"without a checkpoint. Estimated time: {timedelta(seconds=cost.seconds)}. Nothing was changed."
     )
     print(json.dumps(asdict(cost)) if as_json else text)

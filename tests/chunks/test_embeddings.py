@@ -58,7 +58,7 @@ def test_a_folder_without_a_model_is_a_settings_error(tmp_path):
 def test_without_the_extra_the_error_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     check_embeddings(ChunkSettings())
-    with pytest.raises(SettingsError, match=r"chartlake\[vlm\]"):
+    with pytest.raises(SettingsError, match=r"install .*\[vlm\]"):
         check_embeddings(ChunkSettings(embeddings=True))
 
 

@@ -20,6 +20,8 @@ def server(running_server):
         client.delete_automation(automation.id)
     for flow in client.read_flows():
         client.delete_flow(flow.id)
+    for artifact in client.read_artifacts():
+        client.delete_artifact(artifact.id)
     for pool in client.read_work_pools():
         client.delete_work_pool(pool.name)
     with temporary_settings({PREFECT_API_URL: running_server.url}):

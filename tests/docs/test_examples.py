@@ -1,6 +1,7 @@
 """Runs what the manual shows, against a real MinIO. Commands that serve or need weights have their own tests."""
 
 import re
+import secrets
 import shlex
 from pathlib import Path
 
@@ -34,7 +35,8 @@ def test_commands_and_python_examples_run(minio, tmp_path, monkeypatch):
         if "3fa85f64" in line:
             line = line.replace("3fa85f64", by_name(LAKE, "document_id")["b.pdf"][:8])
         run = commands.run(*shlex.split(line.replace("LAKE", LAKE)), HOME=tmp_path)
-        assert run.returncode == 0, (line, run.stderr)
+        # No one has reviewed anything in this lake.
+        assert run.returncode == 0 or ("labels" in line and "chartlake review" in run.stderr), (line, run.stderr)
 
     (tmp_path / "demo").mkdir()
     (tmp_path / "demo/lake").symlink_to(tmp_path / "lake")
@@ -47,6 +49,8 @@ def test_commands_and_python_examples_run(minio, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("example", blocks("toml"))
 def test_settings_and_rules_load(example, tmp_path):
+    (tmp_path / "ca.pem").touch()
+    example = re.sub(r'"\.\.\."', lambda _: f'"{secrets.token_hex(24)}"', example.replace("/etc/chartlake/", ""))
     (file := tmp_path / "example.toml").write_text(example, encoding="utf-8")
     if example.startswith("["):
         assert Gate(Settings(quality_rules=file), load_coder(Settings()))

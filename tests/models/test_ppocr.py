@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from chartlake.errors import SettingsError
-from chartlake.settings.reading import ReadingSettings
+from chartlake.settings import Settings
 from models.ppocr.runtime import choose_providers
 from models.ppocr.weights import find_weights
 from models.registry import check_engine, engine_identity, load_engine
@@ -39,23 +39,23 @@ def test_models_from_a_folder(tmp_path):
     default = find_weights(None)
     (tmp_path / "det.onnx").symlink_to(default.detector)
     with pytest.raises(SettingsError, match=r"0 \.onnx files with 'rec'"):
-        check_engine(ReadingSettings(ppocr_models=str(tmp_path)))
+        check_engine(Settings(ppocr_models=str(tmp_path)))
     (tmp_path / "rec.onnx").symlink_to(default.recogniser)
-    settings = ReadingSettings(ppocr_models=str(tmp_path), device="cpu")
+    settings = Settings(ppocr_models=str(tmp_path), device="cpu")
     lines = load_engine(settings).read_pages([np.asarray(picture())])[0].lines
     assert sorted(line.text for line in lines) == sorted(ORDERS)
-    assert engine_identity(settings) != engine_identity(ReadingSettings())
+    assert engine_identity(settings) != engine_identity(Settings())
 
 
 def test_wrong_settings_are_named(tmp_path):
     with pytest.raises(SettingsError, match="Choose from: ppocr"):
-        check_engine(ReadingSettings(engine="tesseract"))
+        check_engine(Settings(engine="tesseract"))
     with pytest.raises(SettingsError, match="neither a folder nor a hub repository"):
-        check_engine(ReadingSettings(ppocr_models=str(tmp_path / "missing")))
+        check_engine(Settings(ppocr_models=str(tmp_path / "missing")))
     for name in ("det.onnx", "rec.onnx"):
         (tmp_path / name).write_text("not a model")
     with pytest.raises(SettingsError, match="did not load"):
-        load_engine(ReadingSettings(ppocr_models=str(tmp_path)))
+        load_engine(Settings(ppocr_models=str(tmp_path)))
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from chartlake.lake.journal import read_journal
 from chartlake.storage import open_store
 from flows.batches import Batches
 from tasks.discover.selection import Selection
+from tasks.landing.creation import create_lake
 from tasks.landing.decisions import forget
 from tasks.landing.writer import LakeWriter
 from tasks.pages.fan_out import FanOut
@@ -49,16 +50,20 @@ def test_an_ingest_and_a_backfill_at_once_give_a_clean_lake_and_readers_never_se
     for number in range(8):
         put(source, f"{number}.pdf", record(f"{number} a", f"{number} b"))
     ingest(source, clean)
+    create_lake(open_store(lake))
+
+    def whole_documents():
+        tables = chartlake.open_lake(lake).tables("documents", "pages", "changes")
+        assert len(tables["pages"]) == 2 * len(tables["documents"]) == 2 * len(tables["changes"])
+        return len(tables["documents"])
+
+    sizes_seen = [whole_documents()]
     runs = [start_run(source, lake, batch_documents=size, selection=Selection(backfill=size == 3)) for size in (2, 3)]
-    sizes_seen = set()
     while any(run.is_alive() for run in runs):
-        if open_store(lake).stat("_chartlake/format.json"):
-            tables = chartlake.open_lake(lake).tables("documents", "pages", "changes")
-            assert len(tables["pages"]) == 2 * len(tables["documents"]) == 2 * len(tables["changes"])
-            sizes_seen.add(len(tables["documents"]))
+        sizes_seen.append(whole_documents())
         runs[0].join(0.02)
     assert [run.exitcode for run in runs] == [0, 0]
-    assert len(sizes_seen) > 1
+    assert len(sizes_seen) > 1 and sizes_seen == sorted(sizes_seen)
     assert contents(lake) == contents(clean)
     assert read(lake, "runs").documents_landed.sum() == 8
     assert_changes_lead_to_documents(lake)

@@ -13,12 +13,12 @@ from reportlab.lib.utils import ImageReader
 
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.records.page import PageStatus
-from chartlake.settings.reading import ReadingSettings
+from chartlake.settings import Settings
 from tasks.pages.reading.files import count_pages, open_document
 from tasks.pages.reading.fingerprint import engine_fingerprint
 from tests.reading.pages import ORDERS, pdf_bytes, picture, read, reader, saved, texts, write_orders
 
-SETTINGS = ReadingSettings()
+SETTINGS = Settings()
 PAGE = picture(dpi=100)
 
 
@@ -29,7 +29,7 @@ def rendered(path, page_number=1):
 
 def refusal(path, **settings):
     with pytest.raises(DocumentError) as raised:
-        count_pages(path, ReadingSettings(**settings))
+        count_pages(path, Settings(**settings))
     return raised.value.code
 
 
@@ -169,7 +169,7 @@ def test_too_many_pages(tmp_path):
     tiff = saved(tmp_path, PAGE, "TIFF", save_all=True, append_images=[PAGE] * 2)
     for path in (pdf, tiff):
         assert refusal(path, max_pages=2) is ErrorCode.TOO_MANY_PAGES
-        assert count_pages(path, ReadingSettings(max_pages=3)) == 3
+        assert count_pages(path, Settings(max_pages=3)) == 3
 
 
 def test_a_huge_page_is_refused_by_its_header(tmp_path):
@@ -198,9 +198,9 @@ def test_a_replaced_file_is_opened_again(tmp_path):
 
 
 def test_the_fingerprint_ignores_what_cannot_change_a_reading():
-    same = ReadingSettings(engine_threads=4, pdf_passwords=["x"], max_pages=1, max_page_megapixels=1, device="cpu")
+    same = Settings(engine_threads=4, pdf_passwords=["x"], max_pages=1, max_page_megapixels=1, device="cpu")
     assert engine_fingerprint(same) == engine_fingerprint(SETTINGS)
-    assert engine_fingerprint(ReadingSettings(device="tensorrt")) != engine_fingerprint(SETTINGS)
+    assert engine_fingerprint(Settings(device="tensorrt")) != engine_fingerprint(SETTINGS)
 
 
 def test_the_fingerprint_imports_no_ocr_library():

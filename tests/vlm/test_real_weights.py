@@ -1,4 +1,4 @@
-"""granite-docling's real weights on one line, in a worker and behind `transformers serve`."""
+"""granite-docling's real weights on a short note, in a worker and behind `transformers serve`."""
 
 import json
 import os
@@ -19,7 +19,14 @@ from tests.support import commands
 from tests.support.lakes import read
 from tests.support.minio import answers, free_port, wait_until
 
-ORDER = "Medications: Digoxin 0.125 mg once daily"
+# Given a lone line, the model writes on until its limit, and ppocr's reading stands in.
+NOTE = [
+    "Clinic note",
+    "The patient came back today and feels much better.",
+    "The wound is healing well and there is no fever.",
+    "Medications: Digoxin 0.125 mg once daily",
+    "We will meet again in four weeks.",
+]
 GRANITE = checkpoints_of("granite-docling", Settings())["vlm_model"]
 
 
@@ -33,7 +40,7 @@ def weights():
 
 @pytest.fixture
 def crop(tmp_path):
-    with pypdfium2.PdfDocument(write_lines(tmp_path / "order.pdf", [ORDER])) as document:
+    with pypdfium2.PdfDocument(write_lines(tmp_path / "order.pdf", NOTE)) as document:
         image = document[0].render(scale=3).to_pil()
     image.thumbnail((700, 700), PIL.Image.Resampling.LANCZOS)
     image.save(tmp_path / "order.png")
@@ -42,7 +49,7 @@ def crop(tmp_path):
 
 def assert_read_by_granite(lake):
     [page] = read(lake, "pages").itertuples()
-    assert (page.engine, page.text.split()) == ("granite-docling", ORDER.split())
+    assert (page.engine, page.text.split()) == ("granite-docling", " ".join(NOTE).split())
     assert read(lake, "medications")[["name", "dose", "status"]].values.tolist() == [
         ["Digoxin", "0.125 mg", "accepted"]
     ]
@@ -64,7 +71,7 @@ def test_weights_are_fetched_verified_and_used_without_a_network(weights, crop, 
 
 
 def test_a_real_server(weights, crop, tmp_path, lake, ingest):
-    # The server would scale the line up to a page's size. This copy does as the worker does.
+    # The server would scale the note up to a page's size. This copy does as the worker does.
     folder = tmp_path / "granite"
     folder.mkdir()
     for file in weights.iterdir():
