@@ -12,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from benchmarks.readings import read_cached
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.records.page import PageReading, PageStatus
-from chartlake.settings.reading import ReadingSettings
+from chartlake.settings import Settings
 from tasks.pages.reading.files import count_pages
 from tasks.pages.reading.reader import PageReader
 from tasks.structure import build_structure
@@ -75,9 +75,9 @@ def checks(folder: Path) -> dict[str, Callable[[Path], bool]]:
 
 def opens_only_with_its_password(path: Path) -> bool:
     try:
-        count_pages(path, ReadingSettings())
+        count_pages(path, Settings())
     except DocumentError as error:
-        settings = ReadingSettings.model_validate({"pdf_passwords": "openpassword"})
+        settings = Settings.model_validate({"pdf_passwords": "openpassword"})
         (text,) = page_texts(PageReader(settings).read_pages([(path, 1)]))
         return error.code is ErrorCode.PASSWORD_REQUIRED and count_pages(path, settings) == 1 and "Lorem ipsum" in text
     return False

@@ -17,13 +17,13 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from chartlake.records.page import Crop, Line, PageReading, SecondReader
-from chartlake.settings.reading import ReadingSettings
+from chartlake.settings import Settings
 from tasks.pages.reading.files import count_pages
 from tasks.pages.reading.fingerprint import engine_fingerprint
 from tasks.pages.reading.reader import PageReader
 
 DOCUMENT_SUFFIXES = {".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".heic"}
-_SETTINGS = ReadingSettings()
+_SETTINGS = Settings()
 _READINGS = TypeAdapter(list[PageReading])
 _SECOND_READINGS = TypeAdapter(dict[str, Line | None])
 

@@ -13,7 +13,7 @@ from rapid_layout import RapidLayout
 from benchmarks.readings import read_cached
 from benchmarks.structure_pages import report
 from chartlake.records.page import PageReading, Region
-from chartlake.settings.reading import ReadingSettings
+from chartlake.settings import Settings
 from tasks.pages.reading.reader import PageReader
 
 KINDS = {
@@ -28,7 +28,7 @@ KINDS = {
 
 
 def main(folder: Path) -> None:
-    model, reader = RapidLayout(), PageReader(ReadingSettings())
+    model, reader = RapidLayout(), PageReader(Settings())
 
     def read_with_regions(path: Path) -> list[PageReading]:
         readings = read_cached(path)

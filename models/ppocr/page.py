@@ -48,7 +48,7 @@ class PageRecognition:
         self._level_pieces = pieces
         for piece, transcript in zip(pieces, self._transcribe(pieces), strict=True):
             line = self._line(piece, transcript)
-            if line and self._is_credible(line) and not (transcript.mean < 0.95 and is_barcode(piece.mask)):
+            if line and self._is_credible(line) and not _is_no_text(piece, transcript):
                 self._keep(piece, line)
         for track in tracks:
             if track.angle:
@@ -172,6 +172,12 @@ class PageRecognition:
         if mark.area >= 0.15 * size**2 and min(mark.width, mark.height) >= 0.4 * size:
             return True
         return mark.area >= 0.04 * size**2 and row_beside(self._fractions(mark.corners), self._lines) is not None
+
+
+def _is_no_text(piece: Piece, transcript: Transcript) -> bool:
+    """A barcode, or what is left of a rule: ink too low for the letters that were read into it."""
+    is_sliver = len(piece.mask) < 0.5 * piece.row_height and sum(map(str.isalnum, transcript.text)) > 1
+    return (is_sliver and transcript.mean < 0.8) or (transcript.mean < 0.95 and is_barcode(piece.mask))
 
 
 def _mean(transcripts: list[Transcript]) -> float:

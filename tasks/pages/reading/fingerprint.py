@@ -6,7 +6,7 @@ from chartlake.errors import ChartlakeError
 from chartlake.settings import Settings
 from models.registry import engine_identity
 
-READING_REVISION = 5
+READING_REVISION = 6
 """Raise this with any change to rendering, preparation or decoding that changes readings."""
 
 
