@@ -23,6 +23,9 @@ logger = logging.getLogger(__name__)
 PROGRAM = "tasks.pages.worker_main"
 _LOADING_SECONDS = 1800
 
+# glibc would hand each page's images back to the kernel and fault them in again: a third of a digital page's time.
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(16 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+
 RelayTarget = Callable[[list[Any]], list[Any]]
 
 
@@ -35,7 +38,7 @@ class Worker:
         self._settings = settings
         self._program = program or PROGRAM
         threads = str(settings.engine_threads)
-        self._variables = {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads, **(variables or {})}
+        self._variables = {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads, **_MALLOC, **(variables or {})}
         self._process: subprocess.Popen[bytes] | None = None
         self._channel: Connection | None = None
         self._turn = threading.RLock()
