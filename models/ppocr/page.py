@@ -94,6 +94,8 @@ class PageRecognition:
 
     def _is_credible(self, line: Line) -> bool:
         is_speck = not line.text.strip(".,·'`‘’、。，:;°\" ")
+        height = (line.bbox[3] - line.bbox[1]) * len(self._ink.grey)
+        is_speck |= line.text in "?？!！" and height < 0.5 * self._ink.text_size
         return not is_speck and float(np.mean(line.char_confidences)) >= _LEAST_CONFIDENCE
 
     def _keep(self, piece: Piece, line: Line) -> None:

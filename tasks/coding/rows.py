@@ -8,7 +8,7 @@ from tasks.coding.builtin import CM, WHO
 from tasks.coding.edition import Edition
 from tasks.coding.matching import Match, Reranker, match_phrase
 from tasks.coding.printed import Lookup, look_up
-from tasks.coding.rules import lone_code_fault, patient_conflict
+from tasks.coding.rules import is_for_one_sex, lone_code_fault, patient_conflict
 from tasks.coding.shelf import Shelf
 from tasks.coding.syntax import parse_code, plain_spelling
 from tasks.coding.wording import has_chinese
@@ -43,6 +43,9 @@ class DocumentCoder:
                 _doubt(row, lone_code_fault(code, row.role, codes[row.part]))
                 sex, age = self._patient(row, "sex"), _years(self._patient(row, "age"))
                 _doubt(row, patient_conflict(code, sex, age, row.title or ""))
+                # A form that gives the age gives the sex too, so it was most likely printed and missed.
+                if sex is None and age is not None and is_for_one_sex(code, row.title or ""):
+                    _doubt(row, "The code is for one sex only, and the patient's sex was not found.")
         return coded
 
     def _patient(self, row: Diagnosis, name: str) -> str | None:

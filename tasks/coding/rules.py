@@ -43,6 +43,10 @@ def patient_conflict(code: Code, sex: str | None, age: float | None, title: str 
     return None
 
 
+def is_for_one_sex(code: Code, title: str) -> bool:
+    return any(patient_conflict(code, sex, None, title) for sex in _SEX_IN_TITLE)
+
+
 @lru_cache(maxsize=1 << 14)
 def is_supplementary(key: str) -> bool:
     return any(key in listed(section) for section in ("asterisk", "external cause", "additional"))

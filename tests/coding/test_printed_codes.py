@@ -165,7 +165,8 @@ def test_other_doubts_are_never_lifted(built_in):
         ("子宫肌瘤", None, {"sex": "male"}, {}),
         ("Breast cancer", "C50.919", {"sex": "male"}, {"sex": "female"}),
         ("Neonatal jaundice", "P59.9", {"age": "45"}, {"age": "0.01"}),
-        ("Pre-eclampsia", "O14.9", {"age": "81"}, {"age": "31"}),
+        ("Pre-eclampsia", "O14.9", {"age": "81", "sex": "female"}, {"age": "31", "sex": "female"}),
+        ("Benign prostatic hyperplasia", "N40", {"age": "70"}, {"age": "70", "sex": "male"}),
         ("Senile cataract", "H25.9", {"age": "6"}, {"age": "76"}),
     ],
 )

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageOps
 
 from chartlake.records.page import Crop, PageStatus
-from samples import write_lines
+from samples import make_record, make_records, write_lines
 from tasks.pages.reading.doubts import UNEXPLAINED_INK
 from tests.reading.pages import ORDERS, SIZE, pdf_bytes, picture, read, reader, saved, texts, write_orders
 
@@ -151,3 +151,14 @@ def test_no_digit_is_dropped_from_a_run_of_equal_ones(tmp_path):
     write_lines(tmp_path / "digits.png", rows)
     found = sorted(read(tmp_path / "digits.png").lines, key=lambda line: line.bbox[1])
     assert [re.findall(r"[\d.]+", line.text) for line in found] == [re.findall(r"[\d.]+", row) for row in rows]
+
+
+def test_the_rest_of_a_rule_gives_no_words(tmp_path):
+    [record] = make_records(1)
+    lines = read(record.save(tmp_path / "lab.pdf", "ordinary")).lines
+    assert lines and set("".join(line.text for line in lines)) - set(record.labels.pages[0].text) <= set(" :：")
+
+
+def test_a_speck_within_a_spaced_label_is_no_question_mark(tmp_path):
+    record = make_record(2106, "lab_report", "zh", family="held-out", planted="sex_conflict")
+    assert {"性", "别", "?"} & set(texts(read(record.save(tmp_path / "lab.pdf", "ordinary")))) == {"性", "别"}
