@@ -5,11 +5,12 @@ import threading
 import pytest
 
 import chartlake
+from chartlake.lake import layout
 from chartlake.lake.journal import read_journal
 from chartlake.storage import open_store
 from flows.batches import Batches
 from tasks.discover.selection import Selection
-from tasks.landing.creation import create_lake
+from tasks.landing.creation import create_lake, read_key
 from tasks.landing.decisions import forget
 from tasks.landing.writer import LakeWriter
 from tasks.pages.fan_out import FanOut
@@ -67,6 +68,28 @@ def test_an_ingest_and_a_backfill_at_once_give_a_clean_lake_and_readers_never_se
     assert contents(lake) == contents(clean)
     assert read(lake, "runs").documents_landed.sum() == 8
     assert_changes_lead_to_documents(lake)
+
+
+@pytest.mark.parametrize("stalls_at", [layout.KEY_FILE, layout.shard_file("pages", 0), layout.JOURNAL_FILE])
+def test_a_run_that_stalls_while_making_the_lake_cannot_empty_it(place, ingest, monkeypatch, stalls_at):
+    source, lake = place(), place()
+    put(source, "a.pdf", record("a"))
+    stalled_store = open_store(lake)
+    write, landed = stalled_store.write, []
+
+    def state():
+        return contents(lake), read_key(open_store(lake)), read_journal(open_store(lake))[0]
+
+    def let_another_run_finish(key, data, expect=None):
+        if key == stalls_at and not landed:
+            ingest(source, lake)
+            landed.append(state())
+        return write(key, data, expect)
+
+    monkeypatch.setattr(stalled_store, "write", let_another_run_finish)
+    create_lake(stalled_store)
+    assert landed == [state()]
+    assert by_name(lake) == {"a.pdf": "landed"}
 
 
 def test_an_older_reading_does_not_overwrite_a_newer_one(source, lake, ingest, before_landing):
