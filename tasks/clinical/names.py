@@ -3,7 +3,7 @@
 import re
 
 from tasks.clinical.terms import Terms, key_of
-from tasks.clinical.text import Text
+from tasks.clinical.text import HAS_HAN, Text
 from tasks.clinical.vocabulary import Concept, Vocabulary
 
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
@@ -18,8 +18,8 @@ _UNSURE_CHARACTER = 0.9
 
 def identify_test(name: str, vocabulary: Vocabulary) -> Concept | None:
     """By the whole name, by the name without brackets and specimen, or by the name with one character misread."""
-    bare = _BRACKETED.sub("", name).strip()
-    for form in (name, bare, _SPECIMEN.sub("", bare)):
+    forms = _, bare, _ = _forms(name)
+    for form in forms:
         if test := vocabulary.tests.get(form):
             return test
     return vocabulary.tests.nearest(bare)
@@ -38,6 +38,22 @@ def is_known(name: str, terms: Terms[Concept]) -> bool:
     """Whether the vocabulary has the name, apart from its salt, its form and what stands in brackets."""
     core = _CORE.match(name)
     return any(terms.get(form) for form in (name, core[1] if core else name))
+
+
+def is_stump(name: str, vocabulary: Vocabulary) -> bool:
+    """Whether a test's name may be what OCR left of a longer one."""
+    tests = vocabulary.tests
+    if not name or any(tests.get(form) for form in _forms(name)):
+        return False
+    # Chinese has no spaces, so a name can break off anywhere and still look whole.
+    if HAS_HAN.search(name):
+        return tests.has_prefix(name) or tests.has_suffix(name)
+    return len(name) < 5 and tests.has_prefix(name)
+
+
+def _forms(name: str) -> tuple[str, str, str]:
+    bare = _BRACKETED.sub("", name).strip()
+    return name, bare, _SPECIMEN.sub("", bare)
 
 
 def mended_name(name: Text, terms: Terms[Concept]) -> str:

@@ -51,9 +51,11 @@ class Terms(Generic[Entry]):
 
     def has_prefix(self, text: str) -> bool:
         """Whether a term is the text, or starts with it."""
-        key, keys = key_of(text), self._sorted[0]
-        at = bisect_left(keys, key)
-        return at < len(keys) and keys[at].startswith(key)
+        return _has_start(self._sorted[0], key_of(text))
+
+    def has_suffix(self, text: str) -> bool:
+        """Whether a term is the text, or ends with it."""
+        return _has_start(self._sorted[1], key_of(text)[::-1])
 
     def entries(self) -> Iterator[Entry]:
         return iter(self._entries.values())
@@ -98,6 +100,11 @@ class Terms(Generic[Entry]):
     @cached_property
     def _sorted(self) -> tuple[list[str], list[str]]:
         return sorted(self._entries), sorted(key[::-1] for key in self._entries)
+
+
+def _has_start(keys: list[str], prefix: str) -> bool:
+    at = bisect_left(keys, prefix)
+    return at < len(keys) and keys[at].startswith(prefix)
 
 
 def _starting(keys: list[str], prefix: str) -> list[str]:

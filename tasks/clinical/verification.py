@@ -17,7 +17,7 @@ _SURE_FOR_A_DETAIL = 0.9
 _SURE_FOR_A_KNOWN_NAME = 0.6
 _NEVER_SURE_ALONE = 2.0
 _MOST_WITH_A_DOUBT = 0.5
-_LOOK_ALIKE_IN_ID = re.compile(r"(?<=\d)[OoIl]|[OoIl](?=\d)")
+_LOOK_ALIKE_IN_ID = re.compile(r"(?<=\d)[OoIl]|[OoIl](?=\d)|(?<!\d)[01](?=[A-Za-z])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ def _open(finding: Finding[ClinicalRow]) -> _Case:
         and not finding.value.is_exact
         and _LOOK_ALIKE_IN_ID.search(finding.value.text)
     ):
-        finding.doubts.append("a letter of the id could be a digit")
+        finding.doubts.append("a character of the id could be a letter or a digit")
     # A lone dash is told by its shape, and cannot be read again.
     vouched = _SURE_FOR_A_DETAIL if finding.value.text == "-" else _SURE_IF_VOUCHED_FOR
     sure_alone = _SURE_FOR_A_DETAIL if not finding.is_key else vouched if finding.is_vouched_for else _NEVER_SURE_ALONE

@@ -309,3 +309,27 @@ def test_signs_of_a_lost_character_in_a_scan(row, reason):
     sodium, doubted = extract(page(text, scanned=True)).lab_results
     assert sodium.status == "accepted"
     assert reason in " ".join(doubted.reasons)
+
+
+@pytest.mark.parametrize("name", ["碱性磷酸", "氨酸氨基转移酶"])
+def test_a_chinese_name_that_lacks_an_end_is_doubted_in_a_scan(name):
+    text = f"项目{' ' * 16}结果    单位    参考范围\n{name}{' ' * (20 - 2 * len(name))}52      U/L     45-125"
+    (scanned,) = extract(page(text, scanned=True)).lab_results
+    assert scanned.reasons == ["a part of the test's name may be missing"]
+    assert columns(extract(text).lab_results, "name") == [(name,)]
+
+
+def test_a_shortened_flag_without_a_heading_is_no_part_of_the_name():
+    content = extract("Test                  Result    Reference\nKetones        ABN    2+        Negative")
+    assert columns(content.lab_results, "name", "value", "flag") == [("Ketones", "2+", "abnormal")]
+
+
+@pytest.mark.parametrize("line", ["   and other markers", "      (calculàted)"])
+def test_a_heading_or_a_misread_method_does_not_go_on_with_the_name_above(line):
+    content = extract(
+        "No    Test          Result   Unit     Reference\n"
+        "1     Hematocrit    41.0     %        35.0-50.0\n"
+        f"{line}\n\n"
+        "2     Sodium        140      mmol/L   135-145"
+    )
+    assert columns(content.lab_results, "name") == [("Hematocrit",), ("Sodium",)]

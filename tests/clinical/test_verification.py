@@ -57,9 +57,13 @@ def test_a_weak_character_outside_the_value_does_not_count():
     assert row.status == "accepted"
 
 
-def test_a_letter_that_could_be_a_digit_keeps_an_id_from_being_accepted():
-    assert columns(extract(page("MRN: 12O456", scanned=True)).fields, "status", status=None) == [("review",)]
-    assert columns(extract(page("MRN: 12O456")).fields, "status", status=None) == [("accepted",)]
+@pytest.mark.parametrize(
+    ("printed", "in_a_scan"),
+    [("12O456", "review"), ("0P345678", "review"), ("1P345678", "review"), ("MR012345", "accepted")],
+)
+def test_a_character_that_could_be_letter_or_digit_keeps_an_id_from_being_accepted(printed, in_a_scan):
+    assert columns(extract(page(f"MRN: {printed}", scanned=True)).fields, "status", status=None) == [(in_a_scan,)]
+    assert columns(extract(page(f"MRN: {printed}")).fields, "status", status=None) == [("accepted",)]
 
 
 def test_a_code_that_hinges_on_a_look_alike_is_left_for_the_table_to_settle():

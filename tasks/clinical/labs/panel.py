@@ -11,7 +11,7 @@ from tasks.clinical.labs.columns import HAS_WORD, Piece
 from tasks.clinical.labs.entry import Entry, clean_name
 from tasks.clinical.labs.grammar import HAS_BOUND, IS_REFERENCE, IS_UNIT, IS_VALUE
 from tasks.clinical.labs.result import Parts
-from tasks.clinical.names import identify_test
+from tasks.clinical.names import identify_test, is_stump
 from tasks.clinical.sheet import Row, Sheet
 from tasks.clinical.text import HAS_HAN
 from tasks.clinical.vocabulary import Vocabulary, pattern_of
@@ -125,9 +125,9 @@ class Panel:
         tests = self.vocabulary.tests
         if name.count("(") > name.count(")") or (rest and tests.has_prefix(name + rest)):
             return before
-        if _METHOD.match(rest) or _GROUP.search(rest) or not rest:
+        if _METHOD.match(rest) or _GROUP.search(rest) or not rest or _starts_left_of(line, before):
             return None
-        if re.fullmatch(r"\([!-~ ]+\)", rest):
+        if re.fullmatch(r"\([!-~À-ÿ ]+\)", rest):
             is_abbreviation = len(rest) < 12 and not re.search("[a-z]{4}", rest) and self._fills_column(before, rest)
             return before if is_abbreviation or tests.get(rest[1:-1]) else None
         after = next((entry for entry in self._entries if entry.y > line.y), None)
@@ -199,8 +199,8 @@ class Panel:
                 is_bare = not (is_known or has_unit or parts.reference)
                 if is_bare and (last_y is None or not self.is_headed or HAS_BOUND.fullmatch(parts.value.text)):
                     parts.doubts.append("nothing but its place says that this is a test")
-                is_stump = not parts.name.is_exact and 0 < len(name) < 5 and self.vocabulary.tests.has_prefix(name)
-                if ((entry.has_loose_name or is_stump) and not is_known) or self._has_ink_beside_name(entry):
+                is_cut = not parts.name.is_exact and is_stump(name, self.vocabulary)
+                if is_cut or (entry.has_loose_name and not is_known) or self._has_ink_beside_name(entry):
                     parts.doubts.append("a part of the test's name may be missing")
                 last_y = entry.y
                 yield entry, parts
@@ -248,3 +248,8 @@ class Panel:
                 parts.doubts.append("it may be the reference range, and no heading says that it is the result")
             if is_repeated and any(IS_VALUE.fullmatch(text) for text in entry.texts("unknown")):
                 parts.doubts.append("the row holds several values, and no heading says which is the result")
+
+
+def _starts_left_of(line: Entry, entry: Entry) -> bool:
+    """A heading may stand farther left than the names under it, but the rest of a name does not."""
+    return line.of_role("name")[0].cell.left < entry.of_role("name")[0].cell.left - line.height
