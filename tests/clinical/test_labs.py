@@ -301,6 +301,7 @@ def test_an_l_after_the_value_is_a_flag_and_not_litres():
         ("Newtest     6.3      mg/L    15.0 to 65.0", "has no flag"),
         ("Newtest     31       %       30 to 10.0", "range beside the value"),
         ("Newtest     L2 H     %       0.0 to 1.0", "runs into"),
+        ("Newtest     1:25     mmol/L  >1.00", "colon may be a decimal point"),
         ("Ure         5.83     mmol/L  2.60-7.50", "name may be missing"),
     ],
 )
@@ -324,7 +325,9 @@ def test_a_shortened_flag_without_a_heading_is_no_part_of_the_name():
     assert columns(content.lab_results, "name", "value", "flag") == [("Ketones", "2+", "abnormal")]
 
 
-@pytest.mark.parametrize("line", ["   and other markers", "      (calculàted)"])
+@pytest.mark.parametrize(
+    "line", ["   and other markers", "      (calculàted)", "      {calculated)", "      dipstick)"]
+)
 def test_a_heading_or_a_misread_method_does_not_go_on_with_the_name_above(line):
     content = extract(
         "No    Test          Result   Unit     Reference\n"
@@ -333,3 +336,21 @@ def test_a_heading_or_a_misread_method_does_not_go_on_with_the_name_above(line):
         "2     Sodium        140      mmol/L   135-145"
     )
     assert columns(content.lab_results, "name") == [("Hematocrit",), ("Sodium",)]
+
+
+def test_two_worded_results_far_apart_are_not_made_one():
+    content = extract("Test       Reference    Result\nNitrite    Negative     Negative          Positive")
+    (row,) = content.lab_results
+    assert (row.value, row.reasons) == ("Negative", ["the result column holds more than one value"])
+
+
+def test_a_value_whose_box_reaches_into_the_next_row_is_doubted():
+    scan = page("Test      Result   Reference\nSodium    140      135-145\nUrea      5.83     2.60-7.50", scanned=True)
+
+    def grown(line):
+        x0, y0, x1, y1 = line.bbox
+        return replace(line, bbox=(x0, y0 - 0.007, x1, y1 + 0.007), text_height=line.text_height + 0.014)
+
+    lines = [grown(line) if line.text == "5.83" else line for line in scan.lines]
+    sodium, urea = extract(replace(scan, lines=lines)).lab_results
+    assert (sodium.reasons, urea.reasons) == ([], ["the value was read together with a part of another row"])

@@ -89,7 +89,8 @@ class Entry:
 
     @property
     def name(self) -> str:
-        return clean_name(self._joined(self.of_role("name"))).text
+        """For telling names from method lines, in which OCR may take a bracket for a brace."""
+        return clean_name(self._joined(self.of_role("name"))).text.replace("{", "(").replace("}", ")")
 
     @property
     def is_prose(self) -> bool:
@@ -165,7 +166,8 @@ class Entry:
         if parts.value and re.fullmatch(r"(?i)normal|正常", text.text):
             return
         if parts.value:
-            if re.search(r"\d", parts.value.text + text.text):
+            stands_apart = piece.cell.gap_to(parts.value.left, parts.value.right) > 3 * piece.cell.height
+            if stands_apart or re.search(r"\d", parts.value.text + text.text):
                 parts.doubts.append("the result column holds more than one value")
             else:
                 parts.value = unwrap([parts.value, text])

@@ -125,7 +125,9 @@ class Panel:
         tests = self.vocabulary.tests
         if name.count("(") > name.count(")") or (rest and tests.has_prefix(name + rest)):
             return before
-        if _METHOD.match(rest) or _GROUP.search(rest) or not rest or _starts_left_of(line, before):
+        if not rest or rest.count(")") > rest.count("(") or _starts_left_of(line, before):
+            return None
+        if _METHOD.match(rest) or _GROUP.search(rest):
             return None
         if re.fullmatch(r"\([!-~À-ÿ ]+\)", rest):
             is_abbreviation = len(rest) < 12 and not re.search("[a-z]{4}", rest) and self._fills_column(before, rest)
@@ -230,6 +232,10 @@ class Panel:
             )
             if has_slipped or offset > 0.38 * pitch:
                 parts.doubts.append(_UNCLEAR_ROW)
+            # Two values that were found as one tall line are cut apart badly, and then misread with confidence.
+            heights = [piece.cell.height for piece in entry.of_role("name")] or [value.height]
+            if not parts.value.is_exact and value.height > max(pitch, 1.7 * max(heights)):
+                parts.doubts.append("the value was read together with a part of another row")
             neighbours = [
                 value.part(own.value)
                 for other, own in results[max(index - 3, 0) : index + 4]

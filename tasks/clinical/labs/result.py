@@ -65,6 +65,12 @@ def lab_finding(parts: Parts, vocabulary: Vocabulary) -> Finding[LabResult]:
         finding.doubts.append(UNREAD)
     if not parts.name:
         finding.doubts.append("the name of the test could not be read")
+    if (
+        re.fullmatch(r"\d+:\d+", squash(parts.value.text))
+        and re.search("[/%]", unit or "")
+        and not parts.value.is_exact
+    ):
+        finding.doubts.append("a titre has no such unit, so its colon may be a decimal point")
     if test and row.value_number is not None and (reason := implausible_value(test, row.value_number, unit)):
         finding.doubts.append(reason)
     return finding
