@@ -51,6 +51,12 @@ def is_stump(name: str, vocabulary: Vocabulary) -> bool:
     return len(name) < 5 and tests.has_prefix(name)
 
 
+def is_drug_stump(name: str, vocabulary: Vocabulary) -> bool:
+    """Whether a word only starts a known drug's name, as when a narrow cell wraps it."""
+    drugs = vocabulary.drugs
+    return name.isascii() and name.isalpha() and not drugs.get(name) and drugs.has_prefix(name)
+
+
 def _forms(name: str) -> tuple[str, str, str]:
     bare = _BRACKETED.sub("", name).strip()
     return name, bare, _SPECIMEN.sub("", bare)

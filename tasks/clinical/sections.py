@@ -16,6 +16,7 @@ LIST_MARKER = re.compile(
 _FURNITURE = re.compile(pattern_of("furniture"), re.IGNORECASE)
 _UNKNOWN_HEADING = re.compile(rf"(?:[{HAN}]{{2,8}}|[A-Z][A-Za-z /&'-]{{1,36}}) ?:")
 _NOT_A_HEADING = re.compile(pattern_of("inside_section"), re.IGNORECASE)
+_OPENS_WITH_AMOUNT = re.compile(r"(?i)\s*(?:[a-z]+\s)?(?:[\d½](?![.)]\s)|(?:one|two|three|four|half)\b)")
 _MOST_ROWS = 80
 """A longer section is cut at the next page, so that the work on it grows no faster than the document."""
 _LISTS = (Topic.DIAGNOSES, Topic.PRINCIPAL_DIAGNOSIS, Topic.OTHER_DIAGNOSES, Topic.NOT_ORDERS)
@@ -72,6 +73,7 @@ def find_sections(sheets: Sequence[Sheet], marks: Marks, vocabulary: Vocabulary)
             in_header = sheet is not sheets[0]
             for row in rows:
                 row_marks = marks[row] if row in marks else find_marks(row, vocabulary)
+                row_marks = [mark for mark in row_marks if not _directs_order_above(row, mark, vocabulary)]
                 has_heading = any(mark.label.topic for mark in row_marks)
                 if not has_heading and _is_furniture(row, row_marks, sheet, in_header):
                     continue
@@ -87,6 +89,14 @@ def find_sections(sheets: Sequence[Sheet], marks: Marks, vocabulary: Vocabulary)
                 _add_row(sections, row, row_marks, margin)
                 previous = row
     return [section for section in sections if section.stretches]
+
+
+def _directs_order_above(row: Row, mark: Mark, vocabulary: Vocabulary) -> bool:
+    """With an amount and no drug after it, "Directions:" is an order's second line, and opens no section."""
+    if mark.label.topic is not Topic.DIRECTIONS:
+        return False
+    rest = row.text.text[mark.end :]
+    return _OPENS_WITH_AMOUNT.match(rest) is not None and not any(vocabulary.drugs.find(rest))
 
 
 def _right_margin(rows: list[Row], sheet: Sheet) -> float:

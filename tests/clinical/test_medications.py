@@ -288,3 +288,30 @@ def test_herbs_do_not_take_the_directions_of_another_order():
         *((dose, None, None) for dose in ("30g", "10g", "12g")),
         ("1又1/4片", "口服", "每晚"),
     ]
+
+
+def test_directions_on_a_line_of_their_own_belong_to_the_order_above():
+    content = extract("""
+        Rx.
+        1. Warfarin 5 mg tablet, qty 7 tablets
+        Directions: take 2.5 mg orally daily
+        2. Azithromycin 250 mg tablet, qty 14 tablets
+        Directions: take 2 tablets orally daily
+    """)
+    assert columns(content.medications, "name", "dose", "strength") == [
+        ("Warfarin", "2.5 mg", "5 mg"),
+        ("Azithromycin", "2 tablets", "250 mg"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "status"), [("2", "review"), ("0.5", "review"), ("1", "accepted"), ("3 days", "accepted")]
+)
+def test_a_count_in_a_cell_without_a_heading_may_make_the_amount_a_strength(cells, status):
+    (row,) = extract(f"Rx\nFurosemide    20 mg    oral    daily    {cells}").medications
+    assert (row.dose, row.status) == ("20 mg", status)
+
+
+def test_a_name_that_only_starts_a_known_one_is_doubted():
+    (row,) = extract("Medications:\n1. Hydrochloroth 25 mg PO daily").medications
+    assert row.reasons == ["the name of the drug may be cut short"]

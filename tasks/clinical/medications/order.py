@@ -7,7 +7,7 @@ from enum import Enum, auto
 from chartlake.records.clinical import Medication
 from tasks.clinical.finding import Finding, unjudged
 from tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE, read_amount, times_per_day
-from tasks.clinical.names import identify_drug, is_known, mended_name
+from tasks.clinical.names import identify_drug, is_drug_stump, is_known, mended_name
 from tasks.clinical.plausibility import implausible_dose
 from tasks.clinical.text import HAS_HAN, Text, squash
 from tasks.clinical.vocabulary import Vocabulary, pattern_of
@@ -50,6 +50,9 @@ _BARE_COUNT = re.compile(
     r"(?i)(?<![\w.#/-])(?:(?:[2-9]|\d\.5|1/[24]|[½¼]|two|three|four|half)(?:#| ?(?:po\b|p\.o\.))?"
     r"|(?:i{2,3}|ss)(?: ?(?:tab|cap)[a-z]*)?)[ \t]*$"
 )
+_COUNT_IN_CELL = re.compile(
+    r"(?i)\t(?:[2-4]|[01]\.5|1/[24]|[½¼])(?=\s|$)(?! ?(?:[天日周月盒瓶]|d\b|days?|weeks?|wks?|months?|refills?))"
+)
 _DIVIDED = re.compile(r"(?i)分(?:为|成)?[\d二两三四~-]{1,3}次|\bdivided\b")
 _NUMBER_AFTER_NAME = re.compile(r" ?(?<![\d.A-Z])(\d+\.\d+)$")
 _PACKAGE = re.compile(pattern_of("name_and_package"), re.IGNORECASE)
@@ -85,6 +88,8 @@ def read_order(name: Text, directions: Text, vocabulary: Vocabulary, *, is_herba
         times_per_day=times_per_day(frequency.text),
         **unjudged(value or name),
     )
+    if not drug and is_drug_stump(name.text, vocabulary):
+        doubts.append("the name of the drug may be cut short")
     if dose:
         doubts += _doubts_of(dose, name, directions)
         each, each_unit = read_amount(strength.text.text) if strength else (None, None)
@@ -216,6 +221,9 @@ def _has_count_beside(dose: _Amount, amounts: list[_Amount], text: str) -> bool:
     """ "5 mg 2 daily", "0.25g 2# tid", "5 mg (3 tabs)" and "20mg qd 2片" may all mean several times the amount."""
     directions = (match for pattern in (ROUTE, FREQUENCY) for match in pattern.finditer(text, dose.end))
     if any(_BARE_COUNT.search(text, dose.end, match.start()) for match in directions):
+        return True
+    # In a table whose headings were not read, the count may be parted from its word.
+    if _COUNT_IN_CELL.search(FREQUENCY.sub(" ", AMOUNT.sub(" ", text[dose.end :]))):
         return True
     for other in amounts:
         count, unit = read_amount(other.text.text)
