@@ -26,6 +26,8 @@ _ADVICE = re.compile(
     r"(?i)allergic|seasonal|\w allergy$|induced|\bno known|^(?:take|continue|keep|bring|use|avoid|do)\b"
     r"|过敏[性反]|药物[性中]|规律|按时|坚持|继续|遵|注意|[避否无未勿对]|过敏$"
 )
+# In capitals, "DX" is a kind of X-ray.
+_SHORT_DIAGNOSIS_LABEL = re.compile(r"Dx (?!Code|Date)[A-Z]")
 _ID_PREFIX = re.compile(r"[A-Z]-?\d")
 _ANOTHERS = re.compile(rf"{pattern_of('other_owner')}(?:'s)?\.? ?$", re.IGNORECASE)
 _REST_OF_HEADING = re.compile(r"(?: ?(?:&|/|and\b|AND\b)[A-Za-z &/-]{2,40}| ?\([^()\t]{1,32}\))?[.)\]]?(?=\t|$)")
@@ -95,10 +97,11 @@ def _is_prefix_of_id(text: str, hit: Hit[Label], previous: Mark | None) -> bool:
 
 
 def _end_of_heading(text: str, hit: Hit[Label]) -> int | None:
-    """Without a colon, a heading must fill its cell. Only Chinese ones and "Rp." may have their text after a space."""
+    """Without a colon, a heading must fill its cell. Only Chinese ones, "Rp." and "Dx" may run on after a space."""
     if rest := _REST_OF_HEADING.match(text, hit.end):
         return rest.end() if not rest[0].endswith(".") or hit.end < 4 else None
     may_run_on = HAS_HAN.match(text, hit.start) or text[hit.start : hit.end].lower() in ("rp", "rx", "℞")
+    may_run_on = may_run_on or _SHORT_DIAGNOSIS_LABEL.match(text, hit.start)
     return hit.end if may_run_on and text[hit.end] in " ." else None
 
 

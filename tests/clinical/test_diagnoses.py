@@ -87,3 +87,8 @@ def test_an_english_table():
 
 def test_a_code_beside_a_suspected_condition_is_not_accepted():
     assert columns(extract("Diagnosis: Suspected pneumonia (J18.9)").diagnoses, "status", status=None) == [("review",)]
+
+
+@pytest.mark.parametrize(("line", "texts"), [("Dx Acute sinusitis", ["Acute sinusitis"]), ("DX Chest PA", [])])
+def test_dx_needs_no_colon(line, texts):
+    assert [row.text for row in extract(line).diagnoses] == texts

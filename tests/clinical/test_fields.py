@@ -207,3 +207,25 @@ def test_pages_without_text():
 def test_a_doctors_registration_is_not_accepted_as_the_patients_id():
     assert values("Name: Jane Sample    Reg. No: 445566")["patient_id"] == "445566"
     assert values("Dr. A. Sample, Pathologist\nReg. No: 445566") == {}
+
+
+def test_values_under_their_labels_are_not_taken_for_a_lab_result():
+    content = extract("""
+        Patient Name        Sex      Age      Hospital No.
+        Alex Sample         M        37       H12345-67
+    """)
+    assert content.lab_results == []
+    assert dict(columns(content.fields, "name", "value")) == {
+        "patient_name": "Alex Sample",
+        "sex": "male",
+        "age": "37",
+        "patient_id": "H12345-67",
+    }
+
+
+def test_a_lab_result_under_blank_labels_is_kept():
+    content = extract("""
+        Patient Name        Sex      Age      Hospital No.
+        Potassium           4.1      mmol/L   3.5-5.3
+    """)
+    assert columns(content.lab_results, "name", "value", status=None) == [("Potassium", "4.1")]

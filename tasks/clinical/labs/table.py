@@ -37,6 +37,7 @@ class LabTables:
         rows = [row for row in sheet.rows if row not in sheet.taken]
         form_rows = {row for row in rows if self._is_form_row(row, marks)}
         form_rows -= {row for above, row in pairwise(rows) if row in form_rows and _may_end_name(row, above)}
+        form_rows |= {row for above, row in pairwise(rows) if self._fills_form(row, above, marks)}
         going_on: list[Column] = []
         for table in self._tables(rows, form_rows, marks):
             interruptions = [row.y for row in table.body if row in form_rows]
@@ -95,6 +96,14 @@ class LabTables:
             return False
         # "PT" is a patient on a form, and a test in a table.
         return not self._vocabulary.tests.get(row.text.text[opener.start : opener.end].rstrip(": "))
+
+    def _fills_form(self, row: Row, above: Row, marks: Marks) -> bool:
+        """Under a row of labels alone, a name, an age and an id can look like a test, its value and its range."""
+        labels = [mark for mark in marks[above] if mark.label.fields]
+        if len(labels) < 2 or len(labels) < len(above.cells) or above.text[labels[-1].end :].strip(".#"):
+            return False
+        is_aligned = all(any(cell.gap_to(label.left, label.right) < 0 for label in above.cells) for cell in row.cells)
+        return is_aligned and not self._vocabulary.tests.get(row.cells[0].text.text)
 
 
 def _may_end_name(row: Row, above: Row) -> bool:
