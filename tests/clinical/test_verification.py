@@ -175,3 +175,21 @@ def test_blocks_without_boxes_are_never_accepted():
 def test_an_id_that_lost_a_character_is_outvoted_by_the_other_pages():
     content = extract(page("MRN: I531141", scanned=True), page("MRN: 531141", scanned=True))
     assert (columns(content.fields, "value"), content.quarantine) == ([], None)
+
+
+@pytest.mark.parametrize(("confidence", "status"), [(0.88, "review"), (0.999, "accepted")])
+def test_a_second_reading_alone_does_not_make_a_result_positive(confidence, status):
+    scan = page("项目        结果    参考值\n亚硝酸盐    阳性    阴性", scanned=True)
+    lines = [replace(line, char_confidences=[confidence] * 2) if line.text == "阳性" else line for line in scan.lines]
+    (row,) = extract(replace(scan, lines=lines)).lab_results
+    assert (row.value, row.status) == ("阳性", status)
+
+
+def test_a_digit_that_was_cut_off_the_value_sends_it_to_review():
+    scan = page("Test         Result    Range        Unit\nPotassium    3.7       3.50-5.30    mmol/L", scanned=True)
+    value = next(line for line in scan.lines if line.text == "3.7")
+    _, top, right, bottom = value.bbox
+    stray = Line(text="1", bbox=(right + 0.002, top + 0.003, right + 0.007, bottom - 0.003), char_confidences=[0.87])
+    assert columns(extract(scan).lab_results, "value") == [("3.7",)]
+    (row,) = extract(replace(scan, lines=[*scan.lines, stray])).lab_results
+    assert "a digit that was read apart touches the value" in row.reasons

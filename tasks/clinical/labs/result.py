@@ -14,6 +14,9 @@ from tasks.clinical.units import mended, read_unit
 from tasks.clinical.vocabulary import Vocabulary
 
 _NEGATIVE = re.compile(r"(?i)-|阴性(?:\(-\))?|neg(?:ative)?|nil|absent")
+# A part of 阴 reads as 阳, and a second reading of the same crop sees the same part.
+_POSITIVE_SIGN = re.compile("阳")
+_SURE_SIGN = 0.95
 _LOST_POINT = "the value is far from its range, as if a decimal point were lost"
 
 
@@ -71,9 +74,31 @@ def lab_finding(parts: Parts, vocabulary: Vocabulary) -> Finding[LabResult]:
         and not parts.value.is_exact
     ):
         finding.doubts.append("a titre has no such unit, so its colon may be a decimal point")
+    sign = _POSITIVE_SIGN.search(parts.value.text)
+    if sign and min(parts.value.group(sign).confidences() or [1.0]) < _SURE_SIGN:
+        finding.doubts.append("the character that tells positive from negative is not sure")
+    if row.value_number is not None and _touches_stray_digit(parts.value):
+        finding.doubts.append("a digit that was read apart touches the value")
     if test and row.value_number is not None and (reason := implausible_value(test, row.value_number, unit)):
         finding.doubts.append(reason)
     return finding
+
+
+def _touches_stray_digit(value: Text) -> bool:
+    """Text detection sometimes cuts the last digit off a number, and gives it as a line of its own."""
+    last = value.runs()[-1]
+    if value.is_exact or not last.box:
+        return False
+    _, top, right, bottom = last.box
+    reach = 0.35 * (bottom - top) / last.source.aspect
+    return any(
+        line is not last.source.line
+        and len(line.text) == 1
+        and line.text.isdigit()
+        and abs(line.bbox[0] - right) < reach
+        and top < (line.bbox[1] + line.bbox[3]) / 2 < bottom
+        for line in last.source.page.lines
+    )
 
 
 def check_against_ranges(findings: list[Finding[LabResult]], sex: str | None) -> None:
