@@ -100,8 +100,8 @@ def _end_of_heading(text: str, hit: Hit[Label]) -> int | None:
     """Without a colon, a heading must fill its cell. Only Chinese ones, "Rp." and "Dx" may run on after a space."""
     if rest := _REST_OF_HEADING.match(text, hit.end):
         return rest.end() if not rest[0].endswith(".") or hit.end < 4 else None
-    may_run_on = HAS_HAN.match(text, hit.start) or text[hit.start : hit.end].lower() in ("rp", "rx", "℞")
-    may_run_on = may_run_on or _SHORT_DIAGNOSIS_LABEL.match(text, hit.start)
+    is_short = text[hit.start : hit.end].lower() in ("rp", "rx", "℞") or _SHORT_DIAGNOSIS_LABEL.match(text, hit.start)
+    may_run_on = is_short or HAS_HAN.match(text, hit.start)
     return hit.end if may_run_on and text[hit.end] in " ." else None
 
 
