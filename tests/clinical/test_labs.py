@@ -354,3 +354,11 @@ def test_a_value_whose_box_reaches_into_the_next_row_is_doubted():
     lines = [grown(line) if line.text == "5.83" else line for line in scan.lines]
     sodium, urea = extract(replace(scan, lines=lines)).lab_results
     assert (sodium.reasons, urea.reasons) == ([], ["the value was read together with a part of another row"])
+
+
+@pytest.mark.parametrize(("word", "flag"), [("HIGH", "high"), ("Photometry", None)])
+def test_a_column_without_a_heading_does_not_join_the_name(word, flag):
+    content = extract(
+        f"Component                          Result   Reference\nAlbumin        {word:20}57.9     40.0-55.0"
+    )
+    assert columns(content.lab_results, "name", "value", "flag") == [("Albumin", "57.9", flag)]

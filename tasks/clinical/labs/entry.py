@@ -10,7 +10,9 @@ from tasks.clinical.labs.grammar import FLAG, HAS_BOUND, IS_FLAG, IS_REFERENCE, 
 from tasks.clinical.labs.result import Parts
 from tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
 from tasks.clinical.units import UNIT
+from tasks.clinical.vocabulary import pattern_of
 
+METHOD = re.compile(pattern_of("method"), re.IGNORECASE)
 _NAME_START = re.compile(
     rf"(?:[*★☆#△▲※•·●]\s*|\d{{1,2}}(?:[.、)](?!\d)\s*|\s+(?=[{HAN}*★A-Za-zα-ω]|2[45])(?!(?i:OH|hydroxy|h(?:ou)?rs?\b)|羟|小时)))+"
 )
@@ -63,6 +65,7 @@ class Entry:
             name = next((piece.column for piece in pieces if piece.column.role == "name"), None)
             if name and not IS_VALUE.fullmatch(first) and not IS_FLAG.fullmatch(first):
                 kept = [replace(piece, column=name) if piece is values[0] else piece for piece in kept]
+        kept = _with_unheaded_column(kept)
         anchors = [piece for piece in kept if piece.column.role == "value"] or kept
         entry = cls(kept, anchors[0].cell.y, median(piece.cell.height for piece in kept), set())
         entry.own_roles = entry.roles
@@ -221,6 +224,19 @@ class Entry:
             rows.setdefault(id(piece.row), []).append(piece.cell.text)
         lines = [Text.join(texts, " ") for texts in rows.values()]
         return unwrap(lines) if separator is None else Text.join(lines, separator)
+
+
+def _with_unheaded_column(pieces: list[Piece]) -> list[Piece]:
+    """A flag or a method that stands apart after the name is in a column whose heading is missing."""
+    names = [piece for piece in pieces if piece.column.role == "name" and HAS_WORD.search(piece.cell.text.text)]
+    if len(names) < 2 or names[-1].cell.left - names[-2].cell.right < 0.8 * names[-1].cell.height:
+        return pieces
+    last, text = names[-1], names[-1].cell.text.text
+    # A lone letter may end a name, and brackets may hold the specimen.
+    if len(text) < 3 or text.startswith("("):
+        return pieces
+    role = "flag" if IS_FLAG.fullmatch(text) else "other" if METHOD.match(text) else "name"
+    return [replace(last, column=replace(last.column, role=role)) if piece is last else piece for piece in pieces]
 
 
 def _without_flag(text: Text, parts: Parts) -> Text:

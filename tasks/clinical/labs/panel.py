@@ -8,7 +8,7 @@ from statistics import median
 
 from tasks.clinical.headings import Column
 from tasks.clinical.labs.columns import HAS_WORD, Piece
-from tasks.clinical.labs.entry import Entry, clean_name
+from tasks.clinical.labs.entry import METHOD, Entry, clean_name
 from tasks.clinical.labs.grammar import HAS_BOUND, IS_REFERENCE, IS_UNIT, IS_VALUE
 from tasks.clinical.labs.result import Parts
 from tasks.clinical.names import identify_test, is_stump
@@ -16,7 +16,6 @@ from tasks.clinical.sheet import Row, Sheet
 from tasks.clinical.text import HAS_HAN
 from tasks.clinical.vocabulary import Vocabulary, pattern_of
 
-_METHOD = re.compile(pattern_of("method"), re.IGNORECASE)
 _GROUP = re.compile(pattern_of("test_group"), re.IGNORECASE)
 _NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
 _UNCLEAR_ROW = "it is not clear which row the value belongs to"
@@ -64,13 +63,13 @@ class Panel:
         """Joins a line to the value that lacks just what it has: paper bends, and cells are centred on their row."""
         entry = self._nearest(line)
         is_close = abs(entry.y - line.y) < (0.95 if entry.has("name") else 1.5) * line.height
-        if not is_close or line.roles & entry.own_roles - {"flag"} or (line.has("name") and _METHOD.match(line.name)):
+        if not is_close or line.roles & entry.own_roles - {"flag"} or (line.has("name") and METHOD.match(line.name)):
             return False
         entry.pieces += line.pieces
         return True
 
     def _lacks_value(self, line: Entry) -> bool:
-        if not line.has("name") or _METHOD.match(line.name):
+        if not line.has("name") or METHOD.match(line.name):
             return False
         is_near = abs(self._nearest(line).y - line.y) < 5 * line.height
         if self._continued_entry(line):
@@ -95,7 +94,7 @@ class Panel:
             owner := self._continued_entry(line) or (after if after and self._is_start_of(line, after) else None)
         ):
             owner.pieces += names
-        elif names and not _METHOD.match(line.name) and not _GROUP.search(line.name) and not line.name.startswith("("):
+        elif names and not METHOD.match(line.name) and not _GROUP.search(line.name) and not line.name.startswith("("):
             for entry in filter(None, (before, after)):
                 step = min(abs(line.y - entry.top("name")), abs(line.y - entry.bottom("name")))
                 entry.has_loose_name |= step < min(1.6 * line.height, 0.85 * self._least_pitch())
@@ -127,7 +126,7 @@ class Panel:
             return before
         if not rest or rest.count(")") > rest.count("(") or _starts_left_of(line, before):
             return None
-        if _METHOD.match(rest) or _GROUP.search(rest):
+        if METHOD.match(rest) or _GROUP.search(rest):
             return None
         if re.fullmatch(r"\([!-~À-ÿ ]+\)", rest):
             is_abbreviation = len(rest) < 12 and not re.search("[a-z]{4}", rest) and self._fills_column(before, rest)
