@@ -305,9 +305,13 @@ def test_directions_on_a_line_of_their_own_belong_to_the_order_above():
 
 
 @pytest.mark.parametrize(
-    ("cells", "status"), [("2", "review"), ("0.5", "review"), ("1", "accepted"), ("3 days", "accepted")]
+    ("cells", "status"),
+    [
+        *((cell, "review") for cell in ("2", "0.5", "1/2", "1.5", "10 n g", "0.125 n g", "2 capsu e")),
+        *((cell, "accepted") for cell in ("1", "1 tablet", "3 days", "14 days", "2024-03-05", "08:00")),
+    ],
 )
-def test_a_count_in_a_cell_without_a_heading_may_make_the_amount_a_strength(cells, status):
+def test_a_number_in_a_cell_without_a_heading_may_make_the_amount_a_strength(cells, status):
     (row,) = extract(f"Rx\nFurosemide    20 mg    oral    daily    {cells}").medications
     assert (row.dose, row.status) == ("20 mg", status)
 

@@ -50,8 +50,10 @@ _BARE_COUNT = re.compile(
     r"(?i)(?<![\w.#/-])(?:(?:[2-9]|\d\.5|1/[24]|[½¼]|two|three|four|half)(?:#| ?(?:po\b|p\.o\.))?"
     r"|(?:i{2,3}|ss)(?: ?(?:tab|cap)[a-z]*)?)[ \t]*$"
 )
-_COUNT_IN_CELL = re.compile(
-    r"(?i)\t(?:[2-4]|[01]\.5|1/[24]|[½¼])(?=\s|$)(?! ?(?:[天日周月盒瓶]|d\b|days?|weeks?|wks?|months?|refills?))"
+# Not a lone 1, which leaves the dose as it is; nor a date, a time, a duration or a number of packs.
+_NUMBER_IN_CELL = re.compile(
+    r"(?i)\t(?!1(?:\t|$| (?:tab|cap)))(?!\d+[-/.]\d+[-/.]\d|\d\d?:\d\d|\d\d-\d\d\b)[\d½¼]"
+    r"(?![\d.]* ?(?:[天日周月盒瓶]|d\b|days?|weeks?|wks?|months?|refills?))"
 )
 _DIVIDED = re.compile(r"(?i)分(?:为|成)?[\d二两三四~-]{1,3}次|\bdivided\b")
 _NUMBER_AFTER_NAME = re.compile(r" ?(?<![\d.A-Z])(\d+\.\d+)$")
@@ -199,6 +201,8 @@ def _choose(
         doubts.append("the count may be the quantity to dispense")
     if not said and not dose.is_count and not strength and _has_count_beside(dose, amounts, text):
         doubts.append("a number of tablets is printed too, so this amount may be the strength")
+    if not said and not dose.is_count and not strength and _has_unread_cell(dose, text):
+        doubts.append("a number in another cell may be the dose, and this amount the strength")
     if _DIVIDED.search(text) and not re.search("每次|一次|/ ?次", FREQUENCY.sub("", text)):
         doubts.append("the amount is divided over the day, and is not that of one administration")
     if dose.is_count and not HAS_HAN.search(dose.text.text) and strength:
@@ -222,9 +226,6 @@ def _has_count_beside(dose: _Amount, amounts: list[_Amount], text: str) -> bool:
     directions = (match for pattern in (ROUTE, FREQUENCY) for match in pattern.finditer(text, dose.end))
     if any(_BARE_COUNT.search(text, dose.end, match.start()) for match in directions):
         return True
-    # In a table whose headings were not read, the count may be parted from its word.
-    if _COUNT_IN_CELL.search(FREQUENCY.sub(" ", AMOUNT.sub(" ", text[dose.end :]))):
-        return True
     for other in amounts:
         count, unit = read_amount(other.text.text)
         is_restated = HAS_HAN.search(other.text.text) and text[: other.start].rstrip().endswith("(")
@@ -232,6 +233,12 @@ def _has_count_beside(dose: _Amount, amounts: list[_Amount], text: str) -> bool:
         if other.use is _Use.UNSAID and is_few and not is_restated:
             return True
     return False
+
+
+def _has_unread_cell(dose: _Amount, text: str) -> bool:
+    """In a table whose headings were not read, the real dose may have lost its unit, or a count its word."""
+    rest = f"{text[: dose.start]} {text[dose.end :]}"
+    return _NUMBER_IN_CELL.search(AMOUNT.sub(" ", FREQUENCY.sub(" ", rest))) is not None
 
 
 def _leads_to_directions(amount: _Amount, text: str) -> bool:
