@@ -1,6 +1,6 @@
 """Scores extraction and coding on generated records.
 
-python -m benchmarks.clinical_records --family held-out --count 220 --seed 6000
+python -m benchmarks.clinical_records --family held-out --count 220 --seed 9000
 """
 
 import argparse
