@@ -18,8 +18,8 @@ _UNSURE_CHARACTER = 0.9
 
 def identify_test(name: str, vocabulary: Vocabulary) -> Concept | None:
     """By the whole name, by the name without brackets and specimen, or by the name with one character misread."""
-    forms = _, bare, _ = _forms(name)
-    for form in forms:
+    whole, bare, without_specimen = _forms(name)
+    for form in (whole, bare, without_specimen):
         if test := vocabulary.tests.get(form):
             return test
     return vocabulary.tests.nearest(bare)

@@ -6,13 +6,11 @@ from statistics import median
 from typing import Self
 
 from tasks.clinical.labs.columns import HAS_WORD, Piece
-from tasks.clinical.labs.grammar import FLAG, HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, VALUE
+from tasks.clinical.labs.grammar import FLAG, HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, METHOD, VALUE
 from tasks.clinical.labs.result import Parts
 from tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
 from tasks.clinical.units import UNIT
-from tasks.clinical.vocabulary import pattern_of
 
-METHOD = re.compile(pattern_of("method"), re.IGNORECASE)
 _NAME_START = re.compile(
     rf"(?:[*★☆#△▲※•·●]\s*|\d{{1,2}}(?:[.、)](?!\d)\s*|\s+(?=[{HAN}*★A-Za-zα-ω]|2[45])(?!(?i:OH|hydroxy|h(?:ou)?rs?\b)|羟|小时)))+"
 )

@@ -31,6 +31,7 @@ IS_VALUE = re.compile(
 )
 HAS_BOUND = re.compile(rf"{RANGE}|{_COMPARATOR}\s?-?{_DIGITS}")
 IS_REFERENCE = re.compile(rf"(?:{FLAG}\s*)?[(\[]?\s*(?:{RANGE}|{_COMPARATOR}\s?{_DIGITS})\s*[)\]]?\s*(?:{UNIT})?[)\]]?")
+METHOD = re.compile(pattern_of("method"), re.IGNORECASE)
 TOKEN = re.compile(rf"{FLAG}|(?=\d)(?i:{POWER})\S*|{RANGE}|{NUMBER}|{UNIT}|[^\W\d_]+|\S")
 
 _RANGE_ENDS = re.compile(

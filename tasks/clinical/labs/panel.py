@@ -8,8 +8,8 @@ from statistics import median
 
 from tasks.clinical.headings import Column
 from tasks.clinical.labs.columns import HAS_WORD, Piece
-from tasks.clinical.labs.entry import METHOD, Entry, clean_name
-from tasks.clinical.labs.grammar import HAS_BOUND, IS_REFERENCE, IS_UNIT, IS_VALUE
+from tasks.clinical.labs.entry import Entry, clean_name
+from tasks.clinical.labs.grammar import HAS_BOUND, IS_REFERENCE, IS_UNIT, IS_VALUE, METHOD
 from tasks.clinical.labs.result import Parts
 from tasks.clinical.names import identify_test, is_stump
 from tasks.clinical.sheet import Row, Sheet

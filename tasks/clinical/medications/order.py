@@ -199,9 +199,10 @@ def _choose(
         and (not _leads_to_directions(dose, text) or (read_amount(dose.text.text)[0] or 0) > 4)
     ):
         doubts.append("the count may be the quantity to dispense")
-    if not said and not dose.is_count and not strength and _has_count_beside(dose, amounts, text):
+    may_be_strength = not (said or dose.is_count or strength)
+    if may_be_strength and _has_count_beside(dose, amounts, text):
         doubts.append("a number of tablets is printed too, so this amount may be the strength")
-    if not said and not dose.is_count and not strength and _has_unread_cell(dose, text):
+    if may_be_strength and _has_unread_cell(dose, text):
         doubts.append("a number in another cell may be the dose, and this amount the strength")
     if _DIVIDED.search(text) and not re.search("每次|一次|/ ?次", FREQUENCY.sub("", text)):
         doubts.append("the amount is divided over the day, and is not that of one administration")
