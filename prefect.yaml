@@ -24,7 +24,7 @@ definitions:
 
 deployments:
   - name: cpu
-    entrypoint: flows.ingest:ingest
+    entrypoint: chartlake.flows.ingest:ingest
     tags: *tags
     work_pool: *cpu_pool
     concurrency_limit: *skip_if_running
@@ -32,7 +32,7 @@ deployments:
       - {slug: ingest, cron: "0 * * * *", timezone: UTC}
 
   - name: gpu
-    entrypoint: flows.ingest:ingest
+    entrypoint: chartlake.flows.ingest:ingest
     tags: *tags
     work_pool: *gpu_pool
     parameters: *on_cuda
@@ -43,20 +43,20 @@ deployments:
 
   # A limit counts the runs of one deployment, so a backfill never holds up the schedule.
   - name: cpu
-    entrypoint: flows.backfill:backfill
+    entrypoint: chartlake.flows.backfill:backfill
     tags: *tags
     work_pool: *cpu_pool
     concurrency_limit: *wait_if_running
 
   - name: gpu
-    entrypoint: flows.backfill:backfill
+    entrypoint: chartlake.flows.backfill:backfill
     tags: *tags
     work_pool: *gpu_pool
     parameters: *on_cuda
     concurrency_limit: *wait_if_running
 
   - name: weekly
-    entrypoint: flows.report:report
+    entrypoint: chartlake.flows.report:report
     tags: *tags
     work_pool: *cpu_pool
     concurrency_limit: *wait_if_running
@@ -64,7 +64,7 @@ deployments:
       - {slug: report, cron: "0 6 * * 1", timezone: UTC}
 
   - name: daily
-    entrypoint: flows.retention:retention
+    entrypoint: chartlake.flows.retention:retention
     tags: *tags
     work_pool: *cpu_pool
     concurrency_limit: *skip_if_running

@@ -13,9 +13,9 @@ from benchmarks.readings import read_cached
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.records.page import PageReading, PageStatus
 from chartlake.settings import Settings
-from tasks.pages.reading.files import count_pages
-from tasks.pages.reading.reader import PageReader
-from tasks.structure import build_structure
+from chartlake.tasks.pages.reading.files import count_pages
+from chartlake.tasks.pages.reading.reader import PageReader
+from chartlake.tasks.structure import build_structure
 
 SAME_TEXT = 0.98
 

@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1000)
     arguments = parser.parse_args()
     calibration = Calibration()
-    with patch("tasks.clinical.verification.calibrated", float):
+    with patch("chartlake.tasks.clinical.verification.calibrated", float):
         for labels, _, content in extracted("held-out", arguments.count, arguments.seed, QUALITIES, Cost()):
             calibration.add(labels, content)
     bins = [[outcome for outcome in calibration.outcomes if low <= outcome[0] < high] for low, high in pairwise(_EDGES)]

@@ -10,10 +10,10 @@ from typing import Any
 
 from benchmarks.clinical_scores import Cost, extract, key_fields, lab_rows, with_interval
 from benchmarks.readings import documents_in
-from tasks.quality.measures import (
+from chartlake.tasks.quality.measures import (
     KeyField,
     KeyFieldScore,
-    LabRow,
+    ScoredLabRow,
     Share,
     lab_rows_right,
     lab_rows_whole,
@@ -39,7 +39,7 @@ def main() -> None:
         if not (labels_path := path.with_suffix(".labels.json")).exists():
             continue
         labels, content = json.loads(labels_path.read_text(encoding="utf-8")), extract(path, cost)
-        truth = [LabRow(*(row.get(column) for column in LabRow._fields)) for row in labels["lab_results"]]
+        truth = [ScoredLabRow(*(row.get(column) for column in ScoredLabRow._fields)) for row in labels["lab_results"]]
         score = score_key_fields(true_key_fields(labels), key_fields(content))
         own_whole = lab_rows_whole(truth, lab_rows(content))
         right, whole, keys = right + lab_rows_right(truth, lab_rows(content)), whole + own_whole, keys + score

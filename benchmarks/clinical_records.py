@@ -12,8 +12,7 @@ from pathlib import Path
 
 from benchmarks.clinical_scores import Calibration, Cost, extract, key_fields, lab_rows, with_interval
 from chartlake.records.clinical import ClinicalContent, RowStatus
-from samples import PLANTS, TYPES_WITH_DIAGNOSES, Labels, Record, make_record
-from tasks.quality.measures import (
+from chartlake.tasks.quality.measures import (
     KeyFieldScore,
     Share,
     is_similar,
@@ -25,6 +24,7 @@ from tasks.quality.measures import (
     pair_up,
     score_key_fields,
 )
+from samples import PLANTS, TYPES_WITH_DIAGNOSES, Labels, Record, make_record
 
 # Weighted towards lab reports, which hold most key fields for each page that has to be read.
 _MIX = (

@@ -12,11 +12,11 @@ from chartlake.records.clinical import ClinicalContent, ClinicalRow, RowStatus
 from chartlake.records.page import Crop, Line
 from chartlake.settings.clinical import ClinicalSettings
 from chartlake.settings.coding import CodingSettings
+from chartlake.tasks.clinical import extract_clinical, load_vocabulary
+from chartlake.tasks.coding import Coder, load_coder
+from chartlake.tasks.quality.measures import KeyField, ScoredLabRow, Share, is_key_field_right, pair_up
+from chartlake.tasks.structure import build_structure
 from samples import Labels
-from tasks.clinical import extract_clinical, load_vocabulary
-from tasks.coding import Coder, load_coder
-from tasks.quality.measures import KeyField, LabRow, Share, is_key_field_right, pair_up
-from tasks.structure import build_structure
 
 
 @dataclass(slots=True)
@@ -94,8 +94,8 @@ def key_fields(content: ClinicalContent) -> list[KeyField]:
     return [key for _, key in key_rows(content)]
 
 
-def lab_rows(content: ClinicalContent) -> list[LabRow]:
-    return [LabRow(row.name, row.value, row.unit, row.reference) for row in content.lab_results]
+def lab_rows(content: ClinicalContent) -> list[ScoredLabRow]:
+    return [ScoredLabRow(row.name, row.value, row.unit, row.reference) for row in content.lab_results]
 
 
 def with_interval(share: Share) -> str:

@@ -14,8 +14,8 @@ import psutil
 from benchmarks.clinical_records import records
 from benchmarks.readings import read_cached
 from chartlake.settings.clinical import ClinicalSettings
-from tasks.clinical import extract_clinical, load_vocabulary
-from tasks.structure import build_structure
+from chartlake.tasks.clinical import extract_clinical, load_vocabulary
+from chartlake.tasks.structure import build_structure
 
 # Drawn from the characters of real names, so that the invented terms share their beginnings with a page's words.
 _CHINESE = "血清红白细胞蛋酸酶素抗原体总尿糖脂胆固醇钠钾氯钙阿莫西林头孢他汀地平沙坦洛尔唑美托普利甲基氨"

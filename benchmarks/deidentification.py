@@ -15,14 +15,14 @@ from pathlib import Path
 from benchmarks.readings import read_cached, second_reader
 from chartlake.records.structure import Structure
 from chartlake.settings import Settings
+from chartlake.tasks.chunks import cut_chunks
+from chartlake.tasks.clinical import extract_clinical, load_vocabulary
+from chartlake.tasks.coding import load_coder
+from chartlake.tasks.privacy import deidentifier
+from chartlake.tasks.quality.measures import Share, normalise
+from chartlake.tasks.structure import build_structure
 from samples import make_records
 from samples.labels import Labels, Mention
-from tasks.chunks import cut_chunks
-from tasks.clinical import extract_clinical, load_vocabulary
-from tasks.coding import load_coder
-from tasks.privacy import deidentifier
-from tasks.quality.measures import Share, normalise
-from tasks.structure import build_structure
 
 SETTINGS = Settings()
 

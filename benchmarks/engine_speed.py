@@ -16,10 +16,10 @@ import cv2
 from rapidocr import RapidOCR
 
 from benchmarks.readings import documents_in
+from chartlake.models.registry import load_engine
 from chartlake.settings.reading import ReadingSettings
-from models.registry import load_engine
-from tasks.pages.reading.reader import PageReader
-from tasks.quality.measures import normalise_name
+from chartlake.tasks.pages.reading.reader import PageReader
+from chartlake.tasks.quality.measures import normalise_name
 
 
 def main() -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from benchmarks.icd_phrases import FOLDER_HELP, PROFILES, Phrase, read_phrases, settings_for
 from chartlake.records.clinical import RowStatus
-from tasks.coding import CodedPhrase, load_coder
-from tasks.quality.measures import Share
+from chartlake.tasks.coding import CodedPhrase, load_coder
+from chartlake.tasks.quality.measures import Share
 
 Answered = list[tuple[Phrase, list[CodedPhrase]]]
 

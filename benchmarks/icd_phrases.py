@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chartlake.settings.coding import CodingSettings
-from tasks.coding.shelf import find_who_stem
-from tasks.coding.syntax import parse_code
-from tasks.coding.wording import plain
+from chartlake.tasks.coding.editions import find_who_stem
+from chartlake.tasks.coding.syntax import parse_code
+from chartlake.tasks.coding.wording import plain
 
 PROFILES = ("en", "zh", "zh-built-in")
 """English with WHO, Chinese with the Beijing table, and Chinese with no table."""

@@ -9,9 +9,9 @@ from itertools import cycle
 
 from chartlake.records.clinical import ClinicalContent, Diagnosis, DocType, Field, RowStatus
 from chartlake.settings.coding import CodingSettings
+from chartlake.tasks.coding import load_coder
+from chartlake.tasks.quality.measures import Share
 from samples import PLANTS, TYPES_WITH_DIAGNOSES, Labels, make_record
-from tasks.coding import load_coder
-from tasks.quality.measures import Share
 
 _SURE = {"page_number": 1, "confidence": 1.0, "status": RowStatus.ACCEPTED}
 

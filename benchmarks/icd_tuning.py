@@ -14,12 +14,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from benchmarks.icd_phrases import FOLDER_HELP, PROFILES, Phrase, read_phrases, settings_for
-from tasks.coding.data_files import DATA
-from tasks.coding.features import Features
-from tasks.coding.matcher import Evidence, Matcher, weigh_evidence
-from tasks.coding.matching import match_phrase
-from tasks.coding.phrases import split_phrase
-from tasks.coding.shelf import Shelf
+from chartlake.tasks.coding.data_files import DATA
+from chartlake.tasks.coding.editions import Editions
+from chartlake.tasks.coding.features import Features
+from chartlake.tasks.coding.matcher import Matcher, MatchEvidence, weigh_evidence
+from chartlake.tasks.coding.matching import match_phrase
+from chartlake.tasks.coding.phrases import split_phrase
 
 Vector = NDArray[np.float64]
 Bounds = dict[str, tuple[float | None, float | None]]
@@ -41,7 +41,7 @@ _RANKING_BOUNDS: Bounds = {
     "site_ignored": (None, -0.3),
 }
 _CONFIDENCE_BOUNDS: Bounds = {
-    **dict.fromkeys(Evidence._fields[1:], (0.0, None)),
+    **dict.fromkeys(MatchEvidence._fields[1:], (0.0, None)),
     **dict.fromkeys(("has_rival", "is_borrowed_name", "is_heading"), (None, 0.0)),
     "is_title": (1.5, None),
 }
@@ -97,7 +97,7 @@ def fit_confidence(matcher: Matcher, pieces: list[Labelled]) -> Vector:
         logits = evidence @ weights
         return np.logaddexp(0, np.where(is_right, -logits, logits)).sum(), (expit(logits) - is_right) @ evidence
 
-    return _fit(loss, [_CONFIDENCE_BOUNDS.get(name, (None, None)) for name in Evidence._fields])
+    return _fit(loss, [_CONFIDENCE_BOUNDS.get(name, (None, None)) for name in MatchEvidence._fields])
 
 
 def lowest_precise_confidence(verdicts: list[tuple[float, bool]]) -> float:
@@ -118,9 +118,9 @@ def _share_right(verdicts: list[tuple[float, bool]]) -> float:
 
 
 def tune(folder: Path, profile: str) -> dict[str, object]:
-    shelf = Shelf(settings_for(folder, profile))
+    editions = Editions(settings_for(folder, profile))
     language = profile[:2]
-    matcher = shelf.matcher(shelf.main_edition(language), language)
+    matcher = editions.matcher(editions.main_edition(language), language)
     matcher.compare = lru_cache(maxsize=None)(matcher.compare)
     phrases = read_phrases(folder, profile, for_tuning=True)
     pieces = []
@@ -141,7 +141,7 @@ def tune(folder: Path, profile: str) -> dict[str, object]:
     print(f"{profile}: {len(accepted)} accepted from {threshold:.4f}, {_share_right(accepted):.1%} right")
     return {
         "ranking": dict(zip(Features._fields, matcher.weights.ranking.tolist(), strict=True)),
-        "confidence": dict(zip(Evidence._fields, matcher.weights.confidence.tolist(), strict=True)),
+        "confidence": dict(zip(MatchEvidence._fields, matcher.weights.confidence.tolist(), strict=True)),
         "accept_from": np.floor(threshold * 1e4) / 1e4,
     }
 

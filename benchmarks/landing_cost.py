@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 from chartlake.storage import open_store
-from tasks.landing.creation import create_lake
-from tasks.landing.writer import LakeWriter
+from chartlake.tasks.landing.creation import create_lake
+from chartlake.tasks.landing.writer import LakeWriter
 from tests.support.bare_documents import bare_documents
 
 SIZES = (10_000, 100_000)

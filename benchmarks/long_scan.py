@@ -47,7 +47,7 @@ def measure(scan: Path, lake: Path) -> tuple[dict[str, float], float]:
             with suppress(psutil.Error):
                 now = {"flow": flow.memory_info().rss / 1e6, "worker": 0.0, "others": 0.0}
                 for child in flow.children():
-                    is_worker = "tasks.pages.worker_main" in child.cmdline()
+                    is_worker = "chartlake.tasks.workers.worker_main" in child.cmdline()
                     now["worker" if is_worker else "others"] += child.memory_info().rss / 1e6
                     if is_worker:
                         worker_seconds[child.pid] = sum(child.cpu_times()[:2])

@@ -13,9 +13,9 @@ from benchmarks.deidentification import is_left
 from chartlake.records.clinical import ClinicalContent, DocType
 from chartlake.records.structure import Block, BlockKind, Structure
 from chartlake.settings.privacy import PrivacySettings
+from chartlake.tasks.privacy import deidentifier
+from chartlake.tasks.quality.measures import Share
 from samples.labels import Mention
-from tasks.privacy import deidentifier
-from tasks.quality.measures import Share
 
 
 def cleaned(text: str) -> str:

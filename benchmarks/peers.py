@@ -21,8 +21,8 @@ import pandas as pd
 
 from benchmarks.running import measure, measure_ingest
 from chartlake.processes import usable_cores
+from chartlake.tasks.quality.measures import normalise_name, text_distance
 from samples import POOR_KINDS, make_records
-from tasks.quality.measures import normalise_name, text_distance
 from tests.support.minio import conda_program
 
 _IMAGES = {".png", ".jpg", ".tif"}

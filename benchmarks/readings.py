@@ -18,9 +18,9 @@ from pydantic import TypeAdapter
 
 from chartlake.records.page import Crop, Line, PageReading, SecondReader
 from chartlake.settings import Settings
-from tasks.pages.reading.files import count_pages
-from tasks.pages.reading.fingerprint import engine_fingerprint
-from tasks.pages.reading.reader import PageReader
+from chartlake.tasks.pages.reading.files import count_pages
+from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint
+from chartlake.tasks.pages.reading.reader import PageReader
 
 DOCUMENT_SUFFIXES = {".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".heic"}
 _SETTINGS = Settings()

@@ -13,10 +13,10 @@ from pathlib import Path
 from benchmarks.landing_cost import ROWS_EACH, SIZES, land
 from chartlake.storage import open_store
 from chartlake.storage.base import Store
-from tasks.landing.creation import create_lake
-from tasks.landing.writer import LakeWriter
-from tasks.report.figures import Figures, period_figures, run_figures
-from tasks.report.rendering import store_report
+from chartlake.tasks.landing.creation import create_lake
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.report.figures import Figures, period_figures, run_figures
+from chartlake.tasks.report.rendering import store_report
 from tests.support.bare_documents import bare_documents
 
 REPEATS = 5

@@ -10,10 +10,10 @@ from chartlake import open_lake
 from chartlake.lake.journal import rows_of
 from chartlake.settings import Settings
 from chartlake.tables import DOCUMENT_TABLES
+from chartlake.tasks.review.log import Action, Decision
+from chartlake.tasks.review.passages import Passages
+from chartlake.tasks.review.values import name_column, values_of
 from samples import make_records
-from tasks.review.log import Action, Decision
-from tasks.review.passages import Passages
-from tasks.review.values import name_column, values_of
 from tests.support.runs import run_pipeline
 
 CORRECTIONS = {

@@ -13,16 +13,16 @@ from pathlib import Path
 import pyarrow as pa
 
 from chartlake import open_lake
+from chartlake.apps.review.queue import QueueQuery
+from chartlake.apps.review.service import DecisionRequest, ReviewService, RowAddress
 from chartlake.settings import Settings
 from chartlake.storage import open_store
 from chartlake.tables import CLINICAL_TABLES, DOCUMENT_TABLES
+from chartlake.tasks.landing.creation import create_lake
+from chartlake.tasks.landing.versions import with_column
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.review.log import Action
 from samples import make_records
-from tasks.landing.creation import create_lake
-from tasks.landing.versions import with_column
-from tasks.landing.writer import LakeWriter
-from tasks.review.desk import Address, Answer, Desk
-from tasks.review.log import Action
-from tasks.review.queue import Query
 from tests.support.runs import run_pipeline
 
 ROUNDS = 9
@@ -66,16 +66,16 @@ def measure(store):
         seconds.setdefault(step, []).append(time.process_time() - began)
         return result
 
-    with closing(Desk(store, Settings())) as desk:
-        total = timed("first listing", desk.listing, Query()).total
+    with closing(ReviewService(store, Settings())) as reviews:
+        total = timed("first listing", reviews.listing, QueueQuery()).total
         for _ in range(ROUNDS):
-            timed("last page", desk.listing, Query(offset=total))
-            timed("filter", desk.listing, Query(table="lab_results", doc_type="lab_report"))
-            entry = timed("search", desk.listing, Query(text="mg")).items[0]
+            timed("last page", reviews.listing, QueueQuery(offset=total))
+            timed("filter", reviews.listing, QueueQuery(table="lab_results", doc_type="lab_report"))
+            entry = timed("search", reviews.listing, QueueQuery(text="mg")).items[0]
             address = {key: entry[key] for key in ("document_id", "table", "row_id")}
-            item = timed("open a value", desk.item, Address(**address))
-            timed("decide", desk.decide, Answer(**address, seal=item["seal"], action=Action.REJECT))
-            timed("listing after it", desk.listing, Query())
+            item = timed("open a value", reviews.item, RowAddress(**address))
+            timed("decide", reviews.decide, DecisionRequest(**address, seal=item["seal"], action=Action.REJECT))
+            timed("listing after it", reviews.listing, QueueQuery())
     return total, {step: statistics.median(some) for step, some in seconds.items()}
 
 

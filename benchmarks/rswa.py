@@ -13,7 +13,7 @@ import torch
 from matplotlib.figure import Figure
 from transformers import DynamicCache, UnlimitedOcrTextConfig, UnlimitedOcrTextModel
 
-from models.vlm.local.cache import window_cache
+from chartlake.models.vlm.local.cache import window_cache
 
 _PROMPT, _WINDOW = 903, 128
 _STRETCH, _TIMED = 500, 25

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tasks.monitoring.machine import resident_bytes
+from chartlake.runs.monitoring.machine import resident_bytes
 
 CHARTLAKE = Path(sys.executable).with_name("chartlake")
 

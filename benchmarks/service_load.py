@@ -45,7 +45,7 @@ def make_scans(folder):
     return scans, folder / "job.pdf"
 
 
-class Desk:
+class InteractiveClient:
     """Asks for single pages, and notes what comes back."""
 
     def __init__(self, service, scans):
@@ -111,27 +111,29 @@ def main():
         scans, bundle = make_scans(Path(folder))
         settings = {"workers": usable_cores(), "service_requests_per_minute": 10**6, "lake": f"{folder}/audit"}
         with RunningService(Path(folder, "service"), **settings) as service:
-            desk, ids = Desk(service, scans), list(scans)
+            client, ids = InteractiveClient(service, scans), list(scans)
             for own in ids[:20]:
-                desk.ask(own)
-            print(f"one at a time, idle:            {desk.percentiles()}", flush=True)
+                client.ask(own)
+            print(f"one at a time, idle:            {client.percentiles()}", flush=True)
             began = time.monotonic()
             with ThreadPoolExecutor(2 * service.client.get("/v1/health").json()["pages_at_once"]) as threads:
-                list(threads.map(desk.ask, ids[20:60]))
+                list(threads.map(client.ask, ids[20:60]))
             capacity = 40 / (time.monotonic() - began)
             print(f"capacity: {capacity:.2f} pages a second", flush=True)
             beside = Beside(service, bundle)
-            desk.ask_steadily(capacity / 2, seconds / 10, beside.tick)
-            print(f"half of it, beside a bulk job:  {desk.percentiles()}", flush=True)
+            client.ask_steadily(capacity / 2, seconds / 10, beside.tick)
+            print(f"half of it, beside a bulk job:  {client.percentiles()}", flush=True)
             beside.memory.clear()
-            desk.ask_steadily(2 * capacity, seconds, beside.tick)
-            print(f"twice it, beside   a bulk job:  {desk.percentiles()}", flush=True)
+            client.ask_steadily(2 * capacity, seconds, beside.tick)
+            print(f"twice it, beside   a bulk job:  {client.percentiles()}", flush=True)
     quarters = [float(np.median(quarter)) for quarter in np.array_split(beside.memory, 4)]
-    print(f"statuses: {dict(desk.statuses)}; answers with foreign text: {desk.foreign}; jobs: {dict(beside.finished)}")
+    print(
+        f"statuses: {dict(client.statuses)}; answers with foreign text: {client.foreign}; jobs: {dict(beside.finished)}"
+    )
     print(
         f"memory by quarter, MB: {[round(each) for each in quarters]}; last over second {quarters[3] / quarters[1]:.3f}"
     )
-    is_clean = set(desk.statuses) <= {200, 429} and not desk.foreign and set(beside.finished) <= {"done"}
+    is_clean = set(client.statuses) <= {200, 429} and not client.foreign and set(beside.finished) <= {"done"}
     return int(not is_clean or quarters[3] > _LEVEL * quarters[1])
 
 

@@ -14,7 +14,7 @@ from benchmarks.readings import read_cached
 from benchmarks.structure_pages import report
 from chartlake.records.page import PageReading, Region
 from chartlake.settings import Settings
-from tasks.pages.reading.reader import PageReader
+from chartlake.tasks.pages.reading.reader import PageReader
 
 KINDS = {
     "title": "heading",

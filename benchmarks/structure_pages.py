@@ -19,8 +19,8 @@ from rapidfuzz import fuzz
 from benchmarks.readings import documents_in, read_cached
 from chartlake.records.page import PageReading
 from chartlake.records.structure import Block, BlockKind, Cell
-from tasks.quality.measures import Share, character_errors, table_rows_right, text_distance
-from tasks.structure import build_structure
+from chartlake.tasks.quality.measures import Share, character_errors, table_rows_right, text_distance
+from chartlake.tasks.structure import build_structure
 
 MARGINS = (BlockKind.HEADER, BlockKind.FOOTER)
 PLAIN_PUNCTUATION = str.maketrans("‘’“”–—‑−", "''\"\"----")

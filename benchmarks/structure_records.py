@@ -11,10 +11,10 @@ from pathlib import Path
 
 from benchmarks.readings import read_cached
 from chartlake.records.structure import Block, BlockKind, Structure
+from chartlake.tasks.quality.measures import Share, character_errors, is_similar, pair_up, table_rows_right
+from chartlake.tasks.structure import build_structure
 from samples import make_records
 from samples.labels import Labels, TableLabel
-from tasks.quality.measures import Share, character_errors, is_similar, pair_up, table_rows_right
-from tasks.structure import build_structure
 
 TYPES_WITH_LONG_TABLES = ("lab_report", "admission_note", "discharge_summary")
 

@@ -15,9 +15,9 @@ import PIL.Image
 import pypdfium2
 import torch
 
+from chartlake.models.registry import load_backend
+from chartlake.models.vlm.prompting import Prompter
 from chartlake.settings import Settings
-from models.registry import load_backend
-from models.vlm.asking import Asker
 from samples import make_record, write_lines
 
 _DRUGS = ["Metformin", "Amlodipine", "Atorvastatin", "Warfarin", "Ramipril", "Bisoprolol", "Furosemide", "Aspirin"]
@@ -74,7 +74,7 @@ def main():
     draw = whole_page if whole else slip
     with tempfile.TemporaryDirectory() as folder:
         images = [np.array(draw(seed, Path(folder))) for seed in range(options.batch)]
-    requests = [Asker(backend.family, backend, settings).request(image) for image in images]
+    requests = [Prompter(backend.family, backend, settings).request(image) for image in images]
 
     alone, *alone_rates = timed(backend, [[request] for request in requests])
     together, *together_rates = timed(backend, [requests])

@@ -55,9 +55,9 @@ class ErrorCode(StrEnum):
         return _REMEDIES[self]
 
     @property
-    def is_passing(self) -> bool:
+    def is_transient(self) -> bool:
         """Whether the next run tries again by itself. A lasting fault waits for a changed file or a backfill."""
-        return self in _PASSING
+        return self in _TRANSIENT
 
 
 _THEN_BACKFILL = "then run `chartlake backfill --failed`."
@@ -84,7 +84,7 @@ _REMEDIES = {
     ErrorCode.FAILED_CHECK: "A critical quality check failed. Look at the document, then run `chartlake release`.",
     ErrorCode.BATCH_HELD: "Its batch failed a quality gate. Look at the `checks` table, then run `chartlake release`.",
 }
-_PASSING = {
+_TRANSIENT = {
     ErrorCode.SOURCE_DENIED,
     ErrorCode.SOURCE_CHANGED,
     ErrorCode.SOURCE_GONE,

@@ -57,7 +57,7 @@ def tables_page() -> str:
 
 
 def errors_page() -> str:
-    rows = [(f"`{code}`", "yes" if code.is_passing else "", code.remedy) for code in ErrorCode]
+    rows = [(f"`{code}`", "yes" if code.is_transient else "", code.remedy) for code in ErrorCode]
     return _page(
         [
             "# Error codes",

@@ -14,8 +14,8 @@ from typing import Any
 from qdrant_client import QdrantClient, models
 
 from chartlake import open_lake
+from chartlake.models.embeddings import load_embedder
 from chartlake.settings.chunks import ChunkSettings
-from models.embeddings import load_embedder
 
 COLLECTION = "chunks"
 PAYLOAD = ("document_id", "text", "heading_path", "page_start", "page_end", "needs_review")

@@ -1,3 +1,1 @@
-"""Ways in: the Prefect flows and the command line."""
-
-import chartlake  # noqa: F401  Switches telemetry off before any library is imported.
+"""The Prefect flows. They order tasks; the logic lives in the packages below."""

@@ -11,14 +11,14 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Completed, Failed
 
 from chartlake.errors import without_details
+from chartlake.flows.pipeline import Pipeline
+from chartlake.flows.watching import page_door, place_of, watch
+from chartlake.runs.request import Request
+from chartlake.runs.summary import Summary
 from chartlake.settings.loading import load_settings
-from flows.pipeline import Pipeline
-from flows.request import Request
-from flows.summary import Summary
-from flows.watching import page_door, place_of, watch
-from tasks.discover.periods import parse_duration
-from tasks.discover.plan import Job
-from tasks.discover.selection import backfill_selection
+from chartlake.tasks.discover.periods import parse_duration
+from chartlake.tasks.discover.selection import backfill_selection
+from chartlake.tasks.landing.jobs import DocumentJob
 
 _work_of_part: ContextVar[Callable[[], State[Any]]] = ContextVar("work_of_part")
 
@@ -74,7 +74,7 @@ def backfill_part(documents: int) -> State[Any]:
 def _run_in_parts(pipeline: Pipeline) -> Summary:
     finished_parts: deque[UUID] = deque()
 
-    def work_part(jobs: Sequence[Job]) -> None:
+    def work_part(jobs: Sequence[DocumentJob]) -> None:
         faults: list[Exception] = []
 
         def work() -> State[Any]:

@@ -15,15 +15,14 @@ from chartlake.records.ledger import Document, DocumentStatus, Run
 from chartlake.records.page import PageReading
 from chartlake.settings import Settings
 from chartlake.tables import Tables
-from flows.extraction import Extraction
-from tasks.discover.plan import Job
-from tasks.discover.source import Source
-from tasks.landing.batch import Fate, Finished
-from tasks.landing.rows import failed_rows
-from tasks.landing.writer import LakeWriter
-from tasks.pages.checkpoints import Checkpoints, claim
-from tasks.pages.download import Download
-from tasks.pages.fan_out import FanOut, OpenDocument
+from chartlake.tasks.discover.source import Source
+from chartlake.tasks.extraction.rows import failed_rows
+from chartlake.tasks.extraction.stages import Extraction
+from chartlake.tasks.landing.jobs import DocumentJob, FinishedJob, SkipReason
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.pages.checkpoints import Checkpoints, claim
+from chartlake.tasks.pages.download import Download
+from chartlake.tasks.pages.fan_out import FanOut, OpenDocument
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +42,7 @@ class DocumentSteps:
     _content_locks: "WeakValueDictionary[str, threading.Lock]" = field(default_factory=WeakValueDictionary)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def finish(self, job: Job) -> Finished:
+    def finish(self, job: DocumentJob) -> FinishedJob:
         """Whatever is wrong with the document becomes its row. Only faults of the whole run are raised."""
         for tries_left in reversed(range(_VERSIONS_TRIED)):
             if self.fan_out.stopping.is_set():
@@ -65,21 +64,21 @@ class DocumentSteps:
             job = replace(job, info=newer)
         return self._failed(job, document, code)
 
-    def _work_through(self, job: Job, document: Document, download: Download) -> Finished:
+    def _work_through(self, job: DocumentJob, document: Document, download: Download) -> FinishedJob:
         seen = job.seen
         known = seen.content_sha256 if seen and seen.source_etag == job.info.etag else None
         content = document.content_sha256 = known or download.sha256()
         same = seen if seen and seen.content_sha256 == content else None
         if same and not job.redo:
-            return Finished(job, document.read_at, content, fate=Fate.UNCHANGED)
+            return FinishedJob(job, document.read_at, content, skip_reason=SkipReason.UNCHANGED)
         if not same and content in self.writer.catalog.forgotten_contents:
-            return Finished(job, document.read_at, content, fate=Fate.FORGOTTEN)
+            return FinishedJob(job, document.read_at, content, skip_reason=SkipReason.FORGOTTEN)
         document.page_count = (same and same.page_count) or self.fan_out.pool.count_pages(download.path())
         claim(self.writer.store, job.document_id, content)
         opened = OpenDocument(job.document_id, download, Checkpoints(self.writer.store, content, self.fingerprint))
-        return Finished(job, document.read_at, content, rows=self._read_and_extract(job, document, opened))
+        return FinishedJob(job, document.read_at, content, rows=self._read_and_extract(job, document, opened))
 
-    def _read_and_extract(self, job: Job, document: Document, opened: OpenDocument) -> Tables:
+    def _read_and_extract(self, job: DocumentJob, document: Document, opened: OpenDocument) -> Tables:
         with self._lock:
             turn = self._content_locks.setdefault(opened.checkpoints.content_sha256, threading.Lock())
         # Copies of one file take turns, so that only the first is read.
@@ -89,7 +88,7 @@ class DocumentSteps:
             second_reader = partial(self.fan_out.read_again, opened, readings)
             return self.extraction.rows(job.document_id, document, readings, second_reader)
 
-    def _judge_passing_faults(self, job: Job, readings: Sequence[PageReading]) -> None:
+    def _judge_passing_faults(self, job: DocumentJob, readings: Sequence[PageReading]) -> None:
         lost = [reading for reading in readings if reading.error_code is ErrorCode.WORKER_LOST]
         if not (lost and job.seen and job.seen.source_etag == job.info.etag):
             return
@@ -100,16 +99,16 @@ class DocumentSteps:
             for reading in lost:
                 reading.error_code = ErrorCode.PAGE_CRASHED
 
-    def _failed(self, job: Job, document: Document, code: ErrorCode) -> Finished:
+    def _failed(self, job: DocumentJob, document: Document, code: ErrorCode) -> FinishedJob:
         if code is ErrorCode.STORAGE_UNAVAILABLE:
             # If the whole source is down, end the run instead of failing every document in turn.
             self.source.check()
-        if code.is_passing and _has_good_rows(job, code):
-            return Finished(job, document.read_at, fate=Fate.UNAVAILABLE)
+        if code.is_transient and _has_good_rows(job, code):
+            return FinishedJob(job, document.read_at, skip_reason=SkipReason.UNAVAILABLE)
         rows = failed_rows(job.document_id, document, code, document.page_count)
-        return Finished(job, document.read_at, document.content_sha256, rows=rows)
+        return FinishedJob(job, document.read_at, document.content_sha256, rows=rows)
 
-    def _blank_row(self, job: Job) -> Document:
+    def _blank_row(self, job: DocumentJob) -> Document:
         return Document(
             source_uri=self.source.uri_of(job.info.key),
             status=DocumentStatus.FAILED,
@@ -123,7 +122,7 @@ class DocumentSteps:
         )
 
 
-def _has_good_rows(job: Job, fault: ErrorCode) -> bool:
+def _has_good_rows(job: DocumentJob, fault: ErrorCode) -> bool:
     """Rows of this very version, which a passing fault should not replace."""
     seen, info = job.seen, job.info
     if seen is None or seen.status == DocumentStatus.FAILED:

@@ -3,10 +3,10 @@ from typing import Any
 
 from prefect import State, flow
 
+from chartlake.flows.pipeline import Pipeline
+from chartlake.flows.watching import page_door, place_of, watch
+from chartlake.runs.request import Request
 from chartlake.settings.loading import load_settings
-from flows.pipeline import Pipeline
-from flows.request import Request
-from flows.watching import page_door, place_of, watch
 
 
 @flow(name="chartlake-ingest", persist_result=False, log_prints=False)

@@ -10,30 +10,30 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from chartlake.errors import ChartlakeError, Stopped, describe_fault
+from chartlake.flows.document_steps import DocumentSteps
+from chartlake.flows.redacting import write_redacted_pdfs
 from chartlake.lake.layout import REPORTS
 from chartlake.metrics import QUEUE_LENGTH
 from chartlake.records.ledger import Outcome, Run
-from flows.batches import Batches
-from flows.document_steps import DocumentSteps
-from flows.extraction import Extraction
-from flows.redacting import write_redacted_pdfs
-from flows.request import Request
-from flows.summary import Summary, summarise
-from tasks.discover.estimate import PageGuesser
-from tasks.discover.plan import Job, Plan, make_plan
-from tasks.landing.batch import Finished
-from tasks.landing.creation import create_lake
-from tasks.landing.versions import pipeline_version, settings_fingerprint
-from tasks.landing.writer import LakeWriter
-from tasks.monitoring.publishing import RunMetrics
-from tasks.pages.cluster import Cluster
-from tasks.pages.fan_out import FanOut, PageDoor
-from tasks.pages.reading.fingerprint import engine_fingerprint, with_served_engine
-from tasks.pages.scratch import scratch_folder
-from tasks.pages.tally import PageTally
-from tasks.quality.gate import Gate
-from tasks.report.figures import run_figures
-from tasks.report.rendering import WrittenReport, store_report
+from chartlake.runs.batches import Batches
+from chartlake.runs.monitoring.publishing import RunMetrics
+from chartlake.runs.request import Request
+from chartlake.runs.summary import Summary, summarise
+from chartlake.scratch import scratch_folder
+from chartlake.tasks.discover.estimate import PageGuesser
+from chartlake.tasks.discover.plan import Plan, make_plan
+from chartlake.tasks.extraction.stages import Extraction
+from chartlake.tasks.landing.creation import create_lake
+from chartlake.tasks.landing.jobs import DocumentJob, FinishedJob
+from chartlake.tasks.landing.versions import pipeline_version, settings_fingerprint
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.pages.cluster import Cluster
+from chartlake.tasks.pages.fan_out import FanOut, PageDoor
+from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint, with_served_engine
+from chartlake.tasks.pages.tally import PageTally
+from chartlake.tasks.quality.gate import Gate
+from chartlake.tasks.report.figures import run_figures
+from chartlake.tasks.report.rendering import WrittenReport, store_report
 
 logger = logging.getLogger(__name__)
 
@@ -70,12 +70,12 @@ class Pipeline:
         self._out_of_time = False
         self._documents_finished = 0
 
-    def run(self, work_part: Callable[[Sequence[Job]], object] | None = None) -> Summary:
+    def run(self, work_part: Callable[[Sequence[DocumentJob]], object] | None = None) -> Summary:
         """`work_part` must call `work`; the flows wrap that in what Prefect should show."""
         with RunMetrics(self.request.settings, self._writer.store, self._record.command).published():
             return self._run(work_part or self.work)
 
-    def _run(self, work_part: Callable[[Sequence[Job]], object]) -> Summary:
+    def _run(self, work_part: Callable[[Sequence[DocumentJob]], object]) -> Summary:
         try:
             with self._held:
                 plan = make_plan(
@@ -96,7 +96,7 @@ class Pipeline:
             self._record, self._batches.error_codes, documents_left, self._writer, problem, self._write_report()
         )
 
-    def work(self, jobs: Sequence[Job], door: PageDoor | None = None) -> None:
+    def work(self, jobs: Sequence[DocumentJob], door: PageDoor | None = None) -> None:
         steps = self._steps = self._steps or self._start_workers()
         if door:
             steps.fan_out.door = door
@@ -105,7 +105,7 @@ class Pipeline:
         threads = ThreadPoolExecutor(width, thread_name_prefix="document")
         self._held.callback(threads.shutdown, wait=False, cancel_futures=True)
         waiting = iter(jobs)
-        under_way: dict[Future[Finished], Job] = {}
+        under_way: dict[Future[FinishedJob], DocumentJob] = {}
         while True:
             if not self._is_out_of_time(steps):
                 under_way |= {
@@ -142,9 +142,9 @@ class Pipeline:
             scratch=scratch,
         )
 
-    def _parts(self, jobs: Iterable[Job]) -> Iterator[list[Job]]:
+    def _parts(self, jobs: Iterable[DocumentJob]) -> Iterator[list[DocumentJob]]:
         guess_pages = PageGuesser(self._writer.catalog)
-        part: list[Job] = []
+        part: list[DocumentJob] = []
         pages = 0
         for job in jobs:
             part.append(job)

@@ -12,17 +12,17 @@ from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, Stopped, 
 from chartlake.processes import usable_cores
 from chartlake.records import Box
 from chartlake.records.page import PageReading, PageStatus
+from chartlake.scratch import scratch_folder
 from chartlake.settings import Settings
 from chartlake.storage.base import ObjectInfo
-from flows.extraction import Extraction
-from tasks.discover.source import Source
-from tasks.landing.catalog import Entry
-from tasks.landing.writer import LakeWriter
-from tasks.pages.checkpoints import Checkpoints
-from tasks.pages.download import Download
-from tasks.pages.pool import WorkerPool
-from tasks.pages.scratch import scratch_folder
-from tasks.redaction.files import bind, files_due, sweep
+from chartlake.tasks.discover.source import Source
+from chartlake.tasks.extraction.stages import Extraction
+from chartlake.tasks.landing.catalog import CatalogEntry
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.pages.checkpoints import Checkpoints
+from chartlake.tasks.pages.download import Download
+from chartlake.tasks.redaction.files import bind, files_due, sweep
+from chartlake.tasks.workers.pool import WorkerPool
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 class _Order:
     document_id: str
     key: str
-    entry: Entry
+    entry: CatalogEntry
     files: dict[str, range]
 
 

@@ -5,15 +5,15 @@ from prefect import State, flow
 from prefect.states import Completed, Failed
 
 from chartlake.errors import without_details
+from chartlake.flows.watching import place_of, show_summary
 from chartlake.lake.layout import require_lake
+from chartlake.runs.webhook import notify_failure
 from chartlake.settings.loading import load_settings
 from chartlake.storage import open_store
-from flows.watching import place_of, show_summary
-from flows.webhook import notify_failure
-from tasks.discover.periods import parse_period
-from tasks.report.figures import period_figures
-from tasks.report.rendering import store_report
-from tasks.report.words import Words
+from chartlake.tasks.discover.periods import parse_period
+from chartlake.tasks.report.figures import period_figures
+from chartlake.tasks.report.rendering import store_report
+from chartlake.tasks.report.words import Messages
 
 
 @flow(name="chartlake-report", persist_result=False, log_prints=False)
@@ -51,4 +51,4 @@ def report(
         message = str(without_details(error))
         notify_failure(settings, message)
         return Failed(message=message)
-    return Completed(message=f"{Words('en').finding(figures['verdict'], 'says')} The report is {uri}", data=uri)
+    return Completed(message=f"{Messages('en').finding(figures['verdict'], 'says')} The report is {uri}", data=uri)

@@ -11,12 +11,12 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Completed, Failed
 
 from chartlake.errors import without_details
+from chartlake.flows.watching import place_of
+from chartlake.runs.webhook import notify_failure
 from chartlake.settings.loading import load_settings
 from chartlake.storage import open_store
-from flows.watching import place_of
-from flows.webhook import notify_failure
-from tasks.landing.retention import apply_retention
-from tasks.landing.writer import LakeWriter
+from chartlake.tasks.landing.retention import apply_retention
+from chartlake.tasks.landing.writer import LakeWriter
 
 
 @flow(name="chartlake-retention", persist_result=False, log_prints=False)

@@ -11,13 +11,13 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed, Failed
 
 from chartlake.errors import ChartlakeError, DocumentError, SettingsError, Stopped, describe_fault, without_details
+from chartlake.flows.pipeline import Pipeline
 from chartlake.processes import collect_garbage_rarely
 from chartlake.records.ledger import Outcome
+from chartlake.runs.summary import Summary
+from chartlake.runs.webhook import notify_failure
 from chartlake.settings import Settings
-from flows.pipeline import Pipeline
-from flows.summary import Summary
-from flows.webhook import notify_failure
-from tasks.pages.fan_out import PageDoor
+from chartlake.tasks.pages.fan_out import PageDoor
 
 
 @dataclass

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from chartlake.records.page import Line
 
 
-class Spot(NamedTuple):
+class AlignedCharacter(NamedTuple):
     """Where the other engine read a character."""
 
     line: Line
@@ -27,16 +27,16 @@ def comparable(text: str) -> str:
     return "".join(_plain(character) for character in text if not character.isspace())
 
 
-def align(text: str, lines: Sequence[Line]) -> list[Spot | None]:
+def align(text: str, lines: Sequence[Line]) -> list[AlignedCharacter | None]:
     """One for each character of the text. None for white space, and for what the lines have no counterpart of."""
     inked = [index for index, character in enumerate(text) if not character.isspace()]
     seen = [(line, at) for line in lines for at, character in enumerate(line.text) if not character.isspace()]
     # Longest matches first: the fewest edits would scatter a short text over a long one.
     matcher = SequenceMatcher(None, comparable(text), "".join(comparable(line.text) for line in lines), autojunk=False)
-    spots: list[Spot | None] = [None] * len(text)
+    spots: list[AlignedCharacter | None] = [None] * len(text)
     for operation, start, end, seen_start, seen_end in matcher.get_opcodes():
         if operation in ("equal", "replace"):
             for offset in range(end - start):
                 line, position = seen[seen_start + offset * (seen_end - seen_start) // (end - start)]
-                spots[inked[start + offset]] = Spot(line, position, operation == "equal")
+                spots[inked[start + offset]] = AlignedCharacter(line, position, operation == "equal")
     return spots

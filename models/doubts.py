@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from statistics import median
 
+from chartlake.models.contract import EngineReading
+from chartlake.models.rows import area_of
 from chartlake.records import Box
 from chartlake.records.page import Line, PageReading
-from models.contract import EngineReading
-from models.rows import area_of
 
 _SPECKS = 0.0003
 """The share of a page that marks may take while it still counts as blank: 4 x 4 mm of A4."""

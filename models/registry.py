@@ -7,14 +7,14 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from chartlake.errors import SettingsError
+from chartlake.models.ppocr.weights import find_weights, weights_digest
+from chartlake.models.vlm.family import Family, all_families, family_for
+from chartlake.models.vlm.weights import checkpoints_of, identity_of
 from chartlake.settings import Settings
-from models.ppocr.weights import find_weights, weights_digest
-from models.vlm.family import Family, all_families, family_for
-from models.vlm.weights import checkpoints_of, identity_of
 
 if TYPE_CHECKING:
-    from models.contract import Engine
-    from models.vlm.generation import Backend
+    from chartlake.models.contract import Engine
+    from chartlake.models.vlm.generation import Backend
 
 logger = logging.getLogger(__name__)
 
@@ -82,7 +82,7 @@ def pages_in_flight(settings: Settings) -> int:
     if family is None:
         return settings.ocr_service_pages or 1 if settings.ocr_services else 1
     if family.windows:
-        from models.vlm.windows import most_pages
+        from chartlake.models.vlm.windows import most_pages
 
         return 2 * most_pages(family, settings)
     return settings.vlm_server_concurrency if settings.vlm_server else 2 * settings.max_batch_size
@@ -97,11 +97,11 @@ def pages_per_call(settings: Settings, workers: int) -> int:
 
 def load_engine(settings: Settings, backend: "Backend | None" = None) -> "Engine":
     """Without a backend, a large model is loaded into this process or asked on its server."""
-    from models.ppocr.engine import PPOCREngine
+    from chartlake.models.ppocr.engine import PPOCREngine
 
     if family_of(settings) is None:
         return PPOCREngine(settings)
-    from models.vlm.engine import VlmEngine
+    from chartlake.models.vlm.engine import VlmEngine
 
     # The GPU's memory is planned for the large model alone.
     ppocr = PPOCREngine(settings.model_copy(update={"device": "cpu"}))
@@ -112,9 +112,9 @@ def load_backend(settings: Settings) -> "Backend":
     """Warmed up."""
     family = family_for(settings.engine, settings)
     if settings.vlm_server:
-        from models.vlm.server import ServerBackend as Kind
+        from chartlake.models.vlm.server import ServerBackend as Kind
     else:
-        from models.vlm.local.backend import LocalBackend as Kind  # type: ignore[assignment]
+        from chartlake.models.vlm.local.backend import LocalBackend as Kind  # type: ignore[assignment]
 
     backend = Kind(family, settings)
     backend.warm_up()

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import asdict, dataclass, field
 
-from tasks.quality.measures import KeyField, LabRow
+from chartlake.tasks.quality.measures import KeyField, ScoredLabRow
 
 NATIONAL_CODE = re.compile(r"([A-Z]\d\d)\.([\dx])\d\d")
 
@@ -34,8 +34,8 @@ class LabLabel(Placed):
     """`high`, `low` or `abnormal`, where a mark is printed."""
 
     @property
-    def row(self) -> LabRow:
-        return LabRow(self.name, self.value, self.unit, self.reference)
+    def row(self) -> ScoredLabRow:
+        return ScoredLabRow(self.name, self.value, self.unit, self.reference)
 
 
 @dataclass(slots=True, kw_only=True)

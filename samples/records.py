@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from chartlake.tasks.quality.measures import normalise
 from samples.drawing.files import save_pages
 from samples.drawing.fonts import Typeface
 from samples.drawing.page import Page
@@ -17,7 +18,6 @@ from samples.writing.diagnoses import PLANTS
 from samples.writing.documents import DOCUMENT_TYPES
 from samples.writing.people import invent_cast
 from samples.writing.stationery import finish_pages, write_letterhead
-from tasks.quality.measures import normalise
 
 DOC_TYPES = tuple(DOCUMENT_TYPES)
 TYPES_WITH_DIAGNOSES = tuple(name for name in DOC_TYPES if name not in {"radiology_report", "other"})

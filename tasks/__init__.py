@@ -1,3 +1,1 @@
-"""The stages of the pipeline, a folder each."""
-
-import chartlake  # noqa: F401  Switches telemetry off before any library is imported.
+"""The stages of a document's way, a folder each: plain functions, and the Prefect tasks that run them."""

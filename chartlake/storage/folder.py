@@ -25,7 +25,7 @@ from chartlake.storage.base import (
     Unavailable,
 )
 
-_PASSING = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EMFILE, errno.ENFILE}
+_TRANSIENT = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EMFILE, errno.ENFILE}
 # A volume's own folders hold no records, and are closed to ordinary users.
 _SYSTEM_FOLDERS = {"lost+found", "system volume information", "$recycle.bin"}
 
@@ -165,7 +165,7 @@ def _storage_error(error: OSError) -> StorageError:
         return Denied(
             f"A file or folder is closed to this user ({cause}). Grant access; `find . ! -readable` shows where."
         )
-    if error.errno in _PASSING:
+    if error.errno in _TRANSIENT:
         return Unavailable(f"The disk failed ({cause}). Free space or check the mount, then run the command again.")
     return StorageError(f"A path cannot be used ({cause}). Check that it names a folder.")
 

@@ -31,7 +31,7 @@ from chartlake.storage.folder import file_errors
 T = TypeVar("T")
 
 _WRONG_KEYS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken", "InvalidTokenId"}
-_PASSING = {"RequestTimeout", "SlowDown", "Throttling", "IncompleteBody", "ConditionalRequestConflict"}
+_TRANSIENT = {"RequestTimeout", "SlowDown", "Throttling", "IncompleteBody", "ConditionalRequestConflict"}
 _KEY_NAMES = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
 
 
@@ -170,7 +170,7 @@ class S3Store(Store):
             )
         if code in _WRONG_KEYS:
             return StorageError(f"{self._endpoint} refused the access keys ({code}). Check {_KEY_NAMES}.")
-        if code in _PASSING or status == 429 or (status >= 500 and status != 501):
+        if code in _TRANSIENT or status == 429 or (status >= 500 and status != 501):
             return Unavailable(f"{self._endpoint} is busy, full or failing ({code}). Run the command again later.")
         if status == 404:
             return Missing()

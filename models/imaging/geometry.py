@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from chartlake.models.imaging.ink import Plane, resize
 from chartlake.records import Box
 from chartlake.records.page import Line
-from models.imaging.ink import Plane, resize
 
 Matrix = NDArray[Any]
 """A 3 x 3 projective map. Pixel i covers i to i + 1."""

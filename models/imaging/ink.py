@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from models.contract import Image
+from chartlake.models.contract import Image
 
 Plane = NDArray[Any]
 """One channel of bytes: grey levels, darkness (0 is paper) or a mask (0 or 1)."""

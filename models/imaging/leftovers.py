@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from chartlake.models.imaging.geometry import map_box, scaling
+from chartlake.models.imaging.ink import Blob, Ink, Plane, above, blobs_in, level_below, morph, runs_of
+from chartlake.models.imaging.rules import Rules
+from chartlake.models.imaging.shapes import SHAPE_CONFIDENCE, read_shape
 from chartlake.records import Box
 from chartlake.records.page import Line
-from models.imaging.geometry import map_box, scaling
-from models.imaging.ink import Blob, Ink, Plane, above, blobs_in, level_below, morph, runs_of
-from models.imaging.rules import Rules
-from models.imaging.shapes import SHAPE_CONFIDENCE, read_shape
 
 
 @dataclass

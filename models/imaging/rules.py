@@ -6,8 +6,8 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from chartlake.models.imaging.ink import Blob, Ink, Plane, above, blobs_in, morph
 from chartlake.records import Box
-from models.imaging.ink import Blob, Ink, Plane, above, blobs_in, morph
 
 
 @dataclass(frozen=True)

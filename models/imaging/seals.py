@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from models.contract import Image
-from models.imaging.ink import Plane, above, morph, rescale, resize, to_grey
+from chartlake.models.contract import Image
+from chartlake.models.imaging.ink import Plane, above, morph, rescale, resize, to_grey
 
 _SURVEY_SIDE = 900
 _SMALLEST_SEAL = 0.06

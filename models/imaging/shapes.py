@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from models.imaging.ink import Plane, morph
+from chartlake.models.imaging.ink import Plane, morph
 
 SHAPE_CONFIDENCE = 0.95
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from models.imaging.geometry import Matrix, Points, map_points, scaling, shift
+from chartlake.models.imaging.geometry import Matrix, Points, map_points, scaling, shift
 
 _SLIGHT_SKEW = np.radians(0.12)
 _MOST_POINTS = 6000

@@ -6,7 +6,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from models.imaging.ink import Plane
+from chartlake.models.imaging.ink import Plane
 
 ASCENT, DESCENT = 0.84, 0.16
 """A line's box reaches this far above and below the baseline, in ems."""

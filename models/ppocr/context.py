@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models.imaging.ink import Plane
-from models.ppocr.pieces import Piece
-from models.ppocr.recogniser import Transcript
-from models.ppocr.transcriber import Transcriber
+from chartlake.models.imaging.ink import Plane
+from chartlake.models.ppocr.recogniser import Transcript
+from chartlake.models.ppocr.segments import LineSegment
+from chartlake.models.ppocr.transcriber import Transcriber
 
 _SURE = 0.85
 _MOST_RETRIES = 60
@@ -16,7 +16,10 @@ _LENT_HEIGHTS = 3
 
 
 def read_in_context(
-    pieces: Sequence[Piece], transcripts: Sequence[Transcript], neighbours: Sequence[Piece], transcriber: Transcriber
+    pieces: Sequence[LineSegment],
+    transcripts: Sequence[Transcript],
+    neighbours: Sequence[LineSegment],
+    transcriber: Transcriber,
 ) -> list[Transcript]:
     results = list(transcripts)
     lone = [
@@ -35,7 +38,7 @@ def read_in_context(
     return results
 
 
-def _neighbour(piece: Piece, candidates: Sequence[Piece]) -> Piece | None:
+def _neighbour(piece: LineSegment, candidates: Sequence[LineSegment]) -> LineSegment | None:
     middle = piece.image_top + len(piece.image) / 2
     row = [
         other
@@ -46,7 +49,7 @@ def _neighbour(piece: Piece, candidates: Sequence[Piece]) -> Piece | None:
     return min(row, key=lambda other: (other.left > piece.left, abs(other.left - piece.left)), default=None)
 
 
-def _side_by_side(neighbour: Piece, piece: Piece) -> Plane:
+def _side_by_side(neighbour: LineSegment, piece: LineSegment) -> Plane:
     parts = neighbour.image[:, -round(_LENT_HEIGHTS * neighbour.row_height) :], piece.image
     tops = round(neighbour.image_top), round(piece.image_top)
     first, last = min(tops), max(top + len(part) for top, part in zip(tops, parts, strict=True))

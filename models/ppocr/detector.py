@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from chartlake.models.imaging.geometry import Points
+from chartlake.models.imaging.ink import Ink, Plane, above, label_blobs, level_below, morph, rescale
+from chartlake.models.ppocr.rewriting import rewritten_detector
+from chartlake.models.ppocr.runtime import Network
 from chartlake.settings.reading import ReadingSettings
-from models.imaging.geometry import Points
-from models.imaging.ink import Ink, Plane, above, label_blobs, level_below, morph, rescale
-from models.ppocr.rewriting import rewritten_detector
-from models.ppocr.runtime import Network
 
 _STRIDE = 32
 _TILE, _OVERLAP = 1280, 64

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from chartlake.models.contract import EngineReading, Image
+from chartlake.models.imaging.ink import to_grey
+from chartlake.models.imaging.seals import grey_without_seals
+from chartlake.models.ppocr.detector import Detector
+from chartlake.models.ppocr.page import PageRecognition
+from chartlake.models.ppocr.recogniser import FULL_HEIGHT, LOW_HEIGHT, Recogniser, Transcript
+from chartlake.models.ppocr.transcriber import Transcriber
+from chartlake.models.ppocr.upright import find_upright_page
+from chartlake.models.ppocr.weights import find_weights
 from chartlake.records.page import Line
 from chartlake.settings.reading import ReadingSettings
-from models.contract import EngineReading, Image
-from models.imaging.ink import to_grey
-from models.imaging.seals import grey_without_seals
-from models.ppocr.detector import Detector
-from models.ppocr.page import PageRecognition
-from models.ppocr.recogniser import FULL_HEIGHT, LOW_HEIGHT, Recogniser, Transcript
-from models.ppocr.transcriber import Transcriber
-from models.ppocr.upright import find_upright_page
-from models.ppocr.weights import find_weights
 
 
 class PPOCREngine:

@@ -9,13 +9,13 @@ from statistics import median
 import cv2
 import numpy as np
 
+from chartlake.models.imaging.geometry import box_around
+from chartlake.models.imaging.ink import bordered, runs_of
+from chartlake.models.imaging.shapes import SHAPE_CONFIDENCE, is_ticked_by_hand, read_shape
+from chartlake.models.imaging.typography import ASCENT, DESCENT, is_wide, reach_of, stroke_width
+from chartlake.models.ppocr.recogniser import Transcript
+from chartlake.models.ppocr.segments import LineSegment
 from chartlake.records.page import Line
-from models.imaging.geometry import box_around
-from models.imaging.ink import bordered, runs_of
-from models.imaging.shapes import SHAPE_CONFIDENCE, is_ticked_by_hand, read_shape
-from models.imaging.typography import ASCENT, DESCENT, is_wide, reach_of, stroke_width
-from models.ppocr.pieces import Piece
-from models.ppocr.recogniser import Transcript
 
 _BESIDE_SKIPPED_INK = 0.7
 _MOSTLY_CAPITALS = re.compile(r"\b[cosuvwxz]*(?:[A-Z][cosuvwxz]*){2,}\b")
@@ -31,7 +31,7 @@ class Glyph:
     end: float
 
 
-def place_glyphs(piece: Piece, transcript: Transcript, text_size: float) -> list[Glyph]:
+def place_glyphs(piece: LineSegment, transcript: Transcript, text_size: float) -> list[Glyph]:
     if (shape := read_shape(piece.mask, text_size)) and _may_be(shape, transcript):
         return [Glyph(shape, SHAPE_CONFIDENCE, 0, piece.mask.shape[1])]
     beside, width = piece.margin, piece.mask.shape[1]
@@ -52,7 +52,7 @@ def place_glyphs(piece: Piece, transcript: Transcript, text_size: float) -> list
     return _with_capitals_mended(glyphs, piece)
 
 
-def to_line(piece: Piece, glyphs: list[Glyph], text_size: float, width: int, height: int) -> Line:
+def to_line(piece: LineSegment, glyphs: list[Glyph], text_size: float, width: int, height: int) -> Line:
     text = "".join(glyph.character for glyph in glyphs)
     em, baseline = _em_and_baseline(piece, text, text_size)
     outline = piece.outline(baseline - ASCENT * em, baseline + DESCENT * em) / (width, height)
@@ -88,7 +88,7 @@ def _may_be(shape: str, transcript: Transcript) -> bool:
     return not text or (len(text) == 1 and (text in _LOOKALIKES[shape] or transcript.mean < 0.8))
 
 
-def _with_skipped_ink(glyph: Glyph, centre: float, piece: Piece) -> list[Glyph]:
+def _with_skipped_ink(glyph: Glyph, centre: float, piece: LineSegment) -> list[Glyph]:
     """A character that spans far too much ink stands beside something that the model passed over in silence."""
     start, end = round(glyph.start), round(glyph.end)
     if end - start < (1.9 if is_wide(glyph.character) else 1.3) * piece.row_height:
@@ -109,7 +109,7 @@ def _with_skipped_ink(glyph: Glyph, centre: float, piece: Piece) -> list[Glyph]:
     return [found, replace(glyph, start=right)] if is_before else [replace(glyph, end=left), found]
 
 
-def _with_capitals_mended(glyphs: list[Glyph], piece: Piece) -> list[Glyph]:
+def _with_capitals_mended(glyphs: list[Glyph], piece: LineSegment) -> list[Glyph]:
     """In a word of capitals, the model may write o for O. The ink is then as tall as its neighbours'."""
 
     def height(glyph: Glyph) -> int:
@@ -126,7 +126,7 @@ def _with_capitals_mended(glyphs: list[Glyph], piece: Piece) -> list[Glyph]:
     return glyphs
 
 
-def _checked_by_shape(glyph: Glyph, piece: Piece) -> Glyph:
+def _checked_by_shape(glyph: Glyph, piece: LineSegment) -> Glyph:
     """An arrow after a value must not become its last digit."""
     mask = piece.mask[:, round(glyph.start) : round(glyph.end)]
     # The recogniser also knows vertical Chinese, where 工 lies on its side.
@@ -145,7 +145,7 @@ def _checked_by_shape(glyph: Glyph, piece: Piece) -> Glyph:
     return replace(glyph, character="☐") if glyph.character == "□" else glyph
 
 
-def _borders(piece: Piece, centres: list[float], characters: list[str]) -> list[tuple[float, float]]:
+def _borders(piece: LineSegment, centres: list[float], characters: list[str]) -> list[tuple[float, float]]:
     """The blank columns before, between and after the characters. The model itself places them only roughly."""
     width = piece.mask.shape[1]
     blanks = [(start, end) for start, end in runs_of(~piece.mask.any(axis=0)) if start > 0 and end < width]
@@ -180,7 +180,7 @@ def _is_spaced(before: str, after: str, gap: float, chance: float) -> bool:
     return chance == 1 or gap > 0.8 or (chance > 0.1 and gap > 0.25) or (chance > 0.01 and gap > 0.45)
 
 
-def _em_and_baseline(piece: Piece, text: str, text_size: float) -> tuple[float, float]:
+def _em_and_baseline(piece: LineSegment, text: str, text_size: float) -> tuple[float, float]:
     _, top, _, tall = cv2.boundingRect((piece.darkness > 110).astype(np.uint8) & piece.mask)
     reach = reach_of(text)
     if reach is None or tall < 0.4 * piece.row_height:

@@ -6,22 +6,22 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from chartlake.models.contract import EngineReading
+from chartlake.models.imaging.geometry import as_transform, map_box, scaling
+from chartlake.models.imaging.ink import Blob, Ink, runs_of
+from chartlake.models.imaging.leftovers import find_leftovers, is_barcode, read_mark, row_beside
+from chartlake.models.imaging.rules import find_rules
+from chartlake.models.imaging.typography import is_wide
+from chartlake.models.ppocr.context import read_in_context
+from chartlake.models.ppocr.lines import place_glyphs, to_line
+from chartlake.models.ppocr.recogniser import Transcript
+from chartlake.models.ppocr.segments import LineSegment, cut_pieces
+from chartlake.models.ppocr.tidying import tidied
+from chartlake.models.ppocr.tracks import UPRIGHT, Track, lay_tracks
+from chartlake.models.ppocr.transcriber import Transcriber
+from chartlake.models.ppocr.upright import UprightPage
 from chartlake.records import Box
 from chartlake.records.page import Line, Region
-from models.contract import EngineReading
-from models.imaging.geometry import as_transform, map_box, scaling
-from models.imaging.ink import Blob, Ink, runs_of
-from models.imaging.leftovers import find_leftovers, is_barcode, read_mark, row_beside
-from models.imaging.rules import find_rules
-from models.imaging.typography import is_wide
-from models.ppocr.context import read_in_context
-from models.ppocr.lines import place_glyphs, to_line
-from models.ppocr.pieces import Piece, cut_pieces
-from models.ppocr.recogniser import Transcript
-from models.ppocr.tidying import tidied
-from models.ppocr.tracks import UPRIGHT, Track, lay_tracks
-from models.ppocr.transcriber import Transcriber
-from models.ppocr.upright import UprightPage
 
 _LEAST_CONFIDENCE = 0.5
 _LEAST_CONFIDENCE_UNDETECTED, _LEAST_CONFIDENCE_IN_ROW = 0.85, 0.7
@@ -40,7 +40,7 @@ class PageRecognition:
         self._rules = find_rules(self._ink)
         self._explained = np.zeros_like(page.grey)
         self._lines: list[Line] = []
-        self._level_pieces: list[Piece] = []
+        self._level_pieces: list[LineSegment] = []
 
     def read(self) -> EngineReading:
         tracks = lay_tracks(self._page.cores, self._ink)
@@ -72,7 +72,7 @@ class PageRecognition:
         )
         return tidied(reading)
 
-    def _transcribe(self, pieces: Sequence[Piece]) -> list[Transcript]:
+    def _transcribe(self, pieces: Sequence[LineSegment]) -> list[Transcript]:
         transcripts = self._transcriber.read([piece.image for piece in pieces])
         is_level = not any(piece.track.angle for piece in pieces)
         return read_in_context(pieces, transcripts, self._level_pieces if is_level else [], self._transcriber)
@@ -81,7 +81,7 @@ class PageRecognition:
         height, width = self._ink.grey.shape
         return map_box(box, scaling(1 / width, 1 / height))
 
-    def _line(self, piece: Piece, transcript: Transcript) -> Line | None:
+    def _line(self, piece: LineSegment, transcript: Transcript) -> Line | None:
         glyphs = place_glyphs(piece, transcript, self._ink.text_size)
         if piece.row_height / self._page.scale < _TINY_TYPE:
             glyphs = [
@@ -98,11 +98,11 @@ class PageRecognition:
         is_speck |= line.text in "?？!！" and height < 0.5 * self._ink.text_size
         return not is_speck and float(np.mean(line.char_confidences)) >= _LEAST_CONFIDENCE
 
-    def _keep(self, piece: Piece, line: Line) -> None:
+    def _keep(self, piece: LineSegment, line: Line) -> None:
         self._lines.append(line)
         self._explain(piece)
 
-    def _explain(self, piece: Piece) -> None:
+    def _explain(self, piece: LineSegment) -> None:
         margin = 0.12 * piece.row_height
         outline = piece.outline(-margin, len(piece.mask) + margin, margin)
         cv2.fillPoly(self._explained, [outline.round().astype(np.int32)], 1)
@@ -123,7 +123,7 @@ class PageRecognition:
             if line and transcript.mean > 0.75 and len(line.text) > 1 and not self._is_column_of_cells(piece, line):
                 self._keep(piece, line)
 
-    def _is_watermark(self, track: Track, pieces: list[Piece]) -> bool:
+    def _is_watermark(self, track: Track, pieces: list[LineSegment]) -> bool:
         if track.angle == UPRIGHT or track.height < 2.5 * self._ink.text_size:
             return False
         (band,) = track.sample([self._ink.darkness], int(track.start), int(track.end), round(track.height / 3))
@@ -133,7 +133,7 @@ class PageRecognition:
             self._explain(piece)
         return True
 
-    def _is_column_of_cells(self, piece: Piece, line: Line) -> bool:
+    def _is_column_of_cells(self, piece: LineSegment, line: Line) -> bool:
         """One-character cells of a table, which the detector takes for a vertical line. They are read one by one."""
         if not line.vertical:
             return False
@@ -176,7 +176,7 @@ class PageRecognition:
         return mark.area >= 0.04 * size**2 and row_beside(self._fractions(mark.corners), self._lines) is not None
 
 
-def _is_no_text(piece: Piece, transcript: Transcript) -> bool:
+def _is_no_text(piece: LineSegment, transcript: Transcript) -> bool:
     """A barcode, or what is left of a rule: ink too low for the letters that were read into it."""
     is_sliver = len(piece.mask) < 0.5 * piece.row_height and sum(map(str.isalnum, transcript.text)) > 1
     return (is_sliver and transcript.mean < 0.8) or (transcript.mean < 0.95 and is_barcode(piece.mask))

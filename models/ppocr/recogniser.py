@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chartlake.errors import SettingsError
+from chartlake.models.imaging.ink import Plane, level_below, resize
+from chartlake.models.ppocr.rewriting import rewritten_recogniser
+from chartlake.models.ppocr.runtime import Network
 from chartlake.settings.reading import ReadingSettings
-from models.imaging.ink import Plane, level_below, resize
-from models.ppocr.rewriting import rewritten_recogniser
-from models.ppocr.runtime import Network
 
 FULL_HEIGHT, LOW_HEIGHT = 48, 32
 _WIDTH_STEP, _WIDEST = 16, 6400

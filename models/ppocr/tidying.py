@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
+from chartlake.models.contract import EngineReading
+from chartlake.models.imaging.leftovers import row_beside
+from chartlake.models.imaging.typography import is_wide
 from chartlake.records import Box
 from chartlake.records.page import Line
-from models.contract import EngineReading
-from models.imaging.leftovers import row_beside
-from models.imaging.typography import is_wide
 
 _DRAWN_LINE = re.compile(r"[-_.·…—–=~* ]{7,}")
 _STROKES = "1", "I", "l", "|", "-"

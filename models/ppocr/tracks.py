@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from models.imaging.geometry import Points
-from models.imaging.ink import Ink, Plane, runs_of
-from models.ppocr.detector import Core
+from chartlake.models.imaging.geometry import Points
+from chartlake.models.imaging.ink import Ink, Plane, runs_of
+from chartlake.models.ppocr.detector import Core
 
 UPRIGHT = np.pi / 2
 _STEEP = np.radians(12)

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from models.imaging.geometry import Matrix, map_points, quarter_turns, scaling, shift, warp
-from models.imaging.ink import Plane, guess_text_size, rescale
-from models.imaging.straighten import straightening
-from models.imaging.typography import is_wide
-from models.ppocr.detector import Core, Detector
-from models.ppocr.pieces import is_light_on_dark
-from models.ppocr.recogniser import Recogniser, Transcript
-from models.ppocr.tracks import Track, fit_track
+from chartlake.models.imaging.geometry import Matrix, map_points, quarter_turns, scaling, shift, warp
+from chartlake.models.imaging.ink import Plane, guess_text_size, rescale
+from chartlake.models.imaging.straighten import straightening
+from chartlake.models.imaging.typography import is_wide
+from chartlake.models.ppocr.detector import Core, Detector
+from chartlake.models.ppocr.recogniser import Recogniser, Transcript
+from chartlake.models.ppocr.segments import is_light_on_dark
+from chartlake.models.ppocr.tracks import Track, fit_track
 
 _DETECTED_TEXT_SIZE = 9.5
 """The detector sees the page at a scale where typical text is this many pixels high."""

@@ -10,10 +10,10 @@ from functools import cached_property
 import httpx
 
 from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, SettingsError, Stopped
+from chartlake.models.contract import EngineReading
+from chartlake.models.served.replicas import open_client, ready_replicas
+from chartlake.models.served.wire import IMAGES_ROUTE, PageImage, Readings
 from chartlake.settings import Settings
-from models.contract import EngineReading
-from models.served.replicas import open_client, ready_replicas
-from models.served.wire import IMAGES_ROUTE, PageImage, Readings
 
 _REST_SECONDS = 2
 _OTHER_VERSION, _BUSY = 409, (429, 504)

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import cv2
 
+from chartlake.models.contract import EngineReading, Image
+from chartlake.models.ppocr.engine import PPOCREngine
+from chartlake.models.served.wire import PageImage
 from chartlake.records.page import Line
 from chartlake.settings import Settings
-from models.contract import EngineReading, Image
-from models.ppocr.engine import PPOCREngine
-from models.served.wire import PageImage
 
 
 class ServedEngine:

@@ -6,8 +6,8 @@ import time
 import httpx
 
 from chartlake.errors import ChartlakeError, SettingsError
+from chartlake.models.served.wire import HEALTH_ROUTE, Health
 from chartlake.settings import Settings
-from models.served.wire import HEALTH_ROUTE, Health
 
 
 def open_client(settings: Settings) -> httpx.Client:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from models.contract import EngineReading
+from chartlake.models.contract import EngineReading
 
 HEALTH_ROUTE, IMAGES_ROUTE = "/v1/health", "/v1/ocr/images"
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from chartlake.errors import Stopped
 from chartlake.metrics import QUEUE_LENGTH
-from models.vlm.generation import Completion, Request
+from chartlake.models.vlm.generation import Completion, Request
 
 _SQUARE = 1.15
 _MOST_PADDING = 2
@@ -35,7 +35,7 @@ def _shape(request: Request) -> tuple[tuple[bool, int], int]:
 
 
 @dataclass(slots=True, eq=False)
-class Waiting:
+class QueuedRequest:
     request: Request
     due: float
     answer: Future[Completion] = field(default_factory=Future)
@@ -47,13 +47,13 @@ class BatchQueue:
     def __init__(self, max_batch_size: int, timeout_ms: int) -> None:
         self._size = max_batch_size
         self._seconds = timeout_ms / 1000
-        self._waiting: list[Waiting] = []
+        self._waiting: list[QueuedRequest] = []
         self._changed = threading.Condition()
         self._closed = False
 
     def generate(self, requests: Sequence[Request]) -> list[Completion]:
         now = time.monotonic()
-        entries = [Waiting(request, now + self._seconds) for request in requests]
+        entries = [QueuedRequest(request, now + self._seconds) for request in requests]
         with self._changed:
             if self._closed:
                 raise Stopped
@@ -62,7 +62,7 @@ class BatchQueue:
             self._changed.notify_all()
         return [entry.answer.result() for entry in entries]
 
-    def take(self) -> list[Waiting]:
+    def take(self) -> list[QueuedRequest]:
         """Blocks until a batch closes. Empty once the queue is closed."""
         with self._changed:
             while not self._closed:
@@ -81,10 +81,10 @@ class BatchQueue:
                 self._waiting.pop().answer.set_exception(Stopped())
             self._changed.notify_all()
 
-    def _next(self) -> Waiting:
+    def _next(self) -> QueuedRequest:
         return min(self._waiting, key=lambda entry: (not entry.request.is_urgent, entry.due))
 
-    def _closed_batch(self) -> list[Waiting]:
+    def _closed_batch(self) -> list[QueuedRequest]:
         indices = batches_of([entry.request for entry in self._waiting], self._size)
         batches = [[self._waiting[index] for index in batch] for batch in indices]
         if batches and ((first := self._next()).request.is_urgent or first.due <= time.monotonic()):

@@ -9,13 +9,13 @@ from statistics import fmean
 
 from rapidfuzz import fuzz
 
+from chartlake.models.alignment import AlignedCharacter, align, comparable
+from chartlake.models.contract import EngineReading
+from chartlake.models.rows import around, holds
+from chartlake.models.vlm.placing import lines_of_regions, printed_text
 from chartlake.records import Box
 from chartlake.records.page import Line, Region
 from chartlake.records.structure import BlockKind
-from models.alignment import Spot, align, comparable
-from models.contract import EngineReading
-from models.rows import around, holds
-from models.vlm.placing import lines_of_regions, printed_text
 
 UNFINISHED = "the large model gave no finished reading, so ppocr's stands in for it"
 CONTRADICTED = "the large model's reading did not fit what ppocr read, so ppocr's stands in for it"
@@ -38,7 +38,7 @@ class _Held:
     region: Region
     lines: list[Line]
     text: str
-    spots: list[Spot | None]
+    spots: list[AlignedCharacter | None]
 
 
 def checked(regions: Sequence[Region], first: EngineReading) -> EngineReading | None:
@@ -72,7 +72,7 @@ def checked(regions: Sequence[Region], first: EngineReading) -> EngineReading | 
     )
 
 
-def is_borne_out(lines: Sequence[Line], spots: Sequence[Spot | None]) -> bool:
+def is_borne_out(lines: Sequence[Line], spots: Sequence[AlignedCharacter | None]) -> bool:
     """Whether the text that has these spots holds most of what ppocr is sure of."""
     sure = {
         (id(line), match.start())

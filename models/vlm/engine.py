@@ -7,27 +7,27 @@ from itertools import islice
 
 import numpy as np
 
+from chartlake.models.contract import Engine, EngineReading, Image
+from chartlake.models.doubts import em_of, is_stained, is_unsure
+from chartlake.models.imaging.geometry import upright
+from chartlake.models.ppocr.engine import PPOCREngine
+from chartlake.models.vlm.checking import CONTRADICTED, UNFINISHED, checked
+from chartlake.models.vlm.family import family_for
+from chartlake.models.vlm.generation import Backend, Request
+from chartlake.models.vlm.grammar.blocks import labelled
+from chartlake.models.vlm.images import cut, scaled
+from chartlake.models.vlm.layout import FindRegions, load_layout
+from chartlake.models.vlm.output import ParsedPage
+from chartlake.models.vlm.patches import PATCH_TOKENS, doubtful_patches, patched
+from chartlake.models.vlm.prompting import Prompter, most_tokens_for
+from chartlake.models.vlm.windows import cut_windows, most_output, pages_of_window
 from chartlake.records.page import Line, Region
 from chartlake.records.structure import BlockKind
 from chartlake.settings import Settings
-from models.contract import Engine, EngineReading, Image
-from models.doubts import em_of, is_stained, is_unsure
-from models.imaging.geometry import upright
-from models.ppocr.engine import PPOCREngine
-from models.vlm.asking import Asker, most_tokens_for
-from models.vlm.checking import CONTRADICTED, UNFINISHED, checked
-from models.vlm.family import family_for
-from models.vlm.generation import Backend, Request
-from models.vlm.grammar.blocks import labelled
-from models.vlm.images import cut, scaled
-from models.vlm.layout import FindRegions, load_layout
-from models.vlm.output import Page
-from models.vlm.patches import PATCH_TOKENS, doubtful_patches, patched
-from models.vlm.windows import cut_windows, most_output, pages_of_window
 
 
 @dataclass(slots=True)
-class _Sheet:
+class _PageInProgress:
     """A page on its way."""
 
     source: Image
@@ -52,7 +52,7 @@ class VlmEngine:
     def __init__(self, settings: Settings, backend: Backend, ppocr: Engine) -> None:
         self.name = settings.engine
         self._settings = settings
-        self._asker = Asker(family_for(settings.engine, settings), backend, settings)
+        self._asker = Prompter(family_for(settings.engine, settings), backend, settings)
         self._ppocr = ppocr
 
     def read_lines(self, crops: Sequence[Image]) -> list[Line | None]:
@@ -63,7 +63,9 @@ class VlmEngine:
 
     def read_pages(self, images: Sequence[Image], follows: Sequence[bool] = ()) -> list[EngineReading]:
         firsts = self._ppocr.read_pages(images)
-        sheets = [_Sheet(image, first, self._choose(first)) for image, first in zip(images, firsts, strict=True)]
+        sheets = [
+            _PageInProgress(image, first, self._choose(first)) for image, first in zip(images, firsts, strict=True)
+        ]
         self._read_patches([sheet for sheet in sheets if sheet.patches])
         if follows and self._asker.family.windows:
             self._read_windows(sheets, follows)
@@ -82,7 +84,7 @@ class VlmEngine:
             return []
         return patches if patches and self._settings.cascade == "regions" else None
 
-    def _read_patches(self, sheets: Sequence[_Sheet]) -> None:
+    def _read_patches(self, sheets: Sequence[_PageInProgress]) -> None:
         requests = [
             self._asker.request(cut(page, patch.bbox, _margin(sheet)), BlockKind.PARAGRAPH, PATCH_TOKENS)
             for sheet in sheets
@@ -94,7 +96,7 @@ class VlmEngine:
             patches = sheet.patches or []
             sheet.result = patched(sheet.first, patches, list(islice(answers, len(patches))))
 
-    def _read_windows(self, sheets: Sequence[_Sheet], follows: Sequence[bool]) -> None:
+    def _read_windows(self, sheets: Sequence[_PageInProgress], follows: Sequence[bool]) -> None:
         """A page that does not come back well is left to be read alone."""
         wanted = {index: sheet.first for index, sheet in enumerate(sheets) if sheet.patches is None}
         cuts = cut_windows(wanted, follows, self._asker.family, self._settings)
@@ -105,7 +107,7 @@ class VlmEngine:
             for sheet, page in zip(window, pages or (), strict=False):
                 sheet.result = checked(page.regions, sheet.first)
 
-    def _window_request(self, window: Sequence[_Sheet]) -> Request:
+    def _window_request(self, window: Sequence[_PageInProgress]) -> Request:
         family = self._asker.family
         assert family.windows
         return Request(
@@ -116,17 +118,17 @@ class VlmEngine:
             is_fine=family.windows.is_fine,
         )
 
-    def _read_whole(self, sheets: Sequence[_Sheet]) -> None:
+    def _read_whole(self, sheets: Sequence[_PageInProgress]) -> None:
         requests = [self._asker.request(sheet.upright(), None, most_tokens_for(sheet.first)) for sheet in sheets]
         answers = self._asker.ask(requests)
         turns = {index: page.turn_degrees // 90 for index, page in enumerate(answers) if page and page.turn_degrees}
         turned = [self._asker.request(np.rot90(sheets[index].upright(), count)) for index, count in turns.items()]
         for index, page in zip(turns, self._asker.ask(turned), strict=True):
-            answers[index] = page and Page([replace(region, bbox=None) for region in page.regions])
+            answers[index] = page and ParsedPage([replace(region, bbox=None) for region in page.regions])
         for sheet, page in zip(sheets, answers, strict=True):
             sheet.settle(page.regions if page else None)
 
-    def _read_regions(self, sheets: Sequence[_Sheet]) -> None:
+    def _read_regions(self, sheets: Sequence[_PageInProgress]) -> None:
         layouts, requests = [], []
         for sheet in sheets:
             page = sheet.upright()
@@ -138,7 +140,7 @@ class VlmEngine:
             ]
         answers = iter(self._asker.ask(requests))
         for sheet, places in zip(sheets, layouts, strict=True):
-            read = [Page() if place.kind == BlockKind.FIGURE else next(answers) for place in places]
+            read = [ParsedPage() if place.kind == BlockKind.FIGURE else next(answers) for place in places]
             regions = [
                 region
                 for place, page in zip(places, read, strict=True)
@@ -152,5 +154,5 @@ class VlmEngine:
         return load_layout(self._settings)
 
 
-def _margin(sheet: _Sheet) -> int:
+def _margin(sheet: _PageInProgress) -> int:
     return max(2, round(0.3 * em_of(sheet.first)))

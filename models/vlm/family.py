@@ -9,9 +9,9 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Any
 
-from models.vlm import families
-from models.vlm.generation import Sampling
-from models.vlm.output import Page
+from chartlake.models.vlm import families
+from chartlake.models.vlm.generation import Sampling
+from chartlake.models.vlm.output import ParsedPage
 
 if TYPE_CHECKING:
     from chartlake.settings.vlm import VlmSettings
@@ -90,7 +90,7 @@ class Family:
     windows: Windows | None = None
     sizing: Sizing = Sizing()
 
-    parse: Callable[[str], list[Page]]
+    parse: Callable[[str], list[ParsedPage]]
     """From a completion's text to its pages. It never raises, and keeps text that it does not understand."""
     sampling: Sampling = field(default_factory=Sampling)
     retry_temperatures: tuple[float, ...] = (0.3,)
@@ -121,7 +121,7 @@ class Family:
 
 @cache
 def all_families() -> dict[str, Family]:
-    """Each module of `models.vlm.families` holds one, as `FAMILY`."""
+    """Each module of `chartlake.models.vlm.families` holds one, as `FAMILY`."""
     modules = (import_module(f"{families.__name__}.{module.name}") for module in iter_modules(families.__path__))
     return {module.FAMILY.name: module.FAMILY for module in modules}
 

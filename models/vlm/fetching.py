@@ -9,7 +9,7 @@ from pathlib import Path
 from huggingface_hub import HfApi, RepoFile, snapshot_download
 
 from chartlake.errors import ChartlakeError
-from models.vlm.weights import (
+from chartlake.models.vlm.weights import (
     MANIFEST,
     WANTED_FILES,
     Checkpoint,

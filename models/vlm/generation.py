@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from models.contract import Image
+    from chartlake.models.contract import Image
 
 IMAGE_MARK = "<image>"
 """Where an image stands in a raw prompt. There is one for each image."""

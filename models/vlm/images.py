@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from chartlake.models.contract import Image
+from chartlake.models.imaging.ink import resize
+from chartlake.models.vlm.family import Sizing
 from chartlake.records import Box
-from models.contract import Image
-from models.imaging.ink import resize
-from models.vlm.family import Sizing
 
 # Processors refuse a sliver, and lose one that is thinner than a patch.
 _WIDEST, _THINNEST = 20, 32

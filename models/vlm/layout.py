@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from statistics import median
 
+from chartlake.models.contract import EngineReading, Image
+from chartlake.models.doubts import em_of, unread_writing
+from chartlake.models.rows import around, in_rows
 from chartlake.records.page import Line, Region
 from chartlake.records.structure import BlockKind
 from chartlake.settings.vlm import VlmSettings
-from models.contract import EngineReading, Image
-from models.doubts import em_of, unread_writing
-from models.rows import around, in_rows
 
 GEOMETRY = "geometry"
 
@@ -19,7 +19,7 @@ FindRegions = Callable[[Image, EngineReading], list[Region]]
 def load_layout(settings: VlmSettings) -> FindRegions:
     if settings.layout_model == GEOMETRY:
         return lambda _, reading: bands_of(reading)
-    from models.vlm.local.layout_model import LayoutModel
+    from chartlake.models.vlm.local.layout_model import LayoutModel
 
     model = LayoutModel(settings)
     return lambda page, _: model.find_regions(page)

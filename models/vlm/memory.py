@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from chartlake.errors import SettingsError
+from chartlake.models.vlm.family import Family
 from chartlake.settings.vlm import VlmSettings
-from models.vlm.family import Family
 
 HEADROOM = 1.5
 """For activations, the vision encoder's among them, and for fragmentation."""

@@ -6,7 +6,7 @@ from chartlake.records.page import Region
 
 
 @dataclass(slots=True)
-class Page:
+class ParsedPage:
     regions: list[Region] = field(default_factory=list)
     """In reading order."""
     turn_degrees: int = 0

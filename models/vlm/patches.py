@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from chartlake.models.alignment import align, comparable
+from chartlake.models.contract import EngineReading
+from chartlake.models.doubts import character_doubts, em_of, struck_characters, unread_writing
+from chartlake.models.rows import area_of, around, in_rows
+from chartlake.models.vlm.checking import UNCONFIRMED, UNFINISHED, is_borne_out
+from chartlake.models.vlm.output import ParsedPage
+from chartlake.models.vlm.placing import printed_text
 from chartlake.records.page import Line
-from models.alignment import align, comparable
-from models.contract import EngineReading
-from models.doubts import character_doubts, em_of, struck_characters, unread_writing
-from models.rows import area_of, around, in_rows
-from models.vlm.checking import UNCONFIRMED, UNFINISHED, is_borne_out
-from models.vlm.output import Page
-from models.vlm.placing import printed_text
 
 PATCH_TOKENS = 256
 _DOUBTFUL_CHARACTER, _DOUBTFUL_LINE = 0.5, 0.1
@@ -27,7 +27,7 @@ def doubtful_patches(reading: EngineReading) -> list[Line] | None:
     return None if doubtful > _MOST_PATCHED * everything else lines + missed
 
 
-def patched(reading: EngineReading, patches: Sequence[Line], answers: Sequence[Page | None]) -> EngineReading:
+def patched(reading: EngineReading, patches: Sequence[Line], answers: Sequence[ParsedPage | None]) -> EngineReading:
     """The new lines keep their places, so that tables stay whole. They have no confidences."""
     changed = {}
     for patch, answer in zip(patches, answers, strict=True):

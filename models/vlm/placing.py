@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from rapidfuzz import fuzz
 
+from chartlake.models.alignment import comparable
+from chartlake.models.rows import area_of, around, holds, row_by_row
+from chartlake.models.vlm.grammar.tables import text_of_html
 from chartlake.records import Box
 from chartlake.records.page import Line, Region
 from chartlake.records.structure import BlockKind
-from models.alignment import comparable
-from models.rows import area_of, around, holds, row_by_row
-from models.vlm.grammar.tables import text_of_html
 
 _ALIKE, _SAME = 70, 85
 _TELLING_BYTES = 6

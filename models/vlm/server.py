@@ -10,11 +10,11 @@ from typing import Any
 import httpx
 
 from chartlake.errors import ChartlakeError, SettingsError, Stopped
+from chartlake.models.vlm.family import Family
+from chartlake.models.vlm.generation import FAILED, Completion, Finish, Request, probe_request
+from chartlake.models.vlm.loops import CHECK_EVERY_TOKENS, is_looping
+from chartlake.models.vlm.server_requests import BodyWriter
 from chartlake.settings.vlm import VlmSettings
-from models.vlm.family import Family
-from models.vlm.generation import FAILED, Completion, Finish, Request, probe_request
-from models.vlm.loops import CHECK_EVERY_TOKENS, is_looping
-from models.vlm.server_requests import BodyWriter
 
 _FINISHES = {"stop": Finish.STOP, "length": Finish.LENGTH, "repetition": Finish.LOOP}
 _BAD_INPUT = (400, 413, 415, 422)

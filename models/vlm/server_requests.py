@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import PIL.Image
 
 from chartlake.errors import SettingsError
+from chartlake.models.vlm.family import Family, Turn
+from chartlake.models.vlm.generation import IMAGE_MARK, Request
 from chartlake.settings.vlm import VlmSettings
 from chartlake.text_files import read_user_text
-from models.vlm.family import Family, Turn
-from models.vlm.generation import IMAGE_MARK, Request
 
 if TYPE_CHECKING:
-    from models.contract import Image
+    from chartlake.models.contract import Image
 
 
 class BodyWriter:

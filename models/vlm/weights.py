@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from chartlake.errors import ChartlakeError, SettingsError
+from chartlake.models.vlm.family import family_for
 from chartlake.settings.vlm import VlmSettings
-from models.vlm.family import family_for
 
 MANIFEST = "chartlake-manifest.json"
 WANTED_FILES = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model", "LICENSE*", "License*"]

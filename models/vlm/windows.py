@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz
 
+from chartlake.models.alignment import comparable
+from chartlake.models.contract import EngineReading
+from chartlake.models.rows import row_by_row
+from chartlake.models.vlm.family import Family
+from chartlake.models.vlm.output import ParsedPage
+from chartlake.models.vlm.placing import printed_text
+from chartlake.models.vlm.prompting import expected_tokens
 from chartlake.records.page import Region
 from chartlake.settings.vlm import VlmSettings
-from models.alignment import comparable
-from models.contract import EngineReading
-from models.rows import row_by_row
-from models.vlm.asking import expected_tokens
-from models.vlm.family import Family
-from models.vlm.output import Page
-from models.vlm.placing import printed_text
 
 _PROMPT_TEXT_TOKENS = 16
 
@@ -46,14 +46,14 @@ def cut_windows(
     return [window for window in windows if len(window) > 1]
 
 
-def pages_of_window(pages: Sequence[Page], readings: Sequence[EngineReading]) -> list[Page] | None:
+def pages_of_window(pages: Sequence[ParsedPage], readings: Sequence[EngineReading]) -> list[ParsedPage] | None:
     """One for each reading, without what it repeats of the page before. None unless each came back, and in order."""
     seen = [comparable("".join(line.text for line in row_by_row(reading.lines))) for reading in readings]
     if len(pages) > len(readings):
         pages = [page for index, page in enumerate(pages) if not index or _text(page) != _text(pages[index - 1])]
     if len(pages) != len(readings):
         return None
-    before = [Page(), *pages]
+    before = [ParsedPage(), *pages]
     pages = [_without_repeats(*each) for each in zip(pages, before, seen, strict=False)]
     for page, own in zip(pages, seen, strict=True):
         text = _text(page)
@@ -62,11 +62,11 @@ def pages_of_window(pages: Sequence[Page], readings: Sequence[EngineReading]) ->
     return list(pages)
 
 
-def _text(page: Page) -> str:
+def _text(page: ParsedPage) -> str:
     return comparable("".join(map(printed_text, page.regions)))
 
 
-def _without_repeats(page: Page, before: Page, seen: str) -> Page:
+def _without_repeats(page: ParsedPage, before: ParsedPage, seen: str) -> ParsedPage:
     """A block that is really printed on both pages, such as a header, stays."""
 
     def texts(regions: Sequence[Region]) -> list[str]:

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from chartlake.models.embeddings import check_model, load_embedder
 from chartlake.records.structure import Block, BlockKind, Chunk, Structure
 from chartlake.settings.chunks import ChunkSettings
-from models.embeddings import check_model, load_embedder
-from tasks.chunks.pieces import Deidentify, Piece, pieces_of
-from tasks.chunks.seams import fuse_at_identifiers
+from chartlake.tasks.chunks.parts import ChunkPart, Deidentify, pieces_of
+from chartlake.tasks.chunks.seams import fuse_at_identifiers
 
 _HEADINGS = (BlockKind.TITLE, BlockKind.HEADING)
 
@@ -58,8 +58,8 @@ def _sections(blocks: Sequence[Block]) -> Iterator[tuple[list[Block], list[Block
         yield headings, section
 
 
-def _pack(blocks: list[list[Piece]], budget: int) -> Iterator[list[Piece]]:
-    chunk: list[Piece] = []
+def _pack(blocks: list[list[ChunkPart]], budget: int) -> Iterator[list[ChunkPart]]:
+    chunk: list[ChunkPart] = []
     used = 0
     for pieces in blocks:
         for index, piece in enumerate(pieces):
@@ -73,14 +73,14 @@ def _pack(blocks: list[list[Piece]], budget: int) -> Iterator[list[Piece]]:
         yield chunk
 
 
-def _repeated_header(row: Piece, budget: int) -> list[Piece]:
+def _repeated_header(row: ChunkPart, budget: int) -> list[ChunkPart]:
     """It has no places, so the chunk's pages are those of its own rows."""
     if row.header and row.header.tokens + row.tokens <= budget:
-        return [Piece(row.header.text, row.block, [])]
+        return [ChunkPart(row.header.text, row.block, [])]
     return []
 
 
-def _room_needed(pieces: list[Piece], index: int, previous: Piece, budget: int) -> int:
+def _room_needed(pieces: list[ChunkPart], index: int, previous: ChunkPart, budget: int) -> int:
     """A block that fits a chunk starts a new one instead of being split, unless that would strand its heading."""
     if index:
         return pieces[index].tokens
@@ -91,12 +91,12 @@ def _room_needed(pieces: list[Piece], index: int, previous: Piece, budget: int) 
     return sum(piece.tokens for piece in header_and_row)
 
 
-def _join(pieces: list[Piece]) -> str:
+def _join(pieces: list[ChunkPart]) -> str:
     blocks = ("".join(piece.text for piece in run) for _, run in groupby(pieces, lambda piece: piece.block.order))
     return "\n".join(text.strip(" \n") for text in blocks if text.strip())
 
 
-def _chunk(scope: str, text: str, path: list[str], pieces: list[Piece], orders: dict[int, list[int]]) -> Chunk:
+def _chunk(scope: str, text: str, path: list[str], pieces: list[ChunkPart], orders: dict[int, list[int]]) -> Chunk:
     places = list(dict.fromkeys(place for piece in pieces for place in piece.places))
     return Chunk(
         # Made only from what the row itself shows, so it gives away nothing that was removed.

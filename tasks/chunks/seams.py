@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from chartlake.records.structure import Block, BlockKind
-from tasks.chunks.pieces import Deidentify, spans_of
-from tasks.structure.wording import joint, opens_block
+from chartlake.tasks.chunks.parts import Deidentify, spans_of
+from chartlake.tasks.structure.wording import joint, opens_block
 
 _REACH = 60
 

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from chartlake.records.clinical import Diagnosis
-from tasks.clinical.fields import Marks
-from tasks.clinical.finding import Finding, unjudged
-from tasks.clinical.grids import Record, find_grids
-from tasks.clinical.headings import Column
-from tasks.clinical.medications.grammar import AMOUNT, FREQUENCY
-from tasks.clinical.sections import LIST_MARKER, Section, Stretch
-from tasks.clinical.sheet import Sheet
-from tasks.clinical.text import HAN, HAS_HAN, Text, squash, unwrap
-from tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
-from tasks.coding.syntax import FoundCode, find_codes
+from chartlake.tasks.clinical.fields import Marks
+from chartlake.tasks.clinical.finding import Finding, unjudged
+from chartlake.tasks.clinical.grids import Record, find_grids
+from chartlake.tasks.clinical.headings import Column
+from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY
+from chartlake.tasks.clinical.sections import LIST_MARKER, Section, SectionLine
+from chartlake.tasks.clinical.sheet import PageText
+from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text, squash, unwrap
+from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
+from chartlake.tasks.coding.syntax import FoundCode, find_codes
 
 _ROLES = {Topic.PRINCIPAL_DIAGNOSIS: "principal", Topic.OTHER_DIAGNOSES: "other"}
 _ROLE_WORD = re.compile(
@@ -47,7 +47,7 @@ _PLAN_ITEM = re.compile(pattern_of("plan_item"), re.IGNORECASE)
 _EDGES = ":,.;、。-_|"
 
 
-def find_in_grids(sheet: Sheet, marks: Marks, vocabulary: Vocabulary) -> Iterator[Finding[Diagnosis]]:
+def find_in_grids(sheet: PageText, marks: Marks, vocabulary: Vocabulary) -> Iterator[Finding[Diagnosis]]:
     for grid in find_grids(sheet, marks, vocabulary.columns["diagnosis"], lambda roles: {"name", "code"} <= set(roles)):
         role, found = _ROLES.get(grid.topic) if grid.topic else None, []
         for record in grid.records(_starts_code):
@@ -153,7 +153,7 @@ def _items(section: Section) -> Iterator[tuple[Text, bool]]:
         yield entry[start:], is_numbered
 
 
-def _unwrapped(stretches: list[Stretch]) -> list[Text]:
+def _unwrapped(stretches: list[SectionLine]) -> list[Text]:
     entries = [stretches[0].text]
     for previous, stretch in pairwise(stretches):
         entry, text = entries[-1].text, stretch.text
@@ -257,7 +257,7 @@ def _starts_code(line: Record) -> bool:
     )
 
 
-def _has_unread_code(record: Record, sheet: Sheet, columns: Sequence[Column]) -> bool:
+def _has_unread_code(record: Record, sheet: PageText, columns: Sequence[Column]) -> bool:
     own, cell = record.cells[0]
     column = next((column for column in columns if column.role == "code" and column.panel == own.panel), None)
     return column is not None and sheet.has_ink(sheet.box_beside(cell, column.left, column.right))

@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from tasks.clinical.second_reading import Opinion
-from tasks.clinical.text import Text
-from tasks.clinical.vocabulary import read_data
+from chartlake.tasks.clinical.second_reading import Rereading
+from chartlake.tasks.clinical.text import Text
+from chartlake.tasks.clinical.vocabulary import read_data
 
 _HOPELESS = 0.4
 """A reading this unsure is no evidence, for or against."""
@@ -25,7 +25,7 @@ class Evidence:
     is_key: bool = False
     name: Text = field(default_factory=Text)
     """What it is printed after."""
-    opinions: list[Opinion] = field(default_factory=list)
+    opinions: list[Rereading] = field(default_factory=list)
     weakest: float | None = field(init=False)
     """None when the engine gives no confidences."""
 

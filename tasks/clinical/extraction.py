@@ -7,21 +7,21 @@ from chartlake.errors import ErrorCode
 from chartlake.records.clinical import ClinicalContent, ClinicalRow, Diagnosis, DocType, Field, LabResult, Medication
 from chartlake.records.page import PageReading, SecondReader
 from chartlake.records.structure import Block, Structure
-from tasks.clinical import diagnoses, identity, observations
-from tasks.clinical.dates import puts_day_first
-from tasks.clinical.fields import Marks, find_fields, find_introduction
-from tasks.clinical.finding import Finding
-from tasks.clinical.labels import find_marks
-from tasks.clinical.labs import prose as lab_prose
-from tasks.clinical.labs.result import check_against_ranges
-from tasks.clinical.labs.table import LabTables
-from tasks.clinical.medications import prose as medication_prose
-from tasks.clinical.medications.table import find_in_tables
-from tasks.clinical.parts import assign_parts, document_type, language_of, read_clues
-from tasks.clinical.sections import find_sections
-from tasks.clinical.sheet import Sheet, lay_out
-from tasks.clinical.verification import verify
-from tasks.clinical.vocabulary import Topic, Vocabulary
+from chartlake.tasks.clinical import diagnoses, identity, observations
+from chartlake.tasks.clinical.dates import puts_day_first
+from chartlake.tasks.clinical.fields import Marks, find_fields, find_introduction
+from chartlake.tasks.clinical.finding import Finding
+from chartlake.tasks.clinical.labels import find_marks
+from chartlake.tasks.clinical.labs import prose as lab_prose
+from chartlake.tasks.clinical.labs.result import check_against_ranges
+from chartlake.tasks.clinical.labs.table import LabTables
+from chartlake.tasks.clinical.medications import prose as medication_prose
+from chartlake.tasks.clinical.medications.table import find_in_tables
+from chartlake.tasks.clinical.parts import assign_parts, document_type, language_of, read_clues
+from chartlake.tasks.clinical.sections import find_sections
+from chartlake.tasks.clinical.sheet import PageText, lay_out
+from chartlake.tasks.clinical.verification import verify
+from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
 
 _TELLS_REPORTS_APART = ("patient_id", "report_date", "collection_date", "document_date", "visit_date")
 
@@ -30,7 +30,7 @@ _TELLS_REPORTS_APART = ("patient_id", "report_date", "collection_date", "documen
 class _Found:
     """What a page holds, or a part."""
 
-    sheets: list[Sheet] = field(default_factory=list)
+    sheets: list[PageText] = field(default_factory=list)
     fields: list[Finding[Field]] = field(default_factory=list)
     lab_results: list[Finding[LabResult]] = field(default_factory=list)
     medications: list[Finding[Medication]] = field(default_factory=list)
@@ -84,7 +84,7 @@ def extract_clinical(
     return content
 
 
-def _sheets(readings: Sequence[PageReading], structure: Structure) -> Iterator[Sheet]:
+def _sheets(readings: Sequence[PageReading], structure: Structure) -> Iterator[PageText]:
     blocks: dict[int, list[Block]] = {}
     for block in structure.blocks:
         for number in range(block.page_number, block.page_end + 1):
@@ -93,7 +93,7 @@ def _sheets(readings: Sequence[PageReading], structure: Structure) -> Iterator[S
         yield lay_out(reading, blocks.get(reading.page_number, []))
 
 
-def _read_page(sheet: Sheet, marks: Marks, lab_tables: LabTables, vocabulary: Vocabulary) -> _Found:
+def _read_page(sheet: PageText, marks: Marks, lab_tables: LabTables, vocabulary: Vocabulary) -> _Found:
     """Tables go first: the rows that they take are not read again as fields or as running text."""
     page = _Found([sheet])
     page.diagnoses += diagnoses.find_in_grids(sheet, marks, vocabulary)

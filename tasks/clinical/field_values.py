@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tasks.clinical.dates import DATE, read_date
-from tasks.clinical.text import HAN, HAS_HAN, Text, squash
-from tasks.clinical.vocabulary import pattern_of
+from chartlake.tasks.clinical.dates import DATE, read_date
+from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text, squash
+from chartlake.tasks.clinical.vocabulary import pattern_of
 
 
 @dataclass(frozen=True, slots=True)

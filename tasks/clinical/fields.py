@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 
 from chartlake.records import Box
 from chartlake.records.clinical import Field
-from tasks.clinical.field_values import Value, read_age, read_value
-from tasks.clinical.finding import UNREAD, Finding, unjudged
-from tasks.clinical.labels import Mark, value_end
-from tasks.clinical.sheet import Cell, Row, Sheet
-from tasks.clinical.text import Text
-from tasks.clinical.vocabulary import pattern_of
+from chartlake.tasks.clinical.field_values import Value, read_age, read_value
+from chartlake.tasks.clinical.finding import UNREAD, Finding, unjudged
+from chartlake.tasks.clinical.labels import PrintedLabel, value_end
+from chartlake.tasks.clinical.sheet import PageText, TextCell, TextRow
+from chartlake.tasks.clinical.text import Text
+from chartlake.tasks.clinical.vocabulary import pattern_of
 
-Marks = Mapping[Row, list[Mark]]
+Marks = Mapping[TextRow, list[PrintedLabel]]
 
 _FILLER = ":#_.,;/()-=…"
 _BLANK = re.compile(rf"{pattern_of('blank')}(?:\t|$)|[\W_年月日时分岁]*$", re.IGNORECASE)
@@ -45,7 +45,7 @@ def field_finding(name: str, value: Value, id_kind: str | None = None) -> Findin
     return Finding(row, value.text, doubts=doubts, is_key=name in ("patient_id", "resident_id"))
 
 
-def find_fields(sheet: Sheet, marks: Marks) -> Iterator[Finding[Field]]:
+def find_fields(sheet: PageText, marks: Marks) -> Iterator[Finding[Field]]:
     for position, row in enumerate(sheet.rows):
         if row not in sheet.taken:
             for index, mark in enumerate(marks[row]):
@@ -54,7 +54,7 @@ def find_fields(sheet: Sheet, marks: Marks) -> Iterator[Finding[Field]]:
                         yield finding
 
 
-def find_introduction(rows: list[Row]) -> Iterator[Finding[Field]]:
+def find_introduction(rows: list[TextRow]) -> Iterator[Finding[Field]]:
     """Age and sex from a phrase such as "a 67-year-old female", for a document that has no label for them."""
     for row in rows:
         for pattern in _INTRODUCTIONS:
@@ -67,7 +67,7 @@ def find_introduction(rows: list[Row]) -> Iterator[Finding[Field]]:
                 return
 
 
-def _read_field(name: str, sheet: Sheet, position: int, index: int, marks: Marks) -> Finding[Field] | None:
+def _read_field(name: str, sheet: PageText, position: int, index: int, marks: Marks) -> Finding[Field] | None:
     row = sheet.rows[position]
     mark = marks[row][index]
     label = row.cells[0].part(row.text[mark.start : mark.end].strip())
@@ -99,13 +99,13 @@ def _read_field(name: str, sheet: Sheet, position: int, index: int, marks: Marks
     return _unread(name, mark, label.text, blank) if not beside and sheet.has_ink(blank) else None
 
 
-def _unread(name: str, mark: Mark, text: Text, blank: Box | None) -> Finding[Field]:
+def _unread(name: str, mark: PrintedLabel, text: Text, blank: Box | None) -> Finding[Field]:
     raw_text = "" if blank else text.printed
     row = Field(name=name, value=None, raw_text=raw_text, id_kind=mark.label.id_kind, **unjudged(text, blank))
     return Finding(row, Text(), doubts=[UNREAD])
 
 
-def _is_mere_word(name: str, mark: Mark, row: Row, value: Value) -> bool:
+def _is_mere_word(name: str, mark: PrintedLabel, row: TextRow, value: Value) -> bool:
     """Without a colon, "Department of Radiology" and "Age over 60" only look like a label and its value."""
     if mark.has_colon:
         return False
@@ -118,7 +118,7 @@ def _is_mere_word(name: str, mark: Mark, row: Row, value: Value) -> bool:
     )
 
 
-def _is_among_patients_fields(sheet: Sheet, position: int, marks: Marks) -> bool:
+def _is_among_patients_fields(sheet: PageText, position: int, marks: Marks) -> bool:
     names = {
         name
         for row in sheet.rows[max(position - 3, 0) : position + 4]
@@ -130,7 +130,7 @@ def _is_among_patients_fields(sheet: Sheet, position: int, marks: Marks) -> bool
     )
 
 
-def _stands_in_column(sheet: Sheet, position: int, value: Text, marks: Marks) -> bool:
+def _stands_in_column(sheet: PageText, position: int, value: Text, marks: Marks) -> bool:
     """Whether a neighbouring row has a value that starts at the same place, as in a table of labels and values."""
     for row in sheet.rows[max(position - 1, 0) : position + 2]:
         if row is not sheet.rows[position]:
@@ -140,7 +140,7 @@ def _stands_in_column(sheet: Sheet, position: int, value: Text, marks: Marks) ->
     return False
 
 
-def _read_below(name: str, sheet: Sheet, position: int, label: Cell, marks: Marks) -> Value | None:
+def _read_below(name: str, sheet: PageText, position: int, label: TextCell, marks: Marks) -> Value | None:
     for row in sheet.rows[position + 1 : position + 3]:
         if row.y - sheet.rows[position].y > 3.2 * max(label.height, row.height) or row in sheet.taken:
             return None

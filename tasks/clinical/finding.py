@@ -5,7 +5,7 @@ from typing import Generic, TypedDict, TypeVar
 
 from chartlake.records import Box
 from chartlake.records.clinical import ClinicalRow, RowStatus
-from tasks.clinical.text import Text
+from chartlake.tasks.clinical.text import Text
 
 RowType = TypeVar("RowType", bound=ClinicalRow, covariant=True)
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
-from tasks.clinical.fields import Marks
-from tasks.clinical.headings import Column, nearest_column, read_headings
-from tasks.clinical.sections import LIST_MARKER
-from tasks.clinical.sheet import Cell, Row, Sheet
-from tasks.clinical.terms import Terms
-from tasks.clinical.text import HAS_HAN, Text, unwrap
-from tasks.clinical.vocabulary import Topic
+from chartlake.tasks.clinical.fields import Marks
+from chartlake.tasks.clinical.headings import Column, nearest_column, read_headings
+from chartlake.tasks.clinical.sections import LIST_MARKER
+from chartlake.tasks.clinical.sheet import PageText, TextCell, TextRow
+from chartlake.tasks.clinical.terms import Terms
+from chartlake.tasks.clinical.text import HAS_HAN, Text, unwrap
+from chartlake.tasks.clinical.vocabulary import Topic
 
 _REMARK = re.compile(r"(?:用法|用量|服法|每次|Sig|Take|Instructions?|Note)\b|用法")
 _ROLE_LABELS = (Topic.PRINCIPAL_DIAGNOSIS, Topic.OTHER_DIAGNOSES)
@@ -21,8 +21,8 @@ _ROLE_LABELS = (Topic.PRINCIPAL_DIAGNOSIS, Topic.OTHER_DIAGNOSES)
 class Record:
     y: float
     height: float
-    cells: list[tuple[Column, Cell]] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
+    cells: list[tuple[Column, TextCell]] = field(default_factory=list)
+    rows: list[TextRow] = field(default_factory=list)
     remarks: Text = field(default_factory=Text)
     """A line under the record that runs across its columns."""
     is_unclear: bool = False
@@ -47,10 +47,10 @@ class Record:
 
 @dataclass(slots=True)
 class Grid:
-    sheet: Sheet
+    sheet: PageText
     columns: list[Column]
-    head: list[Row]
-    body: list[Row]
+    head: list[TextRow]
+    body: list[TextRow]
     topic: Topic | None
     """That of the last heading above it on its page."""
     heading: str | None
@@ -71,7 +71,7 @@ class Grid:
                 self._join(line, records)
             yield from sorted(records, key=lambda record: record.y)
 
-    def _placed(self, cell: Cell) -> Iterator[tuple[Column, Cell]]:
+    def _placed(self, cell: TextCell) -> Iterator[tuple[Column, TextCell]]:
         is_across = sum(cell.gap_to(column.left, column.right) < 0 for column in self.columns) > 1
         for text in cell.text.split(re.compile(" +")) if is_across else [cell.text]:
             yield nearest_column(cell.part(text), self.columns), cell.part(text)
@@ -130,7 +130,7 @@ class Grid:
 
 
 def find_grids(
-    sheet: Sheet, marks: Marks, headings: Terms[str], is_wanted: Callable[[Sequence[str]], bool]
+    sheet: PageText, marks: Marks, headings: Terms[str], is_wanted: Callable[[Sequence[str]], bool]
 ) -> Iterator[Grid]:
     rows, position = sheet.rows, 0
     topic, heading = None, None
@@ -156,7 +156,7 @@ def find_grids(
         position = end
 
 
-def _ends_table(row: Row, previous: Row, sheet: Sheet, marks: Marks) -> bool:
+def _ends_table(row: TextRow, previous: TextRow, sheet: PageText, marks: Marks) -> bool:
     text = row.text.text
     is_sentence = (
         len(row.cells) == 1 and len(text) > 12 and (text[-1] in "。." or len(text) > 60 or text.count(",") > 1)
@@ -172,6 +172,6 @@ def _ends_table(row: Row, previous: Row, sheet: Sheet, marks: Marks) -> bool:
     )
 
 
-def _whole(column: Column, cells: list[tuple[Column, Cell]]) -> Cell:
+def _whole(column: Column, cells: list[tuple[Column, TextCell]]) -> TextCell:
     own = [cell for other, cell in cells if other is column]
     return own[0].part(Text.join((cell.text for cell in own), " "))

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tasks.clinical.sheet import Cell, Row
-from tasks.clinical.terms import Terms
-from tasks.clinical.text import squash
+from chartlake.tasks.clinical.sheet import TextCell, TextRow
+from chartlake.tasks.clinical.terms import Terms
+from chartlake.tasks.clinical.text import squash
 
 _LETTERS = re.compile(r"[^\W\d_]")
 
@@ -20,7 +20,7 @@ class Column:
     """Which of several tables side by side, from the left."""
 
 
-def read_headings(rows: Sequence[Row], position: int, headings: Terms[str]) -> tuple[list[Column], int]:
+def read_headings(rows: Sequence[TextRow], position: int, headings: Terms[str]) -> tuple[list[Column], int]:
     """The columns that a row heads, if it is made of headings, and how many rows their headings take."""
     row = rows[position]
     columns = list(_known_columns(row, headings))
@@ -46,7 +46,7 @@ def read_headings(rows: Sequence[Row], position: int, headings: Terms[str]) -> t
     return _in_panels(sorted(columns, key=lambda column: column.left)), height
 
 
-def nearest_column(cell: Cell, columns: Sequence[Column]) -> Column:
+def nearest_column(cell: TextCell, columns: Sequence[Column]) -> Column:
     """Text that runs on under later headings belongs to the first that it lies under."""
     under = [column for column in columns if cell.gap_to(column.left, column.right) < 0]
     if under:
@@ -59,7 +59,7 @@ def nearest_column(cell: Cell, columns: Sequence[Column]) -> Column:
     return min(columns, key=distance)
 
 
-def _known_columns(row: Row, headings: Terms[str]) -> Iterator[Column]:
+def _known_columns(row: TextRow, headings: Terms[str]) -> Iterator[Column]:
     text = row.text.text
     if len(text) > 160 or re.search(r"\d\.\d|[:,。]\s*\w", text):
         return

@@ -9,8 +9,8 @@ from itertools import combinations
 from rapidfuzz.distance import Levenshtein
 
 from chartlake.records.clinical import Field, RowStatus
-from tasks.clinical.dates import DATE, is_ambiguous, read_date
-from tasks.clinical.finding import Finding
+from chartlake.tasks.clinical.dates import DATE, is_ambiguous, read_date
+from chartlake.tasks.clinical.finding import Finding
 
 Fields = Sequence[Finding[Field]]
 

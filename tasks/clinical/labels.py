@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tasks.clinical.sheet import Row
-from tasks.clinical.terms import Hit
-from tasks.clinical.text import HAN, HAS_HAN
-from tasks.clinical.vocabulary import Label, Topic, Vocabulary, pattern_of
+from chartlake.tasks.clinical.sheet import TextRow
+from chartlake.tasks.clinical.terms import Hit
+from chartlake.tasks.clinical.text import HAN, HAS_HAN
+from chartlake.tasks.clinical.vocabulary import Label, Topic, Vocabulary, pattern_of
 
 _COLON = re.compile(r"(?:\.|#|\s*\([^()\t]{1,32}\)|[)\]])*\s*[:;](?:\s*-(?=\s))?|\]")
 _NUMBERING = re.compile(
@@ -37,7 +37,7 @@ _UNKNOWN_LABEL = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Mark:
+class PrintedLabel:
     """A label where it is printed. `end` is past its colon."""
 
     label: Label
@@ -47,9 +47,9 @@ class Mark:
     opens_row: bool
 
 
-def find_marks(row: Row, vocabulary: Vocabulary) -> list[Mark]:
+def find_marks(row: TextRow, vocabulary: Vocabulary) -> list[PrintedLabel]:
     text = row.text.text
-    marks: list[Mark] = []
+    marks: list[PrintedLabel] = []
     for hit in vocabulary.labels.find(text):
         previous = marks[-1] if marks else None
         if (previous is None or hit.start >= previous.end) and (mark := _as_mark(text, hit, previous)):
@@ -57,7 +57,7 @@ def find_marks(row: Row, vocabulary: Vocabulary) -> list[Mark]:
     return marks if marks and marks[0].opens_row else [*_guessed_heading(text, marks), *marks]
 
 
-def _as_mark(text: str, hit: Hit[Label], previous: Mark | None) -> Mark | None:
+def _as_mark(text: str, hit: Hit[Label], previous: PrintedLabel | None) -> PrintedLabel | None:
     label, before = hit.entry, text[: hit.start]
     numbering = _NUMBERING.search(before)
     if numbering and numbering.start() and numbering[0].strip().isdigit():
@@ -87,10 +87,10 @@ def _as_mark(text: str, hit: Hit[Label], previous: Mark | None) -> Mark | None:
     if end is None or (text[hit.start : hit.end] == "R" and (before or re.match(r"\s*\d\d", text[end:]))):
         return None
     start = numbering.start() if numbering and label.topic else hit.start
-    return Mark(label, start, end, has_colon, opens_row=not text[:start].strip())
+    return PrintedLabel(label, start, end, has_colon, opens_row=not text[:start].strip())
 
 
-def _is_prefix_of_id(text: str, hit: Hit[Label], previous: Mark | None) -> bool:
+def _is_prefix_of_id(text: str, hit: Hit[Label], previous: PrintedLabel | None) -> bool:
     """In "MRN: MRN-0042" the second is part of the value."""
     is_value = previous is not None and not text[previous.end : hit.start].strip()
     return _ID_PREFIX.match(text, hit.end - 1) is not None and (text[hit.end] == "-" or is_value)
@@ -105,7 +105,7 @@ def _end_of_heading(text: str, hit: Hit[Label]) -> int | None:
     return hit.end if may_run_on and text[hit.end] in " ." else None
 
 
-def _guessed_heading(text: str, marks: list[Mark]) -> Iterator[Mark]:
+def _guessed_heading(text: str, marks: list[PrintedLabel]) -> Iterator[PrintedLabel]:
     """A heading that no vocabulary has may still say what it is about, as "Medicines to take at home" does."""
     numbering = _LEADING_NUMBER.match(text)
     match = _HEADING.match(text, numbering.end() if numbering else 0)
@@ -114,11 +114,11 @@ def _guessed_heading(text: str, marks: list[Mark]) -> Iterator[Mark]:
             # Without a colon, a numbered "规律用药" is advice, so only the telling words count.
             is_plain_advice = not match["colon"] and _ADVICE.search(match["words"])
             if pattern.fullmatch(match["words"]) and not is_plain_advice:
-                yield Mark(Label(topic=topic), 0, match.end(), bool(match["colon"]), opens_row=True)
+                yield PrintedLabel(Label(topic=topic), 0, match.end(), bool(match["colon"]), opens_row=True)
                 return
 
 
-def value_end(row: Row, marks: list[Mark], index: int) -> int:
+def value_end(row: TextRow, marks: list[PrintedLabel], index: int) -> int:
     """Where the text that belongs to a label ends: at the next label, known or not."""
     end = marks[index + 1].start if index + 1 < len(marks) else len(row.text)
     unknown = _UNKNOWN_LABEL.search(row.text.text, marks[index].end, end)

@@ -2,9 +2,9 @@
 
 import re
 
-from tasks.clinical.terms import Terms, key_of
-from tasks.clinical.text import HAS_HAN, Text
-from tasks.clinical.vocabulary import Concept, Vocabulary
+from chartlake.tasks.clinical.terms import Terms, key_of
+from chartlake.tasks.clinical.text import HAS_HAN, Text
+from chartlake.tasks.clinical.vocabulary import Concept, Vocabulary
 
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 _SPECIMEN = re.compile(

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from chartlake.records.clinical import Field
-from tasks.clinical.field_values import Value
-from tasks.clinical.fields import field_finding
-from tasks.clinical.finding import Finding
-from tasks.clinical.sections import Section
-from tasks.clinical.text import Text, squash, unwrap
-from tasks.clinical.vocabulary import Topic
+from chartlake.tasks.clinical.field_values import Value
+from chartlake.tasks.clinical.fields import field_finding
+from chartlake.tasks.clinical.finding import Finding
+from chartlake.tasks.clinical.sections import Section
+from chartlake.tasks.clinical.text import Text, squash, unwrap
+from chartlake.tasks.clinical.vocabulary import Topic
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from chartlake.records.clinical import DocType, PageRole
-from tasks.clinical.fields import Marks
-from tasks.clinical.sheet import Sheet
-from tasks.clinical.text import HAS_HAN, squash
-from tasks.clinical.vocabulary import pattern_of
+from chartlake.tasks.clinical.fields import Marks
+from chartlake.tasks.clinical.sheet import PageText
+from chartlake.tasks.clinical.text import HAS_HAN, squash
+from chartlake.tasks.clinical.vocabulary import pattern_of
 
 _TYPES = (
     DocType.FRONT_SHEET,
@@ -32,7 +32,7 @@ _TITLE_ROWS = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Clues:
+class PageSignals:
     """What a page says about itself."""
 
     title_type: DocType | None
@@ -42,7 +42,7 @@ class Clues:
     is_continued: bool
 
 
-def read_clues(sheet: Sheet, marks: Marks, *, has_lab_table: bool) -> Clues:
+def read_clues(sheet: PageText, marks: Marks, *, has_lab_table: bool) -> PageSignals:
     title_type, title = _title(sheet, marks)
     text = "\n".join(squash(row.text.text) for row in sheet.rows)
     cues = Counter({kind: len({m.lower() for m in pattern.findall(text)}) for kind, pattern in _CUES.items()})
@@ -51,13 +51,13 @@ def read_clues(sheet: Sheet, marks: Marks, *, has_lab_table: bool) -> Clues:
     edges = [squash(cell.text.text).lower() for row in (*sheet.rows[:8], *sheet.rows[-5:]) for cell in row.cells]
     numbers = [int(next(filter(None, m.groups()))) for cell in edges if (m := _PAGE_NUMBER.search(cell))]
     is_continued = any(_CONTINUED.search(row.text.text) for row in sheet.rows[:4])
-    return Clues(title_type, title, best if count >= 2 else None, numbers[-1] if numbers else None, is_continued)
+    return PageSignals(title_type, title, best if count >= 2 else None, numbers[-1] if numbers else None, is_continued)
 
 
-def assign_parts(pages: Mapping[int, Clues], identities: Mapping[int, Mapping[str, str]]) -> dict[int, PageRole]:
+def assign_parts(pages: Mapping[int, PageSignals], identities: Mapping[int, Mapping[str, str]]) -> dict[int, PageRole]:
     """`identities` holds, by page, the first value of each field that tells one report from the next."""
     groups: list[list[int]] = []
-    head: Clues | None = None
+    head: PageSignals | None = None
     kind: DocType | None = None
     known: dict[str, str] = {}
     kinds: dict[int, DocType | None] = {}
@@ -85,7 +85,7 @@ def document_type(roles: Sequence[PageRole]) -> DocType:
     return counts.most_common(1)[0][0] if counts else DocType.OTHER
 
 
-def language_of(sheets: Sequence[Sheet]) -> str | None:
+def language_of(sheets: Sequence[PageText]) -> str | None:
     texts = [row.text.text for sheet in sheets for row in sheet.rows]
     chinese = sum(len(HAS_HAN.findall(text)) for text in texts)
     # Units and abbreviations are no sign of English, so only words count; a Chinese word has about two characters.
@@ -97,7 +97,7 @@ def language_of(sheets: Sequence[Sheet]) -> str | None:
 
 
 def _starts_part(
-    clues: Clues, head: Clues, kind: DocType | None, own: Mapping[str, str], known: Mapping[str, str]
+    clues: PageSignals, head: PageSignals, kind: DocType | None, own: Mapping[str, str], known: Mapping[str, str]
 ) -> bool:
     if (
         clues.title_type
@@ -115,7 +115,7 @@ def _starts_part(
     return bool(differing) and "patient_id" not in differing
 
 
-def _title(sheet: Sheet, marks: Marks) -> tuple[DocType | None, str]:
+def _title(sheet: PageText, marks: Marks) -> tuple[DocType | None, str]:
     found = []
     for position, row in enumerate(sheet.rows[:_TITLE_ROWS]):
         if row in sheet.taken:

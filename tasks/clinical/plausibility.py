@@ -1,11 +1,11 @@
 """Whether a lab value or a dose can be true. The limits are wide: they catch a lost decimal point or mg for μg."""
 
-from tasks.clinical.labs.grammar import number_of
-from tasks.clinical.medications.grammar import read_amount, times_per_day
-from tasks.clinical.names import identify_drug, identify_test
-from tasks.clinical.text import fold
-from tasks.clinical.units import read_unit
-from tasks.clinical.vocabulary import Concept, Vocabulary
+from chartlake.tasks.clinical.labs.grammar import number_of
+from chartlake.tasks.clinical.medications.grammar import read_amount, times_per_day
+from chartlake.tasks.clinical.names import identify_drug, identify_test
+from chartlake.tasks.clinical.text import fold
+from chartlake.tasks.clinical.units import read_unit
+from chartlake.tasks.clinical.vocabulary import Concept, Vocabulary
 
 _MOST_PIECES = {"{tablet}": 20, "{capsule}": 12, "{packet}": 6, "{ampoule}": 10, "{puff}": 10, "{patch}": 4}
 _MOST_OF_ANY_DRUG = {"g": 250.0, "L": 5.0}

@@ -9,33 +9,33 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from statistics import median
 
+from chartlake.models.alignment import AlignedCharacter, align
 from chartlake.records import Box
 from chartlake.records.page import Line, PageReading, Region
 from chartlake.records.structure import BlockKind
-from models.alignment import Spot, align
-from tasks.clinical.text import Source
-from tasks.clinical.witnesses import Witness
-from tasks.structure.regions import drafts_of_region
+from chartlake.tasks.clinical.aligned_readings import AlignedReading
+from chartlake.tasks.clinical.text import SourceLine
+from chartlake.tasks.structure.regions import drafts_of_region
 
 _LAID_OUT_HEIGHT = 0.01
 
 
 @dataclass(slots=True)
-class _Piece:
+class _BlockPart:
     """A paragraph's line, or a cell."""
 
     row: tuple[int, int]
     text: str
     column: int | None = None
-    spots: Sequence[Spot | None] = ()
-    lines: list[tuple[Line, Sequence[Spot | None]]] = field(default_factory=list)
+    spots: Sequence[AlignedCharacter | None] = ()
+    lines: list[tuple[Line, Sequence[AlignedCharacter | None]]] = field(default_factory=list)
     """Where it is printed."""
 
 
 @dataclass(slots=True)
 class BlockLines:
-    placed: list[Source] = field(default_factory=list)
-    laid_out: list[list[Source]] = field(default_factory=list)
+    placed: list[SourceLine] = field(default_factory=list)
+    laid_out: list[list[SourceLine]] = field(default_factory=list)
     """Row by row."""
 
 
@@ -56,35 +56,40 @@ def lines_of_blocks(reading: PageReading, aspect: float) -> BlockLines:
             row = list(group)
             if all(piece.lines for piece in row):
                 lines = (each for piece in row for each in piece.lines)
-                found.placed += [Source(line, reading, aspect, witness=Witness(own, claimed)) for line, own in lines]
+                found.placed += [
+                    SourceLine(line, reading, aspect, witness=AlignedReading(own, claimed)) for line, own in lines
+                ]
             else:
                 top = 1 + 1.8 * _LAID_OUT_HEIGHT * len(found.laid_out)
-                witnesses = [Witness(piece.spots, claimed) if region.witnesses else None for piece in row]
+                witnesses = [AlignedReading(piece.spots, claimed) if region.witnesses else None for piece in row]
                 pairs = zip(row, witnesses, strict=True)
                 found.laid_out.append(
-                    [Source(_laid_out(piece, top), reading, aspect, True, region.bbox, each) for piece, each in pairs]
+                    [
+                        SourceLine(_laid_out(piece, top), reading, aspect, True, region.bbox, each)
+                        for piece, each in pairs
+                    ]
                 )
     return found
 
 
-def _aligned(region: Region, page_number: int) -> list[_Piece]:
+def _aligned(region: Region, page_number: int) -> list[_BlockPart]:
     pieces = []
     for number, draft in enumerate(drafts_of_region(region, page_number)):
-        pieces += [_Piece((number, cell.row), cell.text, cell.column) for cell in draft.cells if cell.text]
+        pieces += [_BlockPart((number, cell.row), cell.text, cell.column) for cell in draft.cells if cell.text]
         if not draft.cells:
-            pieces += [_Piece((number, index), text) for index, text in enumerate(draft.text.splitlines())]
+            pieces += [_BlockPart((number, index), text) for index, text in enumerate(draft.text.splitlines())]
     spots = iter(align("".join(piece.text for piece in pieces), region.witnesses))
     for piece in pieces:
         piece.spots = [next(spots) for _ in piece.text]
     return pieces
 
 
-def _laid_out(piece: _Piece, top: float) -> Line:
+def _laid_out(piece: _BlockPart, top: float) -> Line:
     left, widest = (0.0, 0.3) if piece.column is None else (0.2 * piece.column, 0.14)
     return Line(text=piece.text, bbox=(left, top, left + min(widest, 0.004 * len(piece.text)), top + _LAID_OUT_HEIGHT))
 
 
-def _place(pieces: Sequence[_Piece]) -> None:
+def _place(pieces: Sequence[_BlockPart]) -> None:
     for piece in pieces:
         piece.lines = list(_printed_lines(piece))
     seen = [(piece, piece.lines[0][0].bbox) for piece in pieces if piece.lines]
@@ -100,7 +105,7 @@ def _typical(boxes: Sequence[Box]) -> list[float]:
     return [median(edges) for edges in zip(*boxes, strict=True)]
 
 
-def _printed_lines(piece: _Piece) -> Iterator[tuple[Line, Sequence[Spot | None]]]:
+def _printed_lines(piece: _BlockPart) -> Iterator[tuple[Line, Sequence[AlignedCharacter | None]]]:
     """Cut where the other engine's lines end, but never inside a word that it read otherwise."""
     marked = [(index, spot) for index, spot in enumerate(piece.spots) if spot]
     cuts = [
@@ -114,7 +119,7 @@ def _printed_lines(piece: _Piece) -> Iterator[tuple[Line, Sequence[Spot | None]]
         yield _line_at(text, spots), spots
 
 
-def _line_at(text: str, spots: Sequence[Spot | None]) -> Line:
+def _line_at(text: str, spots: Sequence[AlignedCharacter | None]) -> Line:
     seen = [spot for spot in spots if spot]
     host = seen[len(seen) // 2].line
     positions = [spot.position if spot and spot.line is host else None for spot in spots]

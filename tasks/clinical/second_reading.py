@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from chartlake.records.page import Crop, Line, SecondReader
-from tasks.clinical.text import Run, Text, fold, squash
+from chartlake.tasks.clinical.text import CharacterRun, Text, fold, squash
 
 _SAME = str.maketrans(
     {
@@ -34,14 +34,14 @@ _BLOCK_CONTEXT = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Opinion:
+class Rereading:
     agrees: bool
     confidence: float = 0.0
     """Of its weakest character in the value, or in all that it read if it differs. 0 when it read nothing."""
     agrees_but_for_look_alikes: bool = False
 
 
-def ask(values: Sequence[tuple[Text, Text]], second_reader: SecondReader, variant: int) -> list[Opinion]:
+def ask(values: Sequence[tuple[Text, Text]], second_reader: SecondReader, variant: int) -> list[Rereading]:
     """One opinion for each value, given with its name. A value on several lines needs agreement on each."""
     crops = [[(run, _crop(run, variant)) for run in value.runs()] for value, _ in values]
     wanted = list(dict.fromkeys(crop for runs in crops for _, crop in runs if crop))
@@ -51,15 +51,15 @@ def ask(values: Sequence[tuple[Text, Text]], second_reader: SecondReader, varian
         each = [_compare(run, name, lines[crop] if crop else _witnessed(run)) for run, crop in runs]
         differing = [opinion for opinion in each if not opinion.agrees]
         is_alike = all(opinion.agrees or opinion.agrees_but_for_look_alikes for opinion in each)
-        opinions.append(Opinion(not differing, min(opinion.confidence for opinion in differing or each), is_alike))
+        opinions.append(Rereading(not differing, min(opinion.confidence for opinion in differing or each), is_alike))
     return opinions
 
 
-def _witnessed(run: Run) -> Line | None:
+def _witnessed(run: CharacterRun) -> Line | None:
     return run.source.witness.reading(run.start, run.end) if run.source.witness else None
 
 
-def _crop(run: Run, variant: int) -> Crop | None:
+def _crop(run: CharacterRun, variant: int) -> Crop | None:
     source, number = run.source, run.source.page.page_number
     if source.witness:
         return None
@@ -78,7 +78,7 @@ def _crop(run: Run, variant: int) -> Crop | None:
     return Crop(page_number=number, bbox=(x0, y0, x1, y1), variant=variant)
 
 
-def _widened(run: Run) -> tuple[int, int]:
+def _widened(run: CharacterRun) -> tuple[int, int]:
     """A character that the first reading dropped lies beside the value, so the crop takes in its neighbours."""
     line = run.source.line
     if not line.char_starts:
@@ -93,9 +93,9 @@ def _plain(text: str) -> str:
     return squash(fold(text)).translate(_SAME)
 
 
-def _compare(run: Run, name: Text, second: Line | None) -> Opinion:
+def _compare(run: CharacterRun, name: Text, second: Line | None) -> Rereading:
     if second is None or not second.text.strip():
-        return Opinion(agrees=False)
+        return Rereading(agrees=False)
     places = [index for index, character in enumerate(second.text) if not character.isspace()]
     confidences = (
         [second.char_confidences[index] for index in places] if second.char_confidences else [0.9] * len(places)
@@ -111,8 +111,8 @@ def _compare(run: Run, name: Text, second: Line | None) -> Opinion:
             left_is_same = _is_same_edge(read[:start][::-1], before[::-1], is_apart=is_block and is_apart[start])
             right_is_same = _is_same_edge(read[end:], after, is_apart=is_block and is_apart[end])
             if left_is_same and right_is_same and (not is_block or _follows(read[:start], before, name)):
-                return Opinion(not table, min(confidences[start:end]), agrees_but_for_look_alikes=bool(table))
-    return Opinion(agrees=False, confidence=min(confidences))
+                return Rereading(not table, min(confidences[start:end]), agrees_but_for_look_alikes=bool(table))
+    return Rereading(agrees=False, confidence=min(confidences))
 
 
 def _is_same_edge(second: str, first: str, *, is_apart: bool) -> bool:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from tasks.clinical.fields import Marks
-from tasks.clinical.labels import Mark, find_marks
-from tasks.clinical.sheet import Cell, Row, Sheet, chain
-from tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
-from tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
+from chartlake.tasks.clinical.fields import Marks
+from chartlake.tasks.clinical.labels import PrintedLabel, find_marks
+from chartlake.tasks.clinical.sheet import PageText, TextCell, TextRow, chain
+from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
+from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
 
 LIST_MARKER = re.compile(
     r"(?:\(\d{1,2}\)|\d{1,2}(?:[、)]|\.(?!\d)|[,:](?=\s*[^\d\s])|(?=\t))|[①-⑳⒈-⒛]|[•●○▪■◆·*☐□☑-]|[一二三四五六七八九十]、)\s*"
@@ -23,15 +23,15 @@ _LISTS = (Topic.DIAGNOSES, Topic.PRINCIPAL_DIAGNOSIS, Topic.OTHER_DIAGNOSES, Top
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class SectionLine:
     """What one printed row gives to a section."""
 
     text: Text
-    row: Row
+    row: TextRow
     margin: float
     """The right edge of the text on its page."""
 
-    def runs_into(self, following: "Stretch") -> bool:
+    def runs_into(self, following: "SectionLine") -> bool:
         """Whether the row ended only because the next word had no room."""
         text = following.text.text
         if LIST_MARKER.match(text) and not (self.text.text[-1].isdigit() and text[0] == "-"):
@@ -48,8 +48,8 @@ class Section:
     topic: Topic | None
     """None under no heading, or under one that is not known."""
     heading: str | None = None
-    stretches: list[Stretch] = field(default_factory=list)
-    column: Cell | None = None
+    stretches: list[SectionLine] = field(default_factory=list)
+    column: TextCell | None = None
     """Its heading's cell, where that is one of a row of captions and governs only what stands under it."""
 
     def paragraphs(self) -> Iterator[Text]:
@@ -61,7 +61,7 @@ class Section:
                 start = end
 
 
-def find_sections(sheets: Sequence[Sheet], marks: Marks, vocabulary: Vocabulary) -> list[Section]:
+def find_sections(sheets: Sequence[PageText], marks: Marks, vocabulary: Vocabulary) -> list[Section]:
     """`sheets` are those of one part. A section goes on over a page break, past headers and footers."""
     sections = [Section(None)]
     for sheet in sheets:
@@ -91,7 +91,7 @@ def find_sections(sheets: Sequence[Sheet], marks: Marks, vocabulary: Vocabulary)
     return [section for section in sections if section.stretches]
 
 
-def _directs_order_above(row: Row, mark: Mark, vocabulary: Vocabulary) -> bool:
+def _directs_order_above(row: TextRow, mark: PrintedLabel, vocabulary: Vocabulary) -> bool:
     """With an amount and no drug after it, "Directions:" is an order's second line, and opens no section."""
     if mark.label.topic is not Topic.DIRECTIONS:
         return False
@@ -99,7 +99,7 @@ def _directs_order_above(row: Row, mark: Mark, vocabulary: Vocabulary) -> bool:
     return _OPENS_WITH_AMOUNT.match(rest) is not None and not any(vocabulary.drugs.find(rest))
 
 
-def _right_margin(rows: list[Row], sheet: Sheet) -> float:
+def _right_margin(rows: list[TextRow], sheet: PageText) -> float:
     """Where three long lines end alike. Failing that, the page is taken to have even margins."""
     long = sorted((row.cells[-1] for row in rows if not LIST_MARKER.match(row.text.text)), key=lambda cell: -cell.right)
     for first, third in zip(long[:3], long[2:], strict=False):
@@ -109,14 +109,14 @@ def _right_margin(rows: list[Row], sheet: Sheet) -> float:
     return max([0.95 * sheet.aspect - left, *(row.cells[-1].right for row in rows)])
 
 
-def _is_furniture(row: Row, marks: list[Mark], sheet: Sheet, in_header: bool) -> bool:
+def _is_furniture(row: TextRow, marks: list[PrintedLabel], sheet: PageText, in_header: bool) -> bool:
     if _FURNITURE.search(row.text.text) or (in_header and row.y < 0.3 and marks):
         return True
     # A short list that repeats at the top of two pages can be mistaken for a header, so items always count.
     return not LIST_MARKER.match(row.text.text) and not marks and sheet.is_in_margin(row)
 
 
-def _ends(section: Section, row: Row, previous: Row | None) -> bool:
+def _ends(section: Section, row: TextRow, previous: TextRow | None) -> bool:
     """Whether a wide gap, or a heading that is not known, ends the section."""
     if section.topic is None or not section.stretches:
         return False
@@ -127,7 +127,7 @@ def _ends(section: Section, row: Row, previous: Row | None) -> bool:
     )
     is_indented = row.cells[0].left > first.row.cells[0].left + 2 * row.height
     is_apart = section.topic is Topic.NOT_ORDERS or row.y - last.row.y > 2.2 * row.height
-    if is_field and is_apart and not is_indented and not last.runs_into(Stretch(row.text, row, last.margin)):
+    if is_field and is_apart and not is_indented and not last.runs_into(SectionLine(row.text, row, last.margin)):
         return True
     if section.topic in _LISTS and _is_set_as_heading(row, last.row):
         return True
@@ -143,14 +143,14 @@ def _ends(section: Section, row: Row, previous: Row | None) -> bool:
     return is_bare and is_capitals and section.topic in _LISTS
 
 
-def _is_set_as_heading(row: Row, body: Row) -> bool:
+def _is_set_as_heading(row: TextRow, body: TextRow) -> bool:
     own, usual = (found.cells[-1].text.runs()[0].source.line for found in (row, body))
     is_bolder = bool(own.stroke_weight and usual.stroke_weight and own.stroke_weight > 1.35 * usual.stroke_weight)
     is_larger = row.height > (1.08 if own.from_text_layer else 1.25) * body.height
     return (is_bolder or is_larger) and not re.search(r"\d", row.text.text[4:])
 
 
-def _add_row(sections: list[Section], row: Row, marks: list[Mark], margin: float) -> None:
+def _add_row(sections: list[Section], row: TextRow, marks: list[PrintedLabel], margin: float) -> None:
     start = 0
     for mark in [*marks, None]:
         current = sections[-1]
@@ -162,7 +162,7 @@ def _add_row(sections: list[Section], row: Row, marks: list[Mark], margin: float
                 continue
         text = row.text[start : mark.start if mark else None].strip()
         if text := _under_caption(text, row, current.column):
-            current.stretches.append(Stretch(text, row, margin))
+            current.stretches.append(SectionLine(text, row, margin))
         if mark:
             topic = mark.label.topic
             sections.append(Section(topic, row.text[mark.start : mark.end].strip(":[]").printed if topic else None))
@@ -175,7 +175,7 @@ def _add_row(sections: list[Section], row: Row, marks: list[Mark], margin: float
             sections.append(Section(None))
 
 
-def _caption_cell(row: Row, mark: Mark, marks: list[Mark]) -> Cell | None:
+def _caption_cell(row: TextRow, mark: PrintedLabel, marks: list[PrintedLabel]) -> TextCell | None:
     """The heading's cell, if it ends a row of several cells or stands among captions that are not known."""
     is_last, is_among_unknown = not row.text[mark.end :].strip(), mark is marks[0] and not mark.has_colon
     if mark.opens_row or not ((is_last and len(row.cells) > 2) or (is_among_unknown and len(row.cells) > 4)):
@@ -184,14 +184,14 @@ def _caption_cell(row: Row, mark: Mark, marks: list[Mark]) -> Cell | None:
     return min(row.cells, key=lambda cell: cell.gap_to(heading.left, heading.right))
 
 
-def _under_caption(text: Text, row: Row, caption: Cell | None) -> Text:
+def _under_caption(text: Text, row: TextRow, caption: TextCell | None) -> Text:
     if caption is None or len(row.cells) < 2 or LIST_MARKER.match(row.text.text):
         return text
     cells = (cell for cell in text.split(re.compile("\t")) if cell.strip())
     return Text.join((cell for cell in cells if caption.gap_to(cell.left, cell.right) < 0), "\t")
 
 
-def _columns(sheet: Sheet, marks: Marks) -> list[list[Row]]:
+def _columns(sheet: PageText, marks: Marks) -> list[list[TextRow]]:
     """The page's rows; or, where prose stands beside another column with headings, those of each column in turn."""
     rows = sheet.rows
     for position, row in enumerate(rows):

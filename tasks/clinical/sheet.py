@@ -8,12 +8,12 @@ from statistics import median
 
 import numpy as np
 
+from chartlake.models.rows import holds
 from chartlake.records import Box
 from chartlake.records.page import Line, PageReading
 from chartlake.records.structure import Block, BlockKind
-from models.rows import holds
-from tasks.clinical.regions import lines_of_blocks
-from tasks.clinical.text import Source, Text
+from chartlake.tasks.clinical.regions import lines_of_blocks
+from chartlake.tasks.clinical.text import SourceLine, Text
 
 _STEEPEST_TEXT = 0.3
 """A steeper line is a watermark or a stamp."""
@@ -23,7 +23,7 @@ _CELL_BREAK = re.compile(r"\s{3,}|\t|[|│┃]")
 
 
 @dataclass(frozen=True, slots=True)
-class Cell:
+class TextCell:
     text: Text
     left: float
     right: float
@@ -39,16 +39,16 @@ class Cell:
         """Negative where they overlap."""
         return max(left - self.right, self.left - right)
 
-    def part(self, text: Text) -> "Cell":
-        return Cell(text, text.left, text.right, self.y, self.height)
+    def part(self, text: Text) -> "TextCell":
+        return TextCell(text, text.left, text.right, self.y, self.height)
 
 
-class Row:
+class TextRow:
     """Cells side by side. In `text`, a tab stands between cells that are apart, and a space between close ones."""
 
     __slots__ = ("cells", "height", "text", "y")
 
-    def __init__(self, cells: Sequence[Cell]) -> None:
+    def __init__(self, cells: Sequence[TextCell]) -> None:
         self.cells = cells
         self.y = median(cell.y for cell in cells)
         self.height = median(cell.height for cell in cells)
@@ -59,19 +59,19 @@ class Row:
 
 
 @dataclass(slots=True, kw_only=True)
-class Sheet:
+class PageText:
     page_number: int
     aspect: float
-    rows: list[Row]
+    rows: list[TextRow]
     ink: Sequence[Box] = ()
     """Marks that were seen but not read."""
     rules: Sequence[Box] = ()
     margins: list[Box] = field(default_factory=list)
     """Running headers and footers."""
-    taken: set[Row] = field(default_factory=set)
+    taken: set[TextRow] = field(default_factory=set)
     """Rows that a table has explained."""
 
-    def box_beside(self, cell: Cell, left: float, right: float) -> Box | None:
+    def box_beside(self, cell: TextCell, left: float, right: float) -> Box | None:
         """The stretch of the cell's row between two positions."""
         run = cell.text.runs()[0]
         if run.source.is_laid_out or not (box := run.box) or right <= left:
@@ -83,24 +83,24 @@ class Sheet:
             mark[0] < box[2] and mark[2] > box[0] and box[1] <= (mark[1] + mark[3]) / 2 <= box[3] for mark in self.ink
         )
 
-    def is_in_margin(self, row: Row) -> bool:
+    def is_in_margin(self, row: TextRow) -> bool:
         return all((box := cell.text.box) and any(holds(area, box) for area in self.margins) for cell in row.cells)
 
 
-def lay_out(reading: PageReading, blocks: Sequence[Block]) -> Sheet:
+def lay_out(reading: PageReading, blocks: Sequence[Block]) -> PageText:
     """`blocks` are those that touch the page."""
     aspect = reading.width / reading.height if reading.height else 0.707
     of_blocks = lines_of_blocks(reading, aspect)
-    sources = [*(Source(line, reading, aspect) for line in reading.lines), *of_blocks.placed]
+    sources = [*(SourceLine(line, reading, aspect) for line in reading.lines), *of_blocks.placed]
     sources = [each for each in sources if not each.line.vertical and abs(each.line.slope) / aspect < _STEEPEST_TEXT]
     lines = [source.line for source in sources]
     cells = [cell for source in sources for cell in _cells_of(source)]
     is_flat = all(line.from_text_layer and not line.slope for line in lines)
     rows = chain(cells) if is_flat else _straightened(cells, lines, aspect)
     laid_out = ([cell for source in row for cell in _cells_of(source)] for row in of_blocks.laid_out)
-    rows += [Row(cells) for cells in laid_out if cells]
+    rows += [TextRow(cells) for cells in laid_out if cells]
     margins = [b.bbox for b in blocks if b.bbox and b.kind in (BlockKind.HEADER, BlockKind.FOOTER)]
-    return Sheet(
+    return PageText(
         page_number=reading.page_number,
         aspect=aspect,
         rows=rows,
@@ -110,13 +110,13 @@ def lay_out(reading: PageReading, blocks: Sequence[Block]) -> Sheet:
     )
 
 
-def chain(cells: Sequence[Cell]) -> list[Row]:
-    return sorted((Row(cells) for cells in _link(cells)), key=lambda row: row.y)
+def chain(cells: Sequence[TextCell]) -> list[TextRow]:
+    return sorted((TextRow(cells) for cells in _link(cells)), key=lambda row: row.y)
 
 
-def _link(cells: Sequence[Cell]) -> list[list[Cell]]:
+def _link(cells: Sequence[TextCell]) -> list[list[TextCell]]:
     """Each cell joins the row whose last cell is most level with it, so that a row may bend."""
-    rows: list[list[Cell]] = []
+    rows: list[list[TextCell]] = []
     for cell in sorted(cells, key=lambda cell: (cell.left, cell.y)):
         best, least = None, cell.height
         for row in rows:
@@ -134,7 +134,7 @@ def _link(cells: Sequence[Cell]) -> list[list[Cell]]:
     return rows
 
 
-def _straightened(cells: list[Cell], lines: Sequence[Line], aspect: float) -> list[Row]:
+def _straightened(cells: list[TextCell], lines: Sequence[Line], aspect: float) -> list[TextRow]:
     """Lines tell the paper's slope where they lie; the rows found so far then tell it between the columns."""
     stretches = []
     for line in lines:
@@ -154,7 +154,7 @@ def _straightened(cells: list[Cell], lines: Sequence[Line], aspect: float) -> li
     return chain(level)
 
 
-def _levelled(cells: list[Cell], stretches: Sequence[tuple[float, ...]], aspect: float) -> list[Cell]:
+def _levelled(cells: list[TextCell], stretches: Sequence[tuple[float, ...]], aspect: float) -> list[TextCell]:
     """The cells moved up or down by the slope between them and the page's middle. Stretches: x, y, slope, length."""
     if not stretches or not cells:
         return cells
@@ -172,7 +172,7 @@ def _levelled(cells: list[Cell], stretches: Sequence[tuple[float, ...]], aspect:
     ]
 
 
-def _cells_of(source: Source) -> Iterator[Cell]:
+def _cells_of(source: SourceLine) -> Iterator[TextCell]:
     line = source.line
     x0, y0, x1, y1 = line.bbox
     height = line.text_height or max(y1 - y0 - abs(line.slope) * (x1 - x0), (y1 - y0) / 3, 1e-4)
@@ -181,7 +181,7 @@ def _cells_of(source: Source) -> Iterator[Cell]:
             if text := part.strip():
                 left, right = text.left, text.right
                 y = (y0 + y1) / 2 + line.slope * ((left + right) / 2 / source.aspect - (x0 + x1) / 2)
-                yield Cell(text, left, right, y, height)
+                yield TextCell(text, left, right, y, height)
 
 
 def _split_at_gaps(text: Text, gap: float) -> Iterator[Text]:

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from chartlake.errors import SettingsError
 from chartlake.settings.clinical import ClinicalSettings
-from tasks.clinical.labs.grammar import number_of
-from tasks.clinical.terms import Terms, key_of
-from tasks.clinical.text import fold
-from tasks.clinical.units import read_unit
-from tasks.clinical.vocabulary import Concept, Topic, Vocabulary, built_in, label_for
-from tasks.coding.sheets import read_sheets
+from chartlake.tasks.clinical.labs.grammar import number_of
+from chartlake.tasks.clinical.terms import Terms, key_of
+from chartlake.tasks.clinical.text import fold
+from chartlake.tasks.clinical.units import read_unit
+from chartlake.tasks.clinical.vocabulary import Concept, Topic, Vocabulary, built_in, label_for
+from chartlake.tasks.coding.sheets import read_sheets
 
 
 class _Term(NamedTuple):

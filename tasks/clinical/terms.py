@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 from rapidfuzz.distance import Levenshtein
 
-from tasks.clinical.text import HAN, HAS_HAN, fold
+from chartlake.tasks.clinical.text import HAN, HAS_HAN, fold
 
 Entry = TypeVar("Entry")
 

@@ -9,10 +9,10 @@ from itertools import accumulate, pairwise
 from statistics import median_low
 from typing import NamedTuple, Self
 
+from chartlake.models.rows import around
 from chartlake.records import Box
 from chartlake.records.page import Line, PageReading
-from models.rows import around
-from tasks.clinical.witnesses import Witness
+from chartlake.tasks.clinical.aligned_readings import AlignedReading
 
 HAN = "\u3400-\u9fff"
 HAS_HAN = re.compile(f"[{HAN}]")
@@ -21,7 +21,7 @@ _SAME_MARK = dict(zip("—–−‐‑―─〜∼【】〔〕⩽⩾≦≧’‘
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Source:
+class SourceLine:
     """A line of a page."""
 
     line: Line
@@ -31,15 +31,15 @@ class Source:
     is_laid_out: bool = False
     """The engine gave a block without lines, so the line's position is ours and only `block` is real."""
     block: Box | None = None
-    witness: Witness | None = None
+    witness: AlignedReading | None = None
     """Of a line from a block, if another engine read that block too."""
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class CharacterRun:
     """Neighbouring characters of one line."""
 
-    source: Source
+    source: SourceLine
     start: int
     end: int
 
@@ -61,7 +61,7 @@ class Origin(NamedTuple):
 
     start: int
     end: int
-    source: Source
+    source: SourceLine
     shift: int
 
 
@@ -92,7 +92,7 @@ class Text:
         self.raw, self.text, self.origins = raw, text, origins
 
     @classmethod
-    def of(cls, source: Source) -> Self:
+    def of(cls, source: SourceLine) -> Self:
         raw = source.line.text
         return cls(raw, fold(raw), [Origin(0, len(raw), source, 0)])
 
@@ -156,9 +156,9 @@ class Text:
         cuts = [index for index, gap in gaps.items() if gap > usual + 0.18 and HAS_HAN.match(self.text, index - 1)]
         return Text.join((self[start:end] for start, end in pairwise([0, *cuts, len(self)])), " ")
 
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[CharacterRun]:
         """Without the white space around them."""
-        runs: list[Run] = []
+        runs: list[CharacterRun] = []
         for first, last, source, shift in self.origins:
             text = self.text[first:last]
             start, end = last - len(text.lstrip()) + shift, first + len(text.rstrip()) + shift
@@ -171,7 +171,7 @@ class Text:
                 and not source.line.text[runs[-1].end : start].strip()
             ):
                 start = runs.pop().start
-            runs.append(Run(source, start, end))
+            runs.append(CharacterRun(source, start, end))
         return runs
 
     def confidences(self) -> list[float] | None:

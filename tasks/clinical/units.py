@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from tasks.clinical.text import fold
-from tasks.clinical.vocabulary import read_data
+from chartlake.tasks.clinical.text import fold
+from chartlake.tasks.clinical.vocabulary import read_data
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from chartlake.records.clinical import ClinicalRow, Diagnosis, Field, LabResult, Medication, RowStatus
 from chartlake.records.page import Crop, SecondReader
-from tasks.clinical.evidence import Evidence, calibrated
-from tasks.clinical.finding import UNREAD, Finding
-from tasks.clinical.labs.grammar import IS_VALUE, number_of
-from tasks.clinical.second_reading import ask
-from tasks.clinical.text import Text, fold, squash
+from chartlake.tasks.clinical.evidence import Evidence, calibrated
+from chartlake.tasks.clinical.finding import UNREAD, Finding
+from chartlake.tasks.clinical.labs.grammar import IS_VALUE, number_of
+from chartlake.tasks.clinical.second_reading import ask
+from chartlake.tasks.clinical.text import Text, fold, squash
 
 _SURE_IF_VOUCHED_FOR = 0.99
 _SURE_FOR_A_DETAIL = 0.9

@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cache
 from importlib.resources import files
 
-from tasks.clinical.terms import Terms
+from chartlake.tasks.clinical.terms import Terms
 
 _FIELDS_IN_RUNNING_TEXT = (
     *("temperature", "pulse", "respiratory_rate", "blood_pressure", "oxygen_saturation", "weight", "height"),

@@ -14,8 +14,8 @@ from xml.etree import ElementTree
 
 from rapidfuzz import fuzz, utils
 
-from tasks.coding.data_files import common_diagnoses
-from tasks.coding.edition import Edition, Entry, Name, Source, dotted
+from chartlake.tasks.coding.data_files import common_diagnoses
+from chartlake.tasks.coding.edition import CodeEntry, Edition, Name, NameSource, dotted
 
 WHO = "who"
 CM = "cm"
@@ -64,7 +64,9 @@ def who_edition() -> Edition:
         if item.get("type") in ("category", "subcategory"):
             code = item.findtext("name", "")
             key = code.replace(".", "")
-            entries[key] = Entry(code, item.findtext("description", ""), key, len(key) > 3 or item.find("item") is None)
+            entries[key] = CodeEntry(
+                code, item.findtext("description", ""), key, len(key) > 3 or item.find("item") is None
+            )
     return Edition(WHO, "WHO ICD-10", entries, _who_names)
 
 
@@ -72,22 +74,22 @@ def _who_names(language: str) -> Iterator[Name]:
     entries = who_edition().entries
     for diagnosis in common_diagnoses(language):
         if entry := entries.get(diagnosis.who_code.replace(".", "")):
-            yield from (Name(name, entry, Source.COMMON) for name in diagnosis.names)
+            yield from (Name(name, entry, NameSource.COMMON) for name in diagnosis.names)
     if language != "en":
         return
     for key, entry in entries.items():
         if entry.is_complete:
-            yield Name(entry.title, entries[key[:4]], Source.TITLE)
+            yield Name(entry.title, entries[key[:4]], NameSource.TITLE)
         elif (unspecified := entries.get(key + "9")) and _UNSPECIFIED.search(unspecified.title):
-            yield Name(entry.title, unspecified, Source.BORROWED)
+            yield Name(entry.title, unspecified, NameSource.BORROWED)
     terms = _tabular().terms
     counterparts = {key: _who_counterpart(key, term.title) for key, term in terms.items() if len(key) <= 4}
     for key, term in terms.items():
         if (entry := counterparts.get(key[:4])) and not (len(key) > 4 and _REPEATED.search(term.title)):
-            yield from (Name(name, entry, Source.BORROWED) for name in (term.title, *term.inclusions))
+            yield from (Name(name, entry, NameSource.BORROWED) for name in (term.title, *term.inclusions))
 
 
-def _who_counterpart(key: str, cm_title: str) -> Entry | None:
+def _who_counterpart(key: str, cm_title: str) -> CodeEntry | None:
     """The WHO code that means what this ICD-10-CM code does. The two editions reuse some codes for other things."""
     entries = who_edition().entries
     entry = entries.get(key)
@@ -126,12 +128,12 @@ def _tabular() -> _Tabular:
 def cm_edition() -> Edition:
     entries = {}
     for key, term in _tabular().terms.items():
-        entries[key] = Entry(dotted(key), term.title, key, not term.children and not term.seventh)
+        entries[key] = CodeEntry(dotted(key), term.title, key, not term.children and not term.seventh)
         for character, meaning in () if term.children else term.seventh.items():
             full = key.ljust(6, "X") + character
             # A note under S06 says that an injury that ended in death has no later encounter.
             if not (key.startswith("S06") and key[5:] in ("7", "8") and character != "A"):
-                entries[full] = Entry(dotted(full), f"{term.title}, {meaning}", full)
+                entries[full] = CodeEntry(dotted(full), f"{term.title}, {meaning}", full)
     return Edition(CM, "ICD-10-CM", entries, _cm_names)
 
 
@@ -144,15 +146,17 @@ def _cm_names(language: str) -> Iterator[Name]:
             is_settled = diagnosis.cm_code != diagnosis.who_code or (
                 _who_counterpart(key, tabular.terms[key].title) and _adds_nothing(key, entry)
             )
-            yield from (Name(name, entry, Source.COMMON if is_settled else Source.STAND_IN) for name in diagnosis.names)
+            yield from (
+                Name(name, entry, NameSource.COMMON if is_settled else NameSource.STAND_IN) for name in diagnosis.names
+            )
     if language == "en":
         for key, term in tabular.terms.items():
             entry = entries[tabular.default_key(key)]
-            source = Source.TITLE if _adds_nothing(key, entry) else Source.STAND_IN
+            source = NameSource.TITLE if _adds_nothing(key, entry) else NameSource.STAND_IN
             yield from (Name(name, entry, source) for name in (term.title, *term.inclusions))
 
 
-def _adds_nothing(key: str, default: Entry) -> bool:
+def _adds_nothing(key: str, default: CodeEntry) -> bool:
     """Whether the default code below `key` claims no more than `key` does."""
     terms = _tabular().terms
     if not terms[key].children:

@@ -3,9 +3,9 @@
 import re
 from string import ascii_uppercase, digits
 
-from tasks.coding.builtin import cm_edition
-from tasks.coding.edition import Entry
-from tasks.coding.wording import wording
+from chartlake.tasks.coding.builtin import cm_edition
+from chartlake.tasks.coding.edition import CodeEntry
+from chartlake.tasks.coding.wording import wording
 
 _ENCOUNTER = re.compile(r"[,(]\s*((?:initial|subsequent) encounter[^)]*|sequela)\)?\s*$", re.I)
 _SEVENTH = 6
@@ -17,12 +17,12 @@ def split_encounter(text: str) -> tuple[str, str]:
     return (text[: match.start()], match[1].strip().lower()) if match else (text, "")
 
 
-def encounters(entry: Entry) -> list[Entry]:
+def encounters(entry: CodeEntry) -> list[CodeEntry]:
     """The codes that differ from this one in the seventh character alone, itself included, the default first."""
     return _variants(entry, _SEVENTH) if len(entry.key) > _SEVENTH else []
 
 
-def for_side_in(text: str, entry: Entry) -> Entry:
+def for_side_in(text: str, entry: CodeEntry) -> CodeEntry:
     """The code that says the same for the side that the text gives, or this one if there is none."""
     words = wording("en")
     side = words.sides.intersection(words.read(text).tokens)
@@ -32,7 +32,7 @@ def for_side_in(text: str, entry: Entry) -> Entry:
     return next((other for other in others if set(words.read(other.title).tokens) - words.generic == wanted), entry)
 
 
-def _variants(entry: Entry, place: int) -> list[Entry]:
+def _variants(entry: CodeEntry, place: int) -> list[CodeEntry]:
     entries = cm_edition().entries
     keys = (entry.key[:place] + character + entry.key[place + 1 :] for character in digits + ascii_uppercase)
     return [entries[key] for key in keys if key in entries and entries[key].is_complete]

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from chartlake.records.clinical import ClinicalContent, RowStatus
 from chartlake.settings.coding import CodingSettings
-from tasks.coding.edition import Edition, Entry
-from tasks.coding.fit import fits_in_edition
-from tasks.coding.rerank import EmbeddingReranker
-from tasks.coding.rows import DocumentCoder, match_in_edition
-from tasks.coding.rules import lone_code_fault, patient_conflict
-from tasks.coding.shelf import Shelf, find_entry
-from tasks.coding.syntax import parse_code
-from tasks.coding.wording import has_chinese
+from chartlake.tasks.coding.edition import CodeEntry, Edition
+from chartlake.tasks.coding.editions import Editions, find_entry
+from chartlake.tasks.coding.fit import fits_in_edition
+from chartlake.tasks.coding.rerank import EmbeddingReranker
+from chartlake.tasks.coding.rows import DocumentCoder, match_in_edition
+from chartlake.tasks.coding.rules import lone_code_fault, patient_conflict
+from chartlake.tasks.coding.syntax import parse_code
+from chartlake.tasks.coding.wording import has_chinese
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,18 +30,18 @@ class Coder:
     """Safe to share between threads."""
 
     def __init__(self, settings: CodingSettings) -> None:
-        self._shelf = Shelf(settings)
+        self._editions = Editions(settings)
         self._rerank = EmbeddingReranker(settings.icd_embedding_model) if settings.icd_embedding_model else None
 
     def code_diagnoses(self, content: ClinicalContent) -> None:
         """Fills in codes, and gives each diagnosis of a compound text its own row."""
-        content.diagnoses = DocumentCoder(content, self._shelf, self._rerank).code()
+        content.diagnoses = DocumentCoder(content, self._editions, self._rerank).code()
 
     def code_phrase(self, text: str) -> list[CodedPhrase]:
         """One entry for each diagnosis in the phrase, surest first."""
         # An abbreviation belongs to no language, so the site's table is tried first.
-        language = "zh" if has_chinese(text) or (text.isupper() and self._shelf.site_language == "zh") else "en"
-        edition, matches = match_in_edition(self._shelf, self._shelf.main_edition(language), text, self._rerank)
+        language = "zh" if has_chinese(text) or (text.isupper() and self._editions.site_language == "zh") else "en"
+        edition, matches = match_in_edition(self._editions, self._editions.main_edition(language), text, self._rerank)
         codes = [code for match in matches if (code := parse_code(match.entry.code))]
         coded = []
         for match, code in zip(matches, codes, strict=True):
@@ -60,7 +60,7 @@ class Coder:
 
     def fits_text(self, code: str, edition: str | None, text: str) -> bool:
         found = self._find(code, edition)
-        return found is not None and fits_in_edition(self._shelf, *found, text)
+        return found is not None and fits_in_edition(self._editions, *found, text)
 
     def fits_patient(self, code: str, sex: str | None, age: float | None) -> bool:
         parsed = parse_code(code)
@@ -71,8 +71,8 @@ class Coder:
         parsed = parse_code(code)
         return parsed is None or lone_code_fault(parsed, role, filter(None, map(parse_code, beside))) is None
 
-    def _find(self, code: str, edition_name: str | None) -> tuple[Edition, Entry] | None:
-        edition, parsed = self._shelf.edition(edition_name), parse_code(code)
+    def _find(self, code: str, edition_name: str | None) -> tuple[Edition, CodeEntry] | None:
+        edition, parsed = self._editions.edition(edition_name), parse_code(code)
         entry = find_entry(edition, parsed) if edition and parsed else None
         return (edition, entry) if edition and entry else None
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from tasks.coding.syntax import Code
+from chartlake.tasks.coding.syntax import Code
 
 
-class Entry(NamedTuple):
+class CodeEntry(NamedTuple):
     code: str
     """As the edition writes it."""
     title: str
@@ -23,7 +23,7 @@ class Entry(NamedTuple):
         return self.key[:4].removesuffix("X") if "/" not in self.key else self.key[:5]
 
 
-class Source(Enum):
+class NameSource(Enum):
     TITLE = auto()
     """The edition's own title or inclusion term for the code."""
     COMMON = auto()
@@ -36,8 +36,8 @@ class Source(Enum):
 
 class Name(NamedTuple):
     text: str
-    entry: Entry
-    source: Source
+    entry: CodeEntry
+    source: NameSource
 
 
 @dataclass(eq=False)
@@ -46,12 +46,12 @@ class Edition:
     """`who`, `cm`, or `site:` and the name of the table's file."""
     label: str
     """What a reason calls it."""
-    entries: dict[str, Entry]
+    entries: dict[str, CodeEntry]
     """By `Code.key`, and a dagger and asterisk pair also by `pair_key`."""
     names: Callable[[str], Iterable[Name]] = field(repr=False)
     """The names in a language. They are costly, and only matching needs them."""
 
-    def find(self, code: Code) -> Entry | None:
+    def find(self, code: Code) -> CodeEntry | None:
         if not code.asterisk:
             return self.entries.get(code.key)
         if pair := self.entries.get(pair_key(code)):

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, utils
 
-from tasks.coding.edition import Entry, Source
-from tasks.coding.index import NameIndex, Query
-from tasks.coding.rules import is_supplementary
-from tasks.coding.wording import plain
+from chartlake.tasks.coding.edition import CodeEntry, NameSource
+from chartlake.tasks.coding.index import NameIndex, Query
+from chartlake.tasks.coding.rules import is_supplementary
+from chartlake.tasks.coding.wording import plain
 
 _FILLER = re.compile(r"未特指|其他|特指|的|不可归类在他处者|\[.*\]|,? unspecified|, not elsewhere classified")
 
@@ -109,7 +109,7 @@ class Comparison:
             self._kinships[prefix] = held / sum(said.values()), peculiar / sum(said.values())
         return self._kinships[prefix]
 
-    def _needs_side(self, entry: Entry, offered: set[str]) -> bool:
+    def _needs_side(self, entry: CodeEntry, offered: set[str]) -> bool:
         """Whether the name leaves out a side that its category records, as those of hernia and hearing loss do."""
         wording, usage = self._index.wording, self._index.usage
         dropped = wording.sides.intersection(self._query.weights) - offered
@@ -171,9 +171,9 @@ class Comparison:
             contradicts=contradicts and not is_verbatim,
             lacks_cue=not is_same and bool(scopes - self._cued),
             ignores_cue=not is_same and bool(self._cued - scopes),
-            is_common_name=source is Source.COMMON,
-            is_borrowed_name=source is Source.BORROWED,
-            is_stand_in=source is Source.STAND_IN,
+            is_common_name=source is NameSource.COMMON,
+            is_borrowed_name=source is NameSource.BORROWED,
+            is_stand_in=source is NameSource.STAND_IN,
             is_common_code=entry.key in index.common,
             is_unspecified=words.is_unspecified or entry.key[3:4] == "9",
             is_other=words.is_other and not query.words.is_other,

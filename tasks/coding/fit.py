@@ -2,16 +2,16 @@
 
 import re
 
-from tasks.coding.builtin import CM, WHO
-from tasks.coding.cm_details import encounters, for_side_in, split_encounter
-from tasks.coding.edition import Edition, Entry
-from tasks.coding.features import Comparison, Features
-from tasks.coding.matcher import Matcher
-from tasks.coding.phrases import split_phrase, without_doubts
-from tasks.coding.shelf import Shelf, find_who_stem
-from tasks.coding.site_table import is_general
-from tasks.coding.syntax import Code
-from tasks.coding.wording import has_chinese, plain
+from chartlake.tasks.coding.builtin import CM, WHO
+from chartlake.tasks.coding.cm_details import encounters, for_side_in, split_encounter
+from chartlake.tasks.coding.edition import CodeEntry, Edition
+from chartlake.tasks.coding.editions import Editions, find_who_stem
+from chartlake.tasks.coding.features import Comparison, Features
+from chartlake.tasks.coding.matcher import Matcher
+from chartlake.tasks.coding.phrases import split_phrase, without_doubts
+from chartlake.tasks.coding.site_table import is_general
+from chartlake.tasks.coding.syntax import Code
+from chartlake.tasks.coding.wording import has_chinese, plain
 
 _NAME_SUPPORTED = 0.85
 _TEXT_EXPLAINED = 0.3
@@ -20,24 +20,24 @@ _CHINESE_RUN = re.compile(r"[^ -~]+|[()]")
 _ENGLISH_WORD = re.compile(r"[a-z]{4}")
 
 
-def fits_in_edition(shelf: Shelf, edition: Edition, entry: Entry, text: str) -> bool:
+def fits_in_edition(editions: Editions, edition: Edition, entry: CodeEntry, text: str) -> bool:
     """True only with evidence: a text that nothing is known about does not fit."""
     if plain(text) == plain(entry.title):
         return True
-    is_chinese_table = edition is shelf.site and shelf.site_language == "zh"
-    if _fits_phrase(entry, text, shelf.matcher(edition, "zh" if is_chinese_table or has_chinese(text) else "en")):
+    is_chinese_table = edition is editions.site and editions.site_language == "zh"
+    if _fits_phrase(entry, text, editions.matcher(edition, "zh" if is_chinese_table or has_chinese(text) else "en")):
         return True
     if has_chinese(text) and not is_chinese_table:
         # Our Chinese names lead to WHO codes, so a bilingual line may be known by its English half alone.
         latin = _CHINESE_RUN.sub(" ", text)
-        return bool(_ENGLISH_WORD.search(latin)) and fits_in_edition(shelf, edition, entry, latin)
+        return bool(_ENGLISH_WORD.search(latin)) and fits_in_edition(editions, edition, entry, latin)
     if is_chinese_table and not has_chinese(text) and is_general(entry):
         stem = find_who_stem(Code(entry.key[:3], entry.key[3:]))
-        return stem is not None and fits_in_edition(shelf, shelf.built_in(WHO), stem, text)
+        return stem is not None and fits_in_edition(editions, editions.built_in(WHO), stem, text)
     return False
 
 
-def _fits_phrase(entry: Entry, text: str, matcher: Matcher) -> bool:
+def _fits_phrase(entry: CodeEntry, text: str, matcher: Matcher) -> bool:
     core = without_doubts(text)
     if matcher.edition.name == CM and (options := encounters(entry)):
         core, encounter = split_encounter(core)
@@ -57,7 +57,7 @@ def _is_denied(text: str, matcher: Matcher) -> bool:
     return not any(clause.pieces for clause in split_phrase(text, matcher))
 
 
-def _fits(entry: Entry, text: str, matcher: Matcher) -> bool:
+def _fits(entry: CodeEntry, text: str, matcher: Matcher) -> bool:
     index, ranked = matcher.index, matcher.rank(text)
     if not ranked:
         return False

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz import fuzz, process
 
-from tasks.coding.edition import Name, Source
-from tasks.coding.wording import Wording, Words, has_chinese, plain
+from chartlake.tasks.coding.edition import Name, NameSource
+from chartlake.tasks.coding.wording import Wording, Words, has_chinese, plain
 
 _IMPLIED_SHARE = 0.6
 _QUALIFIER_SHARE = 0.5
@@ -47,7 +47,7 @@ class NameIndex:
         self.usage: dict[str, Counter[str]] = defaultdict(Counter)
         """How many names use each token, by the first two, three and four characters of their code."""
         postings: dict[str, list[int]] = defaultdict(list)
-        seen: set[tuple[Words, str, Source]] = set()
+        seen: set[tuple[Words, str, NameSource]] = set()
         for name in names:
             words = wording.read(name.text)
             self._plain.add(plain(name.text))
@@ -61,7 +61,7 @@ class NameIndex:
             self.by_entry[name.entry.key].append(len(self.names))
             self.names.append(name)
             self.words.append(words)
-            if name.source is Source.COMMON:
+            if name.source is NameSource.COMMON:
                 self.common.add(name.entry.key)
         self.headings = {
             key[:length] for key in self.by_entry if "/" not in key for length in (3, 4) if len(key) > length

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tasks.coding.builtin import CM, WHO
-from tasks.coding.data_files import DATA
-from tasks.coding.edition import Edition, Entry
-from tasks.coding.features import Comparison, Features
-from tasks.coding.index import NameIndex
-from tasks.coding.wording import wording
+from chartlake.tasks.coding.builtin import CM, WHO
+from chartlake.tasks.coding.data_files import DATA
+from chartlake.tasks.coding.edition import CodeEntry, Edition
+from chartlake.tasks.coding.features import Comparison, Features
+from chartlake.tasks.coding.index import NameIndex
+from chartlake.tasks.coding.wording import wording
 
 _NAMES_COMPARED = 50
 _CODES_KEPT = 10
@@ -23,14 +23,14 @@ _POOLED = 2.0
 
 
 class Candidate(NamedTuple):
-    entry: Entry
+    entry: CodeEntry
     name: str
     """The name of the code that came closest."""
     features: Features
     score: float = 0
 
 
-class Evidence(NamedTuple):
+class MatchEvidence(NamedTuple):
     """What the confidence in the best candidate rests on."""
 
     bias: float
@@ -64,16 +64,18 @@ def shipped_weights(profile: str) -> Weights:
     stored = json.loads((DATA / "weights.json").read_text(encoding="utf-8"))[profile]
     return Weights(
         np.array([stored["ranking"][name] for name in Features._fields]),
-        np.array([stored["confidence"][name] for name in Evidence._fields]),
+        np.array([stored["confidence"][name] for name in MatchEvidence._fields]),
         stored["accept_from"],
     )
 
 
-def weigh_evidence(ranked: list[Candidate], is_whole: bool) -> Evidence:
+def weigh_evidence(ranked: list[Candidate], is_whole: bool) -> MatchEvidence:
     best = ranked[0]
     lead = 1 / sum(math.exp(candidate.score - best.score) for candidate in ranked)
     has_rival = any(other.features.is_same for other in ranked[1:])
-    return Evidence(1, lead, has_rival, is_whole, *(getattr(best.features, name) for name in Evidence._fields[4:]))
+    return MatchEvidence(
+        1, lead, has_rival, is_whole, *(getattr(best.features, name) for name in MatchEvidence._fields[4:])
+    )
 
 
 def _pool_by_category(ranked: list[Candidate]) -> list[Candidate]:

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tasks.coding.builtin import CM
-from tasks.coding.cm_details import encounters, for_side_in, split_encounter
-from tasks.coding.edition import Entry
-from tasks.coding.matcher import Candidate, Matcher
-from tasks.coding.phrases import Clause, Cut, Piece, split_phrase
+from chartlake.tasks.coding.builtin import CM
+from chartlake.tasks.coding.cm_details import encounters, for_side_in, split_encounter
+from chartlake.tasks.coding.edition import CodeEntry
+from chartlake.tasks.coding.matcher import Candidate, Matcher
+from chartlake.tasks.coding.phrases import Clause, Cut, PhrasePart, split_phrase
 
 Reranker = Callable[[str, list[Candidate]], list[Candidate]]
 
@@ -20,7 +20,7 @@ _NOT_UNDERSTOOD = "Part of the text beside it was not understood, and may change
 class Match:
     text: str
     """The part of the phrase that it is for."""
-    entry: Entry
+    entry: CodeEntry
     confidence: float
     alternatives: list[str]
     doubts: list[str] = field(default_factory=list)
@@ -57,7 +57,7 @@ def match_phrase(text: str, matcher: Matcher, rerank: Reranker | None = None) ->
     return list(matches.values())
 
 
-def _match_piece(piece: Piece, is_whole: bool, matcher: Matcher, rerank: Reranker | None) -> Match | None:
+def _match_piece(piece: PhrasePart, is_whole: bool, matcher: Matcher, rerank: Reranker | None) -> Match | None:
     text = piece.core
     ranked = matcher.rank(text)
     if not ranked or ranked[0].features.both_covered < _LEAST_SHARED:

@@ -5,8 +5,8 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
-from tasks.coding.data_files import read_sections
-from tasks.coding.matcher import Matcher
+from chartlake.tasks.coding.data_files import read_sections
+from chartlake.tasks.coding.matcher import Matcher
 
 _NEARLY_A_NAME = 0.97
 _MOST_OF_IT = 0.65
@@ -37,7 +37,7 @@ _CUT_GAIN = {
 }
 
 
-class Piece(NamedTuple):
+class PhrasePart(NamedTuple):
     text: str
     """As written."""
     core: str
@@ -48,7 +48,7 @@ class Clause(NamedTuple):
     """Diagnoses between two firm breaks. A doubt about one may be about all."""
 
     text: str
-    pieces: list[Piece]
+    pieces: list[PhrasePart]
     cuts: list[Cut]
     doubt: str | None = None
 
@@ -65,7 +65,7 @@ def without_doubts(text: str) -> str:
 def split_phrase(text: str, matcher: Matcher) -> list[Clause]:
     whole = text.strip(_TRIMMED)
     if _is_a_name(whole, matcher):
-        return [Clause(whole, [Piece(whole, whole)], [])]
+        return [Clause(whole, [PhrasePart(whole, whole)], [])]
     clauses = (clause.strip(_TRIMMED) for clause in _pattern("clause break").split(text))
     return [_read_clause(clause, matcher) for clause in clauses if clause]
 
@@ -78,23 +78,23 @@ def _is_a_name(text: str, matcher: Matcher) -> bool:
 def _read_clause(text: str, matcher: Matcher) -> Clause:
     if _pattern("gestational age").fullmatch(text):
         return Clause(
-            text, [Piece(text, _PREGNANT)], [], "The pregnancy is inferred from the weeks since the last period."
+            text, [PhrasePart(text, _PREGNANT)], [], "The pregnancy is inferred from the weeks since the last period."
         )
     parts, cuts = _best_parts(text, matcher)
     pieces, doubt = [], None
     for part in parts:
         marks = [mark for mark in ("suspected", "denied", "not current") if _pattern(mark).search(part)]
         if not marks or _is_a_name(part, matcher):
-            pieces.append(Piece(part, part))
+            pieces.append(PhrasePart(part, part))
         elif marks[0] == "suspected":
             doubt = "The diagnosis is suspected, not established."
-            pieces.append(Piece(part, without_doubts(part)))
+            pieces.append(PhrasePart(part, without_doubts(part)))
         elif marks[0] == "denied":
             doubt = "The text denies a diagnosis, and may deny this one too."
         else:
             if len(parts) > 1 or not any(candidate.features.is_same for candidate in matcher.compare(part)):
                 doubt = "It may be a past or a relative's condition."
-            pieces.append(Piece(part, part))
+            pieces.append(PhrasePart(part, part))
     return Clause(text, pieces, cuts, doubt)
 
 

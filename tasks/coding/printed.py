@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tasks.coding.builtin import CM, WHO
-from tasks.coding.edition import Edition, Entry
-from tasks.coding.fit import fits_in_edition
-from tasks.coding.shelf import Shelf, find_entry, find_who_stem
-from tasks.coding.syntax import Code, parse_code, plain_spelling, respellings
+from chartlake.tasks.coding.builtin import CM, WHO
+from chartlake.tasks.coding.edition import CodeEntry, Edition
+from chartlake.tasks.coding.editions import Editions, find_entry, find_who_stem
+from chartlake.tasks.coding.fit import fits_in_edition
+from chartlake.tasks.coding.syntax import Code, parse_code, plain_spelling, respellings
 
 
-class Reading(NamedTuple):
+class CodeMeaning(NamedTuple):
     """What a code means in one edition."""
 
     edition: Edition
-    entry: Entry
+    entry: CodeEntry
     doubt: str | None = None
     remark: str | None = None
 
@@ -24,7 +24,7 @@ class Reading(NamedTuple):
 class Lookup:
     spelling: str
     code: Code
-    reading: Reading
+    reading: CodeMeaning
     fits: bool
 
     @property
@@ -32,11 +32,11 @@ class Lookup:
         return self.fits and self.reading.entry.is_complete and not self.reading.doubt
 
 
-def look_up(shelf: Shelf, printed: str, text: str, main: Edition, language: str) -> Lookup | None:
+def look_up(editions: Editions, printed: str, text: str, main: Edition, language: str) -> Lookup | None:
     """The code as read if it exists, or else the one respelling of it that exists and fits the text."""
     sound = {}
     for spelling in respellings(printed):
-        lookup = _look_up_spelling(shelf, spelling, text, main, language)
+        lookup = _look_up_spelling(editions, spelling, text, main, language)
         if lookup and spelling.upper() == plain_spelling(printed).upper() and not printed.startswith("l"):
             return lookup
         if lookup and lookup.is_sound:
@@ -44,34 +44,36 @@ def look_up(shelf: Shelf, printed: str, text: str, main: Edition, language: str)
     return next(iter(sound.values())) if len(sound) == 1 else None
 
 
-def _look_up_spelling(shelf: Shelf, spelling: str, text: str, main: Edition, language: str) -> Lookup | None:
+def _look_up_spelling(editions: Editions, spelling: str, text: str, main: Edition, language: str) -> Lookup | None:
     code = parse_code(spelling)
     if code is None:
         return None
     lookups = []
-    for reading in _readings(shelf, code, main, language):
-        lookups.append(Lookup(spelling, code, reading, fits_in_edition(shelf, reading.edition, reading.entry, text)))
+    for reading in _readings(editions, code, main, language):
+        lookups.append(Lookup(spelling, code, reading, fits_in_edition(editions, reading.edition, reading.entry, text)))
         if lookups[-1].is_sound:
             return lookups[-1]
     return max(lookups, key=lambda lookup: lookup.fits, default=None)
 
 
-def _readings(shelf: Shelf, code: Code, main: Edition, language: str) -> Iterator[Reading]:
+def _readings(editions: Editions, code: Code, main: Edition, language: str) -> Iterator[CodeMeaning]:
     """The likeliest first, so that ICD-10-CM is loaded only when WHO does not explain the code."""
     if entry := find_entry(main, code):
-        yield Reading(main, entry)
-    if main is shelf.site:
-        if not entry and (entry := find_entry(shelf.built_in(WHO), code)):
-            yield Reading(shelf.built_in(WHO), entry, doubt="The code is in WHO ICD-10, but not in the site's table.")
+        yield CodeMeaning(main, entry)
+    if main is editions.site:
+        if not entry and (entry := find_entry(editions.built_in(WHO), code)):
+            yield CodeMeaning(
+                editions.built_in(WHO), entry, doubt="The code is in WHO ICD-10, but not in the site's table."
+            )
         return
     # `J45.909` has the shape of a Chinese code too, so the shape counts only on a Chinese page, or with its `x`.
     is_extension = code.looks_chinese and (language == "zh" or code.detail.startswith("X0"))
-    other = shelf.built_in(CM if main.name == WHO else WHO) if shelf.chosen is None and not is_extension else None
+    other = editions.built_in(CM if main.name == WHO else WHO) if editions.chosen is None and not is_extension else None
     if other and (entry := find_entry(other, code)):
-        yield Reading(other, entry)
-    if code.looks_chinese and shelf.site and shelf.site_language == "zh":
-        if entry := shelf.site.find(code):
-            yield Reading(shelf.site, entry)
+        yield CodeMeaning(other, entry)
+    if code.looks_chinese and editions.site and editions.site_language == "zh":
+        if entry := editions.site.find(code):
+            yield CodeMeaning(editions.site, entry)
     elif is_extension and (stem := find_who_stem(code)):
         remark = f"Only the code's stem was checked, against WHO ICD-10 ({stem.code}): no Chinese table was given."
-        yield Reading(shelf.built_in(WHO), stem, remark=remark)
+        yield CodeMeaning(editions.built_in(WHO), stem, remark=remark)

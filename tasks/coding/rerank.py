@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from models.embeddings import check_model, load_embedder
-from tasks.coding.matcher import Candidate
+from chartlake.models.embeddings import check_model, load_embedder
+from chartlake.tasks.coding.matcher import Candidate
 
 # How much a cosine similarity of 1 adds to a candidate's score.
 _WEIGHT = 8.0

@@ -4,14 +4,14 @@ from collections import defaultdict
 from dataclasses import replace
 
 from chartlake.records.clinical import ClinicalContent, Diagnosis, RowStatus
-from tasks.coding.builtin import CM, WHO
-from tasks.coding.edition import Edition
-from tasks.coding.matching import Match, Reranker, match_phrase
-from tasks.coding.printed import Lookup, look_up
-from tasks.coding.rules import is_for_one_sex, lone_code_fault, patient_conflict
-from tasks.coding.shelf import Shelf
-from tasks.coding.syntax import parse_code, plain_spelling
-from tasks.coding.wording import has_chinese
+from chartlake.tasks.coding.builtin import CM, WHO
+from chartlake.tasks.coding.edition import Edition
+from chartlake.tasks.coding.editions import Editions
+from chartlake.tasks.coding.matching import Match, Reranker, match_phrase
+from chartlake.tasks.coding.printed import Lookup, look_up
+from chartlake.tasks.coding.rules import is_for_one_sex, lone_code_fault, patient_conflict
+from chartlake.tasks.coding.syntax import parse_code, plain_spelling
+from chartlake.tasks.coding.wording import has_chinese
 
 PRINTED, MATCHED = "printed", "matched"
 
@@ -21,8 +21,8 @@ _OWN_ROW_FROM = 0.5
 
 
 class DocumentCoder:
-    def __init__(self, content: ClinicalContent, shelf: Shelf, rerank: Reranker | None) -> None:
-        self._content, self._shelf, self._rerank = content, shelf, rerank
+    def __init__(self, content: ClinicalContent, editions: Editions, rerank: Reranker | None) -> None:
+        self._content, self._editions, self._rerank = content, editions, rerank
         self._patients: dict[tuple[int, str], list[str]] = defaultdict(list)
         for field in content.fields:
             if field.name in ("sex", "age") and field.value and field.status is not RowStatus.REJECTED:
@@ -61,30 +61,32 @@ class DocumentCoder:
 
     def _is_cm_only(self, row: Diagnosis) -> bool:
         code = parse_code(row.printed_code or "")
-        if code is None or self._shelf.built_in(WHO).find(code):
+        if code is None or self._editions.built_in(WHO).find(code):
             return False
-        entry = self._shelf.built_in(CM).find(code)
+        entry = self._editions.built_in(CM).find(code)
         return entry is not None and entry.is_complete
 
     def _prints_cm(self, rows: list[Diagnosis]) -> bool:
         """Without a chosen edition, one code that only ICD-10-CM has shows the edition of the whole document."""
-        return self._shelf.chosen is None and any(self._language(row) == "en" and self._is_cm_only(row) for row in rows)
+        return self._editions.chosen is None and any(
+            self._language(row) == "en" and self._is_cm_only(row) for row in rows
+        )
 
     def _code_row(self, row: Diagnosis, is_in_cm: bool) -> list[Diagnosis]:
         language = self._language(row)
-        edition = self._shelf.main_edition(language)
-        if is_in_cm and edition is not self._shelf.site:
-            edition = self._shelf.built_in(CM)
-        lookup = look_up(self._shelf, row.printed_code, row.text, edition, language) if row.printed_code else None
+        edition = self._editions.main_edition(language)
+        if is_in_cm and edition is not self._editions.site:
+            edition = self._editions.built_in(CM)
+        lookup = look_up(self._editions, row.printed_code, row.text, edition, language) if row.printed_code else None
         if lookup and lookup.is_sound:
             _take_printed(row, lookup)
             return [row]
-        edition, matches = match_in_edition(self._shelf, edition, row.text, self._rerank)
+        edition, matches = match_in_edition(self._editions, edition, row.text, self._rerank)
         if lookup:
             _take_printed(row, lookup)
             row.candidates = [match.entry.code for match in matches if match.entry.code != row.code]
         elif row.printed_code:
-            _doubt(row, _unknown_code_reason(row.printed_code, edition, self._shelf))
+            _doubt(row, _unknown_code_reason(row.printed_code, edition, self._editions))
             _take_surest(row, matches, edition)
         elif len(matches) > 1 and all(match.confidence >= _OWN_ROW_FROM for match in matches):
             return _split(row, matches, edition)
@@ -95,23 +97,25 @@ class DocumentCoder:
         return [row]
 
 
-def match_in_edition(shelf: Shelf, edition: Edition, text: str, rerank: Reranker | None) -> tuple[Edition, list[Match]]:
+def match_in_edition(
+    editions: Editions, edition: Edition, text: str, rerank: Reranker | None
+) -> tuple[Edition, list[Match]]:
     """The matches, and their edition: a Chinese table has no English names, so those are sought in WHO's."""
     if has_chinese(text):
-        return edition, match_phrase(text, shelf.matcher(edition, "zh"), rerank)
-    if edition is shelf.site and shelf.site_language == "zh":
-        matches = match_phrase(text, shelf.matcher(edition, "zh"), rerank)
+        return edition, match_phrase(text, editions.matcher(edition, "zh"), rerank)
+    if edition is editions.site and editions.site_language == "zh":
+        matches = match_phrase(text, editions.matcher(edition, "zh"), rerank)
         if matches and all(match.confidence >= _OWN_ROW_FROM for match in matches):
             return edition, matches
-        edition = shelf.main_edition("en")
-    return edition, match_phrase(text, shelf.matcher(edition, "en"), rerank)
+        edition = editions.main_edition("en")
+    return edition, match_phrase(text, editions.matcher(edition, "en"), rerank)
 
 
-def _unknown_code_reason(printed: str, edition: Edition, shelf: Shelf) -> str:
+def _unknown_code_reason(printed: str, edition: Edition, editions: Editions) -> str:
     code = parse_code(printed)
     if code is None:
         return "The printed code is not a valid ICD-10 code, and no repair of it fits the text."
-    if not code.category and edition is not shelf.site:
+    if not code.category and edition is not editions.site:
         return "A morphology code cannot be checked without a table that has them."
     return f"The printed code does not exist in {edition.label}."
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
-from tasks.coding.data_files import CodeRanges, read_sections
-from tasks.coding.syntax import Code
+from chartlake.tasks.coding.data_files import CodeRanges, read_sections
+from chartlake.tasks.coding.syntax import Code
 
 _SEX_IN_TITLE = {"female": r"\bfemale\b|女性", "male": r"\bmale\b|男性"}
 

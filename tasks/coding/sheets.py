@@ -9,8 +9,8 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from chartlake.errors import SettingsError
+from chartlake.tasks.coding.syntax import parse_code
 from chartlake.text_files import read_user_text
-from tasks.coding.syntax import parse_code
 
 Row = list[str]
 

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from chartlake.errors import SettingsError
-from tasks.coding.data_files import common_diagnoses
-from tasks.coding.edition import Edition, Entry, Name, Source, dotted, pair_key
-from tasks.coding.sheets import Row, read_sheets
-from tasks.coding.syntax import Code, parse_code, plain_spelling
-from tasks.coding.wording import has_chinese, wording
+from chartlake.tasks.coding.data_files import common_diagnoses
+from chartlake.tasks.coding.edition import CodeEntry, Edition, Name, NameSource, dotted, pair_key
+from chartlake.tasks.coding.sheets import Row, read_sheets
+from chartlake.tasks.coding.syntax import Code, parse_code, plain_spelling
+from chartlake.tasks.coding.wording import has_chinese, wording
 
 _NOT_CURRENT = re.compile(r"删除|停用|作废|废止|变更|对照|对比|旧|delet|retire|obsolete|change|\bold\b", re.I)
 _TITLE_HEADING = re.compile(r"名称|诊断名|title|desc|name|term", re.I)
@@ -22,7 +22,7 @@ _SYNONYM = re.compile(r"[\[［]([^\]］]{3,})[\]］]$")
 def load_site_table(path: Path) -> tuple[Edition, str]:
     """The edition and the language of its titles."""
     sheets = {name: _read_entries(rows) for name, rows in read_sheets(path).items()}
-    entries: dict[str, Entry] = {}
+    entries: dict[str, CodeEntry] = {}
     for name in sorted(sheets, key=lambda name: (bool(_NOT_CURRENT.search(name)), -len(sheets[name]))):
         # A sheet that mostly repeats a larger one is another release of the table, or a list of changes.
         is_repeat = 2 * len(sheets[name].keys() & entries.keys()) > len(sheets[name])
@@ -40,17 +40,17 @@ def load_site_table(path: Path) -> tuple[Edition, str]:
     return edition, "zh" if is_chinese else "en"
 
 
-def _read_entries(rows: list[Row]) -> dict[str, Entry]:
+def _read_entries(rows: list[Row]) -> dict[str, CodeEntry]:
     columns = _find_columns(rows)
     if columns is None:
         return {}
     main, additional, title_column = columns
-    entries: dict[str, Entry] = {}
+    entries: dict[str, CodeEntry] = {}
     for row in rows:
         written = _join(_cell(row, main), _cell(row, additional))
         code, title = parse_code(written), _cell(row, title_column)
         if code and title:
-            entry = Entry(_spelling(written, code), title, code.key)
+            entry = CodeEntry(_spelling(written, code), title, code.key)
             entries.setdefault(code.key, entry)
             if code.asterisk:
                 entries.setdefault(pair_key(code), entry)
@@ -121,7 +121,7 @@ def _headings(rows: list[Row], main: int) -> Row:
     return above
 
 
-def _names(entries: dict[str, Entry], language: str) -> Iterator[Name]:
+def _names(entries: dict[str, CodeEntry], language: str) -> Iterator[Name]:
     # Where codes share a title, the longest is the one in use and the others are its headings.
     rows = sorted((entry for entry in dict.fromkeys(entries.values()) if entry.is_complete), key=_preference)
     words = wording(language)
@@ -130,15 +130,15 @@ def _names(entries: dict[str, Entry], language: str) -> Iterator[Name]:
         read = words.read(name)
         return words.essence(read.tokens), words.head(read) if language == "zh" else None
 
-    titled: dict[object, list[Entry]] = {}
-    general: dict[str, Entry] = {}
+    titled: dict[object, list[CodeEntry]] = {}
+    general: dict[str, CodeEntry] = {}
     for entry in rows:
-        yield Name(entry.title, entry, Source.TITLE)
+        yield Name(entry.title, entry, NameSource.TITLE)
         titled.setdefault(meaning(entry.title), []).append(entry)
         if is_general(entry):
             general.setdefault(entry.stem, entry)
         if synonyms := _SYNONYM.search(entry.title):
-            yield from (Name(synonym, entry, Source.BORROWED) for synonym in synonyms[1].split("/"))
+            yield from (Name(synonym, entry, NameSource.BORROWED) for synonym in synonyms[1].split("/"))
     for diagnosis in common_diagnoses(language):
         stem = diagnosis.who_code.replace(".", "")
         own = {name: titled.get(meaning(name), []) for name in diagnosis.names}
@@ -148,15 +148,15 @@ def _names(entries: dict[str, Entry], language: str) -> Iterator[Name]:
         for name, found in own.items():
             # A name that the table has keeps its own row, and the others follow the first synonym that it has.
             if rows := [entry for entry in listed if entry in found or not found]:
-                yield Name(name, next((entry for entry in rows if entry.title == name), rows[0]), Source.COMMON)
+                yield Name(name, next((entry for entry in rows if entry.title == name), rows[0]), NameSource.COMMON)
             elif not found and (entry_for_stem := general.get(stem) or general.get(stem[:3])):
-                yield Name(name, entry_for_stem, Source.STAND_IN)
+                yield Name(name, entry_for_stem, NameSource.STAND_IN)
 
 
-def _preference(entry: Entry) -> tuple[bool, bool]:
+def _preference(entry: CodeEntry) -> tuple[bool, bool]:
     return "/" in entry.key, len(entry.key) <= 4
 
 
-def is_general(entry: Entry) -> bool:
+def is_general(entry: CodeEntry) -> bool:
     """Whether it is a WHO code itself (`J18.9`, `J18.900`, `I10.x00`) and no narrower."""
     return entry.key[4:] in ("", "00")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from tasks.coding.data_files import CodeRanges, choices, read_sections
+from chartlake.tasks.coding.data_files import CodeRanges, choices, read_sections
 
 _HAN = re.compile(r"[\u3400-\u9fff]")
 _ATOM = re.compile(r"[\u3400-\u9fff]|[a-z]+|\d+|[α-ω()\[\],;:]")

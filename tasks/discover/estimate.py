@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from chartlake.lake.reader import Lake
-from tasks.discover.plan import Job
-from tasks.landing.catalog import Catalog
-from tasks.landing.writer import LakeWriter
-from tasks.pages.checkpoints import Checkpoints
+from chartlake.tasks.landing.catalog import Catalog
+from chartlake.tasks.landing.jobs import DocumentJob
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.pages.checkpoints import Checkpoints
 
 # Used until the lake has documents and runs of its own to judge by.
 _BYTES_PER_PAGE = 150_000
@@ -31,13 +31,13 @@ class PageGuesser:
         size, pages = catalog.bytes_and_pages()
         self._bytes_per_page = size / pages if size and pages else _BYTES_PER_PAGE
 
-    def __call__(self, job: Job) -> int:
+    def __call__(self, job: DocumentJob) -> int:
         if _is_counted(job) and job.seen:
             return job.seen.page_count
         return 1 if job.info.key.lower().endswith(_ONE_PAGE) else max(1, round(job.info.size / self._bytes_per_page))
 
 
-def estimate(jobs: Sequence[Job], writer: LakeWriter, engine: str, fingerprint: str, workers: int) -> Estimate:
+def estimate(jobs: Sequence[DocumentJob], writer: LakeWriter, engine: str, fingerprint: str, workers: int) -> Estimate:
     guess_pages = PageGuesser(writer.catalog)
     pages = sum(map(guess_pages, jobs))
     counted = [job.seen for job in jobs if job.seen and _is_counted(job)]
@@ -52,7 +52,7 @@ def estimate(jobs: Sequence[Job], writer: LakeWriter, engine: str, fingerprint: 
     )
 
 
-def _is_counted(job: Job) -> bool:
+def _is_counted(job: DocumentJob) -> bool:
     return bool(job.seen and job.seen.page_count and job.seen.source_etag == job.info.etag)
 
 

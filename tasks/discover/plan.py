@@ -5,29 +5,20 @@ from dataclasses import dataclass, field
 from chartlake.errors import ChartlakeError
 from chartlake.records.ledger import RunCounts
 from chartlake.storage.base import ObjectInfo, StorageError
-from tasks.discover.selection import Selection
-from tasks.discover.skipping import Skipper
-from tasks.discover.source import Source
-from tasks.landing.catalog import Entry
-from tasks.landing.writer import LakeWriter
+from chartlake.tasks.discover.selection import Selection
+from chartlake.tasks.discover.skipping import Skipper
+from chartlake.tasks.discover.source import Source
+from chartlake.tasks.landing.jobs import DocumentJob
+from chartlake.tasks.landing.writer import LakeWriter
 
 _MASS_DELETE_SHARE = 0.5
 _MASS_DELETE_COUNT = 10
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
-    document_id: str
-    info: ObjectInfo
-    seen: Entry | None
-    """What the lake held when the job was planned."""
-    redo: bool = False
-
-
 @dataclass(slots=True)
 class Plan:
-    jobs: list[Job] = field(default_factory=list)
-    departed: list[Job] = field(default_factory=list)
+    jobs: list[DocumentJob] = field(default_factory=list)
+    departed: list[DocumentJob] = field(default_factory=list)
     """Documents of this source whose objects were not listed. Empty if the listing broke off."""
     documents_listed: int = 0
     documents_known: int = 0
@@ -59,10 +50,10 @@ def make_plan(
     plan = Plan(documents_known=len(unlisted))
     skipper = Skipper(source, writer)
 
-    def consider(job: Job) -> None:
+    def consider(job: DocumentJob) -> None:
         redo = job.seen is not None and selection.redoes(job.seen, pipeline_version)
         if redo or selection.loads(job.info, job.seen):
-            plan.jobs.append(Job(job.document_id, job.info, job.seen, redo))
+            plan.jobs.append(DocumentJob(job.document_id, job.info, job.seen, redo))
         elif job.seen and job.seen.source_etag == job.info.etag:
             counts.documents_unchanged += 1
 
@@ -79,7 +70,7 @@ def make_plan(
             if document_id in catalog.forgotten_ids:
                 counts.documents_forgotten += 1
             else:
-                consider(Job(document_id, info, catalog.entry(document_id)))
+                consider(DocumentJob(document_id, info, catalog.entry(document_id)))
     except StorageError as fault:
         plan.listing_fault = fault
         return plan
@@ -90,7 +81,7 @@ def make_plan(
         entry = catalog.entry(document_id)
         assert entry
         info = ObjectInfo(source.key_of(uri), entry.source_size, entry.source_etag, entry.source_modified)
-        plan.departed.append(Job(document_id, info, entry))
+        plan.departed.append(DocumentJob(document_id, info, entry))
         # Inboxes expire, but the checkpoints may be enough to redo a document.
         if selection.backfill and entry.page_count and selection.covers(source.name_within(info.key), info.modified):
             consider(plan.departed[-1])

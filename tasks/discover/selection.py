@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from chartlake.records.ledger import DocumentStatus
 from chartlake.storage.base import ObjectInfo
-from tasks.discover.periods import parse_period
+from chartlake.tasks.discover.periods import parse_period
 
 if TYPE_CHECKING:
-    from tasks.landing.catalog import Entry
+    from chartlake.tasks.landing.catalog import CatalogEntry
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,14 +28,14 @@ class Selection:
         in_period = (not self.since or modified >= self.since) and (not self.until or modified < self.until)
         return in_period and name.startswith(self.prefix)
 
-    def redoes(self, entry: "Entry", pipeline_version: str) -> bool:
+    def redoes(self, entry: "CatalogEntry", pipeline_version: str) -> bool:
         """Whether the document is worked through again even if its content is the same."""
         is_outdated = entry.pipeline_version != pipeline_version
         if self.failed or self.outdated:
             return (self.failed and entry.status != DocumentStatus.LANDED) or (self.outdated and is_outdated)
-        return entry.has_passing_fault or (self.backfill and (is_outdated or entry.status == DocumentStatus.HELD))
+        return entry.has_transient_fault or (self.backfill and (is_outdated or entry.status == DocumentStatus.HELD))
 
-    def loads(self, info: ObjectInfo, entry: "Entry | None") -> bool:
+    def loads(self, info: ObjectInfo, entry: "CatalogEntry | None") -> bool:
         return not (self.failed or self.outdated) and (entry is None or entry.source_etag != info.etag)
 
 

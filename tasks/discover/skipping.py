@@ -5,9 +5,9 @@ from pathlib import PurePosixPath
 
 from chartlake.lake.layout import SKIPPED
 from chartlake.storage.base import Denied, Missing, ObjectInfo, Unavailable
-from tasks.discover.source import Source
-from tasks.landing.writer import LakeWriter
-from tasks.pages.reading.formats import sniff_format
+from chartlake.tasks.discover.source import Source
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.pages.reading.formats import sniff_format
 
 _UNFINISHED_UPLOADS = {".part", ".partial", ".filepart", ".crdownload"}
 _OTHER_SUFFIXES = {

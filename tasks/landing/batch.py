@@ -3,43 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
-from enum import StrEnum
 
 from chartlake.lake.journal import rows_of
 from chartlake.records.ledger import DocumentStatus, RunCounts
 from chartlake.storage.base import Store
 from chartlake.tables import Tables
-from tasks.discover.plan import Job
-from tasks.landing.landing import Landing
-from tasks.landing.versions import with_column
-
-
-class Fate(StrEnum):
-    """What becomes of a job that lands no new rows. Each names a count of the run."""
-
-    UNCHANGED = "unchanged"
-    FORGOTTEN = "forgotten"
-    SUPERSEDED = "superseded"
-    UNAVAILABLE = "unavailable"
-    DELETED = "deleted"
-
-
-@dataclass(frozen=True, slots=True)
-class Finished:
-    """A job that has been worked through. It has rows or a fate."""
-
-    job: Job
-    read_at: datetime
-    content_sha256: str | None = None
-    rows: Tables | None = None
-    fate: Fate | None = None
+from chartlake.tasks.landing.jobs import DocumentJob, FinishedJob, SkipReason
+from chartlake.tasks.landing.landing import Landing
+from chartlake.tasks.landing.versions import with_column
 
 
 @dataclass(slots=True)
 class Landed:
     documents: Counter[str] = field(default_factory=Counter)
-    """By status or fate."""
+    """By status or skip reason."""
     error_codes: Counter[str] = field(default_factory=Counter)
 
     def add_to(self, counts: RunCounts) -> None:
@@ -47,7 +24,7 @@ class Landed:
             setattr(counts, f"documents_{kind}", getattr(counts, f"documents_{kind}") + count)
 
 
-def land_batch(landing: Landing, source: Store, batch: Sequence[Finished], gated: Tables | None) -> Landed:
+def land_batch(landing: Landing, source: Store, batch: Sequence[FinishedJob], gated: Tables | None) -> Landed:
     landed = Landed()
     rows = {row["document_id"]: row for row in gated["documents"].to_pylist()} if gated else {}
     upserts, touched, erased = [], [], []
@@ -57,20 +34,20 @@ def land_batch(landing: Landing, source: Store, batch: Sequence[Finished], gated
         if landing.catalog.is_forgotten(document_id, finished.content_sha256):
             # Any earlier version goes too: it must not pose as current.
             erased.append(finished)
-            landed.documents[Fate.FORGOTTEN] += 1
+            landed.documents[SkipReason.FORGOTTEN] += 1
         elif _is_superseded(landing, source, finished):
-            landed.documents[Fate.SUPERSEDED] += 1
+            landed.documents[SkipReason.SUPERSEDED] += 1
             if entry is None:
                 erased.append(finished)
         elif row := rows.get(document_id):
             upserts.append(document_id)
             is_same = entry and entry.version == row["version"] and not row["error_code"]
-            landed.documents[Fate.UNCHANGED if is_same else row["status"]] += 1
+            landed.documents[SkipReason.UNCHANGED if is_same else row["status"]] += 1
             landed.error_codes.update(filter(None, [row["error_code"]]))
         else:
-            assert finished.fate
-            landed.documents[finished.fate] += 1
-            if finished.fate is Fate.UNCHANGED:
+            assert finished.skip_reason
+            landed.documents[finished.skip_reason] += 1
+            if finished.skip_reason is SkipReason.UNCHANGED:
                 touched.append(finished.job)
     if gated and upserts:
         landing.upsert({name: rows_of(table, upserts) for name, table in gated.items()})
@@ -82,11 +59,11 @@ def land_batch(landing: Landing, source: Store, batch: Sequence[Finished], gated
     return landed
 
 
-def land_deletions(landing: Landing, departed: Sequence[Job]) -> Landed:
+def land_deletions(landing: Landing, departed: Sequence[DocumentJob]) -> Landed:
     """A document that another run has renewed since the listing stays."""
     ids = [job.document_id for job in departed if _etag_in_lake(landing, job.document_id) == job.info.etag]
     landing.delete(ids)
-    return Landed(Counter({Fate.DELETED: len(ids)}))
+    return Landed(Counter({SkipReason.DELETED: len(ids)}))
 
 
 def _etag_in_lake(landing: Landing, document_id: str) -> str | None:
@@ -94,7 +71,7 @@ def _etag_in_lake(landing: Landing, document_id: str) -> str | None:
     return entry.source_etag if entry else None
 
 
-def _is_superseded(landing: Landing, source: Store, finished: Finished) -> bool:
+def _is_superseded(landing: Landing, source: Store, finished: FinishedJob) -> bool:
     job, catalog = finished.job, landing.catalog
     entry = catalog.entry(job.document_id)
     if entry == job.seen and job.document_id not in catalog.deleted_since_opened:
@@ -114,7 +91,7 @@ def _harm(status: str, error_code: str | None) -> tuple[bool, bool]:
     return status == DocumentStatus.FAILED, error_code is not None
 
 
-def _note_new_etags(landing: Landing, jobs: Sequence[Job]) -> None:
+def _note_new_etags(landing: Landing, jobs: Sequence[DocumentJob]) -> None:
     objects = {job.document_id: job.info for job in jobs}
     documents = landing.stored_rows(list(objects), ["documents"])["documents"]
     infos = [objects[document] for document in documents["document_id"].to_pylist()]

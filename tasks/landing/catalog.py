@@ -20,7 +20,7 @@ from chartlake.storage.base import Store
 from chartlake.tables import schema_of
 
 
-class Entry(NamedTuple):
+class CatalogEntry(NamedTuple):
     """Part of a row of `documents`."""
 
     version: str
@@ -36,8 +36,8 @@ class Entry(NamedTuple):
     read_at: datetime
 
     @property
-    def has_passing_fault(self) -> bool:
-        return self.error_code is not None and ErrorCode(self.error_code).is_passing
+    def has_transient_fault(self) -> bool:
+        return self.error_code is not None and ErrorCode(self.error_code).is_transient
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,13 @@ class _Shard:
         return list(self.rows["document_id"].to_pylist())
 
     @cached_property
-    def entries(self) -> dict[str, Entry]:
+    def entries(self) -> dict[str, CatalogEntry]:
         # Many values repeat, and a lake may hold millions of documents.
         columns = [
             [sys.intern(value) if isinstance(value, str) else value for value in self.rows[name].to_pylist()]
-            for name in Entry._fields
+            for name in CatalogEntry._fields
         ]
-        return {document: Entry(*values) for document, *values in zip(self.ids, *columns, strict=True)}
+        return {document: CatalogEntry(*values) for document, *values in zip(self.ids, *columns, strict=True)}
 
 
 class Catalog:
@@ -74,11 +74,11 @@ class Catalog:
     def __contains__(self, document_id: str) -> bool:
         return document_id in self._shard_of
 
-    def entry(self, document_id: str) -> Entry | None:
+    def entry(self, document_id: str) -> CatalogEntry | None:
         number = self._shard_of.get(document_id)
         return None if number is None else self._shards[number].entries[document_id]
 
-    def entries(self) -> Iterator[tuple[str, Entry]]:
+    def entries(self) -> Iterator[tuple[str, CatalogEntry]]:
         for shard in self._shards.values():
             yield from shard.entries.items()
 
@@ -164,7 +164,7 @@ class Catalog:
         stored = self._store.read(file)
         if stored is None:
             raise layout.damaged(file)
-        columns = ["document_id", "source_uri", *Entry._fields]
+        columns = ["document_id", "source_uri", *CatalogEntry._fields]
         return _Shard(stored.etag, layout.decode_shard(file, stored.data, columns).rows)
 
     def _note_deletes(self, sequence: int) -> None:

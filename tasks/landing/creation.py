@@ -9,7 +9,7 @@ from chartlake.lake import layout
 from chartlake.lake.journal import Journal
 from chartlake.storage.base import ABSENT, Conflict, Store
 from chartlake.tables import ROW_TYPES, schema_of
-from tasks.audit.chain import link_after
+from chartlake.tasks.landing.audit_chain import link_after
 
 
 def create_lake(store: Store) -> None:

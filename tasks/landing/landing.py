@@ -13,10 +13,11 @@ from chartlake.lake.journal import Edit, Journal, is_among, rows_of
 from chartlake.records.ledger import Change, Check, DocumentStatus, Operation, Run
 from chartlake.storage.base import Store
 from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of, to_arrow
-from tasks.audit import chain, local_actor
-from tasks.landing.catalog import Catalog, read_shard
-from tasks.landing.pseudonyms import with_pseudonyms
-from tasks.pages.checkpoints import claimed_contents
+from chartlake.tasks.landing import audit_chain
+from chartlake.tasks.landing.audit_chain import local_actor
+from chartlake.tasks.landing.catalog import Catalog, read_shard
+from chartlake.tasks.landing.pseudonyms import with_pseudonyms
+from chartlake.tasks.pages.checkpoints import claimed_contents
 
 # A shard is rewritten whole, so these bound the cost of replacing one document.
 SHARD_DOCUMENTS = 1000
@@ -119,14 +120,16 @@ class Landing:
     def audit(self, action: str, actor: str, document_ids: Iterable[str] = (), detail: str = "") -> None:
         """Adds to the audit trail, if and when this landing counts. `detail` must hold no value and no file name."""
         ids, now = list(document_ids), datetime.now(UTC)
-        for start in range(0, len(ids) or 1, chain.DOCUMENTS_PER_ENTRY):
+        for start in range(0, len(ids) or 1, audit_chain.DOCUMENTS_PER_ENTRY):
             self._audit_entries += 1
-            some = ids[start : start + chain.DOCUMENTS_PER_ENTRY]
-            entry = chain.AuditEntry(self._audit_entries, now, action, actor, self._run_id, some, detail)
-            entry = entry._replace(hash=chain.hash_of(self._key, self._audit_link, entry))
-            self._audit_link = chain.link_after(self._key, entry.hash)
-            rows = pa.Table.from_pylist([entry._asdict()], chain.SCHEMA)
-            self._edit(layout.AUDIT, entry.sequence // chain.ENTRIES_PER_SHARD, "sequence", [entry.sequence], rows)
+            some = ids[start : start + audit_chain.DOCUMENTS_PER_ENTRY]
+            entry = audit_chain.AuditEntry(self._audit_entries, now, action, actor, self._run_id, some, detail)
+            entry = entry._replace(hash=audit_chain.hash_of(self._key, self._audit_link, entry))
+            self._audit_link = audit_chain.link_after(self._key, entry.hash)
+            rows = pa.Table.from_pylist([entry._asdict()], audit_chain.SCHEMA)
+            self._edit(
+                layout.AUDIT, entry.sequence // audit_chain.ENTRIES_PER_SHARD, "sequence", [entry.sequence], rows
+            )
 
     def record(self, run: Run, checks: Sequence[Check]) -> None:
         """Comes last in each of a run's landings."""

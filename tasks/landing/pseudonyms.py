@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from chartlake.records.clinical import RowStatus
 from chartlake.tables import Tables
-from tasks.landing.versions import with_column
+from chartlake.tasks.landing.versions import with_column
 
 Row = dict[str, Any]
 

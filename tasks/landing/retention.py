@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from chartlake.lake import layout
 from chartlake.settings.running import RetentionSettings
 from chartlake.storage.base import Store
-from tasks.landing.writer import RUN_ID, LakeWriter
+from chartlake.tasks.landing.writer import RUN_ID, LakeWriter
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-import tasks
+from chartlake import tasks
 from chartlake.errors import SettingsError
 from chartlake.records.clinical import ClinicalRow
 from chartlake.settings import Settings
@@ -20,7 +20,7 @@ from chartlake.settings.coding import CodingSettings
 from chartlake.settings.privacy import PrivacySettings
 from chartlake.settings.quality import QualitySettings
 from chartlake.tables import DOCUMENT_TABLES, Tables
-from tasks.pages.reading.fingerprint import engine_fingerprint
+from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint
 
 _RULE_STAGES = ("structure", "clinical", "coding", "privacy", "chunks", "quality")
 _ROW_SETTINGS = (ClinicalSettings, CodingSettings, ChunkSettings, PrivacySettings, QualitySettings)

@@ -7,7 +7,7 @@ import random
 import re
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -16,9 +16,9 @@ from chartlake.errors import ChartlakeError
 from chartlake.lake import layout
 from chartlake.lake.journal import Edit, Journal, read_journal
 from chartlake.storage.base import ABSENT, Conflict, Store
-from tasks.landing.catalog import Catalog
-from tasks.landing.creation import read_key
-from tasks.landing.landing import Landing
+from chartlake.tasks.landing.catalog import Catalog
+from chartlake.tasks.landing.creation import read_key
+from chartlake.tasks.landing.landing import Landing
 
 T = TypeVar("T")
 
@@ -72,6 +72,11 @@ class LakeWriter:
             self._finish(journal, etag)
             return result
         raise ChartlakeError("Other runs kept the lake busy. Run the command again; no page will be read twice.")
+
+    def audit(self, action: str, actor: str, document_ids: Iterable[str] = (), detail: str = "") -> None:
+        """Commits an audit entry for something that changes no table. Call it before the data is handed out."""
+        ids = list(document_ids)
+        self.commit(lambda landing: landing.audit(action, actor, ids, detail))
 
     def _finish(self, journal: Journal, etag: str) -> None:
         for edit in journal.edits:

@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import Any
 
 from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, SettingsError, Stopped
+from chartlake.models.registry import pages_in_flight
 from chartlake.settings import Settings
 from chartlake.storage.base import ObjectInfo
-from models.registry import pages_in_flight
-from tasks.pages.checkpoints import Checkpoints
-from tasks.pages.cluster_worker import PageOrder, checkpoint_page
+from chartlake.tasks.pages.checkpoints import Checkpoints
+from chartlake.tasks.pages.cluster_worker import PageOrder, checkpoint_page
 
 _LOST_WORKER_TRIES = 3
 _POLL_SECONDS = 1

@@ -7,16 +7,16 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, without_details
+from chartlake.models.registry import family_of
 from chartlake.processes import usable_cores
+from chartlake.scratch import scratch_folder
 from chartlake.settings import Settings
 from chartlake.storage import open_store
 from chartlake.storage.base import ObjectInfo
-from models.registry import family_of
-from tasks.pages.checkpoints import Checkpoints
-from tasks.pages.download import Download
-from tasks.pages.pool import WorkerPool
-from tasks.pages.reading.fingerprint import engine_fingerprint
-from tasks.pages.scratch import scratch_folder
+from chartlake.tasks.pages.checkpoints import Checkpoints
+from chartlake.tasks.pages.download import Download
+from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint
+from chartlake.tasks.workers.pool import WorkerPool
 
 _IDLE_FILE_SECONDS = 20
 

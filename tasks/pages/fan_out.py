@@ -12,13 +12,13 @@ from chartlake.errors import DocumentError, ErrorCode, Stopped
 from chartlake.processes import usable_cores
 from chartlake.records.page import Crop, Line, PageReading, PageStatus
 from chartlake.settings import Settings
-from tasks.pages.checkpoints import Checkpoints, crop_key
-from tasks.pages.download import Download
-from tasks.pages.pool import WorkerPool
-from tasks.pages.tally import PageTally
+from chartlake.tasks.pages.checkpoints import Checkpoints, crop_key
+from chartlake.tasks.pages.download import Download
+from chartlake.tasks.pages.tally import PageTally
+from chartlake.tasks.workers.pool import WorkerPool
 
 if TYPE_CHECKING:
-    from tasks.pages.cluster import Cluster
+    from chartlake.tasks.pages.cluster import Cluster
 
 PageDoor = Callable[[str, int, Callable[[], None]], None]
 """Runs the reading of one page, given the document's id and the page number. The flows make it a Prefect task."""
@@ -78,7 +78,7 @@ class FanOut:
                     path, reading = document.download.path(), readings[number - 1]
                     lines = self.pool.read_crops(path, reading, list(new.values()), document.is_urgent)
                 except DocumentError as error:
-                    if error.code.is_passing:
+                    if error.code.is_transient:
                         raise
                     # Without a second reading the values go to review, which is safe.
                     continue

@@ -6,7 +6,7 @@ from functools import lru_cache
 from chartlake.records.clinical import ClinicalContent
 from chartlake.records.structure import Structure
 from chartlake.settings.privacy import PrivacySettings
-from tasks.privacy.document import DocumentIdentifiers
+from chartlake.tasks.privacy.document import DocumentIdentifiers
 
 _REMEMBERED = 256
 """A block is asked for as a heading, at both its seams and as a piece."""

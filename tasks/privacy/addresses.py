@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tasks.privacy.spans import Kind, Span, matches
-from tasks.privacy.words import GAP, HAN, UNIT, any_of, english_words, label
+from chartlake.tasks.privacy.spans import IdentifierSpan, Kind, matches
+from chartlake.tasks.privacy.words import GAP, HAN, UNIT, any_of, english_words, label
 
 # Not the words that lead up to an address.
 _PLACE = rf"(?:(?![住于在至到为是往的]){HAN})"
@@ -79,7 +79,7 @@ class Addresses:
             if len(line) > _PREFIX + 2:
                 self._known[line[:_PREFIX]].add(line)
 
-    def find(self, text: str) -> Iterator[Span]:
+    def find(self, text: str) -> Iterator[IdentifierSpan]:
         if _CHINESE_HINT.search(text):
             yield from matches(_CHINESE, text, Kind.ADDRESS)
         yield from matches(_LIVES_IN, text, Kind.ADDRESS)
@@ -91,13 +91,13 @@ class Addresses:
             value = _without_next_field(match["value"], bool(match["colon"]))
             is_sure = ":" in match["gap"] and "\n" not in match["gap"]
             if len(value) > 1 and (is_sure or _PLACE_LIKE.match(value)):
-                yield Span(position, position + len(value), Kind.ADDRESS)
+                yield IdentifierSpan(position, position + len(value), Kind.ADDRESS)
 
-    def find_known(self, text: str) -> Iterator[Span]:
+    def find_known(self, text: str) -> Iterator[IdentifierSpan]:
         for start in range(len(text) if self._known else 0):
             for address in self._known.get(text[start : start + _PREFIX], ()):
                 if text.startswith(address, start):
-                    yield Span(start, start + len(address), Kind.ADDRESS)
+                    yield IdentifierSpan(start, start + len(address), Kind.ADDRESS)
 
 
 def _without_next_field(value: str, ends_in_label: bool) -> str:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from tasks.privacy.spans import Kind, Span, matches
-from tasks.privacy.words import GAP, label
+from chartlake.tasks.privacy.spans import IdentifierSpan, Kind, matches
+from chartlake.tasks.privacy.words import GAP, label
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?i:{'|'.join(_MONTHS)})[A-Za-z]{{0,6}}\.?"
@@ -47,15 +47,15 @@ class BirthDates:
         if date := ANY_DATE.search(value):
             self._known |= _readings(date[0])
 
-    def find(self, text: str) -> Iterator[Span]:
+    def find(self, text: str) -> Iterator[IdentifierSpan]:
         if any(map(str.isdigit, text)):
             yield from matches(_LABELLED, text, Kind.BIRTH_DATE)
             yield from matches(_BORN_AFTER, text, Kind.BIRTH_DATE)
 
-    def find_known(self, text: str) -> Iterator[Span]:
+    def find_known(self, text: str) -> Iterator[IdentifierSpan]:
         for date in ANY_DATE.finditer(text) if self._known else ():
             if self._known & _readings(date[0]):
-                yield Span(*date.span(), Kind.BIRTH_DATE)
+                yield IdentifierSpan(*date.span(), Kind.BIRTH_DATE)
 
 
 def _as_old_as_the_patient(page: str) -> list[str]:

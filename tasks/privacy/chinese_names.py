@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from tasks.privacy.dictionaries import medical_words
-from tasks.privacy.segmented_names import segmented_names
-from tasks.privacy.spans import Kind, Span
-from tasks.privacy.words import GAP, HAN, any_of, chinese_characters, chinese_words, label
+from chartlake.tasks.privacy.dictionaries import medical_words
+from chartlake.tasks.privacy.segmented_names import segmented_names
+from chartlake.tasks.privacy.spans import IdentifierSpan, Kind
+from chartlake.tasks.privacy.words import GAP, HAN, any_of, chinese_characters, chinese_words, label
 
 _COMPOUND = chinese_words("compound_surnames")
 _CLEAR = chinese_characters("clear_surnames") | _COMPOUND
@@ -64,12 +64,12 @@ class ChineseNames:
                 self._lengths.add(len(name))
                 self._with_one_blank.update(_blanked(name, index) for index in range(len(name)))
 
-    def find(self, text: str) -> Iterator[Span]:
+    def find(self, text: str) -> Iterator[IdentifierSpan]:
         if text.isascii():
             return
         for match in _INTRODUCED.finditer(text):
             if match["value"][0] in _SURNAMES or not _PLAIN.intersection(match["value"][:2]):
-                yield Span(*match.span("value"), Kind.NAME)
+                yield IdentifierSpan(*match.span("value"), Kind.NAME)
         for match in _LABELLED.finditer(text):
             is_sure = ":" in match["gap"] and "\n" not in match["gap"] and not _WEAK_LABEL.fullmatch(match["label"])
             if match["gap"] or match["label"].endswith("名"):
@@ -78,15 +78,15 @@ class ChineseNames:
         for run in _RUN.finditer(text):
             for start in range(*run.span()):
                 if end := self._end_in_prose(text, start, run.end(), start in introduced):
-                    yield Span(start, end, Kind.NAME)
+                    yield IdentifierSpan(start, end, Kind.NAME)
                     if text[end : end + 1] == "、":
                         introduced.add(end + 1)
             for start, end in segmented_names(text, *run.span()):
                 is_term = _TERM_AHEAD.match(text, end) or _EPONYM.match(text, start)
                 if not is_term and not any(self._is_in_word(text, index) for index in (start, end - 1)):
-                    yield Span(start, end, Kind.NAME, is_guess=end - start == 2)
+                    yield IdentifierSpan(start, end, Kind.NAME, is_guess=end - start == 2)
 
-    def find_known(self, text: str) -> Iterator[Span]:
+    def find_known(self, text: str) -> Iterator[IdentifierSpan]:
         if not self._known or text.isascii():
             return
         # Line ends and padding can fall inside a name.
@@ -102,11 +102,11 @@ class ChineseNames:
                     else:
                         is_name = last - first < size and self._is_misread(packed, start, size, start in introduced)
                     if is_name:
-                        yield Span(first, last + 1, Kind.NAME)
+                        yield IdentifierSpan(first, last + 1, Kind.NAME)
 
-    def _listed(self, text: str, start: int, is_sure: bool) -> Iterator[Span]:
+    def _listed(self, text: str, start: int, is_sure: bool) -> Iterator[IdentifierSpan]:
         while end := self._end_of_value(text, start, is_sure):
-            yield Span(start, end, Kind.NAME)
+            yield IdentifierSpan(start, end, Kind.NAME)
             if not (separator := _LIST_SEPARATOR.match(text, end)):
                 return
             start, is_sure = separator.end(), False

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from tasks.privacy.birth_dates import ANY_DATE
-from tasks.privacy.words import HAN, label
+from chartlake.tasks.privacy.birth_dates import ANY_DATE
+from chartlake.tasks.privacy.words import HAN, label
 
 _IDENTIFYING = label("birth_date", "id", "phone", "address", "name")
 _LABEL = re.compile(rf"(?:{HAN}{{1,4}}|[A-Za-z']+ )?{_IDENTIFYING}(?: ?\(.*\))? ?:?")

@@ -7,14 +7,14 @@ from importlib.resources import files
 
 from spellchecker import SpellChecker
 
-from tasks.privacy.words import HAN
+from chartlake.tasks.privacy.words import HAN
 
 _EVERYDAY = 150
 """Occurrences in pyspellchecker's corpus. The surnames that it holds are mostly rarer."""
 _LOADING = threading.Lock()
 _VOCABULARIES = {
-    "tasks.clinical": ("drugs.tsv", "herbs.tsv", "tests.tsv"),
-    "tasks.coding": ("diagnoses-en.txt", "diagnoses-zh.txt", "wording-en.txt"),
+    "chartlake.tasks.clinical": ("drugs.tsv", "herbs.tsv", "tests.tsv"),
+    "chartlake.tasks.coding": ("diagnoses-en.txt", "diagnoses-zh.txt", "wording-en.txt"),
 }
 
 

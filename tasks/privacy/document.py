@@ -6,13 +6,13 @@ from itertools import pairwise
 
 from chartlake.records.clinical import ClinicalContent, LabResult, Medication, RowStatus
 from chartlake.records.structure import BlockKind, Structure
-from tasks.privacy.addresses import Addresses
-from tasks.privacy.birth_dates import BirthDates
-from tasks.privacy.chinese_names import ChineseNames
-from tasks.privacy.columns import values_under_labels
-from tasks.privacy.english_names import EnglishNames
-from tasks.privacy.numbers import Numbers
-from tasks.privacy.spans import Kind, Span, fold, replace
+from chartlake.tasks.privacy.addresses import Addresses
+from chartlake.tasks.privacy.birth_dates import BirthDates
+from chartlake.tasks.privacy.chinese_names import ChineseNames
+from chartlake.tasks.privacy.columns import values_under_labels
+from chartlake.tasks.privacy.english_names import EnglishNames
+from chartlake.tasks.privacy.numbers import Numbers
+from chartlake.tasks.privacy.spans import IdentifierSpan, Kind, fold, replace
 
 # By the name of a form field, so that a site's own fields are covered too.
 _FIELD_KINDS = {
@@ -58,12 +58,12 @@ class DocumentIdentifiers:
     def remove(self, text: str) -> str:
         return replace(text, self.find(text))
 
-    def find(self, text: str) -> list[Span]:
+    def find(self, text: str) -> list[IdentifierSpan]:
         folded = fold(text)
         marked = self._marked[folded] if folded in self._marked else self._find_marked(folded)
         return [*marked, *(span for finder in self._finders for span in finder.find_known(folded))]
 
-    def _find_marked(self, text: str) -> Iterator[Span]:
+    def _find_marked(self, text: str) -> Iterator[IdentifierSpan]:
         """What its own form or its neighbours give away."""
         for finder in self._finders:
             yield from finder.find(text)
@@ -71,7 +71,9 @@ class DocumentIdentifiers:
             for finder in self._finders:
                 for span in finder.find(prefix + text[start:end]):
                     if span.start >= len(prefix):
-                        yield Span(span.start - len(prefix) + start, span.end - len(prefix) + start, span.kind)
+                        yield IdentifierSpan(
+                            span.start - len(prefix) + start, span.end - len(prefix) + start, span.kind
+                        )
 
     def _mark_across(self, before: str, after: str) -> None:
         """A break can cut a name in two, and neither half then looks like one."""
@@ -79,8 +81,8 @@ class DocumentIdentifiers:
         shift = len(before) - len(before[-_SEAM:])
         for span in self._find_marked(tail + after[:_SEAM]):
             if span.start + shift < len(before) and span.end > len(tail):
-                self._marked[before].append(Span(span.start + shift, len(before), span.kind))
-                self._marked[after].append(Span(0, span.end - len(tail), span.kind))
+                self._marked[before].append(IdentifierSpan(span.start + shift, len(before), span.kind))
+                self._marked[after].append(IdentifierSpan(0, span.end - len(tail), span.kind))
 
     def _learn(self, value: str, kind: Kind) -> None:
         if kind is Kind.NAME:

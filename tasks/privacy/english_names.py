@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
-from tasks.privacy.latin_words import CREDENTIALS, WORDLIKE, Word, words_of
-from tasks.privacy.near import NearSet
-from tasks.privacy.spans import Kind, Span
-from tasks.privacy.unlisted_names import unlisted_names
-from tasks.privacy.words import GAP, any_of, english_words, label
+from chartlake.tasks.privacy.latin_words import CREDENTIALS, WORDLIKE, Word, words_of
+from chartlake.tasks.privacy.near import NearSet
+from chartlake.tasks.privacy.spans import IdentifierSpan, Kind
+from chartlake.tasks.privacy.unlisted_names import unlisted_names
+from chartlake.tasks.privacy.words import GAP, any_of, english_words, label
 
 _GIVEN = english_words("given_names")
 _SURNAMES = english_words("surnames")
@@ -63,14 +63,14 @@ class EnglishNames:
             # OCR can lose the space.
             self._known.add("".join(word.key for word in words))
 
-    def find(self, text: str) -> Iterator[Span]:
+    def find(self, text: str) -> Iterator[IdentifierSpan]:
         if not (words := words_of(text)):
             return
         spans = list(self._find_by_cues_and_lists(text, words))
         yield from spans
         yield from map(_span, unlisted_names(words, self._is_vocabulary, {span.end for span in spans}))
 
-    def _find_by_cues_and_lists(self, text: str, words: list[Word]) -> Iterator[Span]:
+    def _find_by_cues_and_lists(self, text: str, words: list[Word]) -> Iterator[IdentifierSpan]:
         index_at = {word.start: index for index, word in enumerate(words)}
         may_open = any(not word.text[0].islower() or word.text in _GIVEN for word in words)
         for start, cue in _cues(text) if may_open else ():
@@ -90,7 +90,7 @@ class EnglishNames:
                 if (len(name) > 1 or word.precedes(_PERSON_AHEAD)) and self._looks_like_name(name):
                     yield _span(name)
 
-    def find_known(self, text: str) -> Iterator[Span]:
+    def find_known(self, text: str) -> Iterator[IdentifierSpan]:
         words = words_of(text)
         near = {i for i, word in enumerate(words) if self._known.has_near(word.key) and not word.is_ordinary}
         for index in near:
@@ -181,5 +181,5 @@ def _fits(word: Word) -> bool:
     return not word.text[0].islower() and not (word.is_ordinary or word.is_label or word.is_dosed)
 
 
-def _span(name: list[Word]) -> Span:
-    return Span(name[0].start, name[-1].end, Kind.NAME)
+def _span(name: list[Word]) -> IdentifierSpan:
+    return IdentifierSpan(name[0].start, name[-1].end, Kind.NAME)

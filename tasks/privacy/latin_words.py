@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from tasks.privacy.words import UNIT, any_of, english_words
+from chartlake.tasks.privacy.words import UNIT, any_of, english_words
 
 WORDLIKE = english_words("wordlike_names")
 CREDENTIALS = english_words("credentials")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from tasks.privacy.near import NearSet
-from tasks.privacy.spans import Kind, Span, matches
-from tasks.privacy.words import GAP, UNIT, label
+from chartlake.tasks.privacy.near import NearSet
+from chartlake.tasks.privacy.spans import IdentifierSpan, Kind, matches
+from chartlake.tasks.privacy.words import GAP, UNIT, label
 
 _START, _END = r"(?<![A-Za-z\d])(?<!\d[.,])", rf"(?![A-Za-z\d]|\.\d|{UNIT})"
 _TOKEN = r"[A-Za-z\d*]++(?:[-/][A-Za-z\d*]++)*+"
@@ -63,7 +63,7 @@ class Numbers:
         if not is_one_token and (kind is Kind.ID or not _PHONE.fullmatch(value)):
             self._odd[value] = kind
 
-    def find(self, text: str) -> Iterator[Span]:
+    def find(self, text: str) -> Iterator[IdentifierSpan]:
         if "@" in text:
             yield from matches(_EMAIL, text, Kind.EMAIL)
         if not any(map(str.isdigit, text)):
@@ -72,17 +72,17 @@ class Numbers:
             digits = sum(character.isdigit() for character in match["value"])
             is_id = digits >= 3 if ":" in match["gap"] else digits >= 4 and not _MEASURED.match(text, match.end())
             if is_id and not _DATE_OR_CODE.fullmatch(match["value"].split()[0]):
-                yield Span(*match.span("value"), Kind.ID)
+                yield IdentifierSpan(*match.span("value"), Kind.ID)
         for match in _LABELLED_PHONE.finditer(text):
             if not _DATE_OR_CODE.match(match["value"]):
-                yield Span(*match.span("value"), Kind.PHONE)
+                yield IdentifierSpan(*match.span("value"), Kind.PHONE)
         yield from matches(_PHONE, text, Kind.PHONE)
         yield from matches(_NATIONAL_ID, text, Kind.ID)
         for match in _LONG_NUMBER.finditer(text):
             if match[0] not in self._lab_values and not _COMPACT_DATE.fullmatch(match[0]):
-                yield Span(*match.span(), Kind.ID)
+                yield IdentifierSpan(*match.span(), Kind.ID)
 
-    def find_known(self, text: str) -> Iterator[Span]:
+    def find_known(self, text: str) -> Iterator[IdentifierSpan]:
         for token in _CANDIDATE.finditer(text):
             if len(token[0]) >= _SHORTEST_KNOWN and not token[0].isalpha():
                 yield from self._known_within(token)
@@ -90,7 +90,7 @@ class Numbers:
             if value in text:
                 yield from matches(re.compile(rf"(?<![A-Za-z\d]){re.escape(value)}(?![A-Za-z\d])"), text, kind)
 
-    def _known_within(self, token: re.Match[str]) -> Iterator[Span]:
+    def _known_within(self, token: re.Match[str]) -> Iterator[IdentifierSpan]:
         """An id can be joined to its neighbours, as in `MRN-1234567/2`."""
         parts = [part.span() for part in _PART.finditer(token[0])]
         for first, (start, _) in enumerate(parts):
@@ -104,7 +104,7 @@ class Numbers:
                         is_date = _DATE_OR_CODE.fullmatch(piece) or _COMPACT_DATE.fullmatch(piece)
                         is_found = not is_measured and not is_date and piece == token[0] and known.has_near(_key(piece))
                     if is_found:
-                        yield Span(token.start() + start, token.start() + end, kind)
+                        yield IdentifierSpan(token.start() + start, token.start() + end, kind)
 
 
 def _key(value: str) -> str:

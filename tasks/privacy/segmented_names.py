@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import rjieba
 
-from tasks.privacy.words import any_of, chinese_characters, chinese_words
+from chartlake.tasks.privacy.words import any_of, chinese_characters, chinese_words
 
 _FREQUENT = chinese_characters("clear_surnames") | chinese_characters("frequent_surnames")
 _SURNAMES = _FREQUENT | chinese_characters("other_surnames")

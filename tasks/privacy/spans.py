@@ -21,7 +21,7 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class IdentifierSpan:
     start: int
     end: int
     kind: Kind
@@ -34,13 +34,13 @@ def fold(text: str) -> str:
     return text.translate(_FOLDS)
 
 
-def matches(pattern: re.Pattern[str], text: str, kind: Kind) -> list[Span]:
+def matches(pattern: re.Pattern[str], text: str, kind: Kind) -> list[IdentifierSpan]:
     """The spans of the pattern's group `value`, or of the whole pattern if it has none."""
     group = "value" if "value" in pattern.groupindex else 0
-    return [Span(*match.span(group), kind) for match in pattern.finditer(text)]
+    return [IdentifierSpan(*match.span(group), kind) for match in pattern.finditer(text)]
 
 
-def replace(text: str, spans: Iterable[Span]) -> str:
+def replace(text: str, spans: Iterable[IdentifierSpan]) -> str:
     """Overlapping spans become one placeholder. Tabs and line ends stay, so tables keep their shape."""
     pieces = []
     done = 0

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from tasks.privacy.dictionaries import everyday_english, medical_words
-from tasks.privacy.latin_words import WORDLIKE, Word
-from tasks.privacy.words import UNIT, any_of, english_words
+from chartlake.tasks.privacy.dictionaries import everyday_english, medical_words
+from chartlake.tasks.privacy.latin_words import WORDLIKE, Word
+from chartlake.tasks.privacy.words import UNIT, any_of, english_words
 
 _GIVEN = english_words("given_names")
 _LISTED = _GIVEN | english_words("surnames")

@@ -18,7 +18,7 @@ _BETWEEN_CHARACTERS = re.compile(rf"(?<={HAN})(?={HAN}(?![^\[]*\]))|(?<=\))(?=(?
 
 
 def _load(name: str) -> dict[str, Any]:
-    return tomllib.loads((files("tasks.privacy") / "data" / f"{name}.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((files("chartlake.tasks.privacy") / "data" / f"{name}.toml").read_text(encoding="utf-8"))
 
 
 _CHINESE, _ENGLISH, _LABELS = _load("chinese"), _load("english"), _load("labels")

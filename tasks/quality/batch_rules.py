@@ -12,10 +12,10 @@ from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.records.page import PageStatus
 from chartlake.tables import Tables
-from tasks.coding.rows import PRINTED
-from tasks.quality.facts import rows_of
-from tasks.quality.rule import Rule
-from tasks.quality.site_file import Thresholds
+from chartlake.tasks.coding.rows import PRINTED
+from chartlake.tasks.quality.facts import rows_of
+from chartlake.tasks.quality.rule import Rule
+from chartlake.tasks.quality.site_file import Thresholds
 
 BATCH_RULE_NAMES = FAILED_PAGES, COVERAGE, VALID_CODES = "pages_read", "coverage", "valid_codes"
 _RUNS_COMPARED = 30

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from chartlake.records.clinical import RowStatus
-from tasks.coding.rows import PRINTED
-from tasks.quality.facts import Facts, years_of
-from tasks.quality.rule import PRESENT, Rule, warning
+from chartlake.tasks.coding.rows import PRINTED
+from chartlake.tasks.quality.facts import Facts, years_of
+from chartlake.tasks.quality.rule import PRESENT, Rule, warning
 
 
 def code_rules() -> Iterator[Rule]:

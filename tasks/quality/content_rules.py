@@ -7,11 +7,11 @@ from typing import Any
 
 from chartlake.records.clinical import DocType, RowStatus
 from chartlake.records.ledger import Severity
-from tasks.clinical.identity import EARLIER_AND_LATER, is_resident_id
-from tasks.clinical.plausibility import implausible_dose, implausible_lab
-from tasks.quality.facts import OLDEST_AGE, Facts, Part, years_of
-from tasks.quality.rule import PRESENT, Rule, warning
-from tasks.quality.site_file import SiteRules
+from chartlake.tasks.clinical.identity import EARLIER_AND_LATER, is_resident_id
+from chartlake.tasks.clinical.plausibility import implausible_dose, implausible_lab
+from chartlake.tasks.quality.facts import OLDEST_AGE, Facts, Part, years_of
+from chartlake.tasks.quality.rule import PRESENT, Rule, warning
+from chartlake.tasks.quality.site_file import SiteRules
 
 _DATES = tuple(dict.fromkeys(name for pair in EARLIER_AND_LATER for name in pair))
 _EARLIEST_DATE = date(1880, 1, 1)

@@ -10,8 +10,8 @@ from great_expectations.render import RenderedDocumentContent, RenderedSectionCo
 from great_expectations.render.renderer.content_block import ValidationResultsTableContentBlockRenderer
 from great_expectations.render.view import DefaultJinjaPageView
 
-from tasks.quality.engine import expectation_of, silence
-from tasks.quality.rule import Result
+from chartlake.tasks.quality.engine import expectation_of, silence
+from chartlake.tasks.quality.rule import Result
 
 
 def render_data_docs(results: Sequence[Result]) -> dict[str, bytes]:

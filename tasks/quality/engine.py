@@ -24,7 +24,7 @@ from great_expectations.expectations.metrics.map_metric_provider import (
 from great_expectations.expectations.registry import get_expectation_impl
 
 from chartlake.records.ledger import Severity
-from tasks.quality.rule import ROW_TEST, Result, Rule
+from chartlake.tasks.quality.rule import ROW_TEST, Result, Rule
 
 _POSITION = "position"
 # Every failing row's position, and no cell value.
@@ -69,7 +69,7 @@ class ExpectRowsToPassTest(MulticolumnMapExpectation):  # type: ignore[misc]
         return self._configuration
 
 
-class Engine:
+class Validator:
     """Not for two threads at once: a shared batch definition then gives wrong counts, silently."""
 
     def __init__(self) -> None:

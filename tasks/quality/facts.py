@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from chartlake.records.clinical import RowStatus
 from chartlake.tables import CLINICAL_TABLES, Tables
-from tasks.clinical import Vocabulary
-from tasks.coding import Coder
+from chartlake.tasks.clinical import Vocabulary
+from chartlake.tasks.coding import Coder
 
 OLDEST_AGE = 125
 

@@ -16,21 +16,21 @@ from chartlake.errors import SettingsError
 from chartlake.records.ledger import Check, Severity
 from chartlake.settings import Settings
 from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of
-from tasks.clinical import load_vocabulary
-from tasks.coding import Coder
-from tasks.quality.batch_rules import batch_rules
-from tasks.quality.code_rules import code_rules
-from tasks.quality.content_rules import content_rules
-from tasks.quality.facts import Facts, gather_facts
-from tasks.quality.integrity_rules import NO_PATIENT_ID, SCHEMA, column_labels, integrity_rules
-from tasks.quality.ledger_rules import ledger_rules
-from tasks.quality.rule import PRESENT, Result, Rule
-from tasks.quality.site_file import RulesError, SiteRules, read_site_rules
-from tasks.quality.site_rules import with_site_changes
-from tasks.quality.statuses import breaches_batch, decide_chunks, decide_documents, mark_rows
+from chartlake.tasks.clinical import load_vocabulary
+from chartlake.tasks.coding import Coder
+from chartlake.tasks.quality.batch_rules import batch_rules
+from chartlake.tasks.quality.code_rules import code_rules
+from chartlake.tasks.quality.content_rules import content_rules
+from chartlake.tasks.quality.facts import Facts, gather_facts
+from chartlake.tasks.quality.integrity_rules import NO_PATIENT_ID, SCHEMA, column_labels, integrity_rules
+from chartlake.tasks.quality.ledger_rules import ledger_rules
+from chartlake.tasks.quality.rule import PRESENT, Result, Rule
+from chartlake.tasks.quality.site_file import RulesError, SiteRules, read_site_rules
+from chartlake.tasks.quality.site_rules import with_site_changes
+from chartlake.tasks.quality.statuses import breaches_batch, decide_chunks, decide_documents, mark_rows
 
 if TYPE_CHECKING:
-    from tasks.quality.engine import Engine
+    from chartlake.tasks.quality.engine import Validator
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,16 +107,16 @@ class Gate:
         """Data Docs on all the batches so far, by file name. Empty if there were none."""
         if not self._totals:
             return {}
-        from tasks.quality.data_docs import render_data_docs
+        from chartlake.tasks.quality.data_docs import render_data_docs
 
         with self._lock:
             return render_data_docs(list(self._totals.values()))
 
     @cached_property
-    def _engine(self) -> "Engine":
-        from tasks.quality.engine import Engine
+    def _engine(self) -> "Validator":
+        from chartlake.tasks.quality.engine import Validator
 
-        return Engine()
+        return Validator()
 
     def _check_schemas(self, given: Tables, lake: Tables) -> Iterator[Result]:
         for rule in self._rules:

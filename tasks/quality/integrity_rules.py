@@ -9,8 +9,8 @@ from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.records.page import PageStatus
 from chartlake.tables import CLINICAL_TABLES, DOCUMENT_TABLES, schema_of
-from tasks.quality.facts import Facts
-from tasks.quality.rule import Rule
+from chartlake.tasks.quality.facts import Facts
+from chartlake.tasks.quality.rule import Rule
 
 SCHEMA = "schema"
 NO_PATIENT_ID = "no_patient_id"

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from chartlake.records.ledger import Severity
 from chartlake.tables import Tables
-from tasks.quality.rule import Rule
+from chartlake.tasks.quality.rule import Rule
 
 
 def ledger_rules(ledger: Tables) -> Iterator[Rule]:

@@ -110,18 +110,18 @@ def table_rows_right(truth: Iterable[Sequence[str]], found: Iterable[Sequence[st
     return Share(len(pair_up(true_rows, filled(found), fits)), len(true_rows))
 
 
-class LabRow(NamedTuple):
+class ScoredLabRow(NamedTuple):
     name: str
     value: str | None
     unit: str | None = None
     reference: str | None = None
 
 
-def is_lab_row_right(truth: LabRow, found: LabRow) -> bool:
+def is_lab_row_right(truth: ScoredLabRow, found: ScoredLabRow) -> bool:
     return normalise(truth.value) == normalise(found.value) and is_similar_name(truth.name, found.name)
 
 
-def is_lab_row_whole(truth: LabRow, found: LabRow) -> bool:
+def is_lab_row_whole(truth: ScoredLabRow, found: ScoredLabRow) -> bool:
     return (
         is_lab_row_right(truth, found)
         and normalise_name(truth.unit) == normalise_name(found.unit)
@@ -129,11 +129,11 @@ def is_lab_row_whole(truth: LabRow, found: LabRow) -> bool:
     )
 
 
-def lab_rows_right(truth: Sequence[LabRow], found: Sequence[LabRow]) -> Share:
+def lab_rows_right(truth: Sequence[ScoredLabRow], found: Sequence[ScoredLabRow]) -> Share:
     return Share(len(pair_up(truth, found, is_lab_row_right)), len(truth))
 
 
-def lab_rows_whole(truth: Sequence[LabRow], found: Sequence[LabRow]) -> Share:
+def lab_rows_whole(truth: Sequence[ScoredLabRow], found: Sequence[ScoredLabRow]) -> Share:
     return Share(len(pair_up(truth, found, is_lab_row_whole)), len(truth))
 
 

@@ -32,11 +32,11 @@ FieldName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-class Section(BaseModel):
+class RulesSection(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Thresholds(Section):
+class Thresholds(RulesSection):
     min_batch_documents: PositiveInt = 20
     min_batch_values: PositiveInt = 30
     min_failing_documents: PositiveInt = 5
@@ -45,7 +45,7 @@ class Thresholds(Section):
     patient_id_pattern: Pattern = r"(?=.*\d)[\w#*][\w #*./-]{0,39}"
 
 
-class SiteRules(Section):
+class SiteRules(RulesSection):
     thresholds: Thresholds = Thresholds()
     required_fields: dict[DocType, tuple[FieldName, ...]] = _REQUIRED_FIELDS
     severities: dict[str, str] = {}

@@ -9,9 +9,9 @@ from pydantic import Field, ValidationError
 
 from chartlake.records.ledger import Severity
 from chartlake.tables import DOCUMENT_TABLES, schema_of
-from tasks.quality.batch_rules import BATCH_RULE_NAMES
-from tasks.quality.rule import Rule
-from tasks.quality.site_file import Fraction, Pattern, RulesError, Section, explain, unknown
+from chartlake.tasks.quality.batch_rules import BATCH_RULE_NAMES
+from chartlake.tasks.quality.rule import Rule
+from chartlake.tasks.quality.site_file import Fraction, Pattern, RulesError, RulesSection, explain, unknown
 
 _OFF = "off"
 _Scalar = str | bool | int | float
@@ -31,7 +31,7 @@ _TYPES: dict[str, tuple[str | None, tuple[str, ...]]] = {
 }
 
 
-class _Entry(Section):
+class _SiteExpectation(RulesSection):
     name: Annotated[str, Field(pattern=r"^\w+$")]
     table: str
     type: str
@@ -56,11 +56,11 @@ def with_site_changes(
     changed = _with_severities(built_in, severities)
     for number, entry in enumerate(entries, start=1):
         try:
-            rule = _rule(_Entry.model_validate(entry))
+            rule = _rule(_SiteExpectation.model_validate(entry))
             if rule.name in taken:
                 raise RulesError(f"the name {rule.name!r} is taken")
         except ValidationError as error:
-            raise RulesError(f"expectation {number}: {explain(error, _Entry.model_fields)}") from None
+            raise RulesError(f"expectation {number}: {explain(error, _SiteExpectation.model_fields)}") from None
         except RulesError as error:
             raise RulesError(f"expectation {number}: {error}") from None
         taken.add(rule.name)
@@ -83,7 +83,7 @@ def _with_severities(rules: list[Rule], severities: Mapping[str, str]) -> list[R
     ]
 
 
-def _rule(entry: _Entry) -> Rule:
+def _rule(entry: _SiteExpectation) -> Rule:
     if entry.table not in DOCUMENT_TABLES:
         raise RulesError(unknown("table", entry.table, DOCUMENT_TABLES))
     if entry.type not in _TYPES:
@@ -109,7 +109,7 @@ def _rule(entry: _Entry) -> Rule:
     )
 
 
-def _arguments(entry: _Entry, allowed: tuple[str, ...]) -> dict[str, Any]:
+def _arguments(entry: _SiteExpectation, allowed: tuple[str, ...]) -> dict[str, Any]:
     given = entry.model_dump(include={"value_set", "regex", *_BOUNDS}, exclude_none=True)
     if stray := sorted(given.keys() - set(allowed)):
         raise RulesError(f"{entry.type} takes no {stray[0]}")

@@ -11,8 +11,8 @@ from chartlake.errors import ErrorCode
 from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.tables import CLINICAL_TABLES, Tables
-from tasks.quality.facts import Facts, rows_of
-from tasks.quality.rule import Result
+from chartlake.tasks.quality.facts import Facts, rows_of
+from chartlake.tasks.quality.rule import Result
 
 Places = Sequence[Sequence[Mapping[str, Any]] | None]
 """For each chunk, the page number and box of what it holds."""

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 import zxingcpp
 
+from chartlake.models.imaging.geometry import Points, map_points, shift, warp
+from chartlake.models.imaging.ink import Plane, label_blobs, morph, rescale
 from chartlake.records import Box
-from models.imaging.geometry import Points, map_points, shift, warp
-from models.imaging.ink import Plane, label_blobs, morph, rescale
 
 _SURVEY_SIDE = 2000
 _WINDOW = 15

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 import PIL.Image
 
+from chartlake.models.contract import Image
+from chartlake.models.imaging.ink import rescale, to_grey
+from chartlake.models.imaging.seals import grey_without_seals
 from chartlake.records import Box
-from models.contract import Image
-from models.imaging.ink import rescale, to_grey
-from models.imaging.seals import grey_without_seals
-from tasks.redaction.barcodes import find_barcodes
+from chartlake.tasks.redaction.barcodes import find_barcodes
 
 _MOST_PIXELS = 2480 * 3508
 """A4 at 300 dpi."""

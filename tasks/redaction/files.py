@@ -9,7 +9,7 @@ from pypdf import PdfReader, PdfWriter
 
 from chartlake.lake.layout import REDACTED
 from chartlake.records.ledger import DocumentStatus
-from tasks.landing.writer import LakeWriter
+from chartlake.tasks.landing.writer import LakeWriter
 
 PAGES_PER_FILE = 50
 """A file is held in memory while it is written, so a long document gets several."""

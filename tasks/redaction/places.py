@@ -9,10 +9,10 @@ from typing import NamedTuple
 from chartlake.records import Box
 from chartlake.records.page import Line, PageReading
 from chartlake.records.structure import Block, Structure
-from tasks.chunks.pieces import spans_of
-from tasks.privacy.spans import Span, fold
+from chartlake.tasks.chunks.parts import spans_of
+from chartlake.tasks.privacy.spans import IdentifierSpan, fold
 
-FindIdentifiers = Callable[[str], list[Span]]
+FindIdentifiers = Callable[[str], list[IdentifierSpan]]
 
 _WHOLE_PAGE = (0.0, 0.0, 1.0, 1.0)
 _LEGIBLE = 0.8
@@ -46,7 +46,7 @@ def boxes_to_cover(
     return {number: list(dict.fromkeys(boxes[number])) for number in pages}
 
 
-def _in_block(block: Block, identifiers: Sequence[Span]) -> Iterator[_Printed]:
+def _in_block(block: Block, identifiers: Sequence[IdentifierSpan]) -> Iterator[_Printed]:
     if block.cells:
         cells = [(_packed(cell.text), cell) for cell in block.cells]
         pieces = (piece for span in identifiers for piece in re.split(r"[\t\n]", block.text[span.start : span.end]))

@@ -15,7 +15,7 @@ from chartlake.lake.reader import shard_after
 from chartlake.records.clinical import DocType, RowStatus
 from chartlake.storage.base import Store
 from chartlake.tables import CLINICAL_TABLES, schema_of
-from tasks.coding.rows import PRINTED
+from chartlake.tasks.coding.rows import PRINTED
 
 CONFIDENCE_EDGES = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0)
 CODE_KINDS = (

@@ -16,13 +16,13 @@ from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus
 from chartlake.records.page import PageStatus
 from chartlake.storage.base import Store
-from tasks.landing.catalog import recent_rows
-from tasks.landing.writer import LakeWriter
-from tasks.quality.measures import Share
-from tasks.report import history
-from tasks.report.counting import CODE_KINDS, CONFIDENCE_EDGES, Counts, Tally, count_shards
-from tasks.report.verdict import judge
-from tasks.review.sampling import measured_precision
+from chartlake.tasks.landing.catalog import recent_rows
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.quality.measures import Share
+from chartlake.tasks.report import history
+from chartlake.tasks.report.counting import CODE_KINDS, CONFIDENCE_EDGES, Counts, Tally, count_shards
+from chartlake.tasks.report.verdict import judge
+from chartlake.tasks.review.sampling import measured_precision
 
 # One run's own sample has not been reviewed when its report is written.
 _PRECISION_OF_A_RUN = timedelta(days=90)

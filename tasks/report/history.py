@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from chartlake.lake.journal import is_among
 from chartlake.records.ledger import DocumentStatus, Severity
-from tasks.quality.batch_rules import COVERAGE, FAILED_PAGES, VALID_CODES
-from tasks.quality.measures import Share
+from chartlake.tasks.quality.batch_rules import COVERAGE, FAILED_PAGES, VALID_CODES
+from chartlake.tasks.quality.measures import Share
 
 MOST_POINTS = 30
 _TRENDS = {"key_values_accepted": COVERAGE, "printed_codes_valid": VALID_CODES, "pages_readable": FAILED_PAGES}

@@ -10,9 +10,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoes
 
 from chartlake.lake.layout import REPORTS
 from chartlake.storage.base import Store
-from tasks.report import words
-from tasks.report.figures import Figures
-from tasks.report.verdict import LEAST_PRECISION
+from chartlake.tasks.report import words
+from chartlake.tasks.report.figures import Figures
+from chartlake.tasks.report.verdict import LEAST_PRECISION
 
 
 class WrittenReport(NamedTuple):
@@ -43,7 +43,7 @@ def axis_top(largest: float) -> float:
 
 
 def _render(template: str, figures: Figures, **values: object) -> str:
-    languages = [words.Words(language) for language in words.LANGUAGES]
+    languages = [words.Messages(language) for language in words.LANGUAGES]
     return _environment().get_template(f"{template}.j2").render(f=figures, languages=languages, **values)
 
 

@@ -12,7 +12,7 @@ from chartlake.errors import ErrorCode
 LANGUAGES = ("en", "zh")
 
 
-class Words:
+class Messages:
     def __init__(self, language: str) -> None:
         self.language = language
         self.groups = _load(language)

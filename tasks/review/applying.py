@@ -11,12 +11,12 @@ from chartlake.lake.journal import is_among, rows_of
 from chartlake.records.clinical import RowStatus
 from chartlake.settings import Settings
 from chartlake.tables import Tables
-from tasks.landing.versions import with_versions
-from tasks.landing.writer import LakeWriter
-from tasks.review.log import Action, Decision, Log, Release, read_log
-from tasks.review.passages import Passages
-from tasks.review.quarantine import Quarantine
-from tasks.review.values import EDITABLE, Row, Rows, values_of
+from chartlake.tasks.landing.versions import with_versions
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.review.log import Action, Decision, Log, Release, read_log
+from chartlake.tasks.review.passages import Passages
+from chartlake.tasks.review.quarantine import Quarantine
+from chartlake.tasks.review.values import EDITABLE, Row, Rows, values_of
 
 _OTHER_READING = "a reviewer decided on another reading of this value"
 _SAME_PLACE = 0.5

@@ -12,9 +12,9 @@ from pydantic import TypeAdapter
 from chartlake.lake import layout
 from chartlake.records.ledger import DocumentStatus
 from chartlake.storage.base import Store
-from tasks.landing.catalog import read_shard
-from tasks.landing.landing import Landing
-from tasks.review.values import Row
+from chartlake.tasks.landing.catalog import read_shard
+from chartlake.tasks.landing.landing import Landing
+from chartlake.tasks.review.values import Row
 
 
 class Action(StrEnum):

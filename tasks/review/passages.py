@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from typing import Any
 
+from chartlake.models.embeddings import load_embedder
 from chartlake.records.clinical import ClinicalContent, DocType, RowStatus
 from chartlake.records.structure import Structure
 from chartlake.settings import Settings
 from chartlake.tables import CLINICAL_TABLES, ROW_TYPES
-from models.embeddings import load_embedder
-from tasks.privacy.document import DocumentIdentifiers, is_identifying
-from tasks.privacy.spans import replace
-from tasks.review.log import Decision
-from tasks.review.printed_text import as_block, blocks_at, blocks_on, locate, rewrite, rewrite_copy
-from tasks.review.values import EDITABLE, Row, Rows, name_column
+from chartlake.tasks.privacy.document import DocumentIdentifiers, is_identifying
+from chartlake.tasks.privacy.spans import replace
+from chartlake.tasks.review.log import Decision
+from chartlake.tasks.review.printed_text import as_block, blocks_at, blocks_on, locate, rewrite, rewrite_copy
+from chartlake.tasks.review.values import EDITABLE, Row, Rows, name_column
 
 # A chunk that still holds a misreading, beside its correction, keeps `needs_review`.
 _CORRECTED, _ADDED = "[Corrected by a reviewer:", "[Added by a reviewer:"

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from rapidfuzz.distance import Prefix
 
 from chartlake.records.structure import Block, Cell
-from tasks.review.values import Row
-from tasks.structure.tables.grid import table_html, table_text
+from chartlake.tasks.review.values import Row
+from chartlake.tasks.structure.tables.grid import table_html, table_text
 
 _CONTEXT = 80
 _MARK = "\0"

@@ -12,12 +12,12 @@ from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.settings import Settings
 from chartlake.tables import CLINICAL_TABLES, schema_of
-from tasks.coding import load_coder
-from tasks.landing.landing import WITHHELD_STATUSES
-from tasks.landing.rows import status_by_pages
-from tasks.quality.gate import Gate
-from tasks.review.log import Action, Release, failed_checks, release_of
-from tasks.review.values import Row, Rows
+from chartlake.tasks.coding import load_coder
+from chartlake.tasks.extraction.rows import status_by_pages
+from chartlake.tasks.landing.landing import WITHHELD_STATUSES
+from chartlake.tasks.quality.gate import Gate
+from chartlake.tasks.review.log import Action, Release, failed_checks, release_of
+from chartlake.tasks.review.values import Row, Rows
 
 _IDS = ("patient_id", "resident_id")
 

@@ -6,9 +6,9 @@ import pyarrow as pa
 
 from chartlake.lake import layout
 from chartlake.storage.base import Store
-from tasks.landing.catalog import read_shard
-from tasks.landing.landing import Landing
-from tasks.quality.measures import Share
+from chartlake.tasks.landing.catalog import read_shard
+from chartlake.tasks.landing.landing import Landing
+from chartlake.tasks.quality.measures import Share
 
 _SCHEMA = pa.schema({"row_id": pa.string(), "was_right": pa.bool_(), "checked_at": pa.timestamp("us", tz="UTC")})
 

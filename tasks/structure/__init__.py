@@ -6,14 +6,14 @@ from itertools import islice
 
 from chartlake.records.page import PageReading
 from chartlake.records.structure import Block, BlockKind, Structure
-from tasks.structure.continuations import join_continuations
-from tasks.structure.drafts import Draft
-from tasks.structure.fragments import sheet_of
-from tasks.structure.levels import assign_levels
-from tasks.structure.margins import PageRows, margin_rows, mark_running
-from tasks.structure.page import drafts_of_page
-from tasks.structure.roles import with_roles
-from tasks.structure.tables.grid import table_html, table_text
+from chartlake.tasks.structure.continuations import join_continuations
+from chartlake.tasks.structure.drafts import DraftBlock
+from chartlake.tasks.structure.fragments import sheet_of
+from chartlake.tasks.structure.levels import assign_levels
+from chartlake.tasks.structure.margins import PageRows, margin_rows, mark_running
+from chartlake.tasks.structure.page import drafts_of_page
+from chartlake.tasks.structure.roles import with_roles
+from chartlake.tasks.structure.tables.grid import table_html, table_text
 
 # Facing pages often have different headers, so a page is compared with two on either side.
 _NEIGHBOURS = 2
@@ -29,7 +29,7 @@ def build_structure(readings: Sequence[PageReading]) -> Structure:
     return Structure(blocks=[_block(draft, order) for order, draft in enumerate(drafts)], page_texts=page_texts)
 
 
-def _lay_out(readings: Sequence[PageReading]) -> Iterator[list[Draft]]:
+def _lay_out(readings: Sequence[PageReading]) -> Iterator[list[DraftBlock]]:
     """Holds the geometry of only a few pages at a time."""
     coming = (PageRows.of(sheet_of(reading)) for reading in readings)
     earlier: deque[PageRows] = deque(maxlen=_NEIGHBOURS)
@@ -41,11 +41,11 @@ def _lay_out(readings: Sequence[PageReading]) -> Iterator[list[Draft]]:
         earlier.append(page)
 
 
-def _page_text(drafts: Sequence[Draft]) -> str:
+def _page_text(drafts: Sequence[DraftBlock]) -> str:
     return "\n".join(draft.text for draft in drafts if draft.text)
 
 
-def _block(draft: Draft, order: int) -> Block:
+def _block(draft: DraftBlock, order: int) -> Block:
     is_table = draft.kind == BlockKind.TABLE
     cells, spans = (draft.cells, []) if is_table else ([], draft.spans)
     return Block(

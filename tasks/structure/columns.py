@@ -2,24 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
-from tasks.structure.drafts import Settled
-from tasks.structure.fragments import Area, Fragment, Sheet, bounds
-from tasks.structure.gutters import Gutter, gutters_of
-from tasks.structure.running_text import Item, Wraps, cut_at_gutters, insets_of, wrapped_lines
-from tasks.structure.wording import (
+from chartlake.tasks.structure.drafts import FixedArea
+from chartlake.tasks.structure.fragments import Area, Fragment, PageGeometry, bounds
+from chartlake.tasks.structure.gutters import Gutter, gutters_of
+from chartlake.tasks.structure.running_text import Item, Wraps, cut_at_gutters, insets_of, wrapped_lines
+from chartlake.tasks.structure.wording import (
     is_section_name,
     is_value,
     numbering_of,
 )
 
 
-def flows_of(items: Sequence[Item], sheet: Sheet) -> Iterator[list[Item]]:
+def flows_of(items: Sequence[Item], sheet: PageGeometry) -> Iterator[list[Item]]:
     """The page's regions in reading order. Each reads row by row."""
     fragments = cut_at_gutters([item for item in items if isinstance(item, Fragment)])
     wraps = wrapped_lines(fragments)
-    pending: list[list[Item]] = [[*fragments, *(item for item in items if isinstance(item, Settled))]]
+    pending: list[list[Item]] = [[*fragments, *(item for item in items if isinstance(item, FixedArea))]]
     prose = {*wraps, *wraps.values()}
-    figures = [item for item in items if isinstance(item, Settled) and item.floats]
+    figures = [item for item in items if isinstance(item, FixedArea) and item.floats]
     floating: set[Item] = {
         *figures,
         *insets_of(fragments, prose),
@@ -40,7 +40,7 @@ def flows_of(items: Sequence[Item], sheet: Sheet) -> Iterator[list[Item]]:
         pending += filter(None, [below, gutter.right, gutter.left, above])
 
 
-def _parts_columns(gutter: Gutter, wraps: Wraps, sheet: Sheet) -> bool:
+def _parts_columns(gutter: Gutter, wraps: Wraps, sheet: PageGeometry) -> bool:
     """In a table or form both sides move on together. In columns, one side runs on whatever the other does."""
     left, right = _nearest(gutter.left, gutter.x), _nearest(gutter.right, gutter.x)
     fewest = min(len(left), len(right))
@@ -91,7 +91,7 @@ def _beside_running_text(paragraphs: list[list[Item]], other_side: list[Item]) -
         if len(paragraph) > 1:
             top, bottom = paragraph[0].y0, paragraph[-1].y1
             lines = sum(top < other.y < bottom for other in other_side if isinstance(other, Fragment))
-            tables = [other for other in other_side if isinstance(other, Settled)]
+            tables = [other for other in other_side if isinstance(other, FixedArea)]
             count += max(lines + sum(t.y0 < line.y < t.y1 for t in tables for line in paragraph) - 1, 0)
     return count
 

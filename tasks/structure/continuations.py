@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 
 from chartlake.records.structure import BlockKind, Cell, Span
-from tasks.structure.drafts import Draft
-from tasks.structure.fragments import enclosing
-from tasks.structure.margins import MARGIN_KINDS
-from tasks.structure.tables.joining import OpenTable
-from tasks.structure.wording import (
+from chartlake.tasks.structure.drafts import DraftBlock
+from chartlake.tasks.structure.fragments import enclosing
+from chartlake.tasks.structure.margins import MARGIN_KINDS
+from chartlake.tasks.structure.tables.joining import OpenTable
+from chartlake.tasks.structure.wording import (
     ends_sentence,
     is_cjk,
     is_continuation_note,
@@ -25,11 +25,11 @@ _MOST_LONE_ROWS = 2
 _LONGEST_PARAGRAPH = 20_000
 
 
-def join_continuations(drafts: list[Draft]) -> list[Draft]:
+def join_continuations(drafts: list[DraftBlock]) -> list[DraftBlock]:
     """A joined block keeps the place of its first part, so that page's footer comes after all of it."""
     body = [draft for draft in drafts if not _is_aside(draft)]
     strangers = _pages_of_another_patient(drafts)
-    replaced: dict[Draft, list[Draft]] = {}
+    replaced: dict[DraftBlock, list[DraftBlock]] = {}
     index = 0
     while index < len(body):
         opener, index = body[index], index + 1
@@ -51,7 +51,7 @@ def join_continuations(drafts: list[Draft]) -> list[Draft]:
     return [kept for draft in drafts for kept in replaced.get(draft, [draft])]
 
 
-def _pages_of_another_patient(drafts: list[Draft]) -> set[int]:
+def _pages_of_another_patient(drafts: list[DraftBlock]) -> set[int]:
     """Pages whose banner has a long number that the page before does not have."""
     texts: dict[int, list[str]] = defaultdict(list)
     for draft in drafts:
@@ -65,20 +65,20 @@ def _pages_of_another_patient(drafts: list[Draft]) -> set[int]:
     }
 
 
-def _is_open(draft: Draft) -> bool:
+def _is_open(draft: DraftBlock) -> bool:
     return draft.kind in _PROSE and len(draft.text) < _LONGEST_PARAGRAPH
 
 
-def _is_form_table(draft: Draft) -> bool:
+def _is_form_table(draft: DraftBlock) -> bool:
     return draft.kind == BlockKind.TABLE and draft.is_form
 
 
-def _is_aside(draft: Draft) -> bool:
+def _is_aside(draft: DraftBlock) -> bool:
     is_speck = not any(map(str.isalnum, draft.text))
     return draft.kind in _ASIDES or is_speck or is_continuation_note(draft.text)
 
 
-def _carries_on(before: Draft, after: Draft) -> bool:
+def _carries_on(before: DraftBlock, after: DraftBlock) -> bool:
     if after.kind != BlockKind.PARAGRAPH or before.is_form or after.is_form or opens_block(after.text):
         return False
     on_next_page = after.page_number == before.page_number + 1
@@ -103,7 +103,7 @@ def _carries_on(before: Draft, after: Draft) -> bool:
     )
 
 
-def _next_part_of_table(drafts: list[Draft], table: OpenTable) -> list[Draft]:
+def _next_part_of_table(drafts: list[DraftBlock], table: OpenTable) -> list[DraftBlock]:
     """The drafts after the first, up to a table at the top of the next page. Those before it are rows of one cell."""
     before, *following = drafts
     if before.bbox and before.bbox[3] < _LOW_ON_THE_PAGE:
@@ -124,12 +124,12 @@ def _next_part_of_table(drafts: list[Draft], table: OpenTable) -> list[Draft]:
     return []
 
 
-def _lone_cell(draft: Draft) -> Cell:
+def _lone_cell(draft: DraftBlock) -> Cell:
     return Cell(row=0, column=0, text=draft.text, page_number=draft.page_number, bbox=draft.bbox)
 
 
-def _repeated_header(cells: list[Cell], page_number: int) -> Draft:
+def _repeated_header(cells: list[Cell], page_number: int) -> DraftBlock:
     text = " ".join(cell.text for cell in cells if cell.text)
     box = enclosing(cell.bbox for cell in cells)
     spans = [Span(0, len(text), page_number, box)]
-    return Draft(kind=BlockKind.HEADER, page_number=page_number, text=text, spans=spans, bbox=box, running=True)
+    return DraftBlock(kind=BlockKind.HEADER, page_number=page_number, text=text, spans=spans, bbox=box, running=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import pairwise
 
-from tasks.structure.fragments import Fragment
+from chartlake.tasks.structure.fragments import Fragment
 
 # Wider than the space of a typewriter face, which is 0.6 em.
 _WIDE_SPACE = 0.78

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from chartlake.records import Box
 from chartlake.records.page import Line
 from chartlake.records.structure import BlockKind, Cell, Span
-from tasks.structure.fragments import Area, Sheet, box_of, enclosing, weighted_median
-from tasks.structure.rows import Row
-from tasks.structure.wording import joint
+from chartlake.tasks.structure.fragments import Area, PageGeometry, box_of, enclosing, weighted_median
+from chartlake.tasks.structure.rows import Row
+from chartlake.tasks.structure.wording import joint
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
-class Draft:
+class DraftBlock:
     kind: BlockKind
     page_number: int
     text: str = ""
@@ -45,7 +45,7 @@ class Draft:
         self.spans += [Span(span.start + offset, span.end + offset, span.page_number, span.bbox) for span in spans]
         self.text += text
 
-    def split_off_heading(self, length: int) -> tuple["Draft", "Draft"]:
+    def split_off_heading(self, length: int) -> tuple["DraftBlock", "DraftBlock"]:
         """Parts a run-in heading of that length from its paragraph."""
         name, text = self.text[:length].rstrip(), self.text[length:].lstrip()
         start, line = len(self.text) - len(text), self.first_line
@@ -59,24 +59,26 @@ class Draft:
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
-class Settled(Area):
+class FixedArea(Area):
     """An area whose blocks are known already, such as a ruled table. It only needs its place in the order."""
 
-    drafts: list[Draft]
+    drafts: list[DraftBlock]
     floats: bool = False
     """Text flows around it, so it does not end the columns beside it."""
 
 
-def draft_of(kind: BlockKind, rows: Sequence[Row], sheet: Sheet, on_new_lines: Container[Row] = ()) -> Draft:
+def draft_of(
+    kind: BlockKind, rows: Sequence[Row], sheet: PageGeometry, on_new_lines: Container[Row] = ()
+) -> DraftBlock:
     page_number = sheet.number
-    draft = Draft(kind=kind, page_number=page_number)
+    draft = DraftBlock(kind=kind, page_number=page_number)
     for row in rows:
         draft.append(row.text, [Span(0, len(row.text), page_number, box_of(row.fragments))], row in on_new_lines)
     draft.bbox = enclosing(span.bbox for span in draft.spans)
     return styled(draft, rows, sheet)
 
 
-def styled(draft: Draft, rows: Sequence[Row], sheet: Sheet) -> Draft:
+def styled(draft: DraftBlock, rows: Sequence[Row], sheet: PageGeometry) -> DraftBlock:
     draft.size = weighted_median((row.height, len(row.text)) for row in rows) / min(sheet.width, sheet.height)
     draft.weight = weight_of(rows)
     return draft

@@ -75,7 +75,7 @@ class Fragment(Area):
 
 
 @dataclass(slots=True)
-class Sheet:
+class PageGeometry:
     """One page's geometry."""
 
     number: int
@@ -96,11 +96,11 @@ class Sheet:
         return any(top < rule.y < bottom and rule.x0 <= x <= rule.x1 for rule in self.across)
 
 
-def sheet_of(reading: PageReading) -> Sheet:
+def sheet_of(reading: PageReading) -> PageGeometry:
     width, height = (reading.width, reading.height) if reading.width and reading.height else _A4
     lines = sorted((line for line in reading.lines if line.text.strip()), key=lambda line: (line.bbox, line.text))
     fall = _fall_finder(lines)
-    sheet = Sheet(reading.page_number, width, height, [], [], [], height / 70)
+    sheet = PageGeometry(reading.page_number, width, height, [], [], [], height / 70)
     for line in lines:
         x0, y0, x1, y1 = line.bbox
         if not line.vertical:

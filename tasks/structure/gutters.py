@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from tasks.structure.fragments import Area, Fragment, Sheet, bounds
-from tasks.structure.running_text import NARROW_PROSE_WIDTH, Item, Wraps
-from tasks.structure.wording import (
+from chartlake.tasks.structure.fragments import Area, Fragment, PageGeometry, bounds
+from chartlake.tasks.structure.running_text import NARROW_PROSE_WIDTH, Item, Wraps
+from chartlake.tasks.structure.wording import (
     starts_with_label,
 )
 
@@ -26,7 +26,7 @@ class Gutter:
 
 
 def gutters_of(
-    region: list[Item], wraps: Wraps, prose: set[Item], floating: set[Item], sheet: Sheet
+    region: list[Item], wraps: Wraps, prose: set[Item], floating: set[Item], sheet: PageGeometry
 ) -> Iterator[Gutter]:
     """Every upright strip of white with text on both sides."""
     ordered = sorted(region, key=lambda item: item.y)
@@ -71,7 +71,9 @@ def _without_next_heading(items: list[Item], bottom: float) -> list[Item]:
     return others if last.y0 - others[-1].y1 > max(bottom - last.y1, last.height) else items
 
 
-def _stretches(items: list[Item], x: float, wraps: Wraps, prose: set[Item], sheet: Sheet) -> Iterator[list[Item]]:
+def _stretches(
+    items: list[Item], x: float, wraps: Wraps, prose: set[Item], sheet: PageGeometry
+) -> Iterator[list[Item]]:
     """Parts the items at rules across the gutter, and leaves out what reads across it above and below the columns."""
     bands = _bands(items, sheet.em)
     extents = [bounds(band) for band in bands]

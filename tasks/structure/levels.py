@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from chartlake.records.structure import BlockKind
-from tasks.structure.drafts import Draft
-from tasks.structure.wording import NUMBERING_RANKS, heading_numbering, is_section_name
+from chartlake.tasks.structure.drafts import DraftBlock
+from chartlake.tasks.structure.wording import NUMBERING_RANKS, heading_numbering, is_section_name
 
 _PLAIN, _BRACKETED = "plain", "【】"
 # The size of one type, measured on a scan, wanders by about 5% either way.
@@ -43,9 +43,9 @@ class _Style:
         return 0 if self.marking == other.marking else None
 
 
-def assign_levels(drafts: Iterable[Draft]) -> None:
+def assign_levels(drafts: Iterable[DraftBlock]) -> None:
     """Each title of a bundle starts anew."""
-    records: list[list[Draft]] = [[]]
+    records: list[list[DraftBlock]] = [[]]
     for draft in drafts:
         if draft.kind == BlockKind.HEADING:
             records[-1].append(draft)
@@ -57,7 +57,7 @@ def assign_levels(drafts: Iterable[Draft]) -> None:
         _nest(headings)
 
 
-def _nest(headings: Sequence[Draft]) -> None:
+def _nest(headings: Sequence[DraftBlock]) -> None:
     """A style that is already open closes what lies under it. A new style opens under the last one that outranks it."""
     sizes = _size_classes(round(heading.size, _DIGITS) for heading in headings)
     open_styles: list[_Style] = []

@@ -9,10 +9,10 @@ from statistics import median
 from rapidfuzz import fuzz
 
 from chartlake.records.structure import BlockKind
-from tasks.structure.drafts import Draft
-from tasks.structure.fragments import Sheet
-from tasks.structure.rows import Row, rows_of
-from tasks.structure.wording import (
+from chartlake.tasks.structure.drafts import DraftBlock
+from chartlake.tasks.structure.fragments import PageGeometry
+from chartlake.tasks.structure.rows import Row, rows_of
+from chartlake.tasks.structure.wording import (
     PAGE_NUMBER,
     is_caption,
     is_continuation_note,
@@ -39,11 +39,11 @@ MARGIN_KINDS = (BlockKind.HEADER, BlockKind.FOOTER)
 
 @dataclass(slots=True)
 class PageRows:
-    sheet: Sheet
+    sheet: PageGeometry
     rows: list[Row]
 
     @classmethod
-    def of(cls, sheet: Sheet) -> "PageRows":
+    def of(cls, sheet: PageGeometry) -> "PageRows":
         return cls(sheet, rows_of([fragment for fragment in sheet.fragments if not fragment.line.vertical]))
 
     def repeats(self, row: Row, height: float) -> bool:
@@ -72,7 +72,7 @@ def is_repeat(text: str, other: str) -> bool:
     )
 
 
-def mark_running(pages: Sequence[list[Draft]]) -> None:
+def mark_running(pages: Sequence[list[DraftBlock]]) -> None:
     """Only a page number, or text that another page's margin has too, is furniture that chunks may leave out."""
     margins = [[draft for draft in drafts if draft.kind in MARGIN_KINDS] for drafts in pages]
     for index, drafts in enumerate(margins):
@@ -89,7 +89,7 @@ def mark_running(pages: Sequence[list[Draft]]) -> None:
             )
 
 
-def _depth(row: Row, sheet: Sheet, from_foot: bool) -> float:
+def _depth(row: Row, sheet: PageGeometry, from_foot: bool) -> float:
     return 1 - row.y / sheet.height if from_foot else row.y / sheet.height
 
 
@@ -132,7 +132,7 @@ def _set_apart(page: PageRows, rows: list[Row], neighbours: Sequence[PageRows], 
     return count
 
 
-def _is_in_margin(row: Row, sheet: Sheet, from_foot: bool) -> bool:
+def _is_in_margin(row: Row, sheet: PageGeometry, from_foot: bool) -> bool:
     depth, is_numbered = _depth(row, sheet, from_foot), _has_page_number(row)
     is_large = row.height > _LARGE_TYPE * sheet.em and not (from_foot or is_numbered or _is_logo(row, sheet))
     if is_large or not _may_be_furniture(row):
@@ -153,12 +153,12 @@ def _is_row_of_same_table(row: Row, inner: Row) -> bool:
     return is_near and any(value.x_overlap(cell) > 0 for value in values for cell in cells)
 
 
-def _is_logo(row: Row, sheet: Sheet) -> bool:
+def _is_logo(row: Row, sheet: PageGeometry) -> bool:
     in_corner = all(abs(phrase.x / sheet.width - 0.5) > 0.2 for phrase in row.phrases)
     return in_corner and row.y < 0.06 * sheet.height and not is_title(row.text)
 
 
-def _is_ruled_off(row: Row, inner: Row, sheet: Sheet) -> bool:
+def _is_ruled_off(row: Row, inner: Row, sheet: PageGeometry) -> bool:
     is_boxed = any(rule.y0 < row.y < rule.y1 and row.x0 - 3 * sheet.em < rule.x < row.x1 for rule in sheet.down)
     return not is_boxed and sheet.is_ruled_between(min(row.y, inner.y), max(row.y, inner.y), row.x)
 

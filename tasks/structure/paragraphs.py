@@ -7,10 +7,10 @@ from itertools import pairwise
 from statistics import median
 
 from chartlake.records.structure import BlockKind, Cell
-from tasks.structure.drafts import Draft, draft_of, weight_of
-from tasks.structure.fragments import Area, Sheet, box_of
-from tasks.structure.rows import Row
-from tasks.structure.wording import (
+from chartlake.tasks.structure.drafts import DraftBlock, draft_of, weight_of
+from chartlake.tasks.structure.fragments import Area, PageGeometry, box_of
+from chartlake.tasks.structure.rows import Row
+from chartlake.tasks.structure.wording import (
     LIST_STYLES,
     ends_sentence,
     is_cjk,
@@ -30,7 +30,7 @@ _WIDEST_PITCH = 2.6
 
 
 @dataclass(frozen=True, slots=True)
-class Measure:
+class ColumnMetrics:
     """How the text of one column is set."""
 
     left: float
@@ -39,7 +39,7 @@ class Measure:
     """From one line to the next, in ems."""
 
 
-def measure_of(rows: Sequence[Row], sheet: Sheet) -> Measure:
+def measure_of(rows: Sequence[Row], sheet: PageGeometry) -> ColumnMetrics:
     left, widest = min(row.x0 for row in rows), max(row.x1 for row in rows)
     prose = [row for row in rows if reads_as_prose(row.text)]
     # Two wrapped lines that end level show the margin, even if a form or table is wider.
@@ -57,10 +57,10 @@ def measure_of(rows: Sequence[Row], sheet: Sheet) -> Measure:
         for upper, lower in pairwise(rows)
         if len(upper.phrases) == 1 and upper.x1 > widest - 3 * sheet.em and not ends_sentence(upper.text)
     ]
-    return Measure(left, right, min(median(pitches), _WIDEST_PITCH) if pitches else _USUAL_PITCH)
+    return ColumnMetrics(left, right, min(median(pitches), _WIDEST_PITCH) if pitches else _USUAL_PITCH)
 
 
-def paragraphs_of(rows: Sequence[Row], measure: Measure, sheet: Sheet) -> list[Draft]:
+def paragraphs_of(rows: Sequence[Row], measure: ColumnMetrics, sheet: PageGeometry) -> list[DraftBlock]:
     groups: list[list[Row]] = []
     hanging = set()
     for row in rows:
@@ -74,7 +74,7 @@ def paragraphs_of(rows: Sequence[Row], measure: Measure, sheet: Sheet) -> list[D
     return [_described(draft_of(BlockKind.PARAGRAPH, g, sheet, hanging), g, measure, sheet) for g in groups]
 
 
-def _carries_on(paragraph: list[Row], row: Row, measure: Measure, sheet: Sheet) -> bool:
+def _carries_on(paragraph: list[Row], row: Row, measure: ColumnMetrics, sheet: PageGeometry) -> bool:
     last, em = paragraph[-1], max(paragraph[-1].height, row.height)
     leeway = 0.7 if starts_in_lower_case(row.text) else 0.35
     if row.y - last.y > (measure.pitch + leeway) * em or row.x_overlap(last) <= 0:
@@ -85,7 +85,9 @@ def _carries_on(paragraph: list[Row], row: Row, measure: Measure, sheet: Sheet) 
     return _carries_on_by_its_shape(paragraph, row, measure) if by_words is None else by_words
 
 
-def _carries_on_by_its_words(paragraph: list[Row], row: Row, measure: Measure, sheet: Sheet) -> bool | None:
+def _carries_on_by_its_words(
+    paragraph: list[Row], row: Row, measure: ColumnMetrics, sheet: PageGeometry
+) -> bool | None:
     """None where the words at the break do not tell."""
     last, column_width = paragraph[-1], measure.right - measure.left
     smaller, em = sorted((last.height, row.height))
@@ -107,7 +109,7 @@ def _carries_on_by_its_words(paragraph: list[Row], row: Row, measure: Measure, s
     return None
 
 
-def _carries_on_by_its_shape(paragraph: list[Row], row: Row, measure: Measure) -> bool:
+def _carries_on_by_its_shape(paragraph: list[Row], row: Row, measure: ColumnMetrics) -> bool:
     """A line that stops short ends its paragraph. After a full line that ends a sentence, the indent decides."""
     last, is_second_line = paragraph[-1], len(paragraph) == 1
     mid_sentence = not ends_sentence(last.text)
@@ -125,7 +127,7 @@ def _carries_on_by_its_shape(paragraph: list[Row], row: Row, measure: Measure) -
     return not (has_new_indent or starts_with_label(row.text) or _differ_in_weight(last, row))
 
 
-def _hangs_under_item(item: list[Row], row: Row, measure: Measure) -> bool:
+def _hangs_under_item(item: list[Row], row: Row, measure: ColumnMetrics) -> bool:
     """A further line of a list item, such as a drug's directions. Under a heading it would be an indented paragraph."""
     first, numbering = item[0], numbering_of(item[0].text)
     if not numbering or numbering.style not in LIST_STYLES or opens_block(row.text) or section_opening(first.text):
@@ -153,7 +155,7 @@ def _is_spread(row: Row) -> bool:
     return row.is_form or any(after.x0 - before.x1 > 2.5 * row.height for before, after in pairwise(row.phrases))
 
 
-def _is_full(row: Area, following: str, measure: Measure) -> bool:
+def _is_full(row: Area, following: str, measure: ColumnMetrics) -> bool:
     """Whether the next word would not have fitted on the row."""
     word = _FIRST_WORD.match(following)
     ems = sum(1.0 if is_cjk(character) else 0.55 for character in word[0]) if word else 0
@@ -169,7 +171,7 @@ def _differ_in_weight(upper: Row, lower: Row) -> bool:
     return heavier > 1.35 * lighter > 0
 
 
-def _described(draft: Draft, rows: list[Row], measure: Measure, sheet: Sheet) -> Draft:
+def _described(draft: DraftBlock, rows: list[Row], measure: ColumnMetrics, sheet: PageGeometry) -> DraftBlock:
     first, last = rows[0], rows[-1]
     draft.first_line = first.fragments[0].line
     draft.is_form = _is_spread(first) and not (len(first.phrases) == 2 and _is_name_and_text(first))

@@ -2,10 +2,10 @@
 
 from chartlake.records.page import Region
 from chartlake.records.structure import BlockKind, Cell, Span
-from tasks.structure.drafts import Draft
-from tasks.structure.tables.grid import mark_header, table_of
-from tasks.structure.tables.markup import cells_of_html
-from tasks.structure.wording import ends_sentence, is_page_number, opens_block, starts_with_label
+from chartlake.tasks.structure.drafts import DraftBlock
+from chartlake.tasks.structure.tables.grid import mark_header, table_of
+from chartlake.tasks.structure.tables.markup import cells_of_html
+from chartlake.tasks.structure.wording import ends_sentence, is_page_number, opens_block, starts_with_label
 
 _PROSE = (BlockKind.PARAGRAPH, BlockKind.LIST_ITEM)
 
@@ -14,7 +14,7 @@ def kind_of(region: Region) -> BlockKind:
     return BlockKind(region.kind) if region.kind in list(BlockKind) else BlockKind.PARAGRAPH
 
 
-def drafts_of_region(region: Region, page_number: int) -> list[Draft]:
+def drafts_of_region(region: Region, page_number: int) -> list[DraftBlock]:
     kind, text = kind_of(region), (region.text or "").strip()
     if kind == BlockKind.TABLE or (region.html and not text):
         cells = cells_of_html(region.html or "", page_number) or _cells_of_text(text, page_number)
@@ -25,7 +25,7 @@ def drafts_of_region(region: Region, page_number: int) -> list[Draft]:
         table = table_of(cells, page_number)
         table.bbox = region.bbox
         return [table]
-    drafts: list[Draft] = []
+    drafts: list[DraftBlock] = []
     lines = [text] if kind == BlockKind.FORMULA else [" ".join(line.split()) for line in text.splitlines()]
     for line in filter(None, lines):
         if not drafts or (kind in _PROSE and _starts_anew(drafts[-1].text, line)):
@@ -36,7 +36,7 @@ def drafts_of_region(region: Region, page_number: int) -> list[Draft]:
     return drafts
 
 
-def label_page_numbers(drafts: list[Draft]) -> None:
+def label_page_numbers(drafts: list[DraftBlock]) -> None:
     """For engines that give plain text, in which a page number is one more paragraph."""
     for index, kind in ((0, BlockKind.HEADER), (-1, BlockKind.FOOTER)):
         if len(drafts) > 1 and drafts[index].kind == BlockKind.PARAGRAPH and is_page_number(drafts[index].text):
@@ -49,8 +49,8 @@ def _starts_anew(before: str, line: str) -> bool:
     return is_short or ends_sentence(before) or opens_block(line) or starts_with_label(line)
 
 
-def _draft(kind: BlockKind, region: Region, page_number: int) -> Draft:
-    return Draft(kind=kind, page_number=page_number, bbox=region.bbox, level=region.level, from_engine=True)
+def _draft(kind: BlockKind, region: Region, page_number: int) -> DraftBlock:
+    return DraftBlock(kind=kind, page_number=page_number, bbox=region.bbox, level=region.level, from_engine=True)
 
 
 def _cells_of_text(text: str, page_number: int) -> list[Cell]:

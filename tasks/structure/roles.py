@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from chartlake.records.structure import BlockKind
-from tasks.structure.drafts import Draft
-from tasks.structure.fragments import weighted_median
-from tasks.structure.margins import MARGIN_KINDS
-from tasks.structure.wording import (
+from chartlake.tasks.structure.drafts import DraftBlock
+from chartlake.tasks.structure.fragments import weighted_median
+from chartlake.tasks.structure.margins import MARGIN_KINDS
+from chartlake.tasks.structure.wording import (
     LIST_STYLES,
     NUMBERING_RANKS,
     Numbering,
@@ -45,7 +45,7 @@ class BodyType:
     weight: float
 
     @classmethod
-    def of(cls, drafts: Sequence[Draft]) -> "BodyType":
+    def of(cls, drafts: Sequence[DraftBlock]) -> "BodyType":
         known = [draft for draft in drafts if draft.size and draft.kind not in MARGIN_KINDS]
         prose = [draft for draft in known if draft.kind != BlockKind.TABLE]
         sample = prose if sum(len(draft.text) for draft in prose) >= 120 else known
@@ -54,17 +54,17 @@ class BodyType:
             weighted_median((draft.weight, len(draft.text)) for draft in sample),
         )
 
-    def scale_of(self, draft: Draft) -> float:
+    def scale_of(self, draft: DraftBlock) -> float:
         return draft.size / self.size if draft.size and self.size else 1.0
 
-    def stands_out(self, draft: Draft) -> bool:
+    def stands_out(self, draft: DraftBlock) -> bool:
         scale = self.scale_of(draft)
         # Weight is relative to size, so type that is a little larger and a little bolder counts too.
         stroke = draft.weight * max(scale, 1) / self.weight if self.weight else 0.0
         return scale > _LARGER or (stroke > _BOLDER and scale > 0.9) or (stroke > _LARGER and scale > _A_LITTLE_LARGER)
 
 
-def with_roles(pages: Sequence[list[Draft]]) -> list[Draft]:
+def with_roles(pages: Sequence[list[DraftBlock]]) -> list[DraftBlock]:
     """The drafts of all pages, each with its kind, and with run-in headings parted from their text."""
     body = [draft for drafts in pages for draft in drafts if draft.kind not in MARGIN_KINDS]
     neighbours = dict(zip(body, zip([None, *body], [*body[1:], None], strict=False), strict=False))
@@ -93,9 +93,9 @@ def with_roles(pages: Sequence[list[Draft]]) -> list[Draft]:
     return done
 
 
-def _bare_chapters(body: Sequence[Draft]) -> set[Draft]:
+def _bare_chapters(body: Sequence[DraftBlock]) -> set[DraftBlock]:
     """Short lines that count up from 1 with no mark after the number, each with text under it: "1 Scope"."""
-    runs: list[list[Draft]] = [[]]
+    runs: list[list[DraftBlock]] = [[]]
     for draft, after in pairwise(body):
         numbering = None if numbering_of(draft.text) else heading_numbering(draft.text)
         if not numbering or draft.kind != BlockKind.PARAGRAPH or draft.is_form or len(draft.spans) > 1:
@@ -109,7 +109,9 @@ def _bare_chapters(body: Sequence[Draft]) -> set[Draft]:
     return {draft for run in runs if len(run) > 1 for draft in run}
 
 
-def _is_next_in_capitals(draft: Draft, before: Draft | None, after: Draft | None, heading: Draft | None) -> bool:
+def _is_next_in_capitals(
+    draft: DraftBlock, before: DraftBlock | None, after: DraftBlock | None, heading: DraftBlock | None
+) -> bool:
     """Where headings differ from the text only by their capitals, a name that no list holds is one too."""
     if not (heading and after and heading.text.isupper()) or before is heading or draft.kind != BlockKind.PARAGRAPH:
         return False
@@ -117,7 +119,9 @@ def _is_next_in_capitals(draft: Draft, before: Draft | None, after: Draft | None
     return bool(is_name) and not after.is_form and ends_sentence(after.text) and not after.text.isupper()
 
 
-def _is_diagnosis_entry(draft: Draft, before: Draft | None, after: Draft | None, heading: Draft | None) -> bool:
+def _is_diagnosis_entry(
+    draft: DraftBlock, before: DraftBlock | None, after: DraftBlock | None, heading: DraftBlock | None
+) -> bool:
     """A diagnosis is also a field of a request form, and an entry under a heading of diagnoses."""
     if not is_diagnosis_name(draft.text[: section_opening(draft.text)]):
         return False
@@ -134,7 +138,7 @@ def _follows_a_section(text: str) -> bool:
     return is_name or bool(section_opening(text) or re.match(r"2[.、．]", text))
 
 
-def _role(draft: Draft, before: Draft | None, after: Draft | None, usual: BodyType) -> BlockKind:
+def _role(draft: DraftBlock, before: DraftBlock | None, after: DraftBlock | None, usual: BodyType) -> BlockKind:
     text, scale = draft.text, usual.scale_of(draft)
     if is_caption(text) or _is_under_figure(draft, before):
         return BlockKind.CAPTION
@@ -162,7 +166,7 @@ def _role(draft: Draft, before: Draft | None, after: Draft | None, usual: BodyTy
     return BlockKind.HEADING if is_heading else BlockKind.LIST_ITEM
 
 
-def _is_under_figure(draft: Draft, before: Draft | None) -> bool:
+def _is_under_figure(draft: DraftBlock, before: DraftBlock | None) -> bool:
     if not (before and before.kind == BlockKind.FIGURE and before.bbox and draft.bbox) or section_opening(draft.text):
         return False
     (left, _, right, bottom), (x0, top, x1, _) = before.bbox, draft.bbox
@@ -170,14 +174,14 @@ def _is_under_figure(draft: Draft, before: Draft | None) -> bool:
     return is_centred and len(draft.spans) <= 2 and bottom > 0.2 and 0 < top - bottom < 1.5 * draft.size
 
 
-def _is_at_the_foot(draft: Draft, before: Draft | None) -> bool:
+def _is_at_the_foot(draft: DraftBlock, before: DraftBlock | None) -> bool:
     if not (before and before.bbox and draft.bbox and draft.bbox[1] > 0.75):
         return False
     is_apart = draft.bbox[1] - before.bbox[3] > 0.5 * draft.size and draft.size < 0.92 * before.size
     return is_apart or before.kind == BlockKind.FOOTNOTE
 
 
-def _is_next_in_list(numbering: Numbering, other: Draft, step: int) -> bool:
+def _is_next_in_list(numbering: Numbering, other: DraftBlock, step: int) -> bool:
     theirs = numbering_of(other.text)
     if theirs is None or theirs.style != numbering.style:
         return False
@@ -195,7 +199,7 @@ def _could_be_heading(text: str, longest: int = _LONGEST_HEADING, is_numbered: b
     return letters >= max(2, 0.5 * len(text.replace(" ", ""))) and length <= longest and not (is_field or is_sentence)
 
 
-def _introduces(text: str, style: str, after: Draft | None) -> bool:
+def _introduces(text: str, style: str, after: DraftBlock | None) -> bool:
     """Whether a short numbered line has text of its own under it, as a list's only item does not."""
     if after is None or after.is_form or after.kind == BlockKind.HEADING or re.search(r"\d", text[4:]):
         return False
@@ -205,11 +209,11 @@ def _introduces(text: str, style: str, after: Draft | None) -> bool:
     return after.kind == BlockKind.TABLE or (is_prose and not section_opening(after.text))
 
 
-def _is_form_table(draft: Draft) -> bool:
+def _is_form_table(draft: DraftBlock) -> bool:
     return sum(is_field_name(cell.text) or is_filled_field(cell.text) for cell in draft.cells[:12]) >= 2
 
 
-def _find_title(drafts: list[Draft], usual: BodyType) -> None:
+def _find_title(drafts: list[DraftBlock], usual: BodyType) -> None:
     """A title opens a page: the name of a kind of record, or type that nothing below matches. So does a letterhead."""
     opening = []
     for draft in drafts[:8]:

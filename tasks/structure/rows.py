@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from tasks.structure.fragments import Area, Fragment, usual_size
-from tasks.structure.wording import (
+from chartlake.tasks.structure.fragments import Area, Fragment, usual_size
+from chartlake.tasks.structure.wording import (
     TICK_BOXES,
     is_cjk,
     is_column_name,

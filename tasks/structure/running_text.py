@@ -3,10 +3,10 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from tasks.structure.cutting import cut_at
-from tasks.structure.drafts import Settled
-from tasks.structure.fragments import Fragment
-from tasks.structure.wording import (
+from chartlake.tasks.structure.cutting import cut_at
+from chartlake.tasks.structure.drafts import FixedArea
+from chartlake.tasks.structure.fragments import Fragment
+from chartlake.tasks.structure.wording import (
     ends_sentence,
     is_cjk,
     is_value,
@@ -16,7 +16,7 @@ from tasks.structure.wording import (
     starts_with_label,
 )
 
-Item = Fragment | Settled
+Item = Fragment | FixedArea
 Wraps = dict[Item, Fragment]
 
 NARROW_PROSE_WIDTH = 5.0

@@ -227,5 +227,5 @@ def _bare(text: str) -> str:
 
 @cache
 def _words(name: str) -> re.Pattern[str]:
-    lines = (files("tasks.structure") / "words" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    lines = (files("chartlake.tasks.structure") / "words" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
     return re.compile("|".join(f"(?:{line})" for line in lines if not line.startswith("#")), re.IGNORECASE)

@@ -8,18 +8,17 @@ import pytest
 from typer.testing import CliRunner
 
 from chartlake import open_lake
+from chartlake.apps.audit.trail import Trail
+from chartlake.apps.cli import app
 from chartlake.lake import layout
 from chartlake.lake.journal import read_journal
 from chartlake.settings import Settings
 from chartlake.storage import open_store
-from flows.cli import app
+from chartlake.tasks.landing import audit_chain as chain
+from chartlake.tasks.landing.creation import create_lake
+from chartlake.tasks.landing.retention import apply_retention
+from chartlake.tasks.landing.writer import LakeWriter
 from samples import write_lines
-from tasks import audit
-from tasks.audit import chain
-from tasks.audit.trail import Trail
-from tasks.landing.creation import create_lake
-from tasks.landing.retention import apply_retention
-from tasks.landing.writer import LakeWriter
 from tests.support import commands
 from tests.support.bare_documents import bare_documents
 from tests.support.lakes import by_name, put, record, remove
@@ -31,7 +30,7 @@ def new_writer(lake, entries=0):
     create_lake(store := open_store(lake))
     writer = LakeWriter(store)
     for number in range(entries):
-        audit.record(writer, "view", "wang", [f"document-{number}"])
+        writer.audit("view", "wang", [f"document-{number}"])
     return writer
 
 
@@ -79,7 +78,7 @@ def test_a_lakes_life_is_in_the_trail_and_no_patient_is(source, lake, ingest):
         ("ingest", [], "ended: done"),
         ("unforget", [ids["Quillfeather.pdf"]], ""),
     ]
-    assert {entry["actor"] for entry in entries} == {audit.local_actor()}
+    assert {entry["actor"] for entry in entries} == {chain.local_actor()}
     assert not any(secret in json.dumps(entries) for secret in ("Quillfeather", "40000123", ".pdf"))
 
     for name in (source / "Quillfeather.pdf", ids["Quillfeather.pdf"][:8]):
@@ -119,7 +118,7 @@ def test_removed_added_and_swapped_entries_stay_detected_as_the_trail_grows(lake
     writer = new_writer(lake, 3)
     rewrite(writer.store, change)
     assert found in checked(writer.store)[1][0]
-    audit.record(writer, "view", "wang")
+    writer.audit("view", "wang")
     assert found in checked(writer.store)[1][0]
 
 
@@ -136,16 +135,16 @@ def test_cutting_the_end_off_is_detected_even_with_a_journal_to_match(lake, kept
     rewrite(writer.store, lambda rows: rows[:kept])
     set_journal(writer.store, audit_entries=kept, audit_link=last_hash)
     assert checked(writer.store)[1] == [f"Entry {kept} is not the last that was written."]
-    audit.record(writer, "view", "wang")
+    writer.audit("view", "wang")
     assert f"Entry {kept + 1} " in checked(writer.store)[1][0]
 
 
 def test_an_anchor_shows_that_the_lake_was_put_back(lake, tmp_path):
     writer = new_writer(lake, 2)
     older = open_store(shutil.copytree(lake, tmp_path / "older"))
-    audit.record(writer, "export", "wang")
+    writer.audit("export", "wang")
     anchor = checked(writer.store)[0][-1].hash
-    audit.record(writer, "view", "wang")
+    writer.audit("view", "wang")
     assert checked(writer.store, anchor)[1] == checked(older)[1] == []
     assert "anchor" in checked(older, anchor)[1][0]
 
@@ -189,7 +188,7 @@ def test_overlapping_writers_make_one_chain_over_several_shards(place, monkeypat
     def plan(landing):
         landing.audit("export", "slow", "abcde")
         if quick:
-            audit.record(quick.pop(), "view", "quick")
+            quick.pop().audit("view", "quick")
 
     slow.commit(plan)
     entries, breaks = checked(slow.store)
@@ -212,6 +211,6 @@ def test_retention_keeps_the_trail(lake):
 
 
 def test_a_name_cannot_pose_as_an_entry_or_steer_the_terminal(lake):
-    audit.record(new_writer(lake), "view", "王\x1b[2J\n     2  forged")
+    new_writer(lake).audit("view", "王\x1b[2J\n     2  forged")
     listed = command("audit", lake)
     assert (len(listed.splitlines()), "\x1b" in listed, "王" in listed) == (2, False, True)

@@ -4,9 +4,9 @@ import re
 import pytest
 
 from chartlake.settings.chunks import ChunkSettings
-from tasks.chunks import cut_chunks
-from tasks.chunks.tokens import count_tokens, split_to_fit
-from tasks.structure import build_structure
+from chartlake.tasks.chunks import cut_chunks
+from chartlake.tasks.chunks.tokens import count_tokens, split_to_fit
+from chartlake.tasks.structure import build_structure
 from tests.structure import typesetting as t
 
 XS = [50, 200, 290, 380]

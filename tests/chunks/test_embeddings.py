@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from chartlake.errors import SettingsError
+from chartlake.models.embeddings import load_embedder
 from chartlake.settings.chunks import ChunkSettings
-from models.embeddings import load_embedder
-from tasks.chunks import check_embeddings, cut_chunks
-from tasks.structure import build_structure
+from chartlake.tasks.chunks import check_embeddings, cut_chunks
+from chartlake.tasks.structure import build_structure
 from tests.chunks.tiny_model import save_tiny_model
 from tests.structure import typesetting as t
 

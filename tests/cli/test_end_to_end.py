@@ -47,7 +47,7 @@ def test_a_stopped_run_leaves_no_process_and_no_file_and_resumes(source, lake, t
     with commands.start("ingest", source, lake, TMPDIR=temporary) as process:
         wait_until(lambda: checkpoints(lake), 300)
         children = psutil.Process(process.pid).children(recursive=True)
-        assert any("flows.temporary_server_main" in child.cmdline() for child in children)
+        assert any("chartlake.apps.temporary_server_main" in child.cmdline() for child in children)
         os.killpg(process.pid, ending)
         _, errors = process.communicate(timeout=120)
     wait_until(lambda: not any(map(commands.is_alive, children)), what="the children to end")

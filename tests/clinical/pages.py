@@ -9,7 +9,7 @@ from itertools import accumulate
 from chartlake.records.page import Line, Method, PageReading, PageStatus
 from chartlake.records.structure import Structure
 from chartlake.settings.clinical import ClinicalSettings
-from tasks.clinical import extract_clinical, load_vocabulary
+from chartlake.tasks.clinical import extract_clinical, load_vocabulary
 
 HEIGHT, PITCH, MARGIN = 0.012, 0.02, 0.06
 WIDTH = HEIGHT / 2 * 1400 / 1000

@@ -1,7 +1,7 @@
 import pytest
 
 from chartlake.records.page import PageReading, PageStatus
-from tasks.clinical.identity import is_resident_id
+from chartlake.tasks.clinical.identity import is_resident_id
 from tests.clinical.pages import columns, extract, page
 
 PATIENT = {"patient_name": "王测试", "sex": "female", "age": "45", "patient_id": "ZY0012345"}

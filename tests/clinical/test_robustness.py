@@ -7,10 +7,10 @@ import pytest
 from benchmarks.clinical_scores import key_fields
 from benchmarks.readings import read_cached
 from chartlake.records.page import Line
+from chartlake.tasks.clinical.text import fold
+from chartlake.tasks.quality.measures import score_key_fields
+from chartlake.tasks.structure import build_structure
 from samples import DOC_TYPES, make_record
-from tasks.clinical.text import fold
-from tasks.quality.measures import score_key_fields
-from tasks.structure import build_structure
 from tests.clinical.pages import extract, page
 from tests.clinical.test_diagnoses import LISTS
 from tests.clinical.test_labs import TABLES

@@ -3,8 +3,8 @@ import pytest
 
 from chartlake.errors import SettingsError
 from chartlake.settings.clinical import ClinicalSettings
-from tasks.clinical import load_vocabulary
-from tasks.clinical.plausibility import implausible_dose, implausible_lab
+from chartlake.tasks.clinical import load_vocabulary
+from chartlake.tasks.clinical.plausibility import implausible_dose, implausible_lab
 from tests.clinical.pages import columns, extract
 
 SITE = """kind,term,name,unit,low,high

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from chartlake.records.page import Line, Method, PageReading, PageStatus, Region
-from tasks.structure import build_structure
+from chartlake.tasks.structure import build_structure
 from tests.clinical.pages import Reader, columns, extract, page
 
 TABLE = "Test         Result      Unit     Reference\nNewtest      {:12}mg/L     {}"

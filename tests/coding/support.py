@@ -1,6 +1,6 @@
 from chartlake.records.clinical import ClinicalContent, Diagnosis, DocType, Field, RowStatus
 from chartlake.settings.coding import CodingSettings
-from tasks.coding import load_coder
+from chartlake.tasks.coding import load_coder
 
 # Made up for these tests, in the shape of the national table.
 TABLE = [

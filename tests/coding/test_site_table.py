@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from chartlake.errors import SettingsError
-from tasks.coding.site_table import load_site_table
+from chartlake.tasks.coding.site_table import load_site_table
 from tests.coding.support import coder
 
 EXPECTED = {

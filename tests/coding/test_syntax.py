@@ -1,6 +1,6 @@
 import pytest
 
-from tasks.coding.syntax import Code, find_codes, parse_code, respellings
+from chartlake.tasks.coding.syntax import Code, find_codes, parse_code, respellings
 
 REAL_FORMS = [
     "I10", "J18.9", "J18.900", "I10.x00", "I10.x00x002", "A00.000x001", "E11.201+N08.3*", "A01.002+G01*",

@@ -3,10 +3,10 @@ from importlib.metadata import files
 
 import pytest
 
-from tasks.coding.builtin import cm_edition, who_edition
-from tasks.coding.data_files import common_diagnoses
-from tasks.coding.rules import successors
-from tasks.coding.wording import wording
+from chartlake.tasks.coding.builtin import cm_edition, who_edition
+from chartlake.tasks.coding.data_files import common_diagnoses
+from chartlake.tasks.coding.rules import successors
+from chartlake.tasks.coding.wording import wording
 
 AMBIGUOUS = {"ms", "arf", "asd"}
 

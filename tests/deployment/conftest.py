@@ -2,7 +2,7 @@ import pytest
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from typer.testing import CliRunner
 
-from flows.cli import app
+from chartlake.apps.cli import app
 from tests.support.prefect_server import PrefectServer
 
 

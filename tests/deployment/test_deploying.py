@@ -20,11 +20,11 @@ from prefect.events.schemas.automations import AutomationCore
 from prefect.states import Completed, Pending, Running, Scheduled
 
 from chartlake import open_lake
+from chartlake.apps.deploying.automations import CRASH_NOTICE, DEAD_RUNS, STUCK_RUNS
+from chartlake.flows.ingest import ingest
 from chartlake.storage import open_store
-from flows.deploying.automations import CRASH_NOTICE, DEAD_RUNS, STUCK_RUNS
-from flows.ingest import ingest
+from chartlake.tasks.landing.creation import create_lake
 from samples import write_lines
-from tasks.landing.creation import create_lake
 from tests.support.minio import wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -308,7 +308,7 @@ def test_a_wheel_deploys_from_any_folder(server, tmp_path):
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
     (tmp_path / "prefect.yaml").write_text("name: another-project")
     variables = os.environ | server.variables | {"PYTHONPATH": str(tmp_path / "site")}
-    program = "import flows.cli; print(flows.cli.__file__); flows.cli.main()"
+    program = "from chartlake.apps import cli; print(cli.__file__); cli.main()"
     output = subprocess.check_output([sys.executable, "-c", program, "deploy"], cwd=tmp_path, env=variables, text=True)
     assert output.startswith(str(tmp_path / "site"))
     assert stored(server, INGEST).pull_steps == []

@@ -11,8 +11,8 @@ import prefect.settings
 import pytest
 import yaml
 
+from chartlake.models.vlm.family import all_families
 from chartlake.settings import Settings
-from models.vlm.family import all_families
 from tests.support.minio import conda_program
 
 ROOT = Path(__file__).parents[2]

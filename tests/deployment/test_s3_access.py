@@ -11,17 +11,17 @@ import boto3
 import pytest
 
 from chartlake import ChartlakeError, open_lake
+from chartlake.apps.decisions import forget, release
+from chartlake.apps.export import export_lake
 from chartlake.lake import layout
 from chartlake.settings import Settings
 from chartlake.storage import open_store
 from chartlake.storage.base import Denied
 from chartlake.tables import ROW_TYPES
+from chartlake.tasks.landing.creation import create_lake
+from chartlake.tasks.landing.retention import apply_retention
+from chartlake.tasks.landing.writer import LakeWriter
 from samples import write_lines
-from tasks.export import export_lake
-from tasks.landing.creation import create_lake
-from tasks.landing.decisions import forget, release
-from tasks.landing.retention import apply_retention
-from tasks.landing.writer import LakeWriter
 from tests.review.site import reviewing
 from tests.support.certificates import issue_certificates
 from tests.support.minio import conda_program, free_port

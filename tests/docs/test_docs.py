@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
+from chartlake.apps.cli import app
 from docs.generate import PAGES
-from flows.cli import app
 
 ROOT = Path(__file__).parents[2]
 MANUAL = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").glob("*.md"))]

@@ -9,8 +9,8 @@ import pytest
 
 from chartlake.settings import Settings
 from chartlake.settings.loading import load_settings
-from tasks.coding import load_coder
-from tasks.quality.gate import Gate
+from chartlake.tasks.coding import load_coder
+from chartlake.tasks.quality.gate import Gate
 from tests.support import commands
 from tests.support.lakes import by_name, put, record
 

@@ -1,5 +1,5 @@
-from tasks.evaluation.findings import Findings, KeyRow
-from tasks.quality.measures import KeyField
+from chartlake.apps.evaluation.findings import Findings, KeyRow
+from chartlake.tasks.quality.measures import KeyField
 
 TEXT = "Take Digoxin 0.125mg daily with water, and come back to the clinic in two weeks."
 

@@ -4,8 +4,8 @@ import shutil
 import pytest
 from typer.testing import CliRunner
 
+from chartlake.apps.cli import app
 from chartlake.errors import ChartlakeError, SettingsError
-from flows.cli import app
 from samples import write_lines
 from tests.support import commands
 from tests.support.lakes import by_name, put, record

@@ -1,8 +1,8 @@
 import pytest
 
-from tasks.evaluation.comparison import Comparison
-from tasks.evaluation.scores import score_document
-from tasks.quality.measures import Share
+from chartlake.apps.evaluation.comparison import Comparison
+from chartlake.apps.evaluation.scores import score_document
+from chartlake.tasks.quality.measures import Share
 from tests.evaluation.findings import TEXT, block, dose, findings
 
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from chartlake.apps.evaluation.labels import read_folder, read_values
 from chartlake.errors import SettingsError
-from tasks.evaluation.labels import read_folder, read_values
-from tasks.quality.measures import KeyField
+from chartlake.tasks.quality.measures import KeyField
 
 CLEAN = """{"doc_type": "lab_report", "fields": {"patient_id": "4471902"},
 "lab_results": [{"name": "血糖", "value": "5.40"}]}"""

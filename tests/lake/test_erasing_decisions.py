@@ -2,14 +2,14 @@
 
 import pytest
 
+from chartlake.apps.decisions import forget
 from chartlake.lake.layout import CHECKPOINTS, DECISIONS
 from chartlake.settings import Settings
 from chartlake.storage import open_store
-from tasks.landing.creation import create_lake
-from tasks.landing.decisions import forget
-from tasks.landing.retention import apply_retention
-from tasks.landing.versions import with_column
-from tasks.landing.writer import LakeWriter
+from chartlake.tasks.landing.creation import create_lake
+from chartlake.tasks.landing.retention import apply_retention
+from chartlake.tasks.landing.versions import with_column
+from chartlake.tasks.landing.writer import LakeWriter
 from tests.support.bare_documents import bare_documents
 
 

@@ -9,9 +9,9 @@ from chartlake.errors import ChartlakeError
 from chartlake.lake import layout
 from chartlake.storage import open_store
 from chartlake.storage.folder import FolderStore
-from tasks.landing import landing
-from tasks.landing.creation import create_lake
-from tasks.landing.writer import LakeWriter
+from chartlake.tasks.landing import landing
+from chartlake.tasks.landing.creation import create_lake
+from chartlake.tasks.landing.writer import LakeWriter
 from tests.support.bare_documents import bare_documents
 from tests.support.lakes import assert_changes_lead_to_documents, read
 

@@ -8,7 +8,7 @@ import pytest
 from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.storage import open_store
 from chartlake.storage.base import ABSENT, Conflict, Missing
-from tasks.landing.creation import create_lake
+from chartlake.tasks.landing.creation import create_lake
 
 
 def test_exactly_one_of_racing_writers_wins(place):

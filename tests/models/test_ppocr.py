@@ -3,10 +3,10 @@ import pytest
 from PIL import Image
 
 from chartlake.errors import SettingsError
+from chartlake.models.ppocr.runtime import choose_providers
+from chartlake.models.ppocr.weights import find_weights
+from chartlake.models.registry import check_engine, engine_identity, load_engine
 from chartlake.settings import Settings
-from models.ppocr.runtime import choose_providers
-from models.ppocr.weights import find_weights
-from models.registry import check_engine, engine_identity, load_engine
 from tests.reading.pages import ORDERS, engine, picture
 
 CPU, CUDA, TENSORRT = "CPUExecutionProvider", "CUDAExecutionProvider", "TensorrtExecutionProvider"

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from models.imaging.shapes import read_shape
+from chartlake.models.imaging.shapes import read_shape
 
 ARROW = "...#... ..###.. .#####. ##.#.## ...#... ...#... ...#... ...#... ...#... ...#..."
 ONE = "...#... ..##... .#.#... ...#... ...#... ...#... ...#... ...#... ...#... ...#..."

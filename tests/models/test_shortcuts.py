@@ -5,13 +5,13 @@ import numpy as np
 import onnx
 import pytest
 
+from chartlake.models.imaging.ink import morph, resize, to_grey
+from chartlake.models.ppocr.recogniser import FULL_HEIGHT, _best_and_totals
+from chartlake.models.ppocr.rewriting import rewritten_detector, rewritten_recogniser
+from chartlake.models.ppocr.runtime import Network
+from chartlake.models.ppocr.tracks import Track
+from chartlake.models.ppocr.weights import find_weights
 from chartlake.settings.reading import ReadingSettings
-from models.imaging.ink import morph, resize, to_grey
-from models.ppocr.recogniser import FULL_HEIGHT, _best_and_totals
-from models.ppocr.rewriting import rewritten_detector, rewritten_recogniser
-from models.ppocr.runtime import Network
-from models.ppocr.tracks import Track
-from models.ppocr.weights import find_weights
 from tests.reading.pages import picture
 
 

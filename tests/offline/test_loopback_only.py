@@ -44,7 +44,7 @@ def test_a_whole_ingest_needs_and_tries_nothing_but_loopback(source, lake, tmp_p
     assert (set(read(lake, "pages").method), list(read(lake, "diagnoses").code)) == ({"ocr", "text_layer"}, ["I10"])
     assert len(list(lake.glob("reports/*/**/*.html"))) == 2
     seen = log.read_text()
-    assert all(process in seen for process in ("chartlake ingest", "temporary_server_main", "tasks.pages"))
+    assert all(process in seen for process in ("chartlake ingest", "temporary_server_main", "chartlake.tasks.workers"))
     assert "socket.connect 127.0.0.1" in seen
     assert set(re.findall(r"(?m)^socket\.\w+ (.*)", seen)) <= {"127.0.0.1", "::1"}
     if tracer:

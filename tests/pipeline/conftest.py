@@ -1,6 +1,6 @@
 import pytest
 
-from flows import pipeline
+from chartlake.flows import pipeline
 from tests.support.open_gate import OpenGate
 
 

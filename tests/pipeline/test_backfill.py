@@ -4,16 +4,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from chartlake.apps.dry_run import dry_run
 from chartlake.errors import ExitCode, SettingsError
+from chartlake.flows import pipeline
 from chartlake.settings import Settings
 from chartlake.storage import open_store
-from flows import pipeline
-from flows.dry_run import dry_run
-from tasks.discover.periods import parse_duration, parse_moment
-from tasks.discover.selection import Selection, backfill_selection
-from tasks.landing import versions
-from tasks.landing.retention import apply_retention
-from tasks.landing.writer import LakeWriter
+from chartlake.tasks.discover.periods import parse_duration, parse_moment
+from chartlake.tasks.discover.selection import Selection, backfill_selection
+from chartlake.tasks.landing import versions
+from chartlake.tasks.landing.retention import apply_retention
+from chartlake.tasks.landing.writer import LakeWriter
 from tests.support.lakes import by_name, checkpoints, contents, put, read, record, remove
 from tests.support.runs import request_for
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from chartlake.errors import ChartlakeError
-from tasks.pages.pool import WorkerPool
+from chartlake.tasks.workers.pool import WorkerPool
 from tests.support.lakes import checkpoints, contents, put, record
 from tests.support.minio import free_port, wait_until
 

@@ -10,9 +10,10 @@ from chartlake.errors import ChartlakeError, ErrorCode, ExitCode
 from chartlake.storage import open_store
 from chartlake.storage.base import Denied
 from chartlake.storage.folder import FolderStore
-from flows import extraction
-from tasks.discover.selection import Selection
-from tasks.pages import pool, worker
+from chartlake.tasks.discover.selection import Selection
+from chartlake.tasks.extraction import stages as extraction
+from chartlake.tasks.workers import pool
+from chartlake.tasks.workers import process as worker
 from tests.support.lakes import by_name, checkpoints, contents, page_text, put, read, record
 from tests.support.minio import wait_until
 
@@ -73,7 +74,7 @@ def test_a_page_that_hangs_or_crashes_fails_alone(source, lake, ingest, worker_l
         assert len({process for process, _, text in worker_log() if fault in text}) == 2
     assert (by_name(lake), summary.exit_code) == ({"a.pdf": "partial"}, ExitCode.DOCUMENTS_NEED_ATTENTION)
 
-    monkeypatch.setattr(worker, "PROGRAM", "tasks.pages.worker_main")
+    monkeypatch.setattr(worker, "PROGRAM", "chartlake.tasks.workers.worker_main")
     assert ingest(source, lake).run.pages_read == 0
     run = ingest(source, lake, selection=FAILED_ONES).run
     assert (run.pages_read, run.pages_reused, by_name(lake)) == (3, 2, {"a.pdf": "landed"})
@@ -83,7 +84,7 @@ def test_a_page_whose_worker_was_killed_is_tried_by_the_next_run(source, lake, i
     put(source, "a.pdf", record("fine", "killed"))
     ingest(source, lake)
     assert by_name(lake, "error_code") == {"a.pdf": "worker_lost"}
-    monkeypatch.setattr(worker, "PROGRAM", "tasks.pages.worker_main")
+    monkeypatch.setattr(worker, "PROGRAM", "chartlake.tasks.workers.worker_main")
     assert ingest(source, lake).run.pages_read == 1
     assert by_name(lake) == {"a.pdf": "landed"}
 

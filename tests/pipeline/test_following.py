@@ -10,15 +10,15 @@ import pyarrow.parquet as pq
 import pytest
 
 import chartlake
+from chartlake.apps.decisions import forget, unforget
 from chartlake.errors import ExitCode
 from chartlake.storage import open_store
 from chartlake.storage.base import Unavailable
 from chartlake.storage.folder import FolderStore
 from chartlake.storage.s3 import S3Store
 from chartlake.tables import DOCUMENT_TABLES, ROW_TYPES
-from tasks.discover.source import Source
-from tasks.landing.decisions import forget, unforget
-from tasks.landing.writer import LakeWriter
+from chartlake.tasks.discover.source import Source
+from chartlake.tasks.landing.writer import LakeWriter
 from tests.support.lakes import (
     assert_changes_lead_to_documents,
     by_name,

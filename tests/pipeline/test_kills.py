@@ -7,7 +7,7 @@ import chartlake
 from chartlake.errors import ChartlakeError
 from chartlake.storage import open_store
 from chartlake.tables import DOCUMENT_TABLES
-from tasks.landing.creation import create_lake
+from chartlake.tasks.landing.creation import create_lake
 from tests.support.killing import start_run
 from tests.support.lakes import (
     assert_changes_lead_to_documents,

@@ -5,15 +5,15 @@ import threading
 import pytest
 
 import chartlake
+from chartlake.apps.decisions import forget
 from chartlake.lake import layout
 from chartlake.lake.journal import read_journal
+from chartlake.runs.batches import Batches
 from chartlake.storage import open_store
-from flows.batches import Batches
-from tasks.discover.selection import Selection
-from tasks.landing.creation import create_lake, read_key
-from tasks.landing.decisions import forget
-from tasks.landing.writer import LakeWriter
-from tasks.pages.fan_out import FanOut
+from chartlake.tasks.discover.selection import Selection
+from chartlake.tasks.landing.creation import create_lake, read_key
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.pages.fan_out import FanOut
 from tests.support.killing import start_run
 from tests.support.lakes import (
     assert_changes_lead_to_documents,

@@ -3,7 +3,7 @@
 from chartlake.records.clinical import ClinicalContent, DocType, Field, RowStatus
 from chartlake.records.structure import Block, BlockKind, Structure
 from chartlake.settings.privacy import PrivacySettings
-from tasks.privacy import deidentifier
+from chartlake.tasks.privacy import deidentifier
 
 SURE = {"page_number": 1, "confidence": 1.0, "status": RowStatus.ACCEPTED}
 

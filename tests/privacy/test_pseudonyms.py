@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from chartlake.tables import schema_of
-from tasks.landing.pseudonyms import with_pseudonyms
+from chartlake.tasks.landing.pseudonyms import with_pseudonyms
 
 
 def number(value, kind="record", status="accepted"):

@@ -10,19 +10,19 @@ import zxingcpp
 from PIL import Image
 from pypdf import PdfReader
 
+from chartlake.apps.decisions import forget, release
 from chartlake.records.page import Line, PageReading, PageStatus
 from chartlake.settings.reading import ReadingSettings
 from chartlake.storage import open_store
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.pages.reading.reader import PageReader
+from chartlake.tasks.privacy.document import DocumentIdentifiers
+from chartlake.tasks.quality.measures import normalise
+from chartlake.tasks.redaction import files
+from chartlake.tasks.redaction.drawing import redacted_page
+from chartlake.tasks.redaction.places import boxes_to_cover
+from chartlake.tasks.structure import build_structure
 from samples import write_lines
-from tasks.landing.decisions import forget, release
-from tasks.landing.writer import LakeWriter
-from tasks.pages.reading.reader import PageReader
-from tasks.privacy.document import DocumentIdentifiers
-from tasks.quality.measures import normalise
-from tasks.redaction import files
-from tasks.redaction.drawing import redacted_page
-from tasks.redaction.places import boxes_to_cover
-from tasks.structure import build_structure
 from tests.privacy.documents import content_of
 from tests.support.lakes import by_name, checkpoints, put, read, record
 from tests.support.runs import run_pipeline

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from chartlake.settings.privacy import PrivacySettings
-from tasks.privacy import deidentifier
+from chartlake.tasks.privacy import deidentifier
 from tests.privacy.documents import cleaned, content_of, structure_of
 
 CHINESE = [

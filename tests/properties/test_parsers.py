@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from chartlake.errors import SettingsError
 from chartlake.settings import Settings
 from chartlake.settings.loading import load_settings
-from tasks.clinical import load_vocabulary
-from tasks.clinical.labs.grammar import bounds_of, number_of
-from tasks.clinical.medications.grammar import read_amount, times_per_day
-from tasks.coding.site_table import load_site_table
-from tasks.coding.syntax import find_codes, parse_code, respellings
+from chartlake.tasks.clinical import load_vocabulary
+from chartlake.tasks.clinical.labs.grammar import bounds_of, number_of
+from chartlake.tasks.clinical.medications.grammar import read_amount, times_per_day
+from chartlake.tasks.coding.site_table import load_site_table
+from chartlake.tasks.coding.syntax import find_codes, parse_code, respellings
 from tests.clinical.pages import extract
 
 seeded = settings(max_examples=150, derandomize=True, deadline=None, database=None)

@@ -1,8 +1,8 @@
 import pytest
 
 from chartlake.settings import Settings
-from tasks.coding import load_coder
-from tasks.quality.gate import Gate
+from chartlake.tasks.coding import load_coder
+from chartlake.tasks.quality.gate import Gate
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,8 @@
 import pytest
 
-from tasks.quality.measures import (
+from chartlake.tasks.quality.measures import (
     KeyField,
-    LabRow,
+    ScoredLabRow,
     Share,
     character_errors,
     is_similar,
@@ -51,8 +51,16 @@ def test_table_rows_ignore_empty_cells_but_not_order_and_are_used_once():
 
 
 def test_a_lab_row_is_whole_only_with_its_unit_and_reference():
-    truth = [LabRow("Glucose", "5.1", "mmol/L", "3.9-6.1"), LabRow("Urea", "4.0", "mmol/L"), LabRow("pH", "6.0")]
-    found = [LabRow("GLUCOSE", "5.1", "mmol/l", "3.9 - 6.1"), LabRow("Urea", "4.0"), LabRow("pH", "6")]
+    truth = [
+        ScoredLabRow("Glucose", "5.1", "mmol/L", "3.9-6.1"),
+        ScoredLabRow("Urea", "4.0", "mmol/L"),
+        ScoredLabRow("pH", "6.0"),
+    ]
+    found = [
+        ScoredLabRow("GLUCOSE", "5.1", "mmol/l", "3.9 - 6.1"),
+        ScoredLabRow("Urea", "4.0"),
+        ScoredLabRow("pH", "6"),
+    ]
     assert lab_rows_right(truth, found) == Share(2, 3)
     assert lab_rows_whole(truth, found) == Share(1, 3)
 

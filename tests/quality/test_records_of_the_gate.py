@@ -9,8 +9,8 @@ import pytest
 from chartlake.records.ledger import Change, Check, Operation, Run, Severity
 from chartlake.settings import Settings
 from chartlake.tables import to_arrow
-from tasks.coding import Coder
-from tasks.quality.gate import Gate
+from chartlake.tasks.coding import Coder
+from chartlake.tasks.quality.gate import Gate
 from tests.quality.batches import NO_CHECKS, NOW, Record, batch_of, column
 
 MARKER = "Zebedee<script>"

@@ -6,9 +6,9 @@ from io import BytesIO
 import pypdfium2 as pdfium
 from reportlab.pdfgen.canvas import Canvas
 
+from chartlake.models.registry import load_engine
 from chartlake.settings.reading import ReadingSettings
-from models.registry import load_engine
-from tasks.pages.reading.reader import PageReader
+from chartlake.tasks.pages.reading.reader import PageReader
 
 SIZE = 260, 130
 ORDERS = ["Digoxin 0.125 mg once daily", "Warfarin 2.5 mg every night", "Review in the heart clinic"]

@@ -14,8 +14,8 @@ from reportlab.lib.utils import ImageReader
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.records.page import PageStatus
 from chartlake.settings import Settings
-from tasks.pages.reading.files import count_pages, open_document
-from tasks.pages.reading.fingerprint import engine_fingerprint
+from chartlake.tasks.pages.reading.files import count_pages, open_document
+from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint
 from tests.reading.pages import ORDERS, pdf_bytes, picture, read, reader, saved, texts, write_orders
 
 SETTINGS = Settings()

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageOps
 
 from chartlake.records.page import Crop, PageStatus
+from chartlake.tasks.pages.reading.doubts import UNEXPLAINED_INK
 from samples import make_record, make_records, write_lines
-from tasks.pages.reading.doubts import UNEXPLAINED_INK
 from tests.reading.pages import ORDERS, SIZE, pdf_bytes, picture, read, reader, saved, texts, write_orders
 
 PAGE = picture()

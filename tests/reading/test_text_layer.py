@@ -11,7 +11,7 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
 
 from chartlake.records.page import Method, PageStatus
-from tasks.pages.reading.doubts import STRUCK_OUT
+from chartlake.tasks.pages.reading.doubts import STRUCK_OUT
 from tests.reading.pages import (
     ORDERS,
     SIZE,

@@ -9,14 +9,14 @@ import zipfile
 from pathlib import Path
 from unittest.mock import patch
 
+from chartlake.apps.decisions import forget
+from chartlake.apps.service.jobs import JobStore
 from chartlake.lake.layout import FORMAT_VERSION
+from chartlake.models.served.wire import Health
 from chartlake.settings import Settings
 from chartlake.storage import open_store
-from models.served.wire import Health
+from chartlake.tasks.landing.writer import LakeWriter
 from samples import write_lines
-from tasks.landing.decisions import forget
-from tasks.landing.writer import LakeWriter
-from tasks.serving.jobs import JobShelf
 from tests.review.site import DOCUMENTS, reviewing
 from tests.support.lakes import by_name, record
 from tests.support.minio import Minio
@@ -42,9 +42,9 @@ def add_job(folder):
     versions = {"fingerprint": "0" * 12, "pipeline_version": "earlier", "reading_revision": 0}
     health = Health(engine="ppocr", status="ready", pages_per_request=1, pages_at_once=1, **versions)
     (folder / "upload").write_bytes(record("waiting"))
-    shelf = JobShelf(folder / "service/jobs", Settings(), health.pipeline_version)
-    shelf.add(folder / "upload", 1, health, caller="api", document_id="0" * 32, content_sha256="0" * 64)
-    shelf.close()
+    editions = JobStore(folder / "service/jobs", Settings(), health.pipeline_version)
+    editions.add(folder / "upload", 1, health, caller="api", document_id="0" * 32, content_sha256="0" * 64)
+    editions.close()
 
 
 def main():

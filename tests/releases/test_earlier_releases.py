@@ -13,17 +13,17 @@ import pytest
 from typer.main import get_command
 
 import chartlake
+from chartlake.apps.audit.trail import Trail
+from chartlake.apps.cli import app
+from chartlake.flows.backfill import backfill
+from chartlake.flows.ingest import ingest as ingest_flow
+from chartlake.flows.report import report
+from chartlake.flows.retention import retention
 from chartlake.lake.layout import FORMAT_VERSION
 from chartlake.settings import Settings
 from chartlake.storage import open_store
 from chartlake.tables import ROW_TYPES
-from flows.backfill import backfill
-from flows.cli import app
-from flows.ingest import ingest as ingest_flow
-from flows.report import report
-from flows.retention import retention
-from tasks.audit.trail import Trail
-from tasks.discover.selection import Selection
+from chartlake.tasks.discover.selection import Selection
 from tests.releases.make import SOURCE_BUCKET
 from tests.review.site import named, rows_in
 from tests.support.lakes import assert_changes_lead_to_documents, by_name, put, record

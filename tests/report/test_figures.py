@@ -10,13 +10,13 @@ from chartlake.records.ledger import Check, Outcome, Run, Severity
 from chartlake.storage import open_store
 from chartlake.storage.folder import FolderStore
 from chartlake.tables import CLINICAL_TABLES
-from tasks.landing import landing as landing_module
-from tasks.landing.creation import create_lake
-from tasks.landing.versions import with_column
-from tasks.landing.writer import LakeWriter
-from tasks.report.figures import period_figures, run_figures
-from tasks.report.rendering import as_html
-from tasks.review.sampling import record_spot_check
+from chartlake.tasks.landing import landing as landing_module
+from chartlake.tasks.landing.creation import create_lake
+from chartlake.tasks.landing.versions import with_column
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.report.figures import period_figures, run_figures
+from chartlake.tasks.report.rendering import as_html
+from chartlake.tasks.review.sampling import record_spot_check
 from tests.support.bare_documents import bare_documents
 from tests.support.lakes import read
 
@@ -123,7 +123,7 @@ def test_a_runs_report_reads_no_more_in_a_larger_lake(tmp_path, monkeypatch):
 
 
 def test_a_fault_in_the_report_loses_nothing_and_quotes_nothing(reported, copied, ingest, monkeypatch, caplog):
-    monkeypatch.setattr("tasks.report.figures.judge", lambda figures: {}["Quillfeather"])
+    monkeypatch.setattr("chartlake.tasks.report.figures.judge", lambda figures: {}["Quillfeather"])
     summary = ingest(reported[0], copied)
     assert (summary.exit_code, summary.report) == (0, None)
     assert read(copied, "runs").set_index("run_id").outcome[summary.run.run_id] == "done"
@@ -132,7 +132,7 @@ def test_a_fault_in_the_report_loses_nothing_and_quotes_nothing(reported, copied
 
 
 def test_a_run_that_fails_leaves_a_report_that_says_so(reported, copied, ingest, monkeypatch):
-    monkeypatch.setattr("flows.pipeline.make_plan", lambda *_: 1 / 0)
+    monkeypatch.setattr("chartlake.flows.pipeline.make_plan", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         ingest(reported[0], copied)
     verdict = json.loads(max(copied.glob("reports/*/report.json")).read_bytes())["verdict"]

@@ -9,10 +9,10 @@ from chartlake.records.clinical import DocType, RowStatus
 from chartlake.records.ledger import DocumentStatus, Outcome, Severity
 from chartlake.records.page import PageStatus
 from chartlake.storage import open_store
-from tasks.landing.creation import create_lake
-from tasks.report.figures import period_figures
-from tasks.report.rendering import as_html
-from tasks.report.words import Words, percent
+from chartlake.tasks.landing.creation import create_lake
+from chartlake.tasks.report.figures import period_figures
+from chartlake.tasks.report.rendering import as_html
+from chartlake.tasks.report.words import Messages, percent
 from tests.report.conftest import FORMULA, HOSTILE
 from tests.support import commands
 from tests.support.browser import browser, page  # noqa: F401
@@ -95,7 +95,7 @@ def test_an_empty_lake_has_a_report(lake):
 
 
 def test_all_that_the_report_can_say_is_there_in_chinese(reported):
-    english, chinese = Words("en").groups, Words("zh").groups
+    english, chinese = Messages("en").groups, Messages("zh").groups
     for group in ("page", "levels", "findings", "codes"):
         assert chinese[group].keys() == english[group].keys()
     for name, text in english["page"].items():

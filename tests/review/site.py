@@ -9,12 +9,12 @@ import pytest
 from fastapi.testclient import TestClient
 
 from chartlake import open_lake
+from chartlake.apps.review.routes import make_app
+from chartlake.apps.review.service import ReviewService
 from chartlake.settings import Settings
 from chartlake.storage import open_store
-from flows.review_app.routes import make_app
+from chartlake.tasks.discover.selection import Selection
 from samples import write_lines
-from tasks.discover.selection import Selection
-from tasks.review.desk import Desk
 from tests.support.runs import run_pipeline
 
 TOKENS = {"first": "first-token-0123456789", "second": "second-token-0123456789"}
@@ -137,8 +137,8 @@ def _address(item):
 @contextmanager
 def reviewing(lake, **options):
     settings = Settings(**{"review_sample": 0, **options})
-    with closing(Desk(open_store(lake, settings), settings)) as desk:
-        yield Reviewer(TestClient(make_app(desk, TOKENS)))
+    with closing(ReviewService(open_store(lake, settings), settings)) as reviews:
+        yield Reviewer(TestClient(make_app(reviews, TOKENS)))
 
 
 @pytest.fixture

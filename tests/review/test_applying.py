@@ -7,8 +7,8 @@ from chartlake import open_lake
 from chartlake.settings import Settings
 from chartlake.storage import open_store
 from chartlake.tables import DOCUMENT_TABLES
-from tasks.landing.writer import LakeWriter
-from tasks.review.applying import Applier
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.review.applying import Applier
 from tests.review.site import named, reviewing
 
 
@@ -105,7 +105,7 @@ def test_no_embedding_outlives_its_text(replay, monkeypatch):
         for chunk in rows["chunks"]:
             chunk.update(embedding=[0.0], heading_path=[])
 
-    monkeypatch.setattr("tasks.review.passages.load_embedder", lambda name: Lengths())
+    monkeypatch.setattr("chartlake.tasks.review.passages.load_embedder", lambda name: Lengths())
     assert replay(embed)[1]["embedding"] is None
     _, chunk = replay(embed, embeddings=True)
     assert chunk["embedding"] == [len(chunk["text"])]

@@ -1,11 +1,11 @@
 import pytest
 
+from chartlake.apps.review.corrections import Corrector, InvalidDecision, UnusualDecision
 from chartlake.errors import SettingsError
 from chartlake.records.clinical import Field, LabResult, Medication
 from chartlake.settings import Settings
 from chartlake.settings.loading import load_settings
 from chartlake.tables import to_arrow
-from tasks.review.corrections import Corrector, Invalid, Unusual
 
 _SHARED = {"page_number": 1, "confidence": 0.5, "status": "review"}
 
@@ -47,21 +47,24 @@ def test_a_correction_brings_its_parsed_forms(correct, name, typed, expected):
 @pytest.mark.parametrize(
     ("name", "typed", "error"),
     [
-        *(("drug", {"dose": dose}, Invalid) for dose in ("5", "mg", "2 5mg", "2..5mg", "-5mg", "5mg\0", "5mg daily")),
-        *(("drug", {"dose": dose}, Unusual) for dose in ("500mg", "0mg", "", "2,5mg", "05mg")),
-        ("drug", {"name": " "}, Invalid),
-        *(("test", {"value": value}, Invalid) for value in ("5..4", "5 4")),
-        *(("test", {"value": value}, Unusual) for value in ("5.O", "5400", "5.4 mmol/L", "5,4")),
-        ("test", {"value": "5", "flag": "up"}, Invalid),
-        ("sex", {"value": "x"}, Invalid),
-        *(("age", {"value": value}, Invalid) for value in ("200", "nan")),
-        *(("visit_date", {"value": value}, Invalid) for value in ("2023-02-29", "03/04/2024")),
-        ("patient_id", {"value": "=1+1"}, Invalid),
-        ("resident_id", {"value": "110101199001010010"}, Unusual),
+        *(
+            ("drug", {"dose": dose}, InvalidDecision)
+            for dose in ("5", "mg", "2 5mg", "2..5mg", "-5mg", "5mg\0", "5mg daily")
+        ),
+        *(("drug", {"dose": dose}, UnusualDecision) for dose in ("500mg", "0mg", "", "2,5mg", "05mg")),
+        ("drug", {"name": " "}, InvalidDecision),
+        *(("test", {"value": value}, InvalidDecision) for value in ("5..4", "5 4")),
+        *(("test", {"value": value}, UnusualDecision) for value in ("5.O", "5400", "5.4 mmol/L", "5,4")),
+        ("test", {"value": "5", "flag": "up"}, InvalidDecision),
+        ("sex", {"value": "x"}, InvalidDecision),
+        *(("age", {"value": value}, InvalidDecision) for value in ("200", "nan")),
+        *(("visit_date", {"value": value}, InvalidDecision) for value in ("2023-02-29", "03/04/2024")),
+        ("patient_id", {"value": "=1+1"}, InvalidDecision),
+        ("resident_id", {"value": "110101199001010010"}, UnusualDecision),
     ],
 )
 def test_a_bad_correction_is_stopped(correct, name, typed, error):
-    with pytest.raises(Invalid) as raised:
+    with pytest.raises(InvalidDecision) as raised:
         correct(name, **typed)
     assert raised.type is error
 

@@ -4,15 +4,15 @@ import logging
 
 import pytest
 
+from chartlake.apps.decisions import forget, release
 from chartlake.lake import layout
 from chartlake.storage import open_store
+from chartlake.tasks.landing.catalog import read_shard
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.quality.gate import Gate
+from chartlake.tasks.quality.measures import Share
+from chartlake.tasks.review.sampling import measured_precision
 from samples import write_lines
-from tasks.landing.catalog import read_shard
-from tasks.landing.decisions import forget, release
-from tasks.landing.writer import LakeWriter
-from tasks.quality.gate import Gate
-from tasks.quality.measures import Share
-from tasks.review.sampling import measured_precision
 from tests.review.site import DOCUMENTS, Reviewer, named, reviewing
 from tests.support.lakes import assert_changes_lead_to_documents, by_name
 
@@ -205,8 +205,8 @@ def test_views_and_decisions_are_audited_without_their_values(site, reviewer):
 
 
 def test_a_fault_is_logged_without_its_message(reviewer, monkeypatch, caplog):
-    monkeypatch.setattr("tasks.review.queue.Queue.select", lambda *_: int("Orla Fictional"))
-    monkeypatch.setattr(logging.getLogger("flows"), "propagate", True)
+    monkeypatch.setattr("chartlake.apps.review.queue.Queue.select", lambda *_: int("Orla Fictional"))
+    monkeypatch.setattr(logging.getLogger("chartlake"), "propagate", True)
     response = reviewer.post("queue")
     assert response.status_code == 500
     assert "ValueError" in caplog.text

@@ -5,15 +5,15 @@ import openpyxl
 import pytest
 from typer.testing import CliRunner
 
+from chartlake.apps.cli import app
+from chartlake.apps.evaluation.labels import read_folder
 from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.lake import layout
 from chartlake.storage import open_store
-from flows.cli import app
-from tasks.evaluation.labels import read_folder
-from tasks.landing.catalog import read_shard
-from tasks.landing.creation import create_lake
-from tasks.landing.versions import with_column, with_versions
-from tasks.landing.writer import LakeWriter
+from chartlake.tasks.landing.catalog import read_shard
+from chartlake.tasks.landing.creation import create_lake
+from chartlake.tasks.landing.versions import with_column, with_versions
+from chartlake.tasks.landing.writer import LakeWriter
 from tests.review.site import FORMULA, SCRIPT, named
 
 
@@ -53,7 +53,7 @@ def test_the_workbook_keeps_text_as_text_and_shows_doubts(site, tmp_path):
 
 
 def test_a_long_table_goes_on_over_further_sheets(site, tmp_path, monkeypatch):
-    monkeypatch.setattr("tasks.export.workbook.SHEET_ROWS", 5)
+    monkeypatch.setattr("chartlake.apps.export.workbook.SHEET_ROWS", 5)
     export(site.lake, tmp_path / "out.xlsx")
     book = openpyxl.load_workbook(tmp_path / "out.xlsx")
     first, second = (cells_of(book[name]) for name in ("lab_results", "lab_results 2"))

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
+from chartlake.apps.review.server import serve
 from chartlake.errors import ChartlakeError
 from chartlake.settings import Settings
 from chartlake.storage import open_store
-from flows.review_app.server import serve
 from tests.review.site import SCRIPT, named
 from tests.support.commands import start
 

@@ -7,8 +7,8 @@ from itertools import combinations
 import pypdfium2
 import pytest
 
+from chartlake.tasks.quality.measures import normalise
 from samples import make_records
-from tasks.quality.measures import normalise
 
 
 @pytest.fixture(scope="module", params=["development", "held-out"])

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
+from chartlake.apps.service.jobs import JobStore
 from chartlake.errors import ChartlakeError
+from chartlake.models.served.wire import Health
 from chartlake.settings import Settings
-from models.served.wire import Health
-from tasks.serving.jobs import JobShelf
 from tests.support import commands
 from tests.support.certificates import issue_certificates
 from tests.support.lakes import read
@@ -120,7 +120,7 @@ def test_pipelines_share_replicas_and_keep_to_one_version(tmp_path, source, scan
 
 
 def test_a_job_stays_with_its_version_while_a_replica_of_that_lives(tmp_path):
-    old, new = (JobShelf(tmp_path / "jobs", Settings(), version) for version in ("old", "new"))
+    old, new = (JobStore(tmp_path / "jobs", Settings(), version) for version in ("old", "new"))
     (tmp_path / "file").write_bytes(b"x")
     added = old.add(tmp_path / "file", 1, HEALTH, caller="desk", document_id="d", content_sha256="c")
     with new.claim_next() as record:

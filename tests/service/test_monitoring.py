@@ -15,14 +15,14 @@ from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from chartlake.errors import ChartlakeError
+from chartlake.flows.pipeline import Pipeline
 from chartlake.metrics import REGISTRY
+from chartlake.models.gpus import GpuLoad
+from chartlake.runs.monitoring import machine
+from chartlake.runs.monitoring.publishing import RunMetrics
 from chartlake.settings import Settings
 from chartlake.storage import open_store
-from flows.pipeline import Pipeline
-from models.gpus import GpuLoad
 from samples import write_lines
-from tasks.monitoring import machine
-from tasks.monitoring.publishing import RunMetrics
 from tests.support.debian import debian_program
 from tests.support.minio import answers, free_port, wait_until
 from tests.support.service import TOKEN, RunningService

@@ -3,7 +3,7 @@
 import pytest
 
 from chartlake.records.page import Region
-from tasks.structure import build_structure
+from chartlake.tasks.structure import build_structure
 from tests.structure import typesetting as t
 
 

@@ -4,7 +4,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from chartlake.records.structure import Block, BlockKind, Cell
-from tasks.structure.markdown import to_markdown
+from chartlake.tasks.structure.markdown import to_markdown
 
 LOOKS_LIKE_MARKUP = [
     "<script>alert(1)</script>",

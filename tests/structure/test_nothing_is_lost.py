@@ -8,8 +8,8 @@ import pytest
 
 from chartlake.records.page import Line, PageReading, PageStatus, Region
 from chartlake.settings.chunks import ChunkSettings
-from tasks.chunks import cut_chunks
-from tasks.structure import build_structure
+from chartlake.tasks.chunks import cut_chunks
+from chartlake.tasks.structure import build_structure
 from tests.structure import typesetting as t
 
 OPENINGS = [

@@ -1,6 +1,6 @@
 import pytest
 
-from tasks.structure import build_structure
+from chartlake.tasks.structure import build_structure
 from tests.structure import typesetting as t
 
 XS = [50, 200, 290, 380, 470]

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from chartlake.records.page import Line, Region
-from tasks.structure import build_structure
+from chartlake.tasks.structure import build_structure
 from tests.structure import typesetting as t
 
 FIRST = (

@@ -1,7 +1,7 @@
 import pytest
 
 from chartlake.records.page import Line
-from tasks.structure import build_structure
+from chartlake.tasks.structure import build_structure
 from tests.structure import typesetting as t
 
 XS = [50, 200, 290, 380, 470]

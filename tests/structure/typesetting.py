@@ -1,7 +1,7 @@
 """Builds page readings the way a printer would, in points on an A4 page."""
 
 from chartlake.records.page import Line, PageReading, PageStatus
-from tasks.structure import build_structure
+from chartlake.tasks.structure import build_structure
 
 WIDTH, HEIGHT = 595, 842
 PITCH = 16

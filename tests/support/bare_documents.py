@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 
 from chartlake.tables import DOCUMENT_TABLES, schema_of
-from tasks.landing.versions import with_versions
+from chartlake.tasks.landing.versions import with_versions
 
 _MOMENT = datetime(2026, 1, 1, tzinfo=UTC)
 

@@ -5,8 +5,8 @@ import signal
 import time
 from pathlib import Path
 
-from tasks.pages import worker_main
-from tasks.pages.reading.reader import PageReader
+from chartlake.tasks.pages.reading.reader import PageReader
+from chartlake.tasks.workers import worker_main
 
 read_pages = PageReader.read_pages
 

@@ -7,10 +7,10 @@ import signal
 import threading
 from pathlib import Path
 
+from chartlake.flows import pipeline
 from chartlake.storage.folder import FolderStore
 from chartlake.storage.s3 import S3Store
-from flows import pipeline
-from tasks.quality.gate import Gate
+from chartlake.tasks.quality.gate import Gate
 from tests.support.runs import run_pipeline
 
 _forks = multiprocessing.get_context("forkserver")
@@ -20,7 +20,7 @@ def start_run(source, lake, die_at_step=None, **options):
     """A step is one write or delete in the lake; the run gets SIGKILL just before it."""
     # The fork server of Python 3.11 does not inherit the module search path.
     os.environ["PYTHONPATH"] = str(Path(__file__).parents[2])
-    _forks.set_forkserver_preload([__name__, *(["tasks.quality.engine"] if pipeline.Gate is Gate else [])])
+    _forks.set_forkserver_preload([__name__, *(["chartlake.tasks.quality.engine"] if pipeline.Gate is Gate else [])])
     process = _forks.Process(target=_run, args=(dict(os.environ), pipeline.Gate, source, lake, die_at_step, options))
     process.start()
     return process

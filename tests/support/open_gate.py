@@ -1,7 +1,7 @@
 """A gate that lets everything through. The real one costs a second a run, and tests of landing make hundreds."""
 
 from chartlake.tables import DOCUMENT_TABLES, schema_of
-from tasks.quality.gate import Gate, Verdict
+from chartlake.tasks.quality.gate import Gate, Verdict
 
 
 class OpenGate(Gate):

@@ -1,7 +1,7 @@
+from chartlake.flows.pipeline import Pipeline
+from chartlake.runs.request import Request
 from chartlake.settings import Settings
-from flows.pipeline import Pipeline
-from flows.request import Request
-from tasks.discover.selection import Selection
+from chartlake.tasks.discover.selection import Selection
 
 
 def request_for(source, lake, delete=False, allow_mass_delete=False, selection=None, max_seconds=None, **settings):

@@ -51,7 +51,11 @@ class RunningService:
 
     def workers(self):
         children = psutil.Process(self.process.pid).children()
-        return [each for each in children if commands.is_alive(each) and "tasks.pages.worker_main" in each.cmdline()]
+        return [
+            each
+            for each in children
+            if commands.is_alive(each) and "chartlake.tasks.workers.worker_main" in each.cmdline()
+        ]
 
     def stop(self, how=signal.SIGTERM):
         """Returns what it wrote to stderr."""

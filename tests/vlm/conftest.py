@@ -2,9 +2,9 @@ from functools import cache
 
 import pytest
 
+from chartlake.models.registry import load_backend
+from chartlake.models.vlm.family import all_families
 from chartlake.settings import Settings
-from models.registry import load_backend
-from models.vlm.family import all_families
 
 
 @pytest.fixture(scope="session")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from chartlake.errors import Stopped
-from models.vlm.batching import BatchQueue, batches_of
-from models.vlm.generation import Completion, Finish, Request
+from chartlake.models.vlm.batching import BatchQueue, batches_of
+from chartlake.models.vlm.generation import Completion, Finish, Request
 
 NEVER = 10**8
 

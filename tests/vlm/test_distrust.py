@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from chartlake.models.ppocr.engine import PPOCREngine
+from chartlake.models.vlm import checking
+from chartlake.models.vlm.engine import VlmEngine
+from chartlake.models.vlm.generation import Completion, Finish
 from chartlake.settings import Settings
-from models.ppocr.engine import PPOCREngine
-from models.vlm import checking
-from models.vlm.engine import VlmEngine
-from models.vlm.generation import Completion, Finish
+from chartlake.tasks.clinical import extract_clinical, load_vocabulary
+from chartlake.tasks.pages.reading.reader import PageReader
+from chartlake.tasks.structure import build_structure
 from samples import write_lines
-from tasks.clinical import extract_clinical, load_vocabulary
-from tasks.pages.reading.reader import PageReader
-from tasks.structure import build_structure
 
 ROWS = [
     ("Test", "Result", "Unit", "Range", "Previous"),

@@ -9,15 +9,15 @@ import psutil
 import pytest
 from typer.testing import CliRunner
 
+from chartlake.apps.cli import app
 from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.metrics import REGISTRY
+from chartlake.models import registry
 from chartlake.settings import Settings
 from chartlake.settings.loading import load_settings
-from flows.cli import app
-from models import registry
+from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint
+from chartlake.tasks.workers import model_workers
 from samples import write_lines
-from tasks.pages import model_workers
-from tasks.pages.reading.fingerprint import engine_fingerprint
 from tests.support.lakes import by_name, checkpoints, read
 from tests.support.minio import wait_until
 from tests.support.model_server import ModelServer

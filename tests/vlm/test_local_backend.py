@@ -10,14 +10,14 @@ from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
 
 from chartlake.errors import ChartlakeError, SettingsError
+from chartlake.models.registry import engine_identity, load_backend
+from chartlake.models.vlm.generation import Finish, NgramBan, Request, Sampling
+from chartlake.models.vlm.local import backend as backend_module
+from chartlake.models.vlm.local.decoding import RowSampler, banned_tokens
+from chartlake.models.vlm.local.layout_model import LayoutModel, without_overlaps
+from chartlake.models.vlm.prompting import Prompter
 from chartlake.records.page import Region
 from chartlake.settings import Settings
-from models.registry import engine_identity, load_backend
-from models.vlm.asking import Asker
-from models.vlm.generation import Finish, NgramBan, Request, Sampling
-from models.vlm.local import backend as backend_module
-from models.vlm.local.decoding import RowSampler, banned_tokens
-from models.vlm.local.layout_model import LayoutModel, without_overlaps
 from tests.vlm.tiny_models import BUILDERS, noise, save_tiny_layout_model
 
 
@@ -59,7 +59,7 @@ def test_images_matter_and_a_padded_batch_equals_single_runs(tiny_backend, engin
 @pytest.mark.parametrize("engine", ["paddleocr-vl", "hunyuan-ocr", "olmocr"])
 def test_a_sliver_is_padded_before_the_processor_sees_it(tiny_backend, engine):
     backend = tiny_backend(engine, max_new_tokens=2)
-    request = Asker(backend.family, backend, Settings(max_new_tokens=2)).request(noise(0, 10, 1500)[:6], "paragraph")
+    request = Prompter(backend.family, backend, Settings(max_new_tokens=2)).request(noise(0, 10, 1500)[:6], "paragraph")
     assert backend.generate([request])[0].finish is Finish.LENGTH
 
 

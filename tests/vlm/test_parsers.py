@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from chartlake.models.vlm.family import all_families, family_for
+from chartlake.models.vlm.grammar.inline import plain_text
+from chartlake.models.vlm.grammar.tables import html_of_otsl
+from chartlake.models.vlm.loops import is_looping
 from chartlake.settings import Settings
-from models.vlm.family import all_families, family_for
-from models.vlm.grammar.inline import plain_text
-from models.vlm.grammar.tables import html_of_otsl
-from models.vlm.loops import is_looping
-from tasks.structure.regions import drafts_of_region
+from chartlake.tasks.structure.regions import drafts_of_region
 
 TABLE = "<table><tr><td>Urea</td><td>5.1</td></tr></table>"
 FAMILIES = {

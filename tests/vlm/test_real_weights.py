@@ -12,8 +12,8 @@ import pypdfium2
 import pytest
 
 from chartlake.errors import ChartlakeError
+from chartlake.models.vlm.weights import checkpoints_of, folder_of
 from chartlake.settings import Settings
-from models.vlm.weights import checkpoints_of, folder_of
 from samples import write_lines
 from tests.support import commands
 from tests.support.lakes import read

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from chartlake.errors import ChartlakeError, SettingsError
+from chartlake.models.vlm.family import family_for
+from chartlake.models.vlm.generation import Finish
+from chartlake.models.vlm.prompting import Prompter
+from chartlake.models.vlm.server import ServerBackend
 from chartlake.settings import Settings
-from models.vlm.asking import Asker
-from models.vlm.family import family_for
-from models.vlm.generation import Finish
-from models.vlm.server import ServerBackend
 from tests.support.model_server import ModelServer
 
 
@@ -23,7 +23,7 @@ def serving(answer, engine="hunyuan-ocr", **options):
         settings = Settings(engine=engine, **{"vlm_server": server.url, "vlm_server_retries": 1, **options})
         family = family_for(engine, settings)
         with closing(ServerBackend(family, settings)) as backend:
-            yield server, backend, Asker(family, backend, settings).request(np.zeros((80, 60, 3), np.uint8))
+            yield server, backend, Prompter(family, backend, settings).request(np.zeros((80, 60, 3), np.uint8))
 
 
 def body_for(engine, **options):

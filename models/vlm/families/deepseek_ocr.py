@@ -3,17 +3,17 @@
 import re
 from dataclasses import replace
 
-from models.vlm.family import Family, Footprint, Sizing, Turn
-from models.vlm.generation import IMAGE_MARK, NgramBan, Sampling
-from models.vlm.grammar.blocks import regions_of_marked
-from models.vlm.output import Page
+from chartlake.models.vlm.family import Family, Footprint, Sizing, Turn
+from chartlake.models.vlm.generation import IMAGE_MARK, NgramBan, Sampling
+from chartlake.models.vlm.grammar.blocks import regions_of_marked
+from chartlake.models.vlm.output import ParsedPage
 
 _REFERENCE = re.compile(r"<\|ref\|>(?P<label>[A-Za-z_ ]*)<\|/ref\|>\s*<\|det\|>(?P<box>[-\d\s,.\[\]]*)<\|/det\|>")
 _TABLE_CELL_TOKENS = (128821, 128822)
 
 
-def parse(text: str) -> list[Page]:
-    return [Page(regions_of_marked(text.replace("<｜end▁of▁sentence｜>", ""), _REFERENCE, 999))]
+def parse(text: str) -> list[ParsedPage]:
+    return [ParsedPage(regions_of_marked(text.replace("<｜end▁of▁sentence｜>", ""), _REFERENCE, 999))]
 
 
 _VERSION_2 = Family(

@@ -2,13 +2,13 @@
 
 import re
 
+from chartlake.models.vlm.family import Family, Footprint, Sizing
+from chartlake.models.vlm.grammar.blocks import box_of, kind_of, split_blocks
+from chartlake.models.vlm.grammar.inline import without_maths
+from chartlake.models.vlm.grammar.tables import OTSL_TOKEN, html_of_otsl
+from chartlake.models.vlm.output import ParsedPage
 from chartlake.records.page import Region
 from chartlake.records.structure import BlockKind
-from models.vlm.family import Family, Footprint, Sizing
-from models.vlm.grammar.blocks import box_of, kind_of, split_blocks
-from models.vlm.grammar.inline import without_maths
-from models.vlm.grammar.tables import OTSL_TOKEN, html_of_otsl
-from models.vlm.output import Page
 
 _TAGS = (
     r"text|paragraph|title|section_header(?:_level_\d)?|caption|footnote|formula|code|list_item|page_header"
@@ -24,13 +24,13 @@ _PICTURE_CLASS = re.compile(r"<[a-z_]+>")
 _TICKS = {"checkbox_selected": "☑ ", "checkbox_unselected": "☐ "}
 
 
-def parse(text: str) -> list[Page]:
+def parse(text: str) -> list[ParsedPage]:
     regions = []
     for opening, content in split_blocks(_GROUPING.sub("", text), _OPENING):
         inside, *after = _CLOSING.split(content)
         regions += _element(opening, inside)
         regions += [region for rest in after for region in _element(None, rest)]
-    return [Page(regions)]
+    return [ParsedPage(regions)]
 
 
 def _element(opening: re.Match[str] | None, content: str) -> list[Region]:

@@ -1,9 +1,9 @@
 """HunyuanOCR writes Markdown without boxes, and leaves out headers and footers."""
 
-from models.vlm.family import Family, Footprint, Sizing
-from models.vlm.generation import Sampling
-from models.vlm.grammar.markdown import regions_of_markdown
-from models.vlm.output import Page
+from chartlake.models.vlm.family import Family, Footprint, Sizing
+from chartlake.models.vlm.generation import Sampling
+from chartlake.models.vlm.grammar.markdown import regions_of_markdown
+from chartlake.models.vlm.output import ParsedPage
 
 # Its makers warn that any other wording reads worse.
 _PROMPT = (
@@ -12,8 +12,8 @@ _PROMPT = (
 )
 
 
-def parse(text: str) -> list[Page]:
-    return [Page(regions_of_markdown(text))]
+def parse(text: str) -> list[ParsedPage]:
+    return [ParsedPage(regions_of_markdown(text))]
 
 
 FAMILY = Family(

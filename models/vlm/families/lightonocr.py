@@ -3,18 +3,18 @@
 import re
 from dataclasses import replace
 
+from chartlake.models.vlm.family import Family, Footprint, Sizing
+from chartlake.models.vlm.generation import Sampling
+from chartlake.models.vlm.grammar.blocks import box_of, kind_of, regions_of_block, split_blocks
+from chartlake.models.vlm.grammar.markdown import figure, regions_of_markdown
+from chartlake.models.vlm.output import ParsedPage
 from chartlake.records.page import Region
 from chartlake.records.structure import BlockKind
-from models.vlm.family import Family, Footprint, Sizing
-from models.vlm.generation import Sampling
-from models.vlm.grammar.blocks import box_of, kind_of, regions_of_block, split_blocks
-from models.vlm.grammar.markdown import figure, regions_of_markdown
-from models.vlm.output import Page
 
 _GROUNDING = re.compile(r"!\[(?P<label>\w+)\+?\]\((?P<box>[\d\s,]+)\)")
 
 
-def parse(text: str) -> list[Page]:
+def parse(text: str) -> list[ParsedPage]:
     regions: list[Region] = []
     for mark, content in split_blocks(text, _GROUNDING):
         if mark is None:
@@ -23,7 +23,7 @@ def parse(text: str) -> list[Page]:
             regions.append(replace(figure(content), bbox=box_of(mark["box"], 1000)))
         else:
             regions += regions_of_block(content, kind, box_of(mark["box"], 1000))
-    return [Page(regions)]
+    return [ParsedPage(regions)]
 
 
 _VERSION_2 = Family(

@@ -2,10 +2,10 @@
 
 import re
 
-from models.vlm.family import Family, Footprint, Sizing, Turn
-from models.vlm.generation import Sampling
-from models.vlm.grammar.markdown import regions_of_markdown
-from models.vlm.output import Page
+from chartlake.models.vlm.family import Family, Footprint, Sizing, Turn
+from chartlake.models.vlm.generation import Sampling
+from chartlake.models.vlm.grammar.markdown import regions_of_markdown
+from chartlake.models.vlm.output import ParsedPage
 
 # The model was trained on exactly these words.
 _PROMPT = (
@@ -20,12 +20,12 @@ _KEYS = "primary_language|is_rotation_valid|rotation_correction|is_table|is_diag
 _FRONT_MATTER = re.compile(rf"\s*---\s*\n((?:(?:{_KEYS}):[ \t]*\w*\s*)+)(?:---|\Z)")
 
 
-def parse(text: str) -> list[Page]:
+def parse(text: str) -> list[ParsedPage]:
     front = _FRONT_MATTER.match(text)
     values = dict(re.findall(r"(\w+):[ \t]*(\w*)", front[1].lower())) if front else {}
     turn = values.get("rotation_correction") if values.get("is_rotation_valid") == "false" else None
     regions = regions_of_markdown(text[front.end() :] if front else text)
-    return [Page(regions, turn_degrees=int(turn) if turn in ("90", "180", "270") else 0)]
+    return [ParsedPage(regions, turn_degrees=int(turn) if turn in ("90", "180", "270") else 0)]
 
 
 FAMILY = Family(

@@ -1,13 +1,13 @@
 """PaddleOCR-VL reads one layout region at a time: text, a table in OTSL, or a formula in LaTeX."""
 
+from chartlake.models.vlm.family import Family, Footprint, Sizing
+from chartlake.models.vlm.grammar.markdown import regions_of_markdown
+from chartlake.models.vlm.output import ParsedPage
 from chartlake.records.structure import BlockKind
-from models.vlm.family import Family, Footprint, Sizing
-from models.vlm.grammar.markdown import regions_of_markdown
-from models.vlm.output import Page
 
 
-def parse(text: str) -> list[Page]:
-    return [Page(regions_of_markdown(text))]
+def parse(text: str) -> list[ParsedPage]:
+    return [ParsedPage(regions_of_markdown(text))]
 
 
 FAMILY = Family(

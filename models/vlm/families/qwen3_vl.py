@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
+from chartlake.models.vlm.family import Family, Footprint, Sizing
+from chartlake.models.vlm.grammar.blocks import box_of, kind_of, regions_of_block, split_blocks
+from chartlake.models.vlm.grammar.markdown import regions_of_markdown
+from chartlake.models.vlm.output import ParsedPage
 from chartlake.records.page import Region
 from chartlake.records.structure import BlockKind
-from models.vlm.family import Family, Footprint, Sizing
-from models.vlm.grammar.blocks import box_of, kind_of, regions_of_block, split_blocks
-from models.vlm.grammar.markdown import regions_of_markdown
-from models.vlm.output import Page
 
 _ATTRIBUTES = r"(?:\s+[\w-]+\s*=[^<>]*)?"
 _TABLE = re.compile(r"<table[\s>].*?(?:</table>|\Z)", re.S | re.I)
@@ -21,7 +21,7 @@ _BOX = re.compile(r"""data-bbox=["']([^"']*)""")
 _CLASS = re.compile(r"""class=["'](\w+)""")
 
 
-def parse(text: str) -> list[Page]:
+def parse(text: str) -> list[ParsedPage]:
     regions: list[Region] = []
     outer = ""
     for opening, content in split_blocks(text, _OPENING):
@@ -39,7 +39,7 @@ def parse(text: str) -> list[Page]:
         else:
             regions += _element(opening["tag"].lower(), opening["attributes"] + outer, content)
             outer = ""
-    return [Page(regions)]
+    return [ParsedPage(regions)]
 
 
 def _element(tag: str, attributes: str, content: str) -> list[Region]:

@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
+from chartlake.models.vlm.family import Family, Footprint, Sizing, Turn, Windows
+from chartlake.models.vlm.generation import IMAGE_MARK, NgramBan, Sampling
+from chartlake.models.vlm.grammar.blocks import box_of, kind_of, regions_of_block, split_blocks
+from chartlake.models.vlm.grammar.markdown import regions_of_markdown
+from chartlake.models.vlm.output import ParsedPage
 from chartlake.records.page import Region
-from models.vlm.family import Family, Footprint, Sizing, Turn, Windows
-from models.vlm.generation import IMAGE_MARK, NgramBan, Sampling
-from models.vlm.grammar.blocks import box_of, kind_of, regions_of_block, split_blocks
-from models.vlm.grammar.markdown import regions_of_markdown
-from models.vlm.output import Page
 
 _PAGE = "<PAGE>"
 _DETECTION = re.compile(
@@ -17,13 +17,15 @@ _DETECTION = re.compile(
 _BLOCK = re.compile(r"<BLOCK>(?:cross_|append_)?(?P<label>\w*)(?:<LEVEL(?P<level>\d)>)?(?P<box>[-\d\s,.\[\]]*)<FORK>")
 
 
-def parse(text: str) -> list[Page]:
-    return [Page(_detected(page)) for page in _pages(text.replace("<｜end▁of▁sentence｜>", ""))]
+def parse(text: str) -> list[ParsedPage]:
+    return [ParsedPage(_detected(page)) for page in _pages(text.replace("<｜end▁of▁sentence｜>", ""))]
 
 
-def parse_version_2(text: str) -> list[Page]:
+def parse_version_2(text: str) -> list[ParsedPage]:
     """Its hints to join over pages and columns are passed over, since the structure stage does that for all engines."""
-    return [Page(_forked(page)) for page in _pages(text.replace("<｜end▁of▁sentence｜>", "").replace("<MERGE>", "\n"))]
+    return [
+        ParsedPage(_forked(page)) for page in _pages(text.replace("<｜end▁of▁sentence｜>", "").replace("<MERGE>", "\n"))
+    ]
 
 
 def _pages(text: str) -> list[str]:

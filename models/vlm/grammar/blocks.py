@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from chartlake.models.vlm.grammar.markdown import regions_of_markdown
 from chartlake.records import Box
 from chartlake.records.page import Region
 from chartlake.records.structure import BlockKind
-from models.vlm.grammar.markdown import regions_of_markdown
 
 _LABELS = {
     BlockKind.TITLE: "doc_title",

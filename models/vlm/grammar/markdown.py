@@ -7,10 +7,10 @@ the cells that a row has beyond its header's.
 import re
 from collections.abc import Iterator
 
+from chartlake.models.vlm.grammar.inline import plain_text
+from chartlake.models.vlm.grammar.tables import OTSL_TOKEN, html_of_otsl, html_of_rows, tidy_html
 from chartlake.records.page import Region
 from chartlake.records.structure import BlockKind
-from models.vlm.grammar.inline import plain_text
-from models.vlm.grammar.tables import OTSL_TOKEN, html_of_otsl, html_of_rows, tidy_html
 
 _FENCE = re.compile(r"^```\w*[ \t]*$", re.M)
 _ISLAND = re.compile(

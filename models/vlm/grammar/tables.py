@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape, unescape
 
-from models.vlm.grammar.inline import plain_text, without_maths
+from chartlake.models.vlm.grammar.inline import plain_text, without_maths
 
 OTSL_TOKEN = re.compile(r"<(fcel|ecel|lcel|ucel|xcel|nl|ched|rhed|srow)>")
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
@@ -17,7 +17,7 @@ _NOT_A_TABLE_TAG = re.compile(
 
 
 @dataclass(slots=True)
-class _Cell:
+class _ParsedCell:
     text: str
     is_header: bool = False
     rows: int = 1
@@ -30,15 +30,15 @@ def tidy_html(html: str) -> str:
 
 
 def html_of_rows(rows: Sequence[Sequence[str]]) -> str:
-    return _html([[_Cell(text) for text in row] for row in rows])
+    return _html([[_ParsedCell(text) for text in row] for row in rows])
 
 
 def html_of_otsl(otsl: str) -> str:
     """Rows may be ragged. Text after a merge token, or outside any cell, gets a cell of its own."""
     first, *parts = OTSL_TOKEN.split(otsl)
-    rows: list[list[_Cell]] = [[_Cell(first)], []] if first.strip() else [[]]
-    above: list[_Cell] = []
-    grid: list[_Cell] = []
+    rows: list[list[_ParsedCell]] = [[_ParsedCell(first)], []] if first.strip() else [[]]
+    above: list[_ParsedCell] = []
+    grid: list[_ParsedCell] = []
     for token, text in zip(parts[::2], parts[1::2], strict=True):
         if token == "nl":
             rows.append([])
@@ -47,12 +47,14 @@ def html_of_otsl(otsl: str) -> str:
                 continue
         upper = above[len(grid)] if len(grid) < len(above) else None
         if text.strip() or token not in ("lcel", "ucel", "xcel") or not (cell := _extend(token, grid, upper, rows[-1])):
-            rows[-1].append(cell := _Cell(text, is_header=token == "ched"))
+            rows[-1].append(cell := _ParsedCell(text, is_header=token == "ched"))
         grid.append(cell)
     return _html(rows[:-1] if not grid else rows)
 
 
-def _extend(token: str, grid: list[_Cell], upper: _Cell | None, row: list[_Cell]) -> _Cell | None:
+def _extend(
+    token: str, grid: list[_ParsedCell], upper: _ParsedCell | None, row: list[_ParsedCell]
+) -> _ParsedCell | None:
     if token == "lcel" and grid and row and grid[-1] is row[-1]:
         grid[-1].columns += 1
         return grid[-1]
@@ -63,8 +65,8 @@ def _extend(token: str, grid: list[_Cell], upper: _Cell | None, row: list[_Cell]
     return upper
 
 
-def _html(rows: Sequence[Sequence[_Cell]]) -> str:
-    def written(cell: _Cell) -> str:
+def _html(rows: Sequence[Sequence[_ParsedCell]]) -> str:
+    def written(cell: _ParsedCell) -> str:
         tag = "th" if cell.is_header else "td"
         spans = {"rowspan": cell.rows, "colspan": cell.columns}
         attributes = "".join(f' {name}="{span}"' for name, span in spans.items() if span > 1)

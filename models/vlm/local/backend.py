@@ -9,17 +9,17 @@ import torch
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
 from chartlake.errors import ChartlakeError
+from chartlake.models.vlm.batching import batches_of
+from chartlake.models.vlm.family import Family, Turn
+from chartlake.models.vlm.generation import FAILED, Completion, Request, probe_request
+from chartlake.models.vlm.local.attention import GROUPED_SDPA
+from chartlake.models.vlm.local.cache import is_window_in_force, window_cache
+from chartlake.models.vlm.local.decoding import RowSampler, RowStopper
+from chartlake.models.vlm.local.loading import choose_device, load_model, require_room
+from chartlake.models.vlm.local.packing import pack_linear_layers
+from chartlake.models.vlm.local.processors import load_processor
+from chartlake.models.vlm.weights import checkpoints_of, folder_of
 from chartlake.settings import Settings
-from models.vlm.batching import batches_of
-from models.vlm.family import Family, Turn
-from models.vlm.generation import FAILED, Completion, Request, probe_request
-from models.vlm.local.attention import GROUPED_SDPA
-from models.vlm.local.cache import is_window_in_force, window_cache
-from models.vlm.local.decoding import RowSampler, RowStopper
-from models.vlm.local.loading import choose_device, load_model, require_room
-from models.vlm.local.packing import pack_linear_layers
-from models.vlm.local.processors import load_processor
-from models.vlm.weights import checkpoints_of, folder_of
 
 
 class LocalBackend:

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from models.vlm.generation import Finish, NgramBan, Sampling
-from models.vlm.loops import CHECK_EVERY_TOKENS, is_looping
+from chartlake.models.vlm.generation import Finish, NgramBan, Sampling
+from chartlake.models.vlm.loops import CHECK_EVERY_TOKENS, is_looping
 
 _CANDIDATES = 256
 """Sampling looks at the likeliest tokens alone, which spares sorting the vocabulary."""

@@ -3,14 +3,14 @@
 import cv2
 import torch
 
+from chartlake.models.contract import Image
+from chartlake.models.rows import area_of
+from chartlake.models.vlm.grammar.blocks import kind_of
+from chartlake.models.vlm.local.loading import load_model
+from chartlake.models.vlm.weights import Checkpoint, folder_of
 from chartlake.records import Box
 from chartlake.records.page import Region
 from chartlake.settings.vlm import VlmSettings
-from models.contract import Image
-from models.rows import area_of
-from models.vlm.grammar.blocks import kind_of
-from models.vlm.local.loading import load_model
-from models.vlm.weights import Checkpoint, folder_of
 
 _SIDE = 800
 _THRESHOLD = 0.3

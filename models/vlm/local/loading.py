@@ -8,9 +8,9 @@ import torch
 import transformers
 
 from chartlake.errors import SettingsError
+from chartlake.models.vlm.family import Family
+from chartlake.models.vlm.memory import Memory, cached_tokens
 from chartlake.settings import Settings
-from models.vlm.family import Family
-from models.vlm.memory import Memory, cached_tokens
 
 
 def choose_device(settings: Settings) -> tuple[str, torch.dtype]:

@@ -6,7 +6,7 @@ from typing import Any
 import psutil
 import torch
 
-from models.vlm.memory import HEADROOM
+from chartlake.models.vlm.memory import HEADROOM
 
 
 def pack_linear_layers(model: Any, batch_size: int) -> None:

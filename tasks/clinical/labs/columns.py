@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from statistics import median
 
-from tasks.clinical.headings import Column
-from tasks.clinical.labs.grammar import HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, TOKEN
-from tasks.clinical.sheet import Cell, Row
-from tasks.clinical.text import Text
-from tasks.clinical.vocabulary import Vocabulary
+from chartlake.tasks.clinical.headings import Column
+from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, TOKEN
+from chartlake.tasks.clinical.sheet import TextCell, TextRow
+from chartlake.tasks.clinical.text import Text
+from chartlake.tasks.clinical.vocabulary import Vocabulary
 
 HAS_WORD = re.compile(r"[^\W\d_]{2}|[A-Z\u3400-\u9fff]")
 _MISREAD_SIGN = re.compile(r"(?:[阴阳]性)?\(?(?:[1-4]?[十+]{1,4}|[-一士])\)?")
@@ -21,15 +21,15 @@ _MOST_TOKENS = 18
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
-    cell: Cell
+class AssignedCell:
+    cell: TextCell
     column: Column
-    row: Row
+    row: TextRow
     is_cut: bool = False
     """It was read as one with the text before it, with not even a space between."""
 
 
-def lab_columns(columns: list[Column], rows: Sequence[Row]) -> list[Column]:
+def lab_columns(columns: list[Column], rows: Sequence[TextRow]) -> list[Column]:
     """The columns if they are a lab table's, with a name column for each panel whose own heading was not read."""
     roles = {column.role for column in columns}
     if "value" not in roles and {"name", "reference"} <= roles and sum(c.role == "unknown" for c in columns) == 1:
@@ -46,7 +46,7 @@ def lab_columns(columns: list[Column], rows: Sequence[Row]) -> list[Column]:
     return sorted(columns, key=lambda column: column.left)
 
 
-def place_rows(rows: Sequence[Row], columns: list[Column]) -> list[Piece]:
+def place_rows(rows: Sequence[TextRow], columns: list[Column]) -> list[AssignedCell]:
     """Headings are seldom as wide as their columns, so a first pass finds where each column's cells really lie."""
     pieces = [piece for row in rows for piece in place_row(row, columns)]
     results = {
@@ -67,11 +67,11 @@ def place_rows(rows: Sequence[Row], columns: list[Column]) -> list[Piece]:
     return [piece for row in rows for piece in place_row(row, widened)]
 
 
-def place_row(row: Row, columns: Sequence[Column]) -> list[Piece]:
+def place_row(row: TextRow, columns: Sequence[Column]) -> list[AssignedCell]:
     if label := _REFERENCE_LABEL.match(row.text.text):
         # Phone apps print the range on a line of its own, under the name.
         cell = row.cells[0].part(row.text[label.end() :])
-        return [Piece(cell, Column("reference", cell.left, cell.right, columns[0].panel), row)]
+        return [AssignedCell(cell, Column("reference", cell.left, cell.right, columns[0].panel), row)]
     pieces = []
     for cell in map(_with_signs, row.cells):
         touched = sum(cell.gap_to(column.left, column.right) < 1.5 * cell.height for column in columns)
@@ -81,11 +81,11 @@ def place_row(row: Row, columns: Sequence[Column]) -> list[Piece]:
             pieces += _cheapest_split(cell, tokens, columns, row)
         elif columns:
             whole = cell.part(cell.text)
-            pieces.append(Piece(whole, _cheapest_column(whole, columns), row))
+            pieces.append(AssignedCell(whole, _cheapest_column(whole, columns), row))
     return pieces
 
 
-def _with_signs(cell: Cell) -> Cell:
+def _with_signs(cell: TextCell) -> TextCell:
     """OCR takes a lone plus or minus for the Chinese character that looks like it."""
     text = cell.text
     if text.is_exact or not _MISREAD_SIGN.fullmatch(text.text):
@@ -94,41 +94,43 @@ def _with_signs(cell: Cell) -> Cell:
     return replace(cell, text=Text(signs, signs, text.origins))
 
 
-def _cheapest_split(cell: Cell, tokens: list[tuple[int, int]], columns: Sequence[Column], row: Row) -> list[Piece]:
+def _cheapest_split(
+    cell: TextCell, tokens: list[tuple[int, int]], columns: Sequence[Column], row: TextRow
+) -> list[AssignedCell]:
     """OCR reads neighbouring cells as one line where they are close. This finds the likeliest way to cut it."""
     text = cell.text.text
     near = [column for column in columns if cell.gap_to(column.left, column.right) < 4 * cell.height]
 
     @cache
-    def part(first: int, last: int) -> tuple[Cell, list[float]]:
+    def part(first: int, last: int) -> tuple[TextCell, list[float]]:
         piece = cell.part(cell.text[tokens[first][0] : tokens[last][1]])
         return piece, _costs(piece, near, columns)
 
     @cache
-    def best(first: int, leftmost: int) -> tuple[float, tuple[Piece, ...]]:
+    def best(first: int, leftmost: int) -> tuple[float, tuple[AssignedCell, ...]]:
         if first == len(tokens):
             return 0.0, ()
         joint = text[tokens[first][0] - 1 : tokens[first][0] + 1] if first else " "
         is_cut = re.fullmatch(r"[A-Za-z\d.-][A-Za-z\d.]", joint) is not None
-        cheapest: tuple[float, tuple[Piece, ...]] = (1e9, ())
+        cheapest: tuple[float, tuple[AssignedCell, ...]] = (1e9, ())
         for index in range(leftmost, len(near)):
             for last in range(first, len(tokens)) if index + 1 < len(near) else [len(tokens) - 1]:
                 rest_cost, rest = best(last + 1, index + 1)
                 piece, costs = part(first, last)
                 cost = rest_cost + costs[index] + (2.0 if is_cut else 0.5)
                 if cost < cheapest[0]:
-                    cheapest = cost, (Piece(piece, near[index], row, is_cut), *rest)
+                    cheapest = cost, (AssignedCell(piece, near[index], row, is_cut), *rest)
         return cheapest
 
     return list(best(0, 0)[1])
 
 
-def _cheapest_column(cell: Cell, columns: Sequence[Column]) -> Column:
+def _cheapest_column(cell: TextCell, columns: Sequence[Column]) -> Column:
     costs = _costs(cell, columns, columns)
     return columns[costs.index(min(costs))]
 
 
-def _costs(cell: Cell, candidates: Sequence[Column], columns: Sequence[Column]) -> list[float]:
+def _costs(cell: TextCell, candidates: Sequence[Column], columns: Sequence[Column]) -> list[float]:
     """Of giving the cell to each of the candidates."""
     left, right, height, text = cell.left, cell.right, cell.height, cell.text.text
     covered = [
@@ -171,7 +173,7 @@ def _misfit(text: str, role: str) -> float:
     return 1.0
 
 
-def fits_columns(row: Row, columns: Sequence[Column]) -> bool:
+def fits_columns(row: TextRow, columns: Sequence[Column]) -> bool:
     """Whether a row has a name and a value, and each of its cells stands in a column that suits it."""
     pieces = place_row(row, columns)
     is_placed = all(
@@ -182,7 +184,7 @@ def fits_columns(row: Row, columns: Sequence[Column]) -> bool:
     return is_placed and {"name", "value"} <= {piece.column.role for piece in pieces}
 
 
-def _is_plain_number(cell: Cell) -> bool:
+def _is_plain_number(cell: TextCell) -> bool:
     return (
         bool(IS_VALUE.fullmatch(cell.text.text))
         and not IS_REFERENCE.fullmatch(cell.text.text)
@@ -190,7 +192,7 @@ def _is_plain_number(cell: Cell) -> bool:
     )
 
 
-def infer_columns(row: Row, vocabulary: Vocabulary) -> list[Column]:
+def infer_columns(row: TextRow, vocabulary: Vocabulary) -> list[Column]:
     """The columns of a row that looks like a result though no heading says so: a name, a value, and a unit or range."""
     columns: list[Column] = []
     panel, roles, is_convincing = 0, set[str](), False

@@ -5,11 +5,20 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Self
 
-from tasks.clinical.labs.columns import HAS_WORD, Piece
-from tasks.clinical.labs.grammar import FLAG, HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, METHOD, VALUE
-from tasks.clinical.labs.result import Parts
-from tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
-from tasks.clinical.units import UNIT
+from chartlake.tasks.clinical.labs.columns import HAS_WORD, AssignedCell
+from chartlake.tasks.clinical.labs.grammar import (
+    FLAG,
+    HAS_BOUND,
+    IS_FLAG,
+    IS_REFERENCE,
+    IS_UNIT,
+    IS_VALUE,
+    METHOD,
+    VALUE,
+)
+from chartlake.tasks.clinical.labs.result import ResultParts
+from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
+from chartlake.tasks.clinical.units import UNIT
 
 _NAME_START = re.compile(
     rf"(?:[*★☆#△▲※•·●]\s*|\d{{1,2}}(?:[.、)](?!\d)\s*|\s+(?=[{HAN}*★A-Za-zα-ω]|2[45])(?!(?i:OH|hydroxy|h(?:ou)?rs?\b)|羟|小时)))+"
@@ -35,8 +44,8 @@ def clean_name(name: Text) -> Text:
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
-    pieces: list[Piece]
+class LabRow:
+    pieces: list[AssignedCell]
     y: float
     height: float
     own_roles: set[str]
@@ -45,7 +54,7 @@ class Entry:
     """Words stand close above or below its name, and were not taken for a part of it."""
 
     @classmethod
-    def of(cls, pieces: list[Piece]) -> Self:
+    def of(cls, pieces: list[AssignedCell]) -> Self:
         # A dash or a colon between name and value is only a leader.
         values = [piece for piece in pieces if piece.column.role == "value"]
         is_led = any(
@@ -76,7 +85,7 @@ class Entry:
     def has(self, role: str) -> bool:
         return any(piece.column.role == role for piece in self.pieces)
 
-    def of_role(self, *roles: str) -> list[Piece]:
+    def of_role(self, *roles: str) -> list[AssignedCell]:
         return sorted((p for p in self.pieces if p.column.role in roles), key=lambda p: (p.row.y, p.cell.left))
 
     def texts(self, *roles: str) -> list[str]:
@@ -106,8 +115,8 @@ class Entry:
         is_broad = len(self.pieces) > 1 or words > 9 or self.has("value")
         return is_one_cell and is_broad and not (is_result and not re.search("[,。;]", whole[-len(whole) // 2 :]))
 
-    def parts(self) -> Parts:
-        parts = Parts(name=self._name())
+    def parts(self) -> ResultParts:
+        parts = ResultParts(name=self._name())
         units, references = [], []
         for piece in self.of_role("value", "unit", "reference", "flag"):
             text, role = piece.cell.text, piece.column.role
@@ -141,7 +150,7 @@ class Entry:
         """ "High" or "A" alone in the result column is the result."""
         return not all(IS_FLAG.fullmatch(text) and text.isalpha() for text in self.texts("value"))
 
-    def _is_beside_value(self, piece: Piece, parts: Parts) -> bool:
+    def _is_beside_value(self, piece: AssignedCell, parts: ResultParts) -> bool:
         is_sole = len(self.of_role(piece.column.role)) == 1 and piece.column.role != "flag"
         is_reference = is_sole and piece.column.role == "reference" and piece.cell.text.text == "1"
         return not piece.cell.text.is_exact and bool(parts.value) and not is_reference
@@ -162,7 +171,7 @@ class Entry:
         number = None if self.has("number") or len(worded) < len(pieces) else _ROW_NUMBER.match(name.text)
         return clean_name(name[number.end() :] if number else name).without(_CODE_BESIDE_NAME)
 
-    def _take_value(self, piece: Piece, parts: Parts) -> None:
+    def _take_value(self, piece: AssignedCell, parts: ResultParts) -> None:
         text = piece.cell.text
         if parts.value and re.fullmatch(r"(?i)normal|正常", text.text):
             return
@@ -199,7 +208,7 @@ class Entry:
         ):
             parts.doubts.append("the value runs into the text beside it")
 
-    def _take_reference(self, pieces: list[Piece], parts: Parts) -> None:
+    def _take_reference(self, pieces: list[AssignedCell], parts: ResultParts) -> None:
         # A column of methods may stand beside the ranges without a heading.
         first = pieces[0].cell if pieces else None
         pieces = [
@@ -216,7 +225,7 @@ class Entry:
         parts.reference = reference if re.search(r"\w|[-+]", reference.text) else Text()
 
     @staticmethod
-    def _joined(pieces: list[Piece], separator: str | None = None) -> Text:
+    def _joined(pieces: list[AssignedCell], separator: str | None = None) -> Text:
         rows: dict[int, list[Text]] = {}
         for piece in pieces:
             rows.setdefault(id(piece.row), []).append(piece.cell.text)
@@ -224,7 +233,7 @@ class Entry:
         return unwrap(lines) if separator is None else Text.join(lines, separator)
 
 
-def _with_unheaded_column(pieces: list[Piece]) -> list[Piece]:
+def _with_unheaded_column(pieces: list[AssignedCell]) -> list[AssignedCell]:
     """A flag or a method that stands apart after the name is in a column whose heading is missing."""
     names = [piece for piece in pieces if piece.column.role == "name" and HAS_WORD.search(piece.cell.text.text)]
     if len(names) < 2 or names[-1].cell.left - names[-2].cell.right < 0.8 * names[-1].cell.height:
@@ -237,7 +246,7 @@ def _with_unheaded_column(pieces: list[Piece]) -> list[Piece]:
     return [replace(last, column=replace(last.column, role=role)) if piece is last else piece for piece in pieces]
 
 
-def _without_flag(text: Text, parts: Parts) -> Text:
+def _without_flag(text: Text, parts: ResultParts) -> Text:
     parts.flag += "".join(_ARROWS.findall(text.text))
     text = text.without(_ARROWS)
     if not text.is_exact:

@@ -2,9 +2,9 @@
 
 import re
 
-from tasks.clinical.text import HAN
-from tasks.clinical.units import POWER, UNIT
-from tasks.clinical.vocabulary import pattern_of
+from chartlake.tasks.clinical.text import HAN
+from chartlake.tasks.clinical.units import POWER, UNIT
+from chartlake.tasks.clinical.vocabulary import pattern_of
 
 # In "5.210^9/L" the number ends where the power of ten begins.
 _DIGITS = (

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median
 
-from tasks.clinical.headings import Column
-from tasks.clinical.labs.columns import HAS_WORD, Piece
-from tasks.clinical.labs.entry import Entry, clean_name
-from tasks.clinical.labs.grammar import HAS_BOUND, IS_REFERENCE, IS_UNIT, IS_VALUE, METHOD
-from tasks.clinical.labs.result import Parts
-from tasks.clinical.names import identify_test, is_stump
-from tasks.clinical.sheet import Row, Sheet
-from tasks.clinical.text import HAS_HAN
-from tasks.clinical.vocabulary import Vocabulary, pattern_of
+from chartlake.tasks.clinical.headings import Column
+from chartlake.tasks.clinical.labs.columns import HAS_WORD, AssignedCell
+from chartlake.tasks.clinical.labs.entry import LabRow, clean_name
+from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, IS_REFERENCE, IS_UNIT, IS_VALUE, METHOD
+from chartlake.tasks.clinical.labs.result import ResultParts
+from chartlake.tasks.clinical.names import identify_test, is_stump
+from chartlake.tasks.clinical.sheet import PageText, TextRow
+from chartlake.tasks.clinical.text import HAS_HAN
+from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 
 _GROUP = re.compile(pattern_of("test_group"), re.IGNORECASE)
 _NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
@@ -23,20 +23,20 @@ _UNCLEAR_ROW = "it is not clear which row the value belongs to"
 
 @dataclass(slots=True)
 class Panel:
-    sheet: Sheet
+    sheet: PageText
     columns: list[Column]
-    pieces: Sequence[Piece]
+    pieces: Sequence[AssignedCell]
     interruptions: Sequence[float]
     """Heights of the labels and notes that break the table. After one, a row must prove that it is a result."""
     vocabulary: Vocabulary
     is_headed: bool
-    _entries: list[Entry] = field(default_factory=list)
+    _entries: list[LabRow] = field(default_factory=list)
 
-    def results(self) -> Iterator[tuple[Parts, list[Row]]]:
-        by_row: dict[Row, list[Piece]] = {}
+    def results(self) -> Iterator[tuple[ResultParts, list[TextRow]]]:
+        by_row: dict[TextRow, list[AssignedCell]] = {}
         for piece in self.pieces:
             by_row.setdefault(piece.row, []).append(piece)
-        lines = sorted((Entry.of(pieces) for pieces in by_row.values()), key=lambda entry: entry.y)
+        lines = sorted((LabRow.of(pieces) for pieces in by_row.values()), key=lambda entry: entry.y)
         self._entries = [line for line in lines if line.has("value") and not line.is_prose]
         if not self._entries:
             return
@@ -56,10 +56,10 @@ class Panel:
                 parts.blank = self.sheet.box_beside(anchor, column.left, column.right)
             yield parts, [piece.row for piece in entry.pieces]
 
-    def _nearest(self, line: Entry) -> Entry:
+    def _nearest(self, line: LabRow) -> LabRow:
         return min(self._entries, key=lambda entry: abs(entry.y - line.y))
 
-    def _fills_gap(self, line: Entry) -> bool:
+    def _fills_gap(self, line: LabRow) -> bool:
         """Joins a line to the value that lacks just what it has: paper bends, and cells are centred on their row."""
         entry = self._nearest(line)
         is_close = abs(entry.y - line.y) < (0.95 if entry.has("name") else 1.5) * line.height
@@ -68,7 +68,7 @@ class Panel:
         entry.pieces += line.pieces
         return True
 
-    def _lacks_value(self, line: Entry) -> bool:
+    def _lacks_value(self, line: LabRow) -> bool:
         if not line.has("name") or METHOD.match(line.name):
             return False
         is_near = abs(self._nearest(line).y - line.y) < 5 * line.height
@@ -85,7 +85,7 @@ class Panel:
         is_result = line.has("reference") or line.has("number") or (test is not None and not is_heading)
         return is_inside and is_result and not line.pieces[0].cell.text.is_exact
 
-    def _attach(self, line: Entry) -> None:
+    def _attach(self, line: LabRow) -> None:
         before = next((entry for entry in reversed(self._entries) if entry.y < line.y), None)
         after = next((entry for entry in self._entries if entry.y > line.y), None)
         names = [piece for piece in line.pieces if piece.column.role == "name"]
@@ -106,13 +106,13 @@ class Panel:
             owner.pieces += others
 
     @staticmethod
-    def _is_centred(entry: Entry, line: Entry, before: Entry | None) -> bool:
+    def _is_centred(entry: LabRow, line: LabRow, before: LabRow | None) -> bool:
         """Whether a range's first line stands above its value, and so does not belong to the result before."""
         if before is None:
             return True
         return entry.y - line.y < 0.8 * (line.y - before.bottom("reference"))
 
-    def _continued_entry(self, line: Entry) -> Entry | None:
+    def _continued_entry(self, line: LabRow) -> LabRow | None:
         """The result whose name goes on in this line."""
         before = next((entry for entry in reversed(self._entries) if entry.y < line.y), None)
         if not before or not before.has("name") or line.has("number"):
@@ -144,14 +144,14 @@ class Panel:
     def _least_pitch(self) -> float:
         return min((below.y - above.y for above, below in pairwise(self._entries)), default=1.0)
 
-    def _is_start_of(self, line: Entry, entry: Entry) -> bool:
+    def _is_start_of(self, line: LabRow, entry: LabRow) -> bool:
         """Whether the line is the first of a name whose value stands beside a later one."""
         if entry.top("name") - line.y > 1.8 * line.height or not entry.has("name") or _GROUP.search(line.name):
             return False
         is_open = line.name.count("(") > line.name.count(")") or entry.name.startswith("(")
         return is_open or self.vocabulary.tests.get(line.name + entry.name) is not None
 
-    def _fills_column(self, entry: Entry, rest: str) -> bool:
+    def _fills_column(self, entry: LabRow, rest: str) -> bool:
         """Whether the next word would have made the name wider than any other."""
         widest = max(piece.cell.right for other in self._entries for piece in other.of_role("name"))
         last = entry.of_role("name")[-1].cell
@@ -160,7 +160,7 @@ class Panel:
 
     def _join_wrapped_values(self) -> None:
         """A line with nothing but words or a bracketed range in the value column belongs to the value above it."""
-        kept: list[Entry] = []
+        kept: list[LabRow] = []
         for entry in self._entries:
             is_wordy = entry.roles == {"value"} and HAS_WORD.search(entry.texts("value")[0])
             is_range = entry.roles == {"value"} and re.fullmatch(r"\(.*\d.*\)", entry.texts("value")[0])
@@ -171,7 +171,7 @@ class Panel:
                 kept.append(entry)
         self._entries = kept
 
-    def _convincing(self) -> Iterator[tuple[Entry, Parts]]:
+    def _convincing(self) -> Iterator[tuple[LabRow, ResultParts]]:
         last_y = None
         for entry in self._entries:
             parts = entry.parts()
@@ -206,14 +206,14 @@ class Panel:
                 last_y = entry.y
                 yield entry, parts
 
-    def _has_ink_beside_name(self, entry: Entry) -> bool:
+    def _has_ink_beside_name(self, entry: LabRow) -> bool:
         cells = [piece.cell for piece in entry.of_role("name")]
         return any(
             self.sheet.has_ink(self.sheet.box_beside(cell, cell.right, cell.right + 0.6 * cell.height))
             for cell in cells
         )
 
-    def _check_alignment(self, results: list[tuple[Entry, Parts]]) -> None:
+    def _check_alignment(self, results: list[tuple[LabRow, ResultParts]]) -> None:
         is_repeated = any(column.role == "unknown" for column in self.columns) and not self.is_headed
         # A first value without a name and a last name without a value, or the reverse, mean that all rows slipped.
         ends = [(bool(parts.name), bool(parts.value)) for _, parts in results[:1] + results[-1:]]
@@ -255,6 +255,6 @@ class Panel:
                 parts.doubts.append("the row holds several values, and no heading says which is the result")
 
 
-def _starts_left_of(line: Entry, entry: Entry) -> bool:
+def _starts_left_of(line: LabRow, entry: LabRow) -> bool:
     """A heading may stand farther left than the names under it, but the rest of a name does not."""
     return line.of_role("name")[0].cell.left < entry.of_role("name")[0].cell.left - line.height

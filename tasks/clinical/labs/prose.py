@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 
 from chartlake.records.clinical import LabResult
-from tasks.clinical.finding import Finding
-from tasks.clinical.labs.entry import clean_name
-from tasks.clinical.labs.grammar import FLAG, HAS_BOUND, NUMBER, QUALITATIVE, RANGE
-from tasks.clinical.labs.result import Parts, lab_finding
-from tasks.clinical.medications.grammar import FREQUENCY, ROUTE
-from tasks.clinical.sections import Section
-from tasks.clinical.text import HAN, Text
-from tasks.clinical.units import UNIT, read_unit
-from tasks.clinical.vocabulary import Concept, Topic, Vocabulary, pattern_of
+from chartlake.tasks.clinical.finding import Finding
+from chartlake.tasks.clinical.labs.entry import clean_name
+from chartlake.tasks.clinical.labs.grammar import FLAG, HAS_BOUND, NUMBER, QUALITATIVE, RANGE
+from chartlake.tasks.clinical.labs.result import ResultParts, lab_finding
+from chartlake.tasks.clinical.medications.grammar import FREQUENCY, ROUTE
+from chartlake.tasks.clinical.sections import Section
+from chartlake.tasks.clinical.text import HAN, Text
+from chartlake.tasks.clinical.units import UNIT, read_unit
+from chartlake.tasks.clinical.vocabulary import Concept, Topic, Vocabulary, pattern_of
 
 _RESULT = (
     rf"(?P<value>[1-4]\+|{RANGE}(?= ?个?/[HhLl][Pp])|{NUMBER}|{QUALITATIVE})"
@@ -48,7 +48,7 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_commentary: bo
                 yield lab_finding(parts, vocabulary)
 
 
-def _known_tests(text: Text, vocabulary: Vocabulary, *, is_listed: bool) -> Iterator[tuple[int, int, Parts]]:
+def _known_tests(text: Text, vocabulary: Vocabulary, *, is_listed: bool) -> Iterator[tuple[int, int, ResultParts]]:
     reached = 0
     for hit in vocabulary.tests.find(text.text):
         match = _AFTER_NAME.match(text.text, hit.end)
@@ -84,7 +84,7 @@ def _known_tests(text: Text, vocabulary: Vocabulary, *, is_listed: bool) -> Iter
         yield start, reached, parts
 
 
-def _by_shape(text: Text, section: Section) -> Iterator[tuple[int, int, Parts]]:
+def _by_shape(text: Text, section: Section) -> Iterator[tuple[int, int, ResultParts]]:
     """Tests that no vocabulary knows: a few words, a number, and a unit that only a laboratory uses."""
     for match in _BY_SHAPE.finditer(text.text):
         parts = _parts(text, clean_name(text.group(match, "name")), match)
@@ -96,8 +96,8 @@ def _by_shape(text: Text, section: Section) -> Iterator[tuple[int, int, Parts]]:
             yield match.start("name"), match.end(), parts
 
 
-def _parts(text: Text, name: Text, match: re.Match[str]) -> Parts:
-    parts = Parts(
+def _parts(text: Text, name: Text, match: re.Match[str]) -> ResultParts:
+    parts = ResultParts(
         name=name,
         value=text.group(match, "value"),
         unit=text.group(match, "unit") or text.group(match, "reference_unit"),

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from chartlake.records import Box
 from chartlake.records.clinical import LabResult
-from tasks.clinical.finding import UNREAD, Finding, unjudged
-from tasks.clinical.labs.grammar import RANGE, bounds_of, flag_of, number_of
-from tasks.clinical.names import identify_test, is_known, mended_name
-from tasks.clinical.plausibility import implausible_value
-from tasks.clinical.text import Text, fold, squash
-from tasks.clinical.units import mended, read_unit
-from tasks.clinical.vocabulary import Vocabulary
+from chartlake.tasks.clinical.finding import UNREAD, Finding, unjudged
+from chartlake.tasks.clinical.labs.grammar import RANGE, bounds_of, flag_of, number_of
+from chartlake.tasks.clinical.names import identify_test, is_known, mended_name
+from chartlake.tasks.clinical.plausibility import implausible_value
+from chartlake.tasks.clinical.text import Text, fold, squash
+from chartlake.tasks.clinical.units import mended, read_unit
+from chartlake.tasks.clinical.vocabulary import Vocabulary
 
 _NEGATIVE = re.compile(r"(?i)-|阴性(?:\(-\))?|neg(?:ative)?|nil|absent")
 # A part of 阴 reads as 阳, and a second reading of the same crop sees the same part.
@@ -21,7 +21,7 @@ _LOST_POINT = "the value is far from its range, as if a decimal point were lost"
 
 
 @dataclass(slots=True, kw_only=True)
-class Parts:
+class ResultParts:
     name: Text = field(default_factory=Text)
     value: Text = field(default_factory=Text)
     unit: Text = field(default_factory=Text)
@@ -32,7 +32,7 @@ class Parts:
     doubts: list[str] = field(default_factory=list)
 
 
-def lab_finding(parts: Parts, vocabulary: Vocabulary) -> Finding[LabResult]:
+def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult]:
     test = identify_test(parts.name.text, vocabulary)
     is_number = not re.search(r"[A-Za-z]{2}", parts.value.text)
     value = squash(parts.value.raw) if is_number and not parts.value.is_exact else parts.value.printed

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from chartlake.records.clinical import LabResult
-from tasks.clinical.fields import Marks
-from tasks.clinical.finding import Finding
-from tasks.clinical.headings import Column, read_headings
-from tasks.clinical.labs.columns import fits_columns, infer_columns, lab_columns, place_rows
-from tasks.clinical.labs.panel import Panel
-from tasks.clinical.labs.result import lab_finding
-from tasks.clinical.sheet import Row, Sheet
-from tasks.clinical.vocabulary import Topic, Vocabulary
+from chartlake.tasks.clinical.fields import Marks
+from chartlake.tasks.clinical.finding import Finding
+from chartlake.tasks.clinical.headings import Column, read_headings
+from chartlake.tasks.clinical.labs.columns import fits_columns, infer_columns, lab_columns, place_rows
+from chartlake.tasks.clinical.labs.panel import Panel
+from chartlake.tasks.clinical.labs.result import lab_finding
+from chartlake.tasks.clinical.sheet import PageText, TextRow
+from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
 
 _NO_TABLE_GOES_ON = (Topic.MEDICATIONS, Topic.DIAGNOSES, Topic.PRINCIPAL_DIAGNOSIS, Topic.PLAN, Topic.NOT_ORDERS)
 
@@ -21,8 +21,8 @@ _NO_TABLE_GOES_ON = (Topic.MEDICATIONS, Topic.DIAGNOSES, Topic.PRINCIPAL_DIAGNOS
 @dataclass(frozen=True, slots=True)
 class _Table:
     columns: list[Column]
-    head: list[Row]
-    body: list[Row]
+    head: list[TextRow]
+    body: list[TextRow]
 
 
 class LabTables:
@@ -32,7 +32,7 @@ class LabTables:
         self._vocabulary = vocabulary
         self._earlier: list[Column] = []
 
-    def read(self, sheet: Sheet, marks: Marks) -> list[Finding[LabResult]]:
+    def read(self, sheet: PageText, marks: Marks) -> list[Finding[LabResult]]:
         findings = []
         rows = [row for row in sheet.rows if row not in sheet.taken]
         form_rows = {row for row in rows if self._is_form_row(row, marks)}
@@ -53,7 +53,7 @@ class LabTables:
         self._earlier = going_on
         return findings
 
-    def _tables(self, rows: list[Row], form_rows: set[Row], marks: Marks) -> Iterator[_Table]:
+    def _tables(self, rows: list[TextRow], form_rows: set[TextRow], marks: Marks) -> Iterator[_Table]:
         table: _Table | None = None
         position = free_from = 0
         while position < len(rows):
@@ -78,7 +78,7 @@ class LabTables:
             position += 1
         yield from [table] if table else []
 
-    def _columns_like(self, rows: list[Row]) -> list[Column]:
+    def _columns_like(self, rows: list[TextRow]) -> list[Column]:
         """For a table without headings that starts with the first of the rows."""
         if not infer_columns(rows[0], self._vocabulary):
             return []
@@ -87,7 +87,7 @@ class LabTables:
             return self._earlier
         return max(shapes.values(), key=lambda columns: len({(column.role, column.panel) for column in columns}))
 
-    def _is_form_row(self, row: Row, marks: Marks) -> bool:
+    def _is_form_row(self, row: TextRow, marks: Marks) -> bool:
         """A row of labels, or the heading of notes, in or after a table."""
         if re.search(r"(?i)\bpage \d|第 ?\d+ ?页", row.text.text):
             return True
@@ -97,7 +97,7 @@ class LabTables:
         # "PT" is a patient on a form, and a test in a table.
         return not self._vocabulary.tests.get(row.text.text[opener.start : opener.end].rstrip(": "))
 
-    def _fills_form(self, row: Row, above: Row, marks: Marks) -> bool:
+    def _fills_form(self, row: TextRow, above: TextRow, marks: Marks) -> bool:
         """Under a row of labels alone, a name, an age and an id can look like a test, its value and its range."""
         labels = [mark for mark in marks[above] if mark.label.fields]
         if len(labels) < 2 or len(labels) < len(above.cells) or above.text[labels[-1].end :].strip(".#"):
@@ -106,14 +106,14 @@ class LabTables:
         return is_aligned and not self._vocabulary.tests.get(row.cells[0].text.text)
 
 
-def _may_end_name(row: Row, above: Row) -> bool:
+def _may_end_name(row: TextRow, above: TextRow) -> bool:
     """Alone and close under a result's name, "Activity" or "Time" is the rest of that name, and no label."""
     is_word = re.fullmatch(r"(?i)(?!note|comment|remark|interpret|instruct|impression)[a-z]+", row.text.text)
     is_aligned = any(abs(cell.left - row.cells[0].left) < 0.5 * row.height for cell in above.cells)
     return bool(is_word) and is_aligned and len(above.cells) > 2 and row.y - above.y < 1.7 * row.height
 
 
-def _lead_in(rows: list[Row], form_rows: set[Row]) -> list[Row]:
+def _lead_in(rows: list[TextRow], form_rows: set[TextRow]) -> list[TextRow]:
     """The rows just above the last, which looked like a result: they may be results of a plainer kind."""
     start = len(rows) - 1
     while start and rows[start - 1] not in form_rows and rows[start].y - rows[start - 1].y < 4 * rows[start].height:

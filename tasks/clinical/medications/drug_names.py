@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE
-from tasks.clinical.sections import LIST_MARKER
-from tasks.clinical.text import HAN, HAS_HAN
-from tasks.clinical.vocabulary import Vocabulary, pattern_of
+from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE
+from chartlake.tasks.clinical.sections import LIST_MARKER
+from chartlake.tasks.clinical.text import HAN, HAS_HAN
+from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 
 # In a mask, these stand for the characters of amounts, of directions and of list markers.
 AMOUNT_BLOT, DIRECTION_BLOT, MARKER_BLOT = "\x01", "\x02", "\x03"

@@ -2,9 +2,9 @@
 
 import re
 
-from tasks.clinical.labs.grammar import number_of
-from tasks.clinical.units import read_unit
-from tasks.clinical.vocabulary import pattern_of, read_data
+from chartlake.tasks.clinical.labs.grammar import number_of
+from chartlake.tasks.clinical.units import read_unit
+from chartlake.tasks.clinical.vocabulary import pattern_of, read_data
 
 
 def _words(pattern: str) -> str:

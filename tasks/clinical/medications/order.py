@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from chartlake.records.clinical import Medication
-from tasks.clinical.finding import Finding, unjudged
-from tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE, read_amount, times_per_day
-from tasks.clinical.names import identify_drug, is_drug_stump, is_known, mended_name
-from tasks.clinical.plausibility import implausible_dose
-from tasks.clinical.text import HAS_HAN, Text, squash
-from tasks.clinical.vocabulary import Vocabulary, pattern_of
+from chartlake.tasks.clinical.finding import Finding, unjudged
+from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE, read_amount, times_per_day
+from chartlake.tasks.clinical.names import identify_drug, is_drug_stump, is_known, mended_name
+from chartlake.tasks.clinical.plausibility import implausible_dose
+from chartlake.tasks.clinical.text import HAS_HAN, Text, squash
+from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 
 
 class _Use(Enum):

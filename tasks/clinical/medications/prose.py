@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chartlake.records.clinical import Medication
-from tasks.clinical.finding import Finding
-from tasks.clinical.medications.drug_names import (
+from chartlake.tasks.clinical.finding import Finding
+from chartlake.tasks.clinical.medications.drug_names import (
     AMOUNT_BLOT,
     DIRECTION_BLOT,
     DRUG_FORM,
@@ -15,11 +15,11 @@ from tasks.clinical.medications.drug_names import (
     find_names,
     mask_of,
 )
-from tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE, times_per_day
-from tasks.clinical.medications.order import read_order
-from tasks.clinical.sections import Section
-from tasks.clinical.text import HAN, Text
-from tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
+from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE, times_per_day
+from chartlake.tasks.clinical.medications.order import read_order
+from chartlake.tasks.clinical.sections import Section
+from chartlake.tasks.clinical.text import HAN, Text
+from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
 
 _STOP_BEFORE = re.compile(pattern_of("stop_before"), re.IGNORECASE)
 _GO_BEFORE = re.compile(pattern_of("go_before"), re.IGNORECASE)

@@ -5,23 +5,23 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from chartlake.records.clinical import Medication
-from tasks.clinical.fields import Marks
-from tasks.clinical.finding import Finding
-from tasks.clinical.grids import Record, find_grids
-from tasks.clinical.medications.drug_names import mask_of
-from tasks.clinical.medications.grammar import AMOUNT
-from tasks.clinical.medications.order import read_order
-from tasks.clinical.medications.prose import STOP_AFTER
-from tasks.clinical.sections import LIST_MARKER
-from tasks.clinical.sheet import Sheet
-from tasks.clinical.text import Text
-from tasks.clinical.vocabulary import Topic, Vocabulary
+from chartlake.tasks.clinical.fields import Marks
+from chartlake.tasks.clinical.finding import Finding
+from chartlake.tasks.clinical.grids import Record, find_grids
+from chartlake.tasks.clinical.medications.drug_names import mask_of
+from chartlake.tasks.clinical.medications.grammar import AMOUNT
+from chartlake.tasks.clinical.medications.order import read_order
+from chartlake.tasks.clinical.medications.prose import STOP_AFTER
+from chartlake.tasks.clinical.sections import LIST_MARKER
+from chartlake.tasks.clinical.sheet import PageText
+from chartlake.tasks.clinical.text import Text
+from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
 
 # Each cell is read as if the word for its heading were printed before it.
 _WORD_FOR = {"strength": "strength: ", "dose": "dose: ", "directions": "sig: ", "unknown": "", "quantity": "qty: "}
 
 
-def find_in_tables(sheet: Sheet, marks: Marks, vocabulary: Vocabulary) -> Iterator[Finding[Medication]]:
+def find_in_tables(sheet: PageText, marks: Marks, vocabulary: Vocabulary) -> Iterator[Finding[Medication]]:
     for grid in find_grids(sheet, marks, vocabulary.columns["medication"], _is_medication_table):
         roles = {column.role for column in grid.columns}
         core = next(role for role in ("dose", "strength", "quantity", "directions") if role in roles)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from chartlake.models.doubts import is_unsure, struck_characters, unread_writing
 from chartlake.records import Box
 from chartlake.records.page import Line, PageReading
-from models.doubts import is_unsure, struck_characters, unread_writing
 
 UNSURE_TEXT = "much of the text was read with low confidence: handwriting or a poor scan"
 UNEXPLAINED_INK = "there is ink that no line of text explains"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.settings.reading import ReadingSettings
-from tasks.pages.reading.formats import HEAD_BYTES, sniff_format
-from tasks.pages.reading.image_file import ImageFile
-from tasks.pages.reading.pdf.file import PdfFile
+from chartlake.tasks.pages.reading.formats import HEAD_BYTES, sniff_format
+from chartlake.tasks.pages.reading.image_file import ImageFile
+from chartlake.tasks.pages.reading.pdf.file import PdfFile
 
 Document = ImageFile | PdfFile
 

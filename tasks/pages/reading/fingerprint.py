@@ -3,8 +3,8 @@
 import hashlib
 
 from chartlake.errors import ChartlakeError
+from chartlake.models.registry import engine_identity
 from chartlake.settings import Settings
-from models.registry import engine_identity
 
 READING_REVISION = 6
 """Raise this with any change to rendering, preparation or decoding that changes readings."""
@@ -20,7 +20,7 @@ def with_served_engine(settings: Settings) -> Settings:
     """Takes over the service's engine and fingerprint, so that a whole run keeps to one version."""
     if not settings.ocr_services:
         return settings
-    from models.served.replicas import ready_replicas
+    from chartlake.models.served.replicas import ready_replicas
 
     first, *_ = replicas = ready_replicas(settings)
     if first.reading_revision != READING_REVISION:

@@ -13,10 +13,10 @@ from PIL import ExifTags, ImageOps, TiffImagePlugin
 from PIL import Image as Pillow
 
 from chartlake.errors import DocumentError, ErrorCode
+from chartlake.models.contract import Image
 from chartlake.settings.reading import ReadingSettings
-from models.contract import Image
-from tasks.pages.reading.limits import RENDERED_PIXELS, check_page_count, check_pixels
-from tasks.pages.reading.tiff_pages import tiff_pages
+from chartlake.tasks.pages.reading.limits import RENDERED_PIXELS, check_page_count, check_pixels
+from chartlake.tasks.pages.reading.tiff_pages import tiff_pages
 
 register_heif_opener(thumbnails=False)
 # max_page_megapixels takes the place of Pillow's own, lower limit.

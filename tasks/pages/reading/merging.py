@@ -6,11 +6,20 @@ from dataclasses import replace
 import numpy as np
 from rapidfuzz import fuzz
 
+from chartlake.models.contract import EngineReading
+from chartlake.models.imaging.geometry import (
+    Matrix,
+    as_matrix,
+    as_transform,
+    map_box,
+    map_line,
+    quarter_turns,
+    scaling,
+    shift,
+)
 from chartlake.records import Box
 from chartlake.records.page import Line, Region
-from models.contract import EngineReading
-from models.imaging.geometry import Matrix, as_matrix, as_transform, map_box, map_line, quarter_turns, scaling, shift
-from tasks.pages.reading.pdf.text_layer import WHOLE_PAGE, TextLayer
+from chartlake.tasks.pages.reading.pdf.text_layer import WHOLE_PAGE, TextLayer
 
 
 def merge(layer: TextLayer, readings: Sequence[EngineReading]) -> EngineReading:

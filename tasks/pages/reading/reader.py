@@ -14,18 +14,18 @@ import cv2
 import numpy as np
 
 from chartlake.errors import DocumentError, ErrorCode
+from chartlake.models.contract import Engine, EngineReading, Image
+from chartlake.models.doubts import is_stained
+from chartlake.models.imaging.geometry import upright
+from chartlake.models.registry import load_engine
 from chartlake.records.page import Crop, Line, Method, PageReading, PageStatus
 from chartlake.settings import Settings
-from models.contract import Engine, EngineReading, Image
-from models.doubts import is_stained
-from models.imaging.geometry import upright
-from models.registry import load_engine
-from tasks.pages.reading.doubts import review_reasons
-from tasks.pages.reading.files import Document, open_document
-from tasks.pages.reading.merging import merge
-from tasks.pages.reading.pdf.file import PdfFile
-from tasks.pages.reading.pdf.text_layer import TextLayer, read_text_layer
-from tasks.pages.reading.second_reading import read_again
+from chartlake.tasks.pages.reading.doubts import review_reasons
+from chartlake.tasks.pages.reading.files import Document, open_document
+from chartlake.tasks.pages.reading.merging import merge
+from chartlake.tasks.pages.reading.pdf.file import PdfFile
+from chartlake.tasks.pages.reading.pdf.text_layer import TextLayer, read_text_layer
+from chartlake.tasks.pages.reading.second_reading import read_again
 
 _OPEN_DOCUMENTS = 3
 _REMEMBERED_PICTURES = 32

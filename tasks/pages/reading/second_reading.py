@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from chartlake.models.contract import Engine, Image
+from chartlake.models.imaging.geometry import Matrix, as_matrix, scaling, shift, warp
+from chartlake.models.imaging.ink import Plane, level_below, morph
+from chartlake.models.imaging.seals import grey_without_seals
+from chartlake.models.rows import row_by_row
 from chartlake.records import Box
 from chartlake.records.page import Crop, Line, PageReading
-from models.contract import Engine, Image
-from models.imaging.geometry import Matrix, as_matrix, scaling, shift, warp
-from models.imaging.ink import Plane, level_below, morph
-from models.imaging.seals import grey_without_seals
-from models.rows import row_by_row
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.settings.reading import ReadingSettings
-from tasks.pages.reading.limits import check_page_count, check_pixels
+from chartlake.tasks.pages.reading.limits import check_page_count, check_pixels
 
 _THUMBNAIL_OR_MASK = 0b101
 

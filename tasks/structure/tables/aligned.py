@@ -6,19 +6,19 @@ from itertools import pairwise
 from statistics import median
 
 from chartlake.records.structure import BlockKind, Cell
-from tasks.structure.cutting import cut_at
-from tasks.structure.drafts import Draft, draft_of, styled, weight_of
-from tasks.structure.fragments import Area, Fragment, Sheet, bounds
-from tasks.structure.rows import Row, row_of, rows_of
-from tasks.structure.tables.boundaries import boundaries_of
-from tasks.structure.tables.grid import cells_by_row, mark_header, table_of
-from tasks.structure.wording import has_open_bracket, is_cjk, is_field_name, is_value, starts_in_lower_case
+from chartlake.tasks.structure.cutting import cut_at
+from chartlake.tasks.structure.drafts import DraftBlock, draft_of, styled, weight_of
+from chartlake.tasks.structure.fragments import Area, Fragment, PageGeometry, bounds
+from chartlake.tasks.structure.rows import Row, row_of, rows_of
+from chartlake.tasks.structure.tables.boundaries import boundaries_of
+from chartlake.tasks.structure.tables.grid import cells_by_row, mark_header, table_of
+from chartlake.tasks.structure.wording import has_open_bracket, is_cjk, is_field_name, is_value, starts_in_lower_case
 
 # One printed row: its text, by column.
 Slots = dict[int, Row]
 
 
-def aligned_table(fragments: Sequence[Fragment], sheet: Sheet) -> Draft:
+def aligned_table(fragments: Sequence[Fragment], sheet: PageGeometry) -> DraftBlock:
     rows = rows_of(fragments)
     extent = bounds(rows)
     ruled = sorted(r.x for r in sheet.down if extent.x0 < r.x < extent.x1 and r.y_overlap(extent) > 0.6 * extent.height)
@@ -72,7 +72,7 @@ def _slots(rows: Sequence[Row], boundaries: list[float]) -> list[Slots]:
     return printed
 
 
-def _table_rows(rows: Sequence[Row], printed: list[Slots], sheet: Sheet) -> list[list[Slots]]:
+def _table_rows(rows: Sequence[Row], printed: list[Slots], sheet: PageGeometry) -> list[list[Slots]]:
     """Groups the printed rows, since a cell may wrap over several."""
     middle = bounds(rows).x
     usual_count = median(sorted(map(len, printed))[len(printed) // 2 :])

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tasks.structure.rows import Row
+from chartlake.tasks.structure.rows import Row
 
 
 def boundaries_of(rows: Sequence[Row], ruled: Sequence[float]) -> list[float]:

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 from rapidfuzz import fuzz
 
-from tasks.structure.cutting import cut_at, cut_at_wide_spaces
-from tasks.structure.fragments import Fragment, Sheet, bounds
-from tasks.structure.rows import Row, row_of
-from tasks.structure.tables.boundaries import boundaries_of
-from tasks.structure.tables.serials import with_serials_parted
-from tasks.structure.wording import (
+from chartlake.tasks.structure.cutting import cut_at, cut_at_wide_spaces
+from chartlake.tasks.structure.fragments import Fragment, PageGeometry, bounds
+from chartlake.tasks.structure.rows import Row, row_of
+from chartlake.tasks.structure.tables.boundaries import boundaries_of
+from chartlake.tasks.structure.tables.serials import with_serials_parted
+from chartlake.tasks.structure.wording import (
     ends_sentence,
     is_caption,
     is_column_name,
@@ -28,7 +28,7 @@ _WIDEST_GAP = 3.5
 _MOST_LONE_ROWS = 6
 
 
-def table_ranges(rows: Sequence[Row], sheet: Sheet) -> Iterator[tuple[int, int]]:
+def table_ranges(rows: Sequence[Row], sheet: PageGeometry) -> Iterator[tuple[int, int]]:
     start = free = 0
     while start < len(rows):
         end = _table_end(rows, start, sheet) if _has_cells(rows[start]) else start
@@ -41,7 +41,7 @@ def table_ranges(rows: Sequence[Row], sheet: Sheet) -> Iterator[tuple[int, int]]
             start += 1
 
 
-def _upper_header_rows(above: Sequence[Row], table: Sequence[Row], sheet: Sheet) -> int:
+def _upper_header_rows(above: Sequence[Row], table: Sequence[Row], sheet: PageGeometry) -> int:
     """Names that span several columns do not line up, but lie between the table's top rule and its header's rule."""
     extent = bounds(table)
     rules = [rule.y for rule in sheet.across if rule.x_overlap(extent) > 0.9 * extent.width]
@@ -109,7 +109,7 @@ def _has_values(rows: Sequence[Row]) -> bool:
     return all(any(is_value(phrase.text) for phrase in row.phrases[1:]) for row in rows)
 
 
-def _table_end(rows: Sequence[Row], start: int, sheet: Sheet) -> int:
+def _table_end(rows: Sequence[Row], start: int, sheet: PageGeometry) -> int:
     spread = [rows[start]]
     end = start + 1
     for index in range(start + 1, len(rows)):
@@ -186,7 +186,7 @@ def _ends_table(row: Row, spread: Sequence[Row]) -> bool:
     return bool(crossings) and (is_sentence or not has_begun or row.width > 0.75 * max(r.width for r in spread[-8:]))
 
 
-def _is_wrapped_cell(row: Row, table: Sequence[Row], sheet: Sheet) -> bool:
+def _is_wrapped_cell(row: Row, table: Sequence[Row], sheet: PageGeometry) -> bool:
     """For a row under the last one with several cells: whether it is still part of the table."""
     above = table[-1]
     if sheet.is_ruled_between(above.y, row.y, row.x) or _crossings(

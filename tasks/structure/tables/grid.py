@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from html import escape
 
 from chartlake.records.structure import BlockKind, Cell
-from tasks.structure.drafts import Draft
-from tasks.structure.fragments import enclosing
-from tasks.structure.wording import is_column_name, is_value
+from chartlake.tasks.structure.drafts import DraftBlock
+from chartlake.tasks.structure.fragments import enclosing
+from chartlake.tasks.structure.wording import is_column_name, is_value
 
 
-def table_of(cells: Sequence[Cell], page_number: int) -> Draft:
+def table_of(cells: Sequence[Cell], page_number: int) -> DraftBlock:
     ordered = sorted(cells, key=lambda cell: (cell.row, cell.column))
     box = enclosing(cell.bbox for cell in ordered)
-    return Draft(kind=BlockKind.TABLE, page_number=page_number, text=table_text(ordered), cells=ordered, bbox=box)
+    return DraftBlock(kind=BlockKind.TABLE, page_number=page_number, text=table_text(ordered), cells=ordered, bbox=box)
 
 
 def cells_by_row(cells: Sequence[Cell]) -> list[list[Cell]]:

@@ -8,8 +8,8 @@ from itertools import groupby, pairwise
 from rapidfuzz import fuzz
 
 from chartlake.records.structure import Cell
-from tasks.structure.tables.grid import cells_by_row, column_count
-from tasks.structure.wording import is_column_name, is_value, joint, squeezed
+from chartlake.tasks.structure.tables.grid import cells_by_row, column_count
+from chartlake.tasks.structure.wording import is_column_name, is_value, joint, squeezed
 
 Extent = tuple[float, float]
 _SLACK = 0.008

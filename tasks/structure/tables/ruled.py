@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
 from chartlake.records.structure import BlockKind, Cell
-from tasks.structure.cutting import cut_at
-from tasks.structure.drafts import Draft, draft_of, styled, weight_of
-from tasks.structure.fragments import Area, Fragment, Sheet, bounds
-from tasks.structure.rows import Row, rows_of
-from tasks.structure.tables.grid import mark_header, table_of
-from tasks.structure.wording import is_section_name, is_value, section_opening, starts_with_label
+from chartlake.tasks.structure.cutting import cut_at
+from chartlake.tasks.structure.drafts import DraftBlock, draft_of, styled, weight_of
+from chartlake.tasks.structure.fragments import Area, Fragment, PageGeometry, bounds
+from chartlake.tasks.structure.rows import Row, rows_of
+from chartlake.tasks.structure.tables.grid import mark_header, table_of
+from chartlake.tasks.structure.wording import is_section_name, is_value, section_opening, starts_with_label
 
 _REACH = 0.6
 
@@ -30,11 +30,11 @@ class _Box:
 class Frame:
     area: Area
     fragments: list[Fragment]
-    parts: list[Draft | list[Fragment]]
+    parts: list[DraftBlock | list[Fragment]]
     """In reading order: tables, and text that only has a box drawn around it."""
 
 
-def frames_of(fragments: Sequence[Fragment], sheet: Sheet) -> Iterator[Frame]:
+def frames_of(fragments: Sequence[Fragment], sheet: PageGeometry) -> Iterator[Frame]:
     free = list(fragments)
     lattices = [(bounds([*across, *down]), across, down) for across, down in _lattices(sheet)]
     unruled = [fragment for fragment in free if not any(area.holds(fragment) for area, _, _ in lattices)]
@@ -56,7 +56,7 @@ def _rows_run_on(area: Area, rows: int, unruled: list[Fragment]) -> bool:
     return sum(is_value(fragment.text) for fragment in beside) >= max(2, rows / 2)
 
 
-def _lattices(sheet: Sheet) -> list[tuple[list[Area], list[Area]]]:
+def _lattices(sheet: PageGeometry) -> list[tuple[list[Area], list[Area]]]:
     """The sets of horizontal and vertical rules that touch each other."""
     reach = _REACH * sheet.em
     lattices: list[tuple[list[Area], list[Area]]] = []
@@ -143,7 +143,7 @@ def _is_list(box: _Box) -> bool:
     )
 
 
-def _parts(boxes: list[_Box], sheet: Sheet) -> Iterator[Draft | list[Fragment]]:
+def _parts(boxes: list[_Box], sheet: PageGeometry) -> Iterator[DraftBlock | list[Fragment]]:
     bands: list[list[_Box]] = []
     bottom = 0
     for box in boxes:
@@ -181,7 +181,7 @@ def _panels(boxes: list[_Box]) -> list[list[_Box]]:
     return [[box for box in boxes if bisect(seams, box.left) == panel] for panel in range(len(seams) + 1)]
 
 
-def _table(boxes: list[_Box], sheet: Sheet) -> Draft:
+def _table(boxes: list[_Box], sheet: PageGeometry) -> DraftBlock:
     tops = sorted({box.top for box in boxes if box.rows})
     lefts = sorted({box.left for box in boxes})
     cells = []

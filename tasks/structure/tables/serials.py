@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median
 
-from tasks.structure.fragments import Fragment
-from tasks.structure.rows import Row, row_of
-from tasks.structure.wording import is_column_name, starts_in_lower_case
+from chartlake.tasks.structure.fragments import Fragment
+from chartlake.tasks.structure.rows import Row, row_of
+from chartlake.tasks.structure.wording import is_column_name, starts_in_lower_case
 
 _SERIAL = re.compile(r"\s*(\d{1,3})\s*(?=[^\W\d])")
 _FIRST_WORD = re.compile(r"\s*(\S+)\s+(?=\S)")

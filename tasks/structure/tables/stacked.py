@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from chartlake.records.structure import BlockKind, Cell
-from tasks.structure.drafts import Draft, draft_of, styled
-from tasks.structure.fragments import Sheet, box_of
-from tasks.structure.rows import Phrase, Row, phrase_of
-from tasks.structure.tables.grid import table_of
-from tasks.structure.wording import (
+from chartlake.tasks.structure.drafts import DraftBlock, draft_of, styled
+from chartlake.tasks.structure.fragments import PageGeometry, box_of
+from chartlake.tasks.structure.rows import Phrase, Row, phrase_of
+from chartlake.tasks.structure.tables.grid import table_of
+from chartlake.tasks.structure.wording import (
     is_column_name,
     is_diagnosis_name,
     is_field_name,
@@ -33,7 +33,7 @@ class _Fields:
     """The values, by the index of their label."""
 
 
-def with_stacked_forms(rows: Sequence[Row], sheet: Sheet) -> Iterator[Draft | Sequence[Row]]:
+def with_stacked_forms(rows: Sequence[Row], sheet: PageGeometry) -> Iterator[DraftBlock | Sequence[Row]]:
     """Each form as a block, and the runs of rows between them."""
     index = done = 0
     while index < len(rows):
@@ -93,7 +93,7 @@ def _values_by_label(labels: Row, values: Row) -> dict[int, Phrase]:
     return {index: phrase_of([part for value in group for part in value.fragments]) for index, group in groups.items()}
 
 
-def _draft(form: list[_Fields], sheet: Sheet) -> Draft:
+def _draft(form: list[_Fields], sheet: PageGeometry) -> DraftBlock:
     rows = [row for fields in form for row in (fields.labels, fields.values)]
     if len(form) == 1 and len(form[0].labels.phrases) == 1:
         draft = draft_of(BlockKind.PARAGRAPH, rows, sheet, on_new_lines=rows[1:])

@@ -11,7 +11,7 @@ from typing import Any
 from pypdfium2 import raw
 
 from chartlake.records import Box
-from tasks.pages.reading.pdf.page import PdfPage
+from chartlake.tasks.pages.reading.pdf.page import PdfPage
 
 UNKNOWN = "\ufffd"
 _INVISIBLE_MODES = raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP

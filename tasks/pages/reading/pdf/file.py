@@ -12,13 +12,13 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from chartlake.errors import DocumentError, ErrorCode
+from chartlake.models.contract import Image
 from chartlake.settings.reading import ReadingSettings
-from models.contract import Image
-from tasks.pages.reading.limits import check_page_count
-from tasks.pages.reading.pdf.page import PdfPage
+from chartlake.tasks.pages.reading.limits import check_page_count
+from chartlake.tasks.pages.reading.pdf.page import PdfPage
 
 if TYPE_CHECKING:
-    from tasks.pages.reading.pdf.integrity import StreamChecker
+    from chartlake.tasks.pages.reading.pdf.integrity import StreamChecker
 
 _PDFIUM = threading.RLock()
 """PDFium is not thread-safe, even across documents, and pages may be counted from several threads."""
@@ -83,7 +83,7 @@ class PdfFile:
     @cached_property
     def _checker(self) -> "StreamChecker":
         # Counting pages needs no second parser, nor the time to import it.
-        from tasks.pages.reading.pdf.integrity import StreamChecker
+        from chartlake.tasks.pages.reading.pdf.integrity import StreamChecker
 
         return StreamChecker(self._path, self._password)
 

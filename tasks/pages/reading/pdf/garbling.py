@@ -5,8 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from models.imaging.typography import SHORT_LETTERS
-from tasks.pages.reading.pdf.characters import UNKNOWN, Character
+from chartlake.models.imaging.typography import SHORT_LETTERS
+from chartlake.tasks.pages.reading.pdf.characters import UNKNOWN, Character
 
 _TALL = frozenset("bdhklABCDEFGHIKLMNOPRSTUVWXYZ")
 _MOJIBAKE = re.compile("[ÂÃ][\x80-\xbf]|â€|[À-ÿ¡-¿]{5}|锟斤拷")

@@ -15,7 +15,7 @@ from pypdfium2 import raw
 
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.settings.reading import ReadingSettings
-from tasks.pages.reading.limits import RENDERED_PIXELS, check_pixels
+from chartlake.tasks.pages.reading.limits import RENDERED_PIXELS, check_pixels
 
 _USUAL_SCALE = 200 / 72
 _LONG_SIDES = 1600, 4000

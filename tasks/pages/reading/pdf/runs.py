@@ -8,11 +8,11 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from chartlake.models.imaging.geometry import box_around
+from chartlake.models.imaging.typography import ASCENT, DESCENT, is_wide
 from chartlake.records import Box
 from chartlake.records.page import Line
-from models.imaging.geometry import box_around
-from models.imaging.typography import ASCENT, DESCENT, is_wide
-from tasks.pages.reading.pdf.characters import Character
+from chartlake.tasks.pages.reading.pdf.characters import Character
 
 Run = list[Character]
 

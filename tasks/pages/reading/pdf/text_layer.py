@@ -10,18 +10,18 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from chartlake.models.contract import EngineReading, Image
+from chartlake.models.imaging.geometry import map_box, scaling
+from chartlake.models.imaging.ink import Blob, Ink, Plane, above, blobs_in, morph
+from chartlake.models.imaging.leftovers import find_leftovers, is_barcode, read_mark
+from chartlake.models.imaging.rules import Rules, find_rules
+from chartlake.models.imaging.typography import stroke_width
 from chartlake.records import Box
 from chartlake.records.page import Line, Region
-from models.contract import EngineReading, Image
-from models.imaging.geometry import map_box, scaling
-from models.imaging.ink import Blob, Ink, Plane, above, blobs_in, morph
-from models.imaging.leftovers import find_leftovers, is_barcode, read_mark
-from models.imaging.rules import Rules, find_rules
-from models.imaging.typography import stroke_width
-from tasks.pages.reading.pdf.characters import Character, read_characters
-from tasks.pages.reading.pdf.garbling import garbled_fonts, is_meaningless
-from tasks.pages.reading.pdf.page import PdfPage
-from tasks.pages.reading.pdf.runs import Run, ink_box, join_runs, overprinted, to_line
+from chartlake.tasks.pages.reading.pdf.characters import Character, read_characters
+from chartlake.tasks.pages.reading.pdf.garbling import garbled_fonts, is_meaningless
+from chartlake.tasks.pages.reading.pdf.page import PdfPage
+from chartlake.tasks.pages.reading.pdf.runs import Run, ink_box, join_runs, overprinted, to_line
 
 WHOLE_PAGE: Box = 0, 0, 1, 1
 _MOST_PICTURES = 8

@@ -1,0 +1,98 @@
+"""The command line. Commands import what they need when they run, so that `--help` and `status` are quick."""
+
+import logging
+import os
+import signal
+import sys
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Annotated, NoReturn
+
+import typer
+
+from chartlake.apps.cli import (
+    coding,
+    deciding,
+    deploying,
+    evaluating,
+    inspecting,
+    provisioning,
+    reporting,
+    reviewing,
+    running,
+    serving,
+)
+from chartlake.apps.cli.options import Config
+from chartlake.errors import ExitCode, without_details
+from chartlake.processes import collect_garbage_rarely
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (
+    running.ingest,
+    running.backfill,
+    inspecting.status,
+    inspecting.show,
+    reporting.report,
+    reporting.audit,
+    reviewing.review,
+    reviewing.export,
+    deciding.forget,
+    deciding.release,
+    deciding.retention,
+    coding.code,
+    evaluating.evaluate,
+    evaluating.compare,
+    serving.serve,
+    deploying.deploy,
+    provisioning.plan,
+    provisioning.models,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"chartlake {version('chartlake')}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def chartlake(
+    config: Config = None,
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Turns scanned medical records, Chinese and English, into checked Parquet tables."""
+    if config:
+        os.environ["CHARTLAKE_CONFIG"] = str(config)
+
+
+def main() -> NoReturn:
+    _set_up_process()
+    try:
+        app(prog_name="chartlake")
+        code = 0
+    except SystemExit as ending:
+        code = ending.code if isinstance(ending.code, int) else int(bool(ending.code))
+    except KeyboardInterrupt:
+        code = ExitCode.INTERRUPTED
+    except Exception as error:
+        safe = without_details(error)
+        print(f"Error: {safe}", file=sys.stderr)
+        code = safe.exit_code
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    # All is stored and every child has ended. Python's own exit would wait for threads that nobody needs.
+    os._exit(code)
+
+
+def _set_up_process() -> None:
+    collect_garbage_rarely()
+    # SIGINT too, since a script that starts a command in the background has it ignored.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    handler = logging.StreamHandler()
+    logging.getLogger("chartlake").addHandler(handler)
+    logging.getLogger("chartlake").propagate = False

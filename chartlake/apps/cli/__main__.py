@@ -1,0 +1,3 @@
+from chartlake.apps.cli import main
+
+main()

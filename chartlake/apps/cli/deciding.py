@@ -1,0 +1,74 @@
+"""The commands by which a person changes a lake."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from chartlake.apps.cli.options import Config, DocumentName, LakeUri, lake_store
+from chartlake.errors import ChartlakeError
+
+
+def forget(
+    lake: LakeUri,
+    document: DocumentName,
+    undo: Annotated[bool, Option("--undo", help="Let it be ingested again. DOC is its id or source URI.")] = False,
+    config: Config = None,
+) -> None:
+    """Erase a document from every table and checkpoint, and never ingest it again."""
+    from chartlake.apps import decisions
+    from chartlake.apps.lookup import find_document, full_uri
+    from chartlake.lake.reader import Lake
+    from chartlake.tasks.landing.writer import LakeWriter
+    from chartlake.tasks.pages.checkpoints import claimed_contents
+
+    writer = LakeWriter(lake_store(lake, config))
+    writer.catch_up()
+    forgotten = {document.strip().lower(), writer.keyed_hash(full_uri(document))} & writer.catalog.forgotten_ids
+    if undo and not forgotten:
+        raise ChartlakeError("No such document was forgotten. Give its id or its whole source URI.")
+    if undo:
+        decisions.unforget(writer, forgotten.pop())
+        print("The next run may ingest it again.")
+        return
+    names = Lake(writer.store).arrow(["documents"], columns=["document_id", "source_uri"])["documents"]
+    by_uri = writer.keyed_hash(full_uri(document))
+    # A run that was cut short may have left checkpoints of a document that never landed.
+    known = forgotten or ({by_uri} if claimed_contents(writer.store, by_uri) else None)
+    document_id = known.pop() if known else find_document(names, document)
+    copies = decisions.forget(writer, document_id)
+    print(f"Document {document_id} is erased and will not be ingested again. Its source object is untouched.")
+    if copies:
+        print(f"Copies of the same file remain under other names: {copies}. Forget them too to erase its text.")
+
+
+def release(
+    lake: LakeUri,
+    documents: Annotated[list[str] | None, Argument(metavar="[DOC]...", help="By default, all of them.")] = None,
+    held: Annotated[bool, Option("--held", help="Leave quarantined documents as they are.")] = False,
+    config: Config = None,
+) -> None:
+    """Publish held or quarantined documents, once a person has looked at them."""
+    from chartlake.apps import decisions
+    from chartlake.apps.lookup import find_document
+    from chartlake.lake.journal import is_among, rows_of
+    from chartlake.lake.reader import Lake
+    from chartlake.records.ledger import DocumentStatus
+    from chartlake.tasks.landing.landing import WITHHELD_STATUSES
+    from chartlake.tasks.landing.writer import LakeWriter
+
+    store = lake_store(lake, config)
+    rows = Lake(store).arrow(["documents"], columns=["document_id", "version", "source_uri", "status"])["documents"]
+    if documents:
+        rows = rows_of(rows, [find_document(rows, name) for name in documents])
+    rows = rows.filter(is_among(rows, "status", [DocumentStatus.HELD.value] if held else list(WITHHELD_STATUSES)))
+    versions = dict(zip(rows["document_id"].to_pylist(), rows["version"].to_pylist(), strict=True))
+    print(f"Documents released: {decisions.release(LakeWriter(store), versions)}.")
+
+
+def retention(lake: LakeUri, config: Config = None) -> None:
+    """Remove old reports, and checkpoints that nothing has referred to for the rollback period."""
+    from chartlake.settings.loading import load_settings
+    from chartlake.tasks.landing.retention import apply_retention
+    from chartlake.tasks.landing.writer import LakeWriter
+
+    print(apply_retention(LakeWriter(lake_store(lake, config)), load_settings(config)))

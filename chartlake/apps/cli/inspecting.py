@@ -1,0 +1,41 @@
+"""The commands that only read a lake."""
+
+import json
+import re
+from typing import Annotated
+
+from typer import Option
+
+from chartlake.apps.cli.options import AsJson, Config, DocumentName, LakeUri, lake_store
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def status(
+    lake: LakeUri,
+    limit: Annotated[int, Option(min=0, help="The most documents to name for each cause.")] = 20,
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """Count a lake's documents, and list those that need a look, with the remedy."""
+    from chartlake.apps.overview.status import lake_status, status_text
+    from chartlake.lake.reader import Lake
+
+    found = lake_status(Lake(lake_store(lake, config)), limit)
+    print_inert(json.dumps(found, ensure_ascii=False, default=str) if as_json else status_text(found))
+
+
+def show(lake: LakeUri, document: DocumentName, config: Config = None) -> None:
+    """Print one document as Markdown."""
+    from chartlake.apps.lookup import find_document
+    from chartlake.apps.overview.document import document_markdown
+    from chartlake.lake.reader import Lake
+
+    opened = Lake(lake_store(lake, config))
+    names = opened.arrow(["documents"], columns=["document_id", "source_uri"])["documents"]
+    print_inert(document_markdown(opened, find_document(names, document)))
+
+
+def print_inert(text: str) -> None:
+    """A file's name or text must not be able to steer the terminal."""
+    print(_CONTROLS.sub("\ufffd", text))

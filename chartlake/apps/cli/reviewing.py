@@ -1,0 +1,52 @@
+"""The commands that put a lake's values before people."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from chartlake.apps.cli.options import Config, Host, LakeUri, Port, lake_store
+from chartlake.errors import SettingsError
+
+
+class Format(StrEnum):
+    XLSX = "xlsx"
+    JSON = "json"
+    MARKDOWN = "markdown"
+    LABELS = "labels"
+
+
+_BY_SUFFIX = {".xlsx": Format.XLSX, ".json": Format.JSON, ".md": Format.MARKDOWN, ".markdown": Format.MARKDOWN}
+
+
+def review(
+    lake: LakeUri,
+    host: Host = "127.0.0.1",
+    port: Port = 8765,
+    config: Config = None,
+) -> None:
+    """Serve the page on which people accept, correct or reject doubtful values."""
+    from chartlake.apps.review.server import serve
+    from chartlake.settings.loading import load_settings
+
+    serve(lake_store(lake, config), load_settings(config), host, port)
+
+
+def export(
+    lake: LakeUri,
+    out: Annotated[Path, Option(metavar="FILE", help="An .xlsx, .json or .md file; for labels, a new folder.")],
+    form: Annotated[Format | None, Option("--format", case_sensitive=False, help="By default, as FILE ends.")] = None,
+    documents: Annotated[
+        list[str] | None, Option("--document", metavar="DOC", help="Only this document. Can be repeated.")
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Write the clinical tables for Excel, documents as JSON or Markdown, or reviewed documents as labels."""
+    from chartlake.apps.export import export_lake
+    from chartlake.settings.loading import load_settings
+
+    form = form or _BY_SUFFIX.get(out.suffix.lower())
+    if form is None:
+        raise SettingsError("End --out in .xlsx, .json or .md, or give --format.")
+    print(export_lake(lake_store(lake, config), load_settings(config), form, out.expanduser(), documents or ()))

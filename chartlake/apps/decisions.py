@@ -1,0 +1,67 @@
+"""What a person decides about whole documents: to erase one, or to publish it after a look."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+from chartlake.errors import ErrorCode
+from chartlake.tasks.extraction.rows import status_by_pages
+from chartlake.tasks.landing.audit_chain import local_actor
+from chartlake.tasks.landing.landing import WITHHELD_STATUSES, Landing
+from chartlake.tasks.landing.versions import with_column, with_versions
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.review.log import remember_releases
+
+_RELEASED_AT_ONCE = 200
+
+
+def forget(writer: LakeWriter, document_id: str) -> int:
+    """Erases the document and keeps it from coming back. Returns how many copies of it remain under other names."""
+
+    def plan(landing: Landing) -> int:
+        entry = landing.catalog.entry(document_id)
+        # All empty files have one content, which says nothing about the document.
+        content = entry.content_sha256 if entry and entry.source_size else None
+        landing.delete([document_id], why="forget")
+        if document_id not in landing.catalog.forgotten_ids:
+            landing.mark_forgotten(document_id, [content])
+        return landing.catalog.tally("content_sha256")[content,] - 1 if content else 0
+
+    return writer.commit(plan)
+
+
+def unforget(writer: LakeWriter, document_id: str) -> None:
+    def plan(landing: Landing) -> None:
+        landing.mark_forgotten(document_id, [])
+        landing.audit("unforget", local_actor(), [document_id])
+
+    writer.commit(plan)
+
+
+def release(writer: LakeWriter, versions: dict[str, str]) -> int:
+    """Publishes held or quarantined documents, each only if it still is the version that was looked at."""
+    pairs = list(versions.items())
+    shares = [pairs[start : start + _RELEASED_AT_ONCE] for start in range(0, len(pairs), _RELEASED_AT_ONCE)]
+    return sum(writer.commit(partial(_release, versions=share)) for share in shares)
+
+
+def _release(landing: Landing, versions: Sequence[tuple[str, str]]) -> int:
+    ids = [
+        document
+        for document, version in versions
+        if (entry := landing.catalog.entry(document)) and entry.version == version and entry.status in WITHHELD_STATUSES
+    ]
+    if not ids:
+        return 0
+    tables = dict(landing.stored_rows(ids))
+    remember_releases(landing, tables["documents"])
+    faults: dict[str, list[ErrorCode | None]] = defaultdict(list)
+    for page in tables["pages"].select(["document_id", "error_code"]).to_pylist():
+        faults[page["document_id"]].append(page["error_code"] and ErrorCode(page["error_code"]))
+    endings = [status_by_pages(faults[document]) for document in tables["documents"]["document_id"].to_pylist()]
+    documents = with_column(tables["documents"], "status", [status for status, _ in endings])
+    documents = with_column(documents, "error_code", [code for _, code in endings])
+    tables["documents"] = with_column(documents, "remedy", [code and code.remedy for _, code in endings])
+    landing.upsert(with_versions(tables))
+    landing.audit("release", local_actor(), ids)
+    return len(ids)

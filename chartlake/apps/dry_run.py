@@ -1,0 +1,29 @@
+"""Says what a backfill would do, and changes nothing."""
+
+from chartlake.lake.layout import is_lake
+from chartlake.processes import usable_cores
+from chartlake.records.ledger import RunCounts
+from chartlake.runs.request import Request
+from chartlake.scratch import scratch_folder
+from chartlake.storage import open_store
+from chartlake.tasks.discover.estimate import Estimate, estimate
+from chartlake.tasks.discover.plan import make_plan
+from chartlake.tasks.landing.creation import create_lake
+from chartlake.tasks.landing.versions import pipeline_version
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint, with_served_engine
+
+
+def dry_run(request: Request) -> Estimate:
+    settings = with_served_engine(request.settings)
+    source, lake = request.open_places()
+    with scratch_folder(settings.scratch_folder) as scratch:
+        if not is_lake(lake):
+            lake = open_store(scratch / "empty-lake")
+            create_lake(lake)
+        writer = LakeWriter(lake)
+        plan = make_plan(source, writer, request.selection, pipeline_version(settings), RunCounts(), dry=True)
+        if plan.listing_fault:
+            raise plan.listing_fault
+        workers = settings.workers or usable_cores()
+        return estimate(plan.jobs, writer, settings.engine, engine_fingerprint(settings), workers)

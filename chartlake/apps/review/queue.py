@@ -1,0 +1,121 @@
+"""The values that wait for a person, riskiest first."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field
+
+from chartlake.lake import layout
+from chartlake.records.clinical import RowStatus
+from chartlake.storage.base import Store
+from chartlake.tables import CLINICAL_TABLES, schema_of
+from chartlake.tasks.landing.catalog import Catalog
+from chartlake.tasks.review.sampling import sample_limit
+from chartlake.tasks.review.values import Row, main_column, name_column
+
+_RISKS = {"medications": 0, "patient_id": 1, "lab_results": 2, "diagnoses": 3, "fields": 4}
+_SHARED = ("document_id", "row_id", "page_number", "status", "confidence", "decision")
+
+
+class QueueKind(StrEnum):
+    DOUBTFUL = "doubtful"
+    SPOT_CHECK = "spot_check"
+    DECIDED = "decided"
+
+
+# Spot checks come in random order, so that the ones that get done are a fair sample too.
+_ORDERS = {
+    QueueKind.DOUBTFUL: ("risk", "confidence", "document_id", "row_id"),
+    QueueKind.SPOT_CHECK: ("row_id", "document_id"),
+    QueueKind.DECIDED: ("risk", "document_id", "page_number", "row_id"),
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class QueueQuery:
+    pile: QueueKind = QueueKind.DOUBTFUL
+    table: str = ""
+    doc_type: str = ""
+    text: str = ""
+    """Part of a name, a value, a reason or a document's id."""
+    offset: Annotated[int, Field(ge=0)] = 0
+    limit: Annotated[int, Field(ge=1, le=200)] = 50
+
+
+class Listing(NamedTuple):
+    items: list[Row]
+    offset: int
+    total: int
+    piles: dict[str, int]
+
+
+class Queue:
+    """A refresh reads only the shards whose documents changed."""
+
+    def __init__(self, store: Store, sample: float) -> None:
+        self._store = store
+        self._is_sampled = pc.field("row_id") < sample_limit(sample)
+        self._etags: dict[int, str] = {}
+        self._shards: dict[int, pa.Table] = {}
+        self._piles: dict[QueueKind, pa.Table] = {}
+
+    def refresh(self, catalog: Catalog) -> None:
+        etags = catalog.shard_etags()
+        if etags == self._etags:
+            return
+        self._shards |= {number: self._load(number) for number in etags if etags[number] != self._etags.get(number)}
+        self._etags = etags
+        items = pa.concat_tables(self._shards.values()).combine_chunks()
+        is_open, is_accepted = pc.field("decision").is_null(), pc.field("status") == RowStatus.ACCEPTED.value
+        members = {
+            QueueKind.DOUBTFUL: is_open & ~is_accepted,
+            QueueKind.SPOT_CHECK: is_open & is_accepted,
+            QueueKind.DECIDED: ~is_open,
+        }
+        self._piles = {
+            pile: items.filter(members[pile]).sort_by([(column, "ascending") for column in order])
+            for pile, order in _ORDERS.items()
+        }
+
+    def select(self, query: QueueQuery) -> Listing:
+        items = self._piles[query.pile]
+        for column, wanted in (("table", query.table), ("doc_type", query.doc_type)):
+            if wanted:
+                items = items.filter(pc.equal(items[column], wanted))
+        if text := query.text.strip():
+            items = items.filter(pc.match_substring(items["words"], text, ignore_case=True))
+        # Decisions shorten the pile, so the page that was asked for may have gone.
+        offset = min(query.offset, max(items.num_rows - 1, 0) // query.limit * query.limit)
+        shown = items.slice(offset, query.limit).drop_columns(["words", "risk"]).to_pylist()
+        return Listing(shown, offset, items.num_rows, {pile: rows.num_rows for pile, rows in self._piles.items()})
+
+    def _load(self, number: int) -> pa.Table:
+        pages = self._read("pages", number, ["document_id", "page_number", "doc_type"])
+        items = pa.concat_tables([self._items(table, number) for table in CLINICAL_TABLES])
+        return items.join(pages, ["document_id", "page_number"], use_threads=False)
+
+    def _items(self, table: str, number: int) -> pa.Table:
+        name, value = name_column(table), main_column(table)
+        is_queued = (pc.field("status") != RowStatus.ACCEPTED.value) | pc.field("decision").is_valid()
+        rows = self._read(table, number, [*_SHARED, "reasons", name, value]).filter(is_queued | self._is_sampled)
+        is_id = pc.equal(rows[name], "patient_id")
+        words = [rows[name], rows[value], pc.binary_join(rows["reasons"], "\n"), rows["document_id"]]
+        return pa.table(
+            {
+                **{column: rows[column] for column in _SHARED},
+                "table": pa.repeat(table, rows.num_rows),
+                "name": rows[name],
+                "value": rows[value],
+                "risk": pc.if_else(is_id, _RISKS["patient_id"], _RISKS[table]),
+                "words": pc.binary_join_element_wise(*words, "\n", null_handling="skip"),
+            }
+        )
+
+    def _read(self, table: str, number: int, columns: list[str]) -> pa.Table:
+        file = layout.shard_file(table, number)
+        stored = self._store.read(file)
+        rows = layout.decode_shard(file, stored.data, columns).rows if stored else schema_of(table).empty_table()
+        return rows.select(columns)

@@ -1,0 +1,190 @@
+"""All that a reviewer can do. Whatever is shown or decided enters the audit trail first."""
+
+import threading
+from dataclasses import dataclass, field
+from functools import partial
+
+from chartlake.apps.review.corrections import Corrector, InvalidDecision
+from chartlake.apps.review.queue import Listing, Queue, QueueQuery
+from chartlake.apps.review.scans import Scans
+from chartlake.errors import ChartlakeError
+from chartlake.records.clinical import RowStatus
+from chartlake.settings import Settings
+from chartlake.storage.base import Store
+from chartlake.tasks.landing.landing import WITHHELD_STATUSES, Landing
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.review.applying import Applier
+from chartlake.tasks.review.log import Action, Decision, Log, Release, append, read_log
+from chartlake.tasks.review.printed_text import blocks_at
+from chartlake.tasks.review.sampling import record_spot_check, sample_limit
+from chartlake.tasks.review.values import EDITABLE, Row, name_column, seal_of, values_of
+
+
+class StaleDecision(ChartlakeError):
+    def __init__(self) -> None:
+        super().__init__("This value has changed, or someone else has decided it. Nothing was saved; look again.")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RowAddress:
+    document_id: str
+    table: str
+    row_id: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DecisionRequest(RowAddress):
+    seal: str
+    """As it came with the value."""
+    action: Action
+    values: dict[str, str | None] = field(default_factory=dict)
+    confirmed: bool = False
+
+
+class ReviewService:
+    """Safe to share between threads."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._writer = LakeWriter(store)
+        self._queue = Queue(store, settings.review_sample)
+        self._corrector = Corrector(settings)
+        self._applier = Applier(settings, self._writer)
+        self._scans = Scans(store, settings)
+
+    def close(self) -> None:
+        self._scans.close()
+
+    def listing(self, reviewer: str, query: QueueQuery) -> Listing:
+        with self._lock:
+            self._writer.catch_up()
+            self._queue.refresh(self._writer.catalog)
+            found = self._queue.select(query)
+            if found.items:
+                self._writer.audit("view", reviewer, sorted({i["document_id"] for i in found.items}), "queue")
+            return found
+
+    def item(self, reviewer: str, address: RowAddress) -> Row:
+        def plan(landing: Landing) -> Row:
+            row = _row_at(landing, address)
+            tables = landing.stored_rows([address.document_id], ["documents", "blocks"])
+            landing.audit("view", reviewer, [address.document_id], f"{address.table} {address.row_id}")
+            return self._describe(address.table, row, tables["documents"].to_pylist()[0], tables["blocks"].to_pylist())
+
+        with self._lock:
+            return self._writer.commit(plan)
+
+    def page_image(self, reviewer: str, document_id: str, content_sha256: str, page_number: int) -> bytes:
+        def plan(landing: Landing) -> list[Row]:
+            if document_id not in landing.catalog.with_content(content_sha256):
+                raise StaleDecision
+            copies = landing.stored_rows(_copies(landing, document_id), ["documents"])["documents"].to_pylist()
+            landing.audit("view", reviewer, [document_id], f"page {page_number}")
+            return sorted(copies, key=lambda copy: copy["document_id"] != document_id)
+
+        with self._lock:
+            copies = self._writer.commit(plan)
+        return self._scans.page(copies, page_number)
+
+    def decide(self, reviewer: str, answer: DecisionRequest) -> bool:
+        """Returns whether that freed the document."""
+        with self._lock:
+            return self._writer.commit(partial(self._land, reviewer=reviewer, answer=answer))
+
+    def _land(self, landing: Landing, reviewer: str, answer: DecisionRequest) -> bool:
+        row = _row_at(landing, answer)
+        if seal_of(answer.table, row) != answer.seal:
+            raise StaleDecision
+        copies = _copies(landing, answer.document_id)
+        tables = landing.stored_rows(copies)
+        document = _document(tables["documents"].to_pylist(), answer.document_id)
+        patient = {"language": document["language"]} | {
+            each["name"]: each["value"]
+            for each in tables["fields"].to_pylist()
+            if (each["document_id"], each["part"], each["status"]) == (answer.document_id, row["part"], "accepted")
+        }
+        content, decision = document["content_sha256"], self._decision(reviewer, answer, row, patient)
+        log = read_log(self._writer.store, content)
+        decided = self._applier.apply(tables, {content: [decision, *(e for e in log if isinstance(e, Release))]})
+        landing.upsert(decided)
+        append(landing, content, decision)
+        _tally_spot_check(landing, log, decision)
+        status = _document(decided["documents"].to_pylist(), answer.document_id)["status"]
+        is_freed = document["status"] in WITHHELD_STATUSES and status not in WITHHELD_STATUSES
+        detail = f"{decision.action} {answer.table} {answer.row_id}{', which freed the document' * is_freed}"
+        landing.audit("decision", reviewer, copies, detail)
+        return is_freed
+
+    def _decision(self, reviewer: str, answer: DecisionRequest, row: Row, patient: Row) -> Decision:
+        action, changes = answer.action, {}
+        if action is Action.CORRECT:
+            changes = self._corrector.changes(answer.table, row, answer.values, patient, confirmed=answer.confirmed)
+            if changes.keys().isdisjoint(EDITABLE[answer.table]):
+                action, changes = Action.ACCEPT, {}
+        elif answer.values:
+            raise InvalidDecision("Only a correction carries values.")
+        if action is Action.ACCEPT:
+            self._corrector.require_acceptable(answer.table, row)
+        return Decision(
+            action=action,
+            reviewer=reviewer,
+            table=answer.table,
+            row_id=row["row_id"],
+            page_number=row["page_number"],
+            bbox=row["bbox"],
+            seen=values_of(answer.table, row),
+            changes=changes,
+            is_spot_check=self._is_spot_check(row),
+        )
+
+    def _is_spot_check(self, row: Row) -> bool:
+        is_untouched = row["status"] == RowStatus.ACCEPTED and not row["decision"]
+        return is_untouched and bool(row["row_id"] < sample_limit(self._settings.review_sample))
+
+    def _describe(self, table: str, row: Row, document: Row, blocks: list[Row]) -> Row:
+        codes = dict.fromkeys(filter(None, [row.get("code"), *row.get("candidates", ())]))
+        shown = ("document_id", "row_id", "page_number", "bbox", "status", "confidence", "reasons", "decision")
+        around = blocks_at(blocks, row["page_number"], row["bbox"])
+        boxes = [box or (0, 0, 1, 1) for box in (row["bbox"], *(block["bbox"] for block in around))]
+        return {
+            **{column: row[column] for column in (*shown, "reviewer")},
+            "table": table,
+            "seal": seal_of(table, row),
+            "name": row[name_column(table)],
+            "values": {column: row[column] for column in EDITABLE[table]},
+            "is_spot_check": self._is_spot_check(row),
+            "candidates": [{"code": code, "title": self._corrector.title_of(code, row["edition"])} for code in codes],
+            "context": "\n".join(block["text"] for block in around),
+            "extent": [min(box[0] for box in boxes), max(box[2] for box in boxes)],
+            "document": {column: document[column] for column in ("status", "remedy", "page_count", "content_sha256")}
+            | {"file": document["source_uri"].rpartition("/")[2], "engine": document["engine_fingerprint"]},
+        }
+
+
+def _row_at(landing: Landing, address: RowAddress) -> Row:
+    if address.table not in EDITABLE or address.document_id not in landing.catalog:
+        raise StaleDecision
+    rows = landing.stored_rows([address.document_id], [address.table])[address.table].to_pylist()
+    if row := next((row for row in rows if row["row_id"] == address.row_id), None):
+        return dict(row)
+    raise StaleDecision
+
+
+def _copies(landing: Landing, document_id: str) -> list[str]:
+    entry = landing.catalog.entry(document_id)
+    if entry is None or entry.content_sha256 is None:
+        raise StaleDecision
+    return landing.catalog.with_content(entry.content_sha256)
+
+
+def _document(documents: list[Row], document_id: str) -> Row:
+    return next(row for row in documents if row["document_id"] == document_id)
+
+
+def _tally_spot_check(landing: Landing, log: Log, decision: Decision) -> None:
+    """A spot check is judged by its latest decision, against what the pipeline had accepted."""
+    own = [entry for entry in (*log, decision) if isinstance(entry, Decision) and entry.row_id == decision.row_id]
+    if first := next((entry for entry in own if entry.is_spot_check), None):
+        was_right = decision.action is not Action.REJECT and decision.outcome == first.seen
+        record_spot_check(landing, decision.row_id, was_right, first.decided_at)

@@ -1,0 +1,1 @@
+"""What the flows share: requests, task runners, batches, summaries and metrics."""

@@ -1,0 +1,5 @@
+"""The released name of `chartlake.flows.backfill`."""
+
+from chartlake.flows.backfill import backfill
+
+__all__ = ["backfill"]

@@ -1,0 +1,75 @@
+"""The editions that a run may use, each loaded when it is first needed."""
+
+import threading
+from functools import cache
+
+from chartlake.settings.coding import CodingSettings
+from chartlake.tasks.coding.builtin import CM, WHO, cm_edition, who_edition
+from chartlake.tasks.coding.edition import CodeEntry, Edition
+from chartlake.tasks.coding.matcher import Matcher
+from chartlake.tasks.coding.rules import listed, successors
+from chartlake.tasks.coding.site_table import load_site_table
+from chartlake.tasks.coding.syntax import Code
+
+_BUILT_IN = {WHO: who_edition, CM: cm_edition}
+# Documents are coded in several threads, and each edition should be loaded once.
+_LOADING = threading.Lock()
+_FIFTH_CHARACTERS = {"J": "019", "M": "0123456789"}
+
+
+@cache
+def _built_in_matcher(name: str, language: str) -> Matcher:
+    return Matcher(_BUILT_IN[name](), language)
+
+
+class Editions:
+    def __init__(self, settings: CodingSettings) -> None:
+        self.chosen: str | None = settings.icd_edition
+        self.site: Edition | None = None
+        self.site_language: str | None = None
+        if settings.icd_table:
+            self.site, self.site_language = load_site_table(settings.icd_table)
+        self._site_matchers: dict[str, Matcher] = {}
+
+    def built_in(self, name: str) -> Edition:
+        with _LOADING:
+            return _BUILT_IN[name]()
+
+    def edition(self, name: str | None) -> Edition | None:
+        if name in _BUILT_IN:
+            return self.built_in(name)
+        return self.site if self.site and name == self.site.name else None
+
+    def main_edition(self, language: str) -> Edition:
+        """The edition for a language, where no printed code shows another."""
+        if self.site and language == self.site_language:
+            return self.site
+        return self.built_in(self.chosen or WHO)
+
+    def matcher(self, edition: Edition, language: str) -> Matcher:
+        with _LOADING:
+            if edition is not self.site:
+                return _built_in_matcher(edition.name, language)
+            if language not in self._site_matchers:
+                self._site_matchers[language] = Matcher(edition, language)
+            return self._site_matchers[language]
+
+
+def find_entry(edition: Edition, code: Code) -> CodeEntry | None:
+    """The entry for exactly this code, or for a WHO code with its optional fifth character."""
+    entry = edition.find(code)
+    if entry or edition.name != WHO or len(code.detail) != 2 or code.key not in listed("fifth character"):
+        return entry
+    is_allowed = code.detail[1] in _FIFTH_CHARACTERS.get(code.category[0], "01")
+    stem = edition.entries.get(code.key[:4])
+    return stem._replace(code=stem.code + code.detail[1]) if stem and is_allowed else None
+
+
+def find_who_stem(code: Code) -> CodeEntry | None:
+    """The WHO entry that a code of a Chinese edition extends."""
+    who = who_edition()
+    fourth = code.detail[:1]
+    if successor := successors().get(code.category + fourth):
+        return who.entries[successor]
+    entry = who.find(Code(code.category, fourth.strip("X"), asterisk=code.asterisk[:5]))
+    return entry if entry and entry.is_complete else None

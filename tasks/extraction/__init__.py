@@ -1,0 +1,1 @@
+"""Turns the page readings of a document into its rows."""

@@ -1,0 +1,46 @@
+"""The cheap stages, in order: from a document's page readings to its rows."""
+
+from collections.abc import Sequence
+
+from chartlake.records import Box
+from chartlake.records.clinical import ClinicalContent
+from chartlake.records.ledger import Document
+from chartlake.records.page import PageReading, SecondReader
+from chartlake.records.structure import Structure
+from chartlake.settings import Settings
+from chartlake.tables import Tables
+from chartlake.tasks.chunks import check_embeddings, cut_chunks
+from chartlake.tasks.clinical import extract_clinical, load_vocabulary
+from chartlake.tasks.coding import load_coder
+from chartlake.tasks.extraction.rows import document_rows
+from chartlake.tasks.privacy import deidentifier
+from chartlake.tasks.privacy.document import DocumentIdentifiers
+from chartlake.tasks.redaction.places import boxes_to_cover
+from chartlake.tasks.structure import build_structure
+
+
+class Extraction:
+    def __init__(self, settings: Settings) -> None:
+        check_embeddings(settings)
+        self._settings = settings
+        self._vocabulary = load_vocabulary(settings)
+        self.coder = load_coder(settings)
+
+    def rows(
+        self, document_id: str, document: Document, readings: Sequence[PageReading], second_reader: SecondReader
+    ) -> Tables:
+        structure, content = self._understand(readings, second_reader)
+        chunks = cut_chunks(document_id, structure, self._settings, deidentifier(content, structure, self._settings))
+        return document_rows(document_id, document, readings, structure, content, chunks)
+
+    def boxes_to_cover(self, readings: Sequence[PageReading], second_reader: SecondReader) -> dict[int, list[Box]]:
+        structure, content = self._understand(readings, second_reader)
+        return boxes_to_cover(readings, structure, DocumentIdentifiers(content, structure).find)
+
+    def _understand(
+        self, readings: Sequence[PageReading], second_reader: SecondReader
+    ) -> tuple[Structure, ClinicalContent]:
+        structure = build_structure(readings)
+        content = extract_clinical(readings, structure, second_reader, self._vocabulary)
+        self.coder.code_diagnoses(content)
+        return structure, content

@@ -1,0 +1,69 @@
+"""Entries of the audit trail, and the keyed hashes that chain them.
+
+An entry's hash covers its content and the link that the entry before it left. A link is a second keyed hash, and only
+the journal holds the latest. So without the key, nobody can make the trail end at an earlier entry.
+"""
+
+import getpass
+import hmac
+import json
+import os
+import socket
+from datetime import datetime
+from functools import cache
+from typing import NamedTuple
+
+import pyarrow as pa
+
+ENTRIES_PER_SHARD = 500
+DOCUMENTS_PER_ENTRY = 1000
+
+SCHEMA = pa.schema(
+    {
+        "sequence": pa.int64(),
+        "at": pa.timestamp("us", tz="UTC"),
+        "action": pa.string(),
+        "actor": pa.string(),
+        "run_id": pa.string(),
+        "document_ids": pa.list_(pa.field("element", pa.string())),
+        "detail": pa.string(),
+        "hash": pa.string(),
+    }
+)
+
+
+class AuditEntry(NamedTuple):
+    sequence: int
+    at: datetime
+    action: str
+    actor: str
+    run_id: str
+    document_ids: list[str]
+    detail: str
+    hash: str = ""
+
+
+@cache
+def local_actor() -> str:
+    """The user and host that this process acts as."""
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):
+        # A container's user often has no name.
+        user = f"uid {os.getuid()}"
+    return f"{user}@{socket.gethostname()}"
+
+
+def hash_of(key: bytes, link: str, entry: AuditEntry) -> str:
+    return _keyed(key, ["entry", link, *entry[:-1]])
+
+
+def link_after(key: bytes, entry_hash: str = "") -> str:
+    """With no hash, the link that a new lake starts with."""
+    return _keyed(key, ["link", entry_hash])
+
+
+def _keyed(key: bytes, parts: list[object]) -> str:
+    # With a key of its own, since `document_id` is a hash of chosen text under the lake's.
+    own_key = hmac.digest(key, b"\0audit", "sha256")
+    return hmac.digest(own_key, json.dumps(parts, default=str).encode(), "sha256").hex()
