@@ -55,6 +55,18 @@ deployments:
     parameters: *on_cuda
     concurrency_limit: *wait_if_running
 
+  # A backfill runs its parts itself, as runs of these. That lets the UI retry one.
+  - name: cpu
+    entrypoint: chartlake.flows.backfill:backfill_part
+    tags: *tags
+    work_pool: *cpu_pool
+
+  - name: gpu
+    entrypoint: chartlake.flows.backfill:backfill_part
+    tags: *tags
+    work_pool: *gpu_pool
+    parameters: *on_cuda
+
   - name: weekly
     entrypoint: chartlake.flows.report:report
     tags: *tags

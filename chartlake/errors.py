@@ -1,8 +1,13 @@
 """Errors that stop a command, and failures that are recorded against one document or page."""
 
+import logging
 import traceback
 from enum import IntEnum, StrEnum
 from pathlib import Path
+
+TRACEBACKS = logging.Logger("chartlake tracebacks")
+"""Outside the tree of loggers, so that no handler but that of `traceback_file` gets what may quote a page."""
+TRACEBACKS.addHandler(logging.NullHandler())
 
 
 class ExitCode(IntEnum):
@@ -44,7 +49,21 @@ class ErrorCode(StrEnum):
     SOURCE_CHANGED = "source_changed"
     SOURCE_GONE = "source_gone"
     STORAGE_UNAVAILABLE = "storage_unavailable"
+    STORAGE_TIMEOUT = "storage_timeout"
+    STORAGE_CRASHED = "storage_crashed"
     WORKER_LOST = "worker_lost"
+    STRUCTURE_TIMEOUT = "structure_timeout"
+    STRUCTURE_CRASHED = "structure_crashed"
+    CLINICAL_TIMEOUT = "clinical_timeout"
+    CLINICAL_CRASHED = "clinical_crashed"
+    CODING_TIMEOUT = "coding_timeout"
+    CODING_CRASHED = "coding_crashed"
+    CHUNKING_TIMEOUT = "chunking_timeout"
+    CHUNKING_CRASHED = "chunking_crashed"
+    GATE_TIMEOUT = "gate_timeout"
+    GATE_CRASHED = "gate_crashed"
+    REVIEW_TIMEOUT = "review_timeout"
+    REVIEW_CRASHED = "review_crashed"
     EXTRACTION_FAILED = "extraction_failed"
     MIXED_PATIENTS = "mixed_patients"
     FAILED_CHECK = "failed_check"
@@ -60,8 +79,47 @@ class ErrorCode(StrEnum):
         return self in _TRANSIENT
 
 
+class Stage(StrEnum):
+    """A part of the work on a document that has its own time limit and error codes."""
+
+    STORAGE = "storage"
+    PAGE = "page"
+    STRUCTURE = "structure"
+    CLINICAL = "clinical"
+    CODING = "coding"
+    CHUNKING = "chunking"
+    GATE = "gate"
+    REVIEW = "review"
+
+    @property
+    def timeout(self) -> ErrorCode:
+        return ErrorCode(f"{self}_timeout")
+
+    @property
+    def crash(self) -> ErrorCode:
+        return ErrorCode(f"{self}_crashed")
+
+
+EXTRACTION_STAGES = {
+    Stage.STRUCTURE: "Finding blocks and tables",
+    Stage.CLINICAL: "Finding clinical fields",
+    Stage.CODING: "ICD-10 coding",
+    Stage.CHUNKING: "De-identifying and chunking",
+    Stage.GATE: "The quality gate",
+    Stage.REVIEW: "Applying reviewers' decisions",
+}
+"""The stages that follow reading, as remedies name them."""
+
 _THEN_BACKFILL = "then run `chartlake backfill --failed`."
+_REPORT = f"Report the place named in the log, upgrade, {_THEN_BACKFILL}"
 _REMEDIES = {
+    **{
+        stage.timeout: f"{name} ran past its time limit. Raise extraction_timeout_seconds, {_THEN_BACKFILL}"
+        for stage, name in EXTRACTION_STAGES.items()
+    },
+    **{stage.crash: f"{name} crashed. {_REPORT}" for stage, name in EXTRACTION_STAGES.items()},
+    ErrorCode.STORAGE_TIMEOUT: "A download or a write never ended. Check the storage; the next run tries again.",
+    ErrorCode.STORAGE_CRASHED: f"A download or a write crashed its worker. {_REPORT}",
     ErrorCode.EMPTY_FILE: "The file is empty. Scan or upload it again.",
     ErrorCode.TRUNCATED_FILE: "The file is cut short. Upload it again.",
     ErrorCode.CORRUPT_FILE: "The file is damaged. Export or scan it again.",
@@ -77,9 +135,8 @@ _REMEDIES = {
     ErrorCode.SOURCE_CHANGED: "The object kept changing while it was read. The next run tries again.",
     ErrorCode.SOURCE_GONE: "The object left the source before it was read. Put it back; the next run tries again.",
     ErrorCode.STORAGE_UNAVAILABLE: "Storage did not answer, or a disk is full. Mend that; the next run tries again.",
-    ErrorCode.WORKER_LOST: "No worker finished the page. Check the workers; the next run tries again.",
-    ErrorCode.EXTRACTION_FAILED: "The pages were read, but a fault in chartlake stopped extraction. Report the "
-    f"place named in the log, upgrade, {_THEN_BACKFILL}",
+    ErrorCode.WORKER_LOST: "A worker was killed before it finished. Check the workers; the next run tries again.",
+    ErrorCode.EXTRACTION_FAILED: f"An earlier release could not extract it. Upgrade, {_THEN_BACKFILL}",
     ErrorCode.MIXED_PATIENTS: "One document holds two patients' ids. Split the file, or run `chartlake release`.",
     ErrorCode.FAILED_CHECK: "A critical quality check failed. Look at the document, then run `chartlake release`.",
     ErrorCode.BATCH_HELD: "Its batch failed a quality gate. Look at the `checks` table, then run `chartlake release`.",
@@ -89,6 +146,7 @@ _TRANSIENT = {
     ErrorCode.SOURCE_CHANGED,
     ErrorCode.SOURCE_GONE,
     ErrorCode.STORAGE_UNAVAILABLE,
+    ErrorCode.STORAGE_TIMEOUT,
     ErrorCode.WORKER_LOST,
 }
 
@@ -101,12 +159,25 @@ class DocumentError(Exception):
         self.code = code
 
 
+class WorkerLost(DocumentError):
+    """The worker was killed from outside, by an operator or for memory, during `stage`."""
+
+    def __init__(self, stage: Stage) -> None:
+        super().__init__(ErrorCode.WORKER_LOST)
+        self.stage, self.args = stage, (stage,)
+
+
+class TransientFault(ChartlakeError):
+    """Ends an attempt at a task that should be tried again."""
+
+
 class Stopped(Exception):
     """The run is ending, so this piece of work is left for the next."""
 
 
 def describe_fault(error: BaseException) -> str:
     """The kind and place of an unexpected error. Its message is left out, since it may quote a page."""
+    TRACEBACKS.error("", exc_info=error)
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     places = " < ".join(f"{'/'.join(Path(frame.filename).parts[-2:])}:{frame.lineno}" for frame in reversed(frames))
     return f"{type(error).__name__} at {places}"
@@ -117,3 +188,10 @@ def without_details(error: Exception) -> ChartlakeError:
     if isinstance(error, ChartlakeError):
         return error
     return ChartlakeError(f"A fault in chartlake stopped the run: {describe_fault(error)}. Please report this line.")
+
+
+def without_a_lake(remedy: str, next_step: str) -> str:
+    """A remedy for someone who has no lake and no next run, and takes `next_step` instead."""
+    for of_a_run in ("then run `chartlake backfill --failed`", "the next run tries again"):
+        remedy = remedy.replace(of_a_run, f"then {next_step}")
+    return remedy.replace(", or run `chartlake release`", "").replace(", then run `chartlake release`", "")

@@ -1,15 +1,20 @@
 """Child processes that never outlive their parent, and how many of them this machine can run."""
 
+import fcntl
 import gc
 import math
 import os
+import signal
 import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+
+from chartlake.errors import ExitCode
 
 
 def start_child(module: str, channel: socket.socket, variables: Mapping[str, str]) -> "subprocess.Popen[bytes]":
@@ -41,8 +46,29 @@ def adopt_channel() -> int:
         os._exit(1)
 
     collect_garbage_rarely()
+    if sys.platform == "linux":
+        # The thread cannot run while a hung stage holds the interpreter's lock, so the kernel watches the pipe too.
+        fcntl.fcntl(sys.stdin, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
     threading.Thread(target=follow_parent, daemon=True).start()
     return int(sys.argv[1])
+
+
+def end_soon_after_a_signal(seconds: float) -> None:
+    """Ends this process if it still runs so long after SIGINT or SIGTERM, as when storage or a server hangs."""
+    readable, writable = os.pipe()
+    os.set_blocking(writable, False)
+    # Python writes each signal's number there, whichever handler a library has put in place.
+    signal.set_wakeup_fd(writable, warn_on_full_buffer=False)
+
+    def watch() -> None:
+        while os.read(readable, 1)[0] not in (signal.SIGINT, signal.SIGTERM):
+            pass
+        time.sleep(seconds)
+        os._exit(ExitCode.INTERRUPTED)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def collect_garbage_rarely() -> None:

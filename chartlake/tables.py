@@ -30,6 +30,7 @@ ROW_TYPES: dict[str, type] = {
 CLINICAL_TABLES = ("fields", "lab_results", "medications", "diagnoses")
 # In the order in which they land: `documents` vouches for the others, so it comes last.
 DOCUMENT_TABLES = ("pages", "blocks", *CLINICAL_TABLES, "chunks", "documents")
+LEDGER_TABLES = ("runs", "checks", "changes")
 
 Tables = Mapping[str, pa.Table]
 

@@ -1,15 +1,16 @@
-from functools import partial
+"""The flow that lands what is new or changed."""
+
 from typing import Any
 
 from prefect import State, flow
 
 from chartlake.flows.pipeline import Pipeline
-from chartlake.flows.watching import page_door, place_of, watch
-from chartlake.runs.request import Request
+from chartlake.flows.running import run_in_flow
+from chartlake.runs.request import Request, place_of
 from chartlake.settings.loading import load_settings
 
 
-@flow(name="chartlake-ingest", persist_result=False, log_prints=False)
+@flow(name="chartlake-ingest", persist_result=True, result_serializer="json", log_prints=False)
 def ingest(
     source: str | None = None,
     lake: str | None = None,
@@ -40,4 +41,4 @@ def ingest(
         )
         return Pipeline(request)
 
-    return watch(prepare, lambda pipeline: pipeline.run(partial(pipeline.work, door=page_door())))
+    return run_in_flow(prepare)

@@ -5,8 +5,9 @@ from prefect import State, flow
 from prefect.states import Completed, Failed
 
 from chartlake.errors import without_details
-from chartlake.flows.watching import place_of, show_summary
 from chartlake.lake.layout import require_lake
+from chartlake.runs.request import place_of
+from chartlake.runs.states import show_report
 from chartlake.runs.webhook import notify_failure
 from chartlake.settings.loading import load_settings
 from chartlake.storage import open_store
@@ -46,7 +47,7 @@ def report(
         figures = period_figures(store, start, end)
         name = "-".join(["period", *(f"{moment.astimezone(UTC):%Y%m%dT%H%MZ}" for moment in (start, end))])
         uri, markdown = store_report(store, name, figures, settings.report_language)
-        show_summary("chartlake-period-report", markdown)
+        show_report("chartlake-period-report", markdown)
     except Exception as error:
         message = str(without_details(error))
         notify_failure(settings, message)

@@ -11,7 +11,7 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Completed, Failed
 
 from chartlake.errors import without_details
-from chartlake.flows.watching import place_of
+from chartlake.runs.request import place_of
 from chartlake.runs.webhook import notify_failure
 from chartlake.settings.loading import load_settings
 from chartlake.storage import open_store

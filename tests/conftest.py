@@ -63,3 +63,22 @@ def source(tmp_path):
 @pytest.fixture
 def lake(tmp_path):
     return tmp_path / "lake"
+
+
+@pytest.fixture
+def faults(tmp_path):
+    """Its `variables` give a command the worker that misbehaves."""
+    from tests.support.faults import Faults
+
+    return Faults(tmp_path / "faults")
+
+
+@pytest.fixture
+def faulty_worker(faults, monkeypatch):
+    """Gives that worker, with an open gate, to the runs of this process."""
+    from tests.support.faults import PROGRAM
+
+    monkeypatch.setenv("FAULTY_WORKER_LOG", faults.variables["FAULTY_WORKER_LOG"])
+    monkeypatch.setenv("FAULTY_WORKER_GATE", "open")
+    monkeypatch.setattr("chartlake.tasks.workers.process.PROGRAM", PROGRAM)
+    return faults

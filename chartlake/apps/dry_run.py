@@ -9,9 +9,9 @@ from chartlake.storage import open_store
 from chartlake.tasks.discover.estimate import Estimate, estimate
 from chartlake.tasks.discover.plan import make_plan
 from chartlake.tasks.landing.creation import create_lake
-from chartlake.tasks.landing.versions import pipeline_version
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint, with_served_engine
+from chartlake.tasks.pipeline_version import pipeline_version
 
 
 def dry_run(request: Request) -> Estimate:

@@ -40,10 +40,15 @@ def temporary_server(scratch: Path | None) -> Iterator[str | None]:
 
 
 @contextmanager
-def connected(temporary_url: str | None) -> Iterator[bool]:
-    """Points Prefect at the server, and gives whether that is the user's. One in a Prefect profile counts too."""
+def connected(temporary_url: str | None) -> Iterator[None]:
+    """Points Prefect at the user's server, which a Prefect profile may name too, or else at the temporary one."""
     from prefect.logging.handlers import PrefectConsoleHandler
-    from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+    from prefect.settings import (
+        PREFECT_API_URL,
+        PREFECT_LOGGING_TO_API_ENABLED,
+        get_current_settings,
+        temporary_settings,
+    )
 
     # The command has its own progress and summary. Prefect's log lines still reach its UI.
     for logger in (logging.getLogger(), logging.getLogger("prefect")):
@@ -55,9 +60,9 @@ def connected(temporary_url: str | None) -> Iterator[bool]:
         os.environ["no_proxy"] = ",".join(
             filter(None, [os.environ.get("no_proxy", os.environ.get("NO_PROXY")), "127.0.0.1"])
         )
-    with temporary_settings({PREFECT_API_URL: own_url or temporary_url}):
+    with temporary_settings({} if own_url else {PREFECT_API_URL: temporary_url, PREFECT_LOGGING_TO_API_ENABLED: False}):
         require_server(is_temporary=not own_url)
-        yield bool(own_url)
+        yield
         if own_url:
             _flush_history()
 

@@ -57,7 +57,7 @@ class Document:
     """As in `chunks`. Null unless every part of a bundle has it."""
     other_pseudonyms: list[str] = field(default_factory=list)
     pipeline_version: str
-    """Changes with the release, its rules, and every setting that affects rows."""
+    """Changes with the release, its rules and vocabularies, and every setting that affects rows."""
     engine_fingerprint: str
     """Names the page checkpoints that the rows were built from."""
     run_id: str
@@ -68,6 +68,9 @@ class Document:
     source_modified: datetime
     read_at: datetime
     """When a run last took the object up."""
+
+    def failed(self, code: ErrorCode) -> "Document":
+        return replace(self, status=DocumentStatus.FAILED, error_code=code, remedy=code.remedy)
 
 
 @dataclass(slots=True, kw_only=True)

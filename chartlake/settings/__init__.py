@@ -8,7 +8,7 @@ from chartlake.settings.quality import QualitySettings
 from chartlake.settings.reading import ReadingSettings
 from chartlake.settings.report import ReportSettings
 from chartlake.settings.review import ReviewSettings
-from chartlake.settings.running import ClusterSettings, RetentionSettings, RunSettings
+from chartlake.settings.running import ClusterSettings, LogSettings, RetentionSettings, RunSettings
 from chartlake.settings.service import MetricsSettings, ServiceClientSettings, ServiceSettings
 from chartlake.settings.storage import StorageSettings
 from chartlake.settings.vlm import VlmSettings
@@ -16,6 +16,7 @@ from chartlake.settings.vlm import VlmSettings
 
 class Settings(
     RunSettings,
+    LogSettings,
     StorageSettings,
     ReadingSettings,
     VlmSettings,

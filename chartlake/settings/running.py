@@ -18,10 +18,12 @@ class RunSettings(SettingsGroup):
     """A larger file is refused without being downloaded. Write it as `500MiB`. In the service, `100MiB` by default."""
     page_timeout_seconds: PositiveFloat = 300
     """A worker that takes longer over one page is killed."""
-    worker_max_pages: PositiveInt = 2000
+    extraction_timeout_seconds: PositiveFloat = 120
+    """The time that each stage after reading may take over a document. Each page adds a hundredth of it."""
+    worker_max_pages: PositiveInt = 10_000
     """A worker is replaced after this many pages."""
     worker_max_growth: ByteSize = ByteSize(1 << 30)
-    """A worker is replaced when its memory has grown by this much since its first page."""
+    """A worker is replaced when its memory has grown by this much since it loaded its models."""
     scratch_folder: Path | None = None
     """Where downloads lie while they are read. By default, the system's temporary folder."""
     batch_documents: PositiveInt = 200
@@ -38,15 +40,24 @@ class RunSettings(SettingsGroup):
     """A URL that is sent a JSON message when a run fails."""
 
 
+class LogSettings(SettingsGroup):
+    """Logs"""
+
+    verbose: bool = False
+    """Log each task, page and stage, by id and without patient text."""
+    traceback_file: Path | None = None
+    """A file for full tracebacks of faults, crashes and hangs. They can quote a page, so only its owner can read it."""
+
+
 class ClusterSettings(SettingsGroup):
     """Cluster"""
 
     dask_scheduler: str | None = None
-    """The address of a Dask scheduler, such as `tcp://scheduler:8786`. Pages then go to its workers."""
+    """The address of a Dask scheduler, such as `tcp://scheduler:8786`. Documents then go to its workers."""
     dask_resource: str = "GPU"
     """The resource that a Dask worker must offer to be sent pages."""
     dask_pages_in_flight: PositiveInt | None = None
-    """Pages at the cluster at once. By default, twice what its workers can take when the run starts."""
+    """Pages at the cluster at once. By default, three tasks' worth for each worker that is there at the start."""
     dask_wait_seconds: PositiveFloat = 120
     """How long a run waits while no Dask worker offers the resource."""
 

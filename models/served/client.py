@@ -1,5 +1,6 @@
 """Spreads pages over the replicas, and goes round those that are busy, gone or of another version."""
 
+import random
 import threading
 import time
 from collections.abc import Sequence
@@ -27,7 +28,7 @@ class _Replica:
 
 
 class ServiceClient:
-    """Its methods are called from many threads."""
+    """A client of the OCR service's replicas. Thread-safe."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -77,7 +78,8 @@ class ServiceClient:
         while not self._closed.wait(min(each.free_at for each in self._replicas) - time.monotonic()):
             with self._lock:
                 if free := [each for each in self._replicas if each.free_at <= time.monotonic()]:
-                    replica = min(free, key=lambda each: each.requests)
+                    # At random among equals, since each worker process has a client of its own.
+                    replica = min(free, key=lambda each: (each.requests, random.random()))
                     replica.requests += 1
                     return replica
         raise Stopped

@@ -3,8 +3,9 @@
 import json
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import httpx
@@ -31,9 +32,13 @@ class _Trouble(Exception):
 
 
 class ServerBackend:
-    """Its methods are called from many threads."""
+    """A client of the model server. Thread-safe."""
 
-    def __init__(self, family: Family, settings: VlmSettings) -> None:
+    def __init__(
+        self, family: Family, settings: VlmSettings, slot: Callable[[], AbstractContextManager[object]] = nullcontext
+    ) -> None:
+        """A request holds a `slot` while it is at the server, so that several processes can share one limit."""
+        self._slot = slot
         self._settings = settings
         self._probe = probe_request(family.prompt, 1)
         self._body = BodyWriter(family, settings)
@@ -68,12 +73,16 @@ class ServerBackend:
             raise Stopped
         if len(requests) == 1 and requests[0].is_urgent:
             return [self._complete(requests[0])]
-        return list(self._threads.map(self._complete, requests))
+        return list(self._threads.map(self._complete_in_turn, requests))
 
     def close(self) -> None:
         self._closed.set()
         self._threads.shutdown(wait=False)
         self._client.close()
+
+    def _complete_in_turn(self, request: Request) -> Completion:
+        with self._slot():
+            return self._complete(request)
 
     def _complete(self, request: Request) -> Completion:
         try:

@@ -1,8 +1,9 @@
 """Lists the source once, and turns it into jobs and deletions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from chartlake.errors import ChartlakeError
+from chartlake.errors import ChartlakeError, Stopped
 from chartlake.records.ledger import RunCounts
 from chartlake.storage.base import ObjectInfo, StorageError
 from chartlake.tasks.discover.selection import Selection
@@ -17,6 +18,8 @@ _MASS_DELETE_COUNT = 10
 
 @dataclass(slots=True)
 class Plan:
+    """What a run has to do."""
+
     jobs: list[DocumentJob] = field(default_factory=list)
     departed: list[DocumentJob] = field(default_factory=list)
     """Documents of this source whose objects were not listed. Empty if the listing broke off."""
@@ -42,6 +45,7 @@ def make_plan(
     pipeline_version: str,
     counts: RunCounts,
     dry: bool = False,
+    is_stopped: Callable[[], bool] = lambda: False,
 ) -> Plan:
     # Before the listing, so that a document which another run lands meanwhile is never taken for departed.
     writer.catch_up()
@@ -59,9 +63,11 @@ def make_plan(
 
     try:
         for info in source.objects(selection.prefix):
+            if is_stopped():
+                raise Stopped
             document_id = writer.keyed_hash(source.uri_of(info.key))
             unlisted.pop(document_id, None)
-            if not selection.covers(source.name_within(info.key), info.modified):
+            if not selection.covers(document_id, source.name_within(info.key), info.modified):
                 continue
             if document_id not in catalog and skipper.skips(info):
                 counts.files_skipped += 1
@@ -83,7 +89,11 @@ def make_plan(
         info = ObjectInfo(source.key_of(uri), entry.source_size, entry.source_etag, entry.source_modified)
         plan.departed.append(DocumentJob(document_id, info, entry))
         # Inboxes expire, but the checkpoints may be enough to redo a document.
-        if selection.backfill and entry.page_count and selection.covers(source.name_within(info.key), info.modified):
+        if (
+            selection.backfill
+            and entry.page_count
+            and selection.covers(document_id, source.name_within(info.key), info.modified)
+        ):
             consider(plan.departed[-1])
     if selection.failed:
         # So that a backfill limited to a night does not spend each night on the same failures.

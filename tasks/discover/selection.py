@@ -23,14 +23,20 @@ class Selection:
     prefix: str = ""
     failed: bool = False
     outdated: bool = False
+    document_ids: frozenset[str] | None = None
+    """Those of a backfill's part that is run again. It redoes whichever of them did not land whole."""
 
-    def covers(self, name: str, modified: datetime) -> bool:
+    def covers(self, document_id: str, name: str, modified: datetime) -> bool:
+        if self.document_ids is not None and document_id not in self.document_ids:
+            return False
         in_period = (not self.since or modified >= self.since) and (not self.until or modified < self.until)
         return in_period and name.startswith(self.prefix)
 
     def redoes(self, entry: "CatalogEntry", pipeline_version: str) -> bool:
         """Whether the document is worked through again even if its content is the same."""
         is_outdated = entry.pipeline_version != pipeline_version
+        if self.document_ids is not None:
+            return is_outdated or entry.status != DocumentStatus.LANDED
         if self.failed or self.outdated:
             return (self.failed and entry.status != DocumentStatus.LANDED) or (self.outdated and is_outdated)
         return entry.has_transient_fault or (self.backfill and (is_outdated or entry.status == DocumentStatus.HELD))

@@ -1,7 +1,9 @@
 """The cheap stages, in order: from a document's page readings to its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
+from chartlake.errors import Stage
 from chartlake.records import Box
 from chartlake.records.clinical import ClinicalContent
 from chartlake.records.ledger import Document
@@ -12,7 +14,7 @@ from chartlake.tables import Tables
 from chartlake.tasks.chunks import check_embeddings, cut_chunks
 from chartlake.tasks.clinical import extract_clinical, load_vocabulary
 from chartlake.tasks.coding import load_coder
-from chartlake.tasks.extraction.rows import document_rows
+from chartlake.tasks.landing.rows import document_rows
 from chartlake.tasks.privacy import deidentifier
 from chartlake.tasks.privacy.document import DocumentIdentifiers
 from chartlake.tasks.redaction.places import boxes_to_cover
@@ -20,7 +22,12 @@ from chartlake.tasks.structure import build_structure
 
 
 class Extraction:
-    def __init__(self, settings: Settings) -> None:
+    """The vocabularies and the coder, and the stages that use them. Each stage runs inside `stage`."""
+
+    def __init__(
+        self, settings: Settings, stage: Callable[[Stage], AbstractContextManager[object]] = nullcontext
+    ) -> None:
+        self._stage = stage
         check_embeddings(settings)
         self._settings = settings
         self._vocabulary = load_vocabulary(settings)
@@ -30,17 +37,23 @@ class Extraction:
         self, document_id: str, document: Document, readings: Sequence[PageReading], second_reader: SecondReader
     ) -> Tables:
         structure, content = self._understand(readings, second_reader)
-        chunks = cut_chunks(document_id, structure, self._settings, deidentifier(content, structure, self._settings))
-        return document_rows(document_id, document, readings, structure, content, chunks)
+        with self._stage(Stage.CHUNKING):
+            deidentify = deidentifier(content, structure, self._settings)
+            chunks = cut_chunks(document_id, structure, self._settings, deidentify)
+            return document_rows(document_id, document, readings, structure, content, chunks)
 
     def boxes_to_cover(self, readings: Sequence[PageReading], second_reader: SecondReader) -> dict[int, list[Box]]:
         structure, content = self._understand(readings, second_reader)
-        return boxes_to_cover(readings, structure, DocumentIdentifiers(content, structure).find)
+        with self._stage(Stage.CHUNKING):
+            return boxes_to_cover(readings, structure, DocumentIdentifiers(content, structure).find)
 
     def _understand(
         self, readings: Sequence[PageReading], second_reader: SecondReader
     ) -> tuple[Structure, ClinicalContent]:
-        structure = build_structure(readings)
-        content = extract_clinical(readings, structure, second_reader, self._vocabulary)
-        self.coder.code_diagnoses(content)
+        with self._stage(Stage.STRUCTURE):
+            structure = build_structure(readings)
+        with self._stage(Stage.CLINICAL):
+            content = extract_clinical(readings, structure, second_reader, self._vocabulary)
+        with self._stage(Stage.CODING):
+            self.coder.code_diagnoses(content)
         return structure, content

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from chartlake.errors import ErrorCode
 from chartlake.lake.journal import rows_of
 from chartlake.records.ledger import DocumentStatus, RunCounts
 from chartlake.storage.base import Store
@@ -13,11 +15,21 @@ from chartlake.tasks.landing.landing import Landing
 from chartlake.tasks.landing.versions import with_column
 
 
+class Failure(NamedTuple):
+    """A document that has a row, but did not land whole."""
+
+    document_id: str
+    status: str
+    code: ErrorCode
+
+
 @dataclass(slots=True)
 class Landed:
+    """What one landing did."""
+
     documents: Counter[str] = field(default_factory=Counter)
     """By status or skip reason."""
-    error_codes: Counter[str] = field(default_factory=Counter)
+    failures: list[Failure] = field(default_factory=list)
 
     def add_to(self, counts: RunCounts) -> None:
         for kind, count in self.documents.items():
@@ -31,7 +43,7 @@ def land_batch(landing: Landing, source: Store, batch: Sequence[FinishedJob], ga
     for finished in batch:
         document_id = finished.job.document_id
         entry = landing.catalog.entry(document_id)
-        if landing.catalog.is_forgotten(document_id, finished.content_sha256):
+        if landing.catalog.is_forgotten(document_id, finished.document.content_sha256):
             # Any earlier version goes too: it must not pose as current.
             erased.append(finished)
             landed.documents[SkipReason.FORGOTTEN] += 1
@@ -43,10 +55,11 @@ def land_batch(landing: Landing, source: Store, batch: Sequence[FinishedJob], ga
             upserts.append(document_id)
             is_same = entry and entry.version == row["version"] and not row["error_code"]
             landed.documents[SkipReason.UNCHANGED if is_same else row["status"]] += 1
-            landed.error_codes.update(filter(None, [row["error_code"]]))
+            if row["error_code"]:
+                landed.failures.append(Failure(document_id, row["status"], ErrorCode(row["error_code"])))
         else:
-            assert finished.skip_reason
-            landed.documents[finished.skip_reason] += 1
+            # With no reason, its staged rows were erased. The next run takes it up again.
+            landed.documents[finished.skip_reason or SkipReason.SUPERSEDED] += 1
             if finished.skip_reason is SkipReason.UNCHANGED:
                 touched.append(finished.job)
     if gated and upserts:
@@ -55,7 +68,7 @@ def land_batch(landing: Landing, source: Store, batch: Sequence[FinishedJob], ga
         _note_new_etags(landing, touched)
     if erased:
         # The erasure took the claims, and this run may have written checkpoints since.
-        landing.delete([each.job.document_id for each in erased], [each.content_sha256 for each in erased])
+        landing.delete([each.job.document_id for each in erased], [each.document.content_sha256 for each in erased])
     return landed
 
 
@@ -76,12 +89,11 @@ def _is_superseded(landing: Landing, source: Store, finished: FinishedJob) -> bo
     entry = catalog.entry(job.document_id)
     if entry == job.seen and job.document_id not in catalog.deleted_since_opened:
         return False
-    if finished.rows is None:
+    if finished.skip_reason:
         return True
     if entry and entry.source_etag == job.info.etag:
-        (row,) = finished.rows["documents"].select(["status", "error_code"]).to_pylist()
-        is_worse = _harm(row["status"], row["error_code"]) > _harm(entry.status, entry.error_code)
-        return entry.read_at > finished.read_at or is_worse
+        is_worse = _harm(finished.document.status, finished.document.error_code) > _harm(entry.status, entry.error_code)
+        return entry.read_at > finished.document.read_at or is_worse
     # Two runs disagree about the object. Their clocks cannot settle that, but the source can.
     current = source.stat(job.info.key)
     return current is None or current.etag != job.info.etag

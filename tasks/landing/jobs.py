@@ -1,12 +1,13 @@
-"""A document's job as it is planned, and as it reaches landing."""
+"""A document's job as it is planned, and as it reaches the gate in a batch."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from enum import StrEnum
 
+from chartlake.records.ledger import Check, Document
 from chartlake.storage.base import ObjectInfo
 from chartlake.tables import Tables
 from chartlake.tasks.landing.catalog import CatalogEntry
+from chartlake.tasks.landing.staging import Staging
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +33,30 @@ class SkipReason(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class FinishedJob:
-    """A job that is ready to land. It has rows unless it has a `skip_reason`."""
+    """A job that is ready for the gate. It has staged rows, or a `skip_reason`, or else it failed as a whole."""
 
     job: DocumentJob
-    read_at: datetime
-    content_sha256: str | None = None
-    rows: Tables | None = None
+    document: Document
+    """Its row of `documents`, with the status that it has before the gate."""
+    is_staged: bool = False
     skip_reason: SkipReason | None = None
+
+
+class Batch:
+    """Jobs that are gated and landed together. It is no dataclass, or Prefect would search all through it."""
+
+    def __init__(self, number: int, staging: Staging) -> None:
+        self.number = number
+        self.staging = staging
+        self.jobs: list[FinishedJob] = []
+        self.pages = 0
+        self.staged_keys: list[str] = []
+        self.tables: Tables | None = None
+        """The rows, once the gate has judged them."""
+        self.checks: list[Check] = []
+
+    def add(self, finished: FinishedJob) -> None:
+        self.jobs.append(finished)
+        self.pages += 0 if finished.skip_reason else finished.document.page_count
+        if finished.is_staged:
+            self.staged_keys.append(self.staging.key(finished.job.document_id))

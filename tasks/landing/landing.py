@@ -16,8 +16,8 @@ from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of, to_arrow
 from chartlake.tasks.landing import audit_chain
 from chartlake.tasks.landing.audit_chain import local_actor
 from chartlake.tasks.landing.catalog import Catalog, read_shard
+from chartlake.tasks.landing.claims import claimed_contents
 from chartlake.tasks.landing.pseudonyms import with_pseudonyms
-from chartlake.tasks.pages.checkpoints import claimed_contents
 
 # A shard is rewritten whole, so these bound the cost of replacing one document.
 SHARD_DOCUMENTS = 1000
@@ -104,7 +104,7 @@ class Landing:
         unshared = contents - self.catalog.contents_in_use(contents, but_by=set(document_ids))
         for folder in (layout.CHECKPOINTS, layout.DECISIONS):
             self._purges += [f"{folder}/{content}" for content in sorted(unshared)]
-        for folder in (layout.REDACTED, layout.CLAIMS):
+        for folder in (layout.REDACTED, layout.CLAIMS, layout.STAGED):
             self._purges += [f"{folder}/{document}" for document in document_ids]
 
     def mark_forgotten(self, document_id: str, contents: Sequence[str | None]) -> None:

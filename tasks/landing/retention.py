@@ -13,6 +13,9 @@ from chartlake.settings.running import RetentionSettings
 from chartlake.storage.base import Store
 from chartlake.tasks.landing.writer import RUN_ID, LakeWriter
 
+# No run takes this long from extracting a document to landing it, so older staged rows are a dead run's.
+_STAGED_FOR = timedelta(days=2)
+
 
 @dataclass(frozen=True, slots=True)
 class Removed:
@@ -30,6 +33,7 @@ def apply_retention(writer: LakeWriter, settings: RetentionSettings, now: dateti
     ours = (info for info in writer.store.walk(layout.REPORTS) if RUN_ID.fullmatch(info.key.split("/")[1]))
     reports = [info.key for info in ours if info.modified < report_limit]
     writer.store.delete(reports)
+    writer.store.delete([info.key for info in writer.store.walk(layout.STAGED) if info.modified < now - _STAGED_FOR])
     return Removed(_remove_checkpoints(writer, now, timedelta(days=settings.rollback_days)), len(reports))
 
 

@@ -4,47 +4,16 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from importlib.metadata import version as installed_version
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from chartlake import tasks
-from chartlake.errors import SettingsError
 from chartlake.records.clinical import ClinicalRow
 from chartlake.settings import Settings
-from chartlake.settings.chunks import ChunkSettings
-from chartlake.settings.clinical import ClinicalSettings
-from chartlake.settings.coding import CodingSettings
-from chartlake.settings.privacy import PrivacySettings
-from chartlake.settings.quality import QualitySettings
 from chartlake.tables import DOCUMENT_TABLES, Tables
-from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint
 
-_RULE_STAGES = ("structure", "clinical", "coding", "privacy", "chunks", "quality")
-_ROW_SETTINGS = (ClinicalSettings, CodingSettings, ChunkSettings, PrivacySettings, QualitySettings)
 _KEYED = {"chunk_id", "patient_pseudonym", "other_pseudonyms"}
 _NOT_CONTENT = {"version", "source_uri", "source_etag", "source_modified", "run_id", "read_at", *_KEYED}
-
-
-def pipeline_version(settings: Settings) -> str:
-    digest = hashlib.sha256(engine_fingerprint(settings).encode())
-    for stage in _RULE_STAGES:
-        for file in sorted((Path(tasks.__file__).parent / stage).rglob("*")):
-            if file.is_file() and "__pycache__" not in file.parts:
-                digest.update(file.read_bytes())
-    for name in sorted(name for group in _ROW_SETTINGS for name in group.model_fields):
-        digest.update(_identity(name, getattr(settings, name)))
-    return f"{installed_version('chartlake')}+{digest.hexdigest()[:12]}"
-
-
-def _identity(name: str, value: Any) -> bytes:
-    """A site's file counts by its content, wherever it lies."""
-    try:
-        return value.read_bytes() if isinstance(value, Path) and not value.is_dir() else repr((name, value)).encode()
-    except OSError as error:
-        raise SettingsError(f"Cannot read {value}: {error.strerror}. Check the setting {name}.") from None
 
 
 def settings_fingerprint(settings: Settings) -> str:

@@ -2,12 +2,12 @@
 
 import gzip
 import zlib
-from collections.abc import Sequence
+from enum import StrEnum
 from typing import TypeVar
 
 from pydantic import TypeAdapter
 
-from chartlake.lake.layout import CHECKPOINTS, CLAIMS
+from chartlake.lake.layout import CHECKPOINTS
 from chartlake.records.page import Crop, Line, PageReading
 from chartlake.storage.base import Store
 
@@ -19,8 +19,15 @@ _READING = TypeAdapter(PageReading)
 _SECOND_READINGS = TypeAdapter(SecondReadings)
 
 
+class PageOutcome(StrEnum):
+    """How a page came by its checkpoint."""
+
+    READ = "read"
+    REUSED = "reused"
+
+
 class Checkpoints:
-    """Those of one file's content under one engine fingerprint."""
+    """The checkpoints of one file's content under one engine fingerprint."""
 
     def __init__(self, store: Store, content_sha256: str, fingerprint: str) -> None:
         self.content_sha256 = content_sha256
@@ -39,11 +46,6 @@ class Checkpoints:
 
     def load_second_readings(self, page_number: int) -> SecondReadings:
         return self._load(f"{page_number}.second.json.gz", _SECOND_READINGS) or {}
-
-    def recall_second_readings(self, crops: Sequence[Crop]) -> list[Line | None]:
-        """A second reader that reads nothing anew."""
-        known = {number: self.load_second_readings(number) for number in {crop.page_number for crop in crops}}
-        return [known[crop.page_number].get(crop_key(crop)) for crop in crops]
 
     def save_second_readings(self, page_number: int, readings: SecondReadings) -> SecondReadings:
         """Returns them as a later run will load them."""
@@ -65,12 +67,3 @@ class Checkpoints:
 
 def crop_key(crop: Crop) -> str:
     return " ".join([str(crop.variant), *(f"{edge:.4f}" for edge in crop.bbox)])
-
-
-def claim(store: Store, document_id: str, content_sha256: str) -> None:
-    """Notes whose checkpoints these are before any is written, so that erasing a document finds all its versions."""
-    store.write(f"{CLAIMS}/{document_id}/{content_sha256}", b"")
-
-
-def claimed_contents(store: Store, document_id: str) -> list[str]:
-    return [info.key.rpartition("/")[2] for info in store.walk(f"{CLAIMS}/{document_id}")]

@@ -1,66 +1,81 @@
 """A local copy of exactly one version of a source object."""
 
+import fcntl
 import hashlib
-import secrets
-import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import NamedTuple
 
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.storage.base import Conflict, Denied, Missing, ObjectInfo, StorageError, Store
 from chartlake.storage.folder import file_errors
 
+FAULTS_OF_THE_FILE = frozenset(
+    {
+        ErrorCode.SOURCE_CHANGED,
+        ErrorCode.SOURCE_GONE,
+        ErrorCode.SOURCE_DENIED,
+        ErrorCode.STORAGE_UNAVAILABLE,
+        ErrorCode.STORAGE_TIMEOUT,
+        ErrorCode.STORAGE_CRASHED,
+        ErrorCode.FILE_TOO_LARGE,
+    }
+)
+"""These fail the whole document, even if they are met while one page is read."""
 
-class Download:
-    """Fetched on first use, since redoing a document from its checkpoints needs no file."""
 
-    def __init__(self, store: Store, info: ObjectInfo, scratch: Path, max_bytes: int) -> None:
-        self.info = info
-        self._store = store
-        self._max_bytes = max_bytes
-        self._path = scratch / secrets.token_hex(8)
-        self._lock = threading.Lock()
-        self._sha256: str | None = None
-        self._fault: ErrorCode | None = None
+class StoredDocument(NamedTuple):
+    """Where a worker finds one version of a document, and its checkpoints."""
 
-    def path(self) -> Path:
-        self.sha256()
-        return self._path
+    path: Path
+    """Of the local copy, which may not exist yet."""
+    source_root: str
+    info: ObjectInfo
+    lake: str
+    fingerprint: str
+    content_sha256: str | None = None
+    """None until it is known."""
 
-    def sha256(self) -> str:
-        with self._lock:
-            if not self._sha256 and not self._fault:
-                self._fault = self._fetch()
-            if self._fault:
-                raise DocumentError(self._fault)
-            assert self._sha256
-            return self._sha256
 
-    def close(self) -> None:
-        with self._lock:
-            self._fault = ErrorCode.SOURCE_GONE
-            self._path.unlink(missing_ok=True)
-
-    def _fetch(self) -> ErrorCode | None:
-        if self.info.size > self._max_bytes:
-            return ErrorCode.FILE_TOO_LARGE
+def download(store: Store, info: ObjectInfo, path: Path, max_bytes: int) -> str:
+    """Copies that version to `path` and returns its SHA-256, or raises `DocumentError`."""
+    if info.size > max_bytes:
+        raise DocumentError(ErrorCode.FILE_TOO_LARGE)
+    with _as_document_errors(), file_errors(), path.open("w+b") as file:
         try:
-            with file_errors(), self._path.open("w+b") as file:
-                self._download_into(file)
-                file.seek(0)
-                self._sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        except DocumentError as error:
-            return error.code
-        except StorageError:
-            return ErrorCode.STORAGE_UNAVAILABLE
-        return None
-
-    def _download_into(self, file: BinaryIO) -> None:
-        try:
-            self._store.download(self.info, file)
+            store.download(info, file)
         except Conflict:
             raise DocumentError(ErrorCode.SOURCE_CHANGED) from None
         except Missing:
             raise DocumentError(ErrorCode.SOURCE_GONE) from None
         except Denied:
             raise DocumentError(ErrorCode.SOURCE_DENIED) from None
+        file.seek(0)
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def ensure_local_copy(store: Store, document: StoredDocument, max_bytes: int) -> str:
+    """Downloads the document unless a worker has done so, and returns its SHA-256."""
+    path = document.path
+    if document.content_sha256 and path.exists():
+        return document.content_sha256
+    with _as_document_errors(), file_errors():
+        path.parent.mkdir(exist_ok=True)
+        with path.with_suffix(".lock").open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if document.content_sha256 and path.exists():
+                return document.content_sha256
+            content = download(store, document.info, path.with_suffix(".part"), max_bytes)
+            if document.content_sha256 not in (None, content):
+                raise DocumentError(ErrorCode.SOURCE_CHANGED)
+            path.with_suffix(".part").replace(path)
+            return content
+
+
+@contextmanager
+def _as_document_errors() -> Iterator[None]:
+    try:
+        yield
+    except StorageError:
+        raise DocumentError(ErrorCode.STORAGE_UNAVAILABLE) from None

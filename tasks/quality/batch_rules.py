@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from chartlake.errors import ErrorCode
+from chartlake.errors import EXTRACTION_STAGES, ErrorCode
 from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.records.page import PageStatus
@@ -27,7 +27,7 @@ _DAMAGE = {
     ErrorCode.PAGE_UNREADABLE,
     ErrorCode.PAGE_TIMEOUT,
     ErrorCode.PAGE_CRASHED,
-    ErrorCode.EXTRACTION_FAILED,
+    *(code for stage in EXTRACTION_STAGES for code in (stage.timeout, stage.crash)),
 }
 
 Sample = list[tuple[str, bool]]

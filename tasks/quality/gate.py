@@ -3,7 +3,7 @@
 import dataclasses
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from chartlake.errors import SettingsError
 from chartlake.records.ledger import Check, Severity
 from chartlake.settings import Settings
-from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of
+from chartlake.tables import DOCUMENT_TABLES, LEDGER_TABLES, ROW_TYPES, Tables, schema_of
 from chartlake.tasks.clinical import load_vocabulary
 from chartlake.tasks.coding import Coder
 from chartlake.tasks.quality.batch_rules import batch_rules
@@ -41,7 +41,7 @@ class Verdict:
 
 
 class Gate:
-    """One for each run."""
+    """The rules of a site, and the validator that runs them. It keeps nothing of the batches that it has judged."""
 
     def __init__(self, settings: Settings, coder: Coder) -> None:
         path = settings.quality_rules
@@ -56,7 +56,6 @@ class Gate:
         self._coder = coder
         self._vocabulary = load_vocabulary(settings)
         self._lock = threading.Lock()
-        self._totals: dict[tuple[str, str], Result] = {}
 
     def warm_up(self) -> None:
         """Imports Great Expectations, which can overlap with reading pages."""
@@ -78,7 +77,6 @@ class Gate:
                 results += self._engine.validate(sample, [rule], facts)
             lake["documents"] = decide_documents(lake, results)
             lake["chunks"] = decide_chunks(lake, tables["chunks"]["places"].to_pylist())
-            self._add_to_totals(results)
         return Verdict(lake, [_as_check(result, run_id) for result in results], any(map(breaches_batch, results)))
 
     def check_document(self, tables: Tables) -> Tables:
@@ -88,7 +86,8 @@ class Gate:
             facts = gather_facts(lake, self._coder, self._vocabulary)
             results = self._check_rows(lake, [rule for rule in self._rules if _judges_rows(rule)], facts)
         lake = mark_rows(lake, results, facts)
-        return lake | {"documents": decide_documents(lake, results)}
+        places = tables["chunks"]["places"].to_pylist()
+        return lake | {"documents": decide_documents(lake, results), "chunks": decide_chunks(lake, places)}
 
     def check_ledger(self, ledger: Tables, run_id: str) -> list[Check]:
         """Checks `runs`, `checks` and `changes`, once in a run."""
@@ -100,17 +99,27 @@ class Gate:
                 for name, table in ledger.items()
             }
             results = self._check_rows(unowned, ledger_rules(ledger), {})
-            self._add_to_totals(results)
         return [_as_check(result, run_id) for result in results]
 
-    def data_docs(self) -> dict[str, bytes]:
-        """Data Docs on all the batches so far, by file name. Empty if there were none."""
-        if not self._totals:
-            return {}
+    def data_docs(self, checks: Sequence[Check]) -> dict[str, bytes]:
+        """Data Docs on a run's checks, by file name."""
         from chartlake.tasks.quality.data_docs import render_data_docs
 
+        empty = {name: schema_of(name).empty_table() for name in ROW_TYPES}
+        on_batches = [rule for rule, _ in batch_rules(empty, empty["checks"], "", self._thresholds)]
+        ledger = {name: empty[name] for name in LEDGER_TABLES}
+        rules = {(rule.table, rule.name): rule for rule in (*self._rules, *on_batches, *ledger_rules(ledger))}
+        results = [
+            Result(
+                rule=rules[check.table, check.expectation],
+                success=check.success,
+                rows_checked=check.rows_checked,
+                rows_failed=check.rows_failed,
+            )
+            for check in checks
+        ]
         with self._lock:
-            return render_data_docs(list(self._totals.values()))
+            return render_data_docs(results)
 
     @cached_property
     def _engine(self) -> "Validator":
@@ -136,17 +145,6 @@ class Gate:
             is_small = frame["document_id"].nunique() < self._thresholds.min_batch_documents
             results += self._engine.validate(frame, [_unjudged(rule) if is_small else rule for rule in group], facts)
         return results
-
-    def _add_to_totals(self, results: Iterable[Result]) -> None:
-        for result in results:
-            key = result.rule.table, result.rule.name
-            total = self._totals.get(key) or Result(rule=result.rule, success=True, rows_checked=0, rows_failed=0)
-            self._totals[key] = Result(
-                rule=result.rule,
-                success=total.success and result.success,
-                rows_checked=total.rows_checked + result.rows_checked,
-                rows_failed=total.rows_failed + result.rows_failed,
-            )
 
 
 def _judges_rows(rule: Rule) -> bool:

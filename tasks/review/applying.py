@@ -1,8 +1,6 @@
 """Lays decisions over a document's rows: as each is made, and again whenever a run builds the rows anew."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,8 +10,7 @@ from chartlake.records.clinical import RowStatus
 from chartlake.settings import Settings
 from chartlake.tables import Tables
 from chartlake.tasks.landing.versions import with_versions
-from chartlake.tasks.landing.writer import LakeWriter
-from chartlake.tasks.review.log import Action, Decision, Log, Release, read_log
+from chartlake.tasks.review.log import Action, Decision, Log, Release
 from chartlake.tasks.review.passages import Passages
 from chartlake.tasks.review.quarantine import Quarantine
 from chartlake.tasks.review.values import EDITABLE, Row, Rows, values_of
@@ -23,17 +20,11 @@ _SAME_PLACE = 0.5
 
 
 class Applier:
-    def __init__(self, settings: Settings, writer: LakeWriter) -> None:
-        self._settings = settings
-        self._writer = writer
-        self._quarantine = Quarantine(settings)
+    """Applies reviewers' decisions to rows."""
 
-    def replay(self, tables: Tables) -> Tables:
-        """For freshly built rows. Call it inside the landing, so that no decision can come in between."""
-        contents = list(set(tables["documents"]["content_sha256"].drop_null().to_pylist()))
-        with ThreadPoolExecutor(8) as threads:
-            logs = threads.map(partial(read_log, self._writer.store), contents)
-            return self.apply(tables, dict(zip(contents, logs, strict=True)))
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._quarantine = Quarantine(settings)
 
     def apply(self, tables: Tables, logs: Mapping[str, Log]) -> Tables:
         """`logs` are by content hash. The documents that they concern get a new version."""

@@ -13,8 +13,8 @@ from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.settings import Settings
 from chartlake.tables import CLINICAL_TABLES, schema_of
 from chartlake.tasks.coding import load_coder
-from chartlake.tasks.extraction.rows import status_by_pages
 from chartlake.tasks.landing.landing import WITHHELD_STATUSES
+from chartlake.tasks.landing.rows import status_by_pages
 from chartlake.tasks.quality.gate import Gate
 from chartlake.tasks.review.log import Action, Release, failed_checks, release_of
 from chartlake.tasks.review.values import Row, Rows

@@ -2,6 +2,7 @@
 
 from chartlake.models.vlm.family import family_for
 from chartlake.tasks.workers.channel import Actions, Channel
+from chartlake.tasks.workers.saved_images import with_images_loaded
 
 
 def _actions(channel: Channel) -> Actions:
@@ -11,8 +12,8 @@ def _actions(channel: Channel) -> Actions:
         backend = LocalBackend(family_for(channel.settings.engine, channel.settings), channel.settings)
         backend.warm_up()
     # The cap on tokens bounds a batch. The time limit is for a model that has stopped producing any.
-    backend.on_step = channel.notify
-    return {"generate": backend.generate}
+    backend.on_step = channel.report_progress
+    return {"generate": lambda requests: backend.generate(with_images_loaded(requests))}
 
 
 if __name__ == "__main__":

@@ -1,22 +1,18 @@
-"""The large model of this machine, shared by all page workers: a process for each GPU, or a server."""
+"""The large model of this machine, shared by all page workers: a process for each GPU."""
 
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.metrics import BATCH_SIZE
 from chartlake.models.gpus import visible_gpus
 from chartlake.models.vlm.batching import BatchQueue, QueuedRequest
-from chartlake.models.vlm.family import Family
 from chartlake.models.vlm.generation import FAILED, Completion, Request
 from chartlake.processes import usable_cores
 from chartlake.settings import Settings
-from chartlake.tasks.workers.process import Worker
-
-if TYPE_CHECKING:
-    from chartlake.models.vlm.server import ServerBackend
+from chartlake.tasks.workers.process import Call, Worker
 
 PROGRAM = "chartlake.tasks.workers.model_main"
 
@@ -26,13 +22,13 @@ def gpus_of(settings: Settings) -> list[str]:
 
 
 class ModelWorkers:
-    """Each loads the model when its first batch comes, so digital PDFs and sure pages of a cascade cost none."""
+    """The model's processes. Each loads the model when its first batch comes, so digital PDFs cost none."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, scratch: Path) -> None:
         gpus = gpus_of(settings)
         threads = str(max(1, usable_cores() // max(1, len(gpus))))
         places = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in gpus] or [{}]
-        self._workers = [Worker(settings, PROGRAM, {"OMP_NUM_THREADS": threads, **place}) for place in places]
+        self._workers = [Worker(settings, scratch, PROGRAM, {"OMP_NUM_THREADS": threads, **place}) for place in places]
         self._queue = BatchQueue(settings.max_batch_size, settings.timeout_ms)
         self._threads = [threading.Thread(target=self._serve, args=[worker], daemon=True) for worker in self._workers]
         for thread in self._threads:
@@ -41,7 +37,7 @@ class ModelWorkers:
     def warm_up(self) -> None:
         """Starts each process that is not running."""
         for worker in self._workers:
-            worker.revive("generate", ([],))
+            worker.revive(_generate([]))
 
     def generate(self, requests: Sequence[Request]) -> list[Completion]:
         return self._queue.generate(requests)
@@ -64,28 +60,23 @@ class ModelWorkers:
         worker.stop()
 
 
+def _generate(batch: Sequence[QueuedRequest]) -> Call:
+    requests = [entry.request for entry in batch]
+    return Call("generate", (requests,), pages=sum(len(request.images) for request in requests))
+
+
 def _answer(worker: Worker, batch: Sequence[QueuedRequest]) -> None:
     """If the process dies or hangs over a batch, a new one gets each request alone."""
-    requests = [entry.request for entry in batch]
     with suppress(DocumentError):
-        images = sum(len(request.images) for request in requests)
-        for entry, completion in zip(batch, worker.call("generate", (requests,), images), strict=True):
+        for entry, completion in zip(batch, worker.call(_generate(batch)), strict=True):
             entry.answer.set_result(completion)
         return
     for entry in batch:
         try:
-            entry.answer.set_result(worker.call("generate", ([entry.request],), len(entry.request.images))[0])
+            entry.answer.set_result(worker.call(_generate([entry]))[0])
         except DocumentError as error:
             # Being killed from outside is no fault of the page, which the next run reads again.
             if error.code is ErrorCode.WORKER_LOST:
                 entry.answer.set_exception(error)
             else:
                 entry.answer.set_result(FAILED)
-
-
-def open_model(family: Family, settings: Settings) -> "ModelWorkers | ServerBackend":
-    if not settings.vlm_server:
-        return ModelWorkers(settings)
-    from chartlake.models.vlm.server import ServerBackend
-
-    return ServerBackend(family, settings)

@@ -2,157 +2,134 @@
 
 import threading
 import time
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from chartlake.errors import DocumentError, ErrorCode
+from chartlake.errors import DocumentError, ErrorCode, Stage, Stopped
 from chartlake.metrics import BATCH_SIZE, WORKER_BUSY_SECONDS, WORKERS
 from chartlake.models.registry import family_of, pages_per_call
-from chartlake.records import Box
-from chartlake.records.page import Crop, Line, PageReading, PageStatus
+from chartlake.scratch import scratch_folder
 from chartlake.settings import Settings
-from chartlake.tasks.pages.checkpoints import Checkpoints
-from chartlake.tasks.workers.model_workers import ModelWorkers, gpus_of, open_model
-from chartlake.tasks.workers.process import Worker
-from chartlake.tasks.workers.work_queue import READ_IMAGES, READ_PAGES, WorkItem, WorkQueue
-
-if TYPE_CHECKING:
-    from chartlake.models.contract import EngineReading, Image
-    from chartlake.models.served.client import ServiceClient
-    from chartlake.models.vlm.generation import Completion, Request
-
-_TRIES_ALONE = {ErrorCode.PAGE_CRASHED: 2, ErrorCode.WORKER_LOST: 3}
+from chartlake.tasks.workers.local_copies import LocalCopies
+from chartlake.tasks.workers.model_workers import ModelWorkers, gpus_of
+from chartlake.tasks.workers.process import Call, Worker
+from chartlake.tasks.workers.work_queue import READ_PAGES, WorkItem, WorkQueue
 
 
 class WorkerPool:
-    """Its methods block, and are called from many threads. What `is_urgent` goes ahead of all that is not."""
+    """Worker processes, each started when it first gets work. Thread-safe."""
 
     def __init__(self, settings: Settings, size: int) -> None:
         family, gpus = family_of(settings), gpus_of(settings)
-        batch_size = pages_per_call(settings, size // max(1, len(gpus)))
-        self.batch_size, self.capacity = batch_size, size * batch_size
-        self._queue = WorkQueue(batch_size, settings.timeout_ms)
-        self._model = open_model(family, settings) if family else None
-        self._service = _open_service(settings) if settings.ocr_services else None
+        self.batch_size = pages_per_call(settings, size // max(1, len(gpus)))
+        self.capacity = size * self.batch_size
+        self._held = ExitStack()
+        scratch = self._held.enter_context(scratch_folder(settings.scratch_folder))
+        self.copies = LocalCopies(scratch)
+        self._queue = WorkQueue(self.batch_size, settings.timeout_ms)
+        self._model = ModelWorkers(settings, scratch) if family and not settings.vlm_server else None
+        self._relay = self._model.generate if self._model else None
         places = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in gpus] if gpus and not family else [{}]
-        self._workers = [Worker(settings, variables=places[index % len(places)]) for index in range(size)]
+        self._workers = [Worker(settings, scratch, variables=places[index % len(places)]) for index in range(size)]
         self._threads = [threading.Thread(target=self._serve, args=[worker], daemon=True) for worker in self._workers]
         WORKERS.inc(size)
         for thread in self._threads:
             thread.start()
 
+    def submit(self, item: WorkItem) -> Future[Any]:
+        return self._queue.put(item)
+
+    def call(self, call: Call, is_urgent: bool = False) -> Any:
+        return self.submit(WorkItem(call, is_urgent)).result()
+
+    def call_gate_worker(self, call: Call) -> Any:
+        return self.submit(WorkItem(call, is_for_gate_worker=True)).result()
+
+    def load_gate_early(self) -> None:
+        """Loads Great Expectations while the other workers start on the pages. The gate reports any fault."""
+        self.submit(WorkItem(Call("load_gate", stage=Stage.GATE), is_for_gate_worker=True))
+
     def warm_up(self) -> None:
-        """Loads the engine in every worker, and checks that the large model runs."""
+        """Loads all models in each worker that is not running, and checks that the large model runs."""
         with ThreadPoolExecutor(len(self._workers)) as threads:
-            loads = [threads.submit(worker.revive, "warm_up") for worker in self._workers]
+            loads = [threads.submit(worker.revive, Call("warm_up"), self._relay) for worker in self._workers]
             if self._model:
                 self._model.warm_up()
             for load in loads:
                 load.result()
 
-    def replace_dead(self) -> None:
-        """Otherwise the next page would wait for that."""
-        for worker in self._workers:
-            worker.revive("warm_up")
-        if isinstance(self._model, ModelWorkers):
-            self._model.warm_up()
-
-    def count_pages(self, path: Path, is_urgent: bool = False) -> int:
-        return int(self._queue.ask(WorkItem("count_pages", (path,), is_urgent)))
-
-    def read_page(self, path: Path, page_number: int, is_urgent: bool = False) -> PageReading:
-        """A failed page raises instead, so that it is read again when its document is."""
-        reading: PageReading = self._queue.ask(WorkItem(READ_PAGES, (path, page_number), is_urgent))
-        if reading.status is PageStatus.FAILED:
-            raise DocumentError(reading.error_code or ErrorCode.PAGE_UNREADABLE)
-        return reading
-
-    def checkpoint_page(self, path: Path, checkpoints: Checkpoints, page_number: int, is_urgent: bool = False) -> None:
-        checkpoints.save(self.read_page(path, page_number, is_urgent))
-
-    def read_images(self, paths: Sequence[Path], follows: Sequence[bool]) -> "list[EngineReading]":
-        return list(self._queue.ask(WorkItem(READ_IMAGES, (paths, follows))))
-
-    def read_crops(
-        self, path: Path, reading: PageReading, crops: Sequence[Crop], is_urgent: bool = False
-    ) -> list[Line | None]:
-        return list(self._queue.ask(WorkItem("read_crops", (path, reading, crops), is_urgent)))
-
-    def render(self, path: Path, reading: PageReading) -> "Image":
-        """The upright page that the reading's boxes refer to. It loads no model."""
-        image: Image = self._queue.ask(WorkItem("render", (path, reading)))
-        return image
-
-    def redact(self, path: Path, reading: PageReading, boxes: Sequence[Box]) -> bytes:
-        """The upright page as a PDF, with the boxes and its barcodes blacked out."""
-        return bytes(self._queue.ask(WorkItem("redact", (path, reading, boxes))))
-
     def close(self) -> None:
-        self._queue.close()
-        for shared in filter(None, (self._model, self._service)):
-            shared.close()
-        for worker, thread in zip(self._workers, self._threads, strict=True):
-            worker.close()
-            thread.join()
+        with self._held:
+            self._queue.close()
+            for worker in self._workers:
+                worker.close()
+            if self._model:
+                self._model.close()
+            for thread in self._threads:
+                thread.join()
 
     def _serve(self, worker: Worker) -> None:
-        while batch := self._queue.take():
+        while batch := self._queue.take(worker is self._workers[-1]):
             began = time.monotonic()
             try:
-                self._answer(worker, batch)
+                self._answer(worker, [item for item in batch if _is_still_wanted(item)])
             except Exception as error:
-                for order in batch:
-                    if not order.answer.done():
-                        order.answer.set_exception(error)
+                for item in batch:
+                    if not item.answer.done():
+                        item.answer.set_exception(error)
             WORKER_BUSY_SECONDS.inc(time.monotonic() - began)
         worker.stop()
         WORKERS.dec()
 
     def _answer(self, worker: Worker, batch: list[WorkItem]) -> None:
         if len(batch) > 1:
-            # Whichever page spoils a batch, each then gets its own tries.
+            # If a batch fails, each page is read alone, to find the one that caused it.
             with suppress(DocumentError):
-                for order, answer in zip(batch, self._call(worker, batch), strict=True):
-                    order.answer.set_result(answer)
+                for item, answer in zip(batch, self._call(worker, batch), strict=True):
+                    _settle(item, answer)
                 return
-        for order in batch:
+        for item in batch:
             try:
-                order.answer.set_result(self._call_alone(worker, order))
+                _settle(item, self._call_alone(worker, item))
             except DocumentError as error:
-                order.answer.set_exception(error)
+                item.answer.set_exception(error)
+
+    def _call_alone(self, worker: Worker, item: WorkItem) -> Any:
+        try:
+            return self._call(worker, [item])[0]
+        except DocumentError as error:
+            # An earlier page may have left the engine broken, so the page gets a second try in a new worker.
+            if error.code is not ErrorCode.PAGE_CRASHED or item.call.stage is not Stage.PAGE:
+                raise
+        return self._call(worker, [item])[0]
 
     def _call(self, worker: Worker, batch: list[WorkItem]) -> list[Any]:
-        first, pages = batch[0], sum(order.pages for order in batch)
-        if not pages:
-            return [worker.call(first.action, first.arguments)]
-        BATCH_SIZE.labels("pages").observe(pages)
-        relay = self._service.read if self._service else partial(self._generate, is_urgent=first.is_urgent)
-        if first.action == READ_IMAGES:
-            return [worker.call(READ_IMAGES, first.arguments, pages, relay)]
-        return list(worker.call(READ_PAGES, ([order.arguments for order in batch],), pages, relay))
-
-    def _call_alone(self, worker: Worker, order: WorkItem) -> Any:
-        tries = 0
-        while True:
-            tries += 1
-            try:
-                return self._call(worker, [order])[0]
-            except DocumentError as error:
-                if tries >= _TRIES_ALONE.get(error.code, 1):
-                    raise
-            time.sleep(0.1 * 2**tries)
-
-    def _generate(self, requests: "list[Request]", is_urgent: bool) -> "list[Completion]":
-        assert self._model
-        return self._model.generate([replace(request, is_urgent=is_urgent) for request in requests])
+        first, pages = batch[0], sum(item.pages_to_read for item in batch)
+        if pages:
+            BATCH_SIZE.labels("pages").observe(pages)
+        if first.call.action != READ_PAGES:
+            return [worker.call(first.call, self._relay, pages)]
+        call = replace(
+            first.call,
+            arguments=([item.call.arguments for item in batch], first.is_urgent),
+            pages=pages,
+            size=sum(item.call.size for item in batch),
+            subject="; ".join(item.call.subject for item in batch),
+        )
+        return list(worker.call(call, self._relay, pages))
 
 
-def _open_service(settings: Settings) -> "ServiceClient":
-    from chartlake.models.served.client import ServiceClient
+def _settle(item: WorkItem, answer: Any) -> None:
+    """A page that failed by itself comes back as its code, beside the other pages of its batch."""
+    if isinstance(answer, ErrorCode):
+        item.answer.set_exception(DocumentError(answer))
+    else:
+        item.answer.set_result(answer)
 
-    return ServiceClient(settings)
+
+def _is_still_wanted(item: WorkItem) -> bool:
+    if not (is_wanted := item.is_wanted()):
+        item.answer.set_exception(Stopped())
+    return is_wanted

@@ -1,25 +1,26 @@
-"""The program of a page worker: it renders pages and keeps the engine loaded."""
+"""The program of a worker: it does all the work on documents, and keeps the engine and the vocabularies loaded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from chartlake.models.registry import load_engine
-from chartlake.models.vlm.generation import Completion, Request
-from chartlake.settings import Settings
 from chartlake.tasks.workers.channel import Actions, Channel
 
 if TYPE_CHECKING:
-    from chartlake.models.contract import Engine
+    from chartlake.tasks.extraction.actions import ExtractionActions
 
-
-@dataclass
-class _SharedModel:
-    channel: Channel
-
-    def generate(self, requests: Sequence[Request]) -> list[Completion]:
-        return self.channel.relay(list(requests))
+_EXTRACTION_ACTIONS = (
+    "extract",
+    "convert",
+    "redact",
+    "load_gate",
+    "gate_batch",
+    "gate_document",
+    "gate_ledger",
+    "data_docs",
+    "apply_decisions",
+)
 
 
 def serve() -> None:
@@ -27,29 +28,49 @@ def serve() -> None:
 
 
 def _actions(channel: Channel) -> Actions:
-    def load(settings: Settings) -> "Engine":
-        with channel.loading():
-            if settings.ocr_services:
-                from chartlake.models.served.engine import ServedEngine
-
-                return ServedEngine(settings, channel.relay)
-            return load_engine(settings, _SharedModel(channel))
-
     with channel.loading():
+        from chartlake.tasks.pages.actions import PageActions
         from chartlake.tasks.pages.reading.files import count_pages
         from chartlake.tasks.pages.reading.reader import PageReader
-        from chartlake.tasks.redaction.drawing import redacted_page
+        from chartlake.tasks.workers.engines import SharedModel, load_worker_engine
 
+    model = SharedModel(channel)
     # The engine is loaded by the first page that needs it, so digital PDFs cost no model.
-    reader = PageReader(channel.settings, load)
+    reader = PageReader(channel.settings, partial(load_worker_engine, channel, model))
+    pages = PageActions(channel, reader)
+
+    @cache
+    def extraction() -> "ExtractionActions":
+        with channel.loading():
+            from chartlake.tasks.extraction.actions import ExtractionActions
+
+            return ExtractionActions(channel, pages)
+
+    def extraction_action(name: str, *arguments: Any) -> Any:
+        return getattr(extraction(), name)(*arguments)
+
+    def read_pages(wanted: Sequence[Any], is_urgent: bool) -> Any:
+        model.is_urgent = is_urgent
+        return pages.read_pages(wanted)
+
+    def read_images(paths: Sequence[Path], follows: Sequence[bool]) -> Any:
+        model.is_urgent = False
+        return reader.read_images(paths, follows)
+
+    def warm_up() -> None:
+        model.warm_up()
+        reader.warm_up()
+        extraction().warm_up()
+
     return {
-        "warm_up": reader.warm_up,
+        "warm_up": warm_up,
+        "download": pages.download,
+        "open": pages.open,
         "count_pages": partial(count_pages, settings=channel.settings),
-        "read_pages": reader.read_pages,
-        "read_images": reader.read_images,
-        "read_crops": reader.read_crops,
+        "read_pages": read_pages,
+        "read_images": read_images,
         "render": reader.render,
-        "redact": lambda path, reading, boxes: redacted_page(reader.render(path, reading), boxes),
+        **{name: partial(extraction_action, name) for name in _EXTRACTION_ACTIONS},
     }
 
 

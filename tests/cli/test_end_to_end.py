@@ -60,6 +60,19 @@ def test_a_stopped_run_leaves_no_process_and_no_file_and_resumes(source, lake, t
     assert by_name(lake) == {"long.pdf": "landed"}
 
 
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_ends_a_run_whose_stage_hangs_and_its_worker(source, lake, faults, ending):
+    put(source, "a.pdf", record("spin in clinical"))
+    with commands.start("ingest", source, lake, **faults.variables) as process:
+        wait_until((faults.folder / "spinning").exists, 300)
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(ending)
+        process.communicate(timeout=120)
+    wait_until(lambda: not any(map(commands.is_alive, children)), what="the children to end")
+    if ending == signal.SIGTERM:
+        assert (process.returncode, list(read(lake, "runs").outcome)) == (130, ["stopped"])
+
+
 @pytest.mark.parametrize(
     ("arguments", "variables", "code", "cause"),
     [

@@ -10,9 +10,12 @@ from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
 
 from samples import write_lines
 from tests.support import commands
+from tests.support.cluster import DaskCluster
 from tests.support.lakes import by_name, put, read, record
 from tests.support.minio import free_port, wait_until
 from tests.support.prefect_server import PrefectServer
+
+ALL_DONE = dict.fromkeys(("read-pages", "extract", "gate", "land"), "Completed")
 
 
 @pytest.fixture(scope="module")
@@ -42,12 +45,16 @@ def runs_of(server, flow):
     return sorted(found, key=lambda run: run.created)
 
 
+def task_runs(server, run):
+    return server.client.read_task_runs(flow_run_filter=FlowRunFilter(id={"any_": [run.id]}))
+
+
 def task_states(server, run):
-    tasks = server.client.read_task_runs(flow_run_filter=FlowRunFilter(id={"any_": [run.id]}))
-    return sorted(task.state_name for task in tasks)
+    """By kind of task."""
+    return {task.name.split()[0]: task.state_name for task in task_runs(server, run)}
 
 
-def test_pages_are_task_runs_and_prefect_learns_nothing_about_the_patient(server, source, lake):
+def test_each_stage_is_a_task_run_and_prefect_learns_nothing_about_the_patient(server, source, lake):
     source.mkdir()
     file = source / "Quillfeather.tiff"
     lines = ["Patient Name: Zenobia Quillfeather", "MRN: 73918264", "Fictional record"]
@@ -61,14 +68,36 @@ def test_pages_are_task_runs_and_prefect_learns_nothing_about_the_patient(server
     assert "73918264" in set(read(lake, "fields").value)
     run = runs_of(server, "chartlake-ingest")[-1]
     assert (run.state.is_completed(), run.state_name) == (True, "NeedsAttention")
-    wait_until(lambda: task_states(server, run) == ["Completed", "Failed"], what="the task runs")
+    wait_until(lambda: task_states(server, run) == ALL_DONE | {"plan": "Completed", "failed-document": "Failed"})
+    (failed,) = (task for task in task_runs(server, run) if task.state.is_failed())
+    assert ("page_too_large" in failed.name, "max_page_megapixels" in failed.state.message) == (True, True)
     wait_until(lambda: b"The tables are in" in server.stored_bytes(), what="the summary")
-    (artifact,) = [each for each in server.client.read_artifacts() if each.flow_run_id == run.id]
+    (artifact,) = [
+        each for each in server.client.read_artifacts() if each.flow_run_id == run.id and each.type == "markdown"
+    ]
     assert all(words in artifact.data for words in ("1 document could not be read", "无法读取", "report.html"))
     told = server.stored_bytes().decode(errors="replace") + done.stdout + done.stderr
     told += "".join(path.read_text() for path in (lake / "reports").rglob("*") if path.is_file())
     assert "page_too_large" in told
     assert not any(secret in told for secret in ("Quillfeather", "Zenobia", "73918264"))
+
+
+def test_on_a_cluster_prefect_retries_a_lost_worker_and_gets_the_logs_but_no_text(
+    server, source, lake, faults, tmp_path
+):
+    for marker in ("interrupted", "raise in clinical", "fine"):
+        put(source, f"{marker}.pdf", record(marker, "zebra"))
+    with DaskCluster(tmp_path, **faults.variables) as cluster:
+        cluster.add_workers(2)
+        done = commands.run("ingest", source, lake, CHARTLAKE_DASK_SCHEDULER=cluster.address, **server.variables)
+
+        assert done.returncode == 3, done.stderr
+        assert sorted(by_name(lake).values()) == ["failed", "landed", "landed"]
+        run = runs_of(server, "chartlake-ingest")[-1]
+        wait_until(lambda: task_states(server, run) == ALL_DONE | {"plan": "Completed", "failed-document": "Failed"})
+        wait_until(lambda: [task.name for task in task_runs(server, run) if task.run_count == 2], what="the retry")
+        wait_until(lambda: b"clinical_crashed, by ValueError at" in server.stored_bytes(), what="the worker's log")
+    assert not any(secret in server.stored_bytes() for secret in (b"zebra", b"Glucose", b"fine.pdf"))
 
 
 def test_a_backfill_works_in_parts_and_prunes_the_old_ones(server, source, lake):
@@ -87,7 +116,7 @@ def test_a_backfill_works_in_parts_and_prunes_the_old_ones(server, source, lake)
     assert [run.state_name for run in runs_of(server, "chartlake-backfill")] == ["Completed"]
     kept = runs_of(server, "chartlake-backfill-part")
     assert len(kept) == 2
-    wait_until(lambda: task_states(server, kept[-1]) == ["Completed"], what="the part's task run")
+    wait_until(lambda: task_states(server, kept[-1]) == ALL_DONE, what="the part's task run")
 
 
 def test_a_held_batch_fails_the_flow_and_notifies_the_webhook(server, source, lake, webhook, tmp_path):

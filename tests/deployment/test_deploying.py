@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -15,21 +14,26 @@ from pathlib import Path
 import psutil
 import pytest
 from prefect import flow
+from prefect.client.schemas.actions import DeploymentUpdate
 from prefect.client.schemas.schedules import CronSchedule
+from prefect.deployments import run_deployment
 from prefect.events.schemas.automations import AutomationCore
-from prefect.states import Completed, Pending, Running, Scheduled
+from prefect.states import AwaitingRetry, Completed, Pending, Running, Scheduled
 
+import chartlake
 from chartlake import open_lake
 from chartlake.apps.deploying.automations import CRASH_NOTICE, DEAD_RUNS, STUCK_RUNS
 from chartlake.flows.ingest import ingest
 from chartlake.storage import open_store
 from chartlake.tasks.landing.creation import create_lake
 from samples import write_lines
+from tests.support.lakes import by_name, put, record
 from tests.support.minio import wait_until
 
 ROOT = Path(__file__).parents[2]
 INGEST, GPU_INGEST = "chartlake-ingest/cpu", "chartlake-ingest/gpu"
 BACKFILL, RETENTION = "chartlake-backfill/cpu", "chartlake-retention/daily"
+PART = "chartlake-backfill-part/cpu"
 FAR_OFF = ("--cron", "0 0 29 2 *")
 ON_GPU = {"device": "cuda", "engine": "paddleocr-vl", "cascade": "pages"}
 
@@ -70,6 +74,7 @@ def worker(server, **variables):
     """Leaving it kills the worker and its runs together, as the loss of their host would."""
     process = psutil.Popen(
         [sys.executable, "-m", "prefect", "worker", "start", "--type", "process", "--pool", "chartlake-cpu"],
+        cwd=server.database.parent,
         env=os.environ | server.variables | {"PREFECT_WORKER_QUERY_SECONDS": "1", "CHARTLAKE_WORKERS": "1"} | variables,
     )
     try:
@@ -242,7 +247,7 @@ def test_deploying_twice_changes_nothing(server, deploy, webhook, flags):
     before = everything()
     assert changes_in(deploy(*flags)) == {"unchanged"}
     assert everything() == before
-    assert [len(found) for found in before] == [6, 3, 2]
+    assert [len(found) for found in before] == [8, 3, 2]
 
 
 def test_choices_reach_the_flows_that_take_them(server, deploy, inbox, tmp_path, monkeypatch):
@@ -288,7 +293,7 @@ def test_plain_prefect_deploy_makes_the_same_deployments(server, deploy):
         return {
             (each.flow_id, each.name): (
                 each.model_dump(include=fields | {"work_pool_name", "concurrency_options", "parameter_openapi_schema"}),
-                each.global_concurrency_limit.limit,
+                each.global_concurrency_limit and each.global_concurrency_limit.limit,
                 [(timing.slug, timing.schedule, timing.active) for timing in each.schedules],
             )
             for each in server.client.read_deployments()
@@ -303,12 +308,30 @@ def test_plain_prefect_deploy_makes_the_same_deployments(server, deploy):
     assert essentials() == ours
 
 
-def test_a_wheel_deploys_from_any_folder(server, tmp_path):
-    subprocess.run([sys.executable, "-m", "uv", "build", "--quiet", "--wheel", "--out-dir", tmp_path, ROOT], check=True)
-    shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
-    (tmp_path / "prefect.yaml").write_text("name: another-project")
-    variables = os.environ | server.variables | {"PYTHONPATH": str(tmp_path / "site")}
-    program = "from chartlake.apps import cli; print(cli.__file__); cli.main()"
-    output = subprocess.check_output([sys.executable, "-c", program, "deploy"], cwd=tmp_path, env=variables, text=True)
-    assert output.startswith(str(tmp_path / "site"))
-    assert stored(server, INGEST).pull_steps == []
+def test_a_stored_deployment_runs_and_its_starter_reads_the_summary(server, deploy, inbox, tmp_path):
+    deploy(inbox, tmp_path / "lake", *FAR_OFF)
+    server.client.update_deployment(stored(server, INGEST).id, DeploymentUpdate(entrypoint="flows.ingest:ingest"))
+    with worker(server):
+        run = run_deployment(INGEST, poll_interval=0.5, timeout=300)
+    assert run.state.is_completed(), run.state.message
+    assert chartlake.run_summary(run) == run.state.result()
+    assert chartlake.run_summary(run.id)["documents_landed"] == 1
+
+
+def test_a_part_of_a_backfill_can_be_retried_as_the_ui_does(server, deploy, inbox, tmp_path, faults):
+    put(inbox, "troubled.pdf", record("raise in clinical"))
+    (tmp_path / "site.toml").write_text("backfill_part_pages = 1")
+    deploy(inbox, tmp_path / "lake", "--config", tmp_path / "site.toml", *FAR_OFF)
+
+    with worker(server, **faults.variables):
+        assert await_state(server, new_run(server, BACKFILL)).name == "NeedsAttention"
+        parts = [run for run in server.client.read_flow_runs() if run.deployment_id == stored(server, PART).id]
+        assert sorted(part.state_name for part in parts if part.parent_task_run_id) == ["Completed", "NeedsAttention"]
+        (part,) = (part for part in parts if part.state_name == "NeedsAttention")
+        faults.switch("mended")
+        assert server.client.set_flow_run_state(part.id, AwaitingRetry()).state.is_scheduled()
+        assert await_state(server, part).name == "Completed"
+
+    summary = chartlake.run_summary(part)
+    assert [summary[name] for name in ("documents_landed", "documents_unchanged", "pages_read")] == [1, 0, 0]
+    assert set(by_name(tmp_path / "lake").values()) == {"landed"}

@@ -1,9 +1,8 @@
 import pytest
 
-from chartlake.flows import pipeline
-from tests.support.open_gate import OpenGate
+from chartlake.tasks.workers import process
 
 
 @pytest.fixture(autouse=True)
 def open_gate(monkeypatch):
-    monkeypatch.setattr(pipeline, "Gate", OpenGate)
+    monkeypatch.setattr(process, "PROGRAM", "tests.support.open_gate")

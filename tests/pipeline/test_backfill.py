@@ -6,12 +6,12 @@ import pytest
 
 from chartlake.apps.dry_run import dry_run
 from chartlake.errors import ExitCode, SettingsError
-from chartlake.flows import pipeline
+from chartlake.runs import resources
 from chartlake.settings import Settings
 from chartlake.storage import open_store
+from chartlake.tasks import pipeline_version
 from chartlake.tasks.discover.periods import parse_duration, parse_moment
 from chartlake.tasks.discover.selection import Selection, backfill_selection
-from chartlake.tasks.landing import versions
 from chartlake.tasks.landing.retention import apply_retention
 from chartlake.tasks.landing.writer import LakeWriter
 from tests.support.lakes import by_name, checkpoints, contents, put, read, record, remove
@@ -23,7 +23,7 @@ OUTDATED = Selection(backfill=True, outdated=True)
 @pytest.fixture
 def other_engine(monkeypatch):
     def switch():
-        for module in (pipeline, versions):
+        for module in (resources, pipeline_version):
             monkeypatch.setattr(module, "engine_fingerprint", lambda settings: "other")
 
     return switch

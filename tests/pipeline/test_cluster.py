@@ -1,70 +1,56 @@
-"""A real Dask scheduler and worker processes, which share nothing with the flow but MinIO."""
+"""A real Dask cluster, which shares nothing with the flow but MinIO."""
 
-import os
-import subprocess
-import sys
-import threading
-from contextlib import ExitStack
+import json
 
+import psutil
 import pytest
 
 from chartlake.errors import ChartlakeError
-from chartlake.tasks.workers.pool import WorkerPool
+from chartlake.storage import open_store
+from chartlake.tasks.workers import process
+from tests.support import commands
+from tests.support.cluster import DaskCluster
 from tests.support.lakes import checkpoints, contents, put, record
 from tests.support.minio import free_port, wait_until
 
 
 @pytest.fixture
 def cluster(minio, tmp_path):
-    address = f"tcp://127.0.0.1:{free_port()}"
-    with ExitStack() as held, (tmp_path / "dask.log").open("w") as log:
-
-        def dask(*arguments):
-            command = [sys.executable, "-m", "dask", *arguments, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-            variables = {**os.environ, "TMPDIR": str(tmp_path)}
-            process = held.enter_context(subprocess.Popen(command, cwd=tmp_path, env=variables, stderr=log))
-            held.callback(process.kill)
-            return process
-
-        def add_worker(*options):
-            return dask("worker", address, "--host", "127.0.0.1", "--no-nanny", "--nthreads", "1", *options)
-
-        dask("scheduler", "--host", address)
-        wait_until(lambda: "Scheduler at" in (tmp_path / "dask.log").read_text(), what="the scheduler")
-        yield address, add_worker
+    with DaskCluster(tmp_path) as cluster:
+        yield cluster
 
 
-def test_pages_go_to_the_cluster_and_survive_a_killed_worker(cluster, bucket, ingest, monkeypatch, tmp_path):
-    address, add_worker = cluster
+def test_all_work_goes_to_the_cluster_and_survives_a_killed_worker(cluster, bucket, ingest, monkeypatch):
+    monkeypatch.setattr(process, "PROGRAM", "chartlake.tasks.workers.worker_main")
     source, lake, clean = bucket(), bucket(), bucket()
     for number in range(4):
         put(source, f"zebra-{number}.pdf", record(*(f"walrus {number} {page}" for page in range(15))))
     ingest(source, clean)
-    doomed, _ = (add_worker("--resources", "GPU=1") for _ in range(2))
-    wait_until(lambda: (tmp_path / "dask.log").read_text().count("Registered to") == 2, what="the workers")
-    monkeypatch.delattr(WorkerPool, "checkpoint_page")
-    read_before_the_kill = []
+    doomed, _ = cluster.add_workers(2)
+    settings = {"CHARTLAKE_DASK_SCHEDULER": cluster.address, "CHARTLAKE_REDACTED_PDFS": "true"}
 
-    def kill_one():
-        wait_until(lambda: len(checkpoints(lake)) > 5, 300)
+    with commands.start("ingest", source, lake, "--json", "--verbose", **settings) as run:
+        wait_until(lambda: len(checkpoints(lake)) > 5 or run.poll() is not None, 300)
+        children = psutil.Process(doomed.pid).children()
         doomed.kill()
-        read_before_the_kill.extend(checkpoints(lake))
+        read_before_the_kill = len(checkpoints(lake))
+        printed, log = run.communicate(timeout=600)
 
-    killer = threading.Thread(target=kill_one)
-    killer.start()
-    run = ingest(source, lake, dask_scheduler=address).run
-    killer.join()
-    assert len(read_before_the_kill) < run.pages_read == 60
+    assert run.returncode == 0, log
+    summary = json.loads(printed)
+    assert read_before_the_kill < summary["pages_read"] + summary["pages_reused"] == 60
     assert contents(lake) == contents(clean)
-    assert not any(word in (tmp_path / "dask.log").read_text() for word in ("zebra", "walrus"))
+    assert [len(list(open_store(lake).walk(folder))) for folder in ("redacted", "_chartlake/staged")] == [4, 0]
+    assert "extract took" in log
+    assert not any(word in cluster.log.read_text() + log for word in ("zebra", "walrus", "Traceback"))
+    wait_until(lambda: not any(map(commands.is_alive, children)), what="the killed worker's children to end")
 
 
 def test_a_cluster_that_cannot_do_the_work_is_an_error_not_a_wait(cluster, bucket, ingest):
-    address, add_worker = cluster
     source = bucket()
     put(source, "a.pdf", record("a"))
-    add_worker()
+    cluster.add_workers(1, resources=())
     with pytest.raises(ChartlakeError, match="No Dask worker offers GPU"):
-        ingest(source, bucket(), dask_scheduler=address, dask_wait_seconds=3)
+        ingest(source, bucket(), dask_scheduler=cluster.address, dask_wait_seconds=3)
     with pytest.raises(ChartlakeError, match="cannot be reached"):
         ingest(source, bucket(), dask_scheduler=f"tcp://127.0.0.1:{free_port()}")

@@ -1,5 +1,4 @@
 import errno
-import logging
 import os
 import threading
 import time
@@ -8,25 +7,12 @@ import pytest
 
 from chartlake.errors import ChartlakeError, ErrorCode, ExitCode
 from chartlake.storage import open_store
-from chartlake.storage.base import Denied
-from chartlake.storage.folder import FolderStore
 from chartlake.tasks.discover.selection import Selection
-from chartlake.tasks.extraction import stages as extraction
 from chartlake.tasks.workers import pool
-from chartlake.tasks.workers import process as worker
 from tests.support.lakes import by_name, checkpoints, contents, page_text, put, read, record
 from tests.support.minio import wait_until
 
 FAILED_ONES = Selection(backfill=True, failed=True)
-
-
-@pytest.fixture
-def worker_log(tmp_path, monkeypatch):
-    """Switches to the worker that misbehaves. Gives (process id, batch size, text) for each of its calls."""
-    log = tmp_path / "worker.log"
-    monkeypatch.setenv("FAULTY_WORKER_LOG", str(log))
-    monkeypatch.setattr(worker, "PROGRAM", "tests.support.faulty_worker")
-    return lambda: [line.split(" ", 2) for line in log.read_text().splitlines()]
 
 
 def test_bad_files_fail_once_and_the_rest_land(source, lake, ingest):
@@ -64,32 +50,32 @@ def test_a_failed_new_version_replaces_the_old_rows(source, lake, ingest):
     assert all(read(lake, table).empty for table in ("pages", "lab_results", "chunks"))
 
 
-def test_a_page_that_hangs_or_crashes_fails_alone(source, lake, ingest, worker_log, monkeypatch):
+def test_a_page_that_hangs_or_crashes_fails_alone(source, lake, ingest, faulty_worker):
     put(source, "a.pdf", record("fine", "hang", "crash", "once", "raise"))
     summary = ingest(source, lake, page_timeout_seconds=5)
     pages = read(lake, "pages").sort_values("page_number")
     assert list(pages.error_code.fillna("")) == ["", "page_timeout", "page_crashed", "", "page_crashed"]
     assert list(pages.status == "failed") == list(pages.needs_review)
     for fault in ("crash", "raise"):
-        assert len({process for process, _, text in worker_log() if fault in text}) == 2
+        assert len({process for process, _, text in faulty_worker.calls() if fault in text}) == 2
     assert (by_name(lake), summary.exit_code) == ({"a.pdf": "partial"}, ExitCode.DOCUMENTS_NEED_ATTENTION)
 
-    monkeypatch.setattr(worker, "PROGRAM", "chartlake.tasks.workers.worker_main")
+    faulty_worker.switch("mended")
     assert ingest(source, lake).run.pages_read == 0
     run = ingest(source, lake, selection=FAILED_ONES).run
     assert (run.pages_read, run.pages_reused, by_name(lake)) == (3, 2, {"a.pdf": "landed"})
 
 
-def test_a_page_whose_worker_was_killed_is_tried_by_the_next_run(source, lake, ingest, worker_log, monkeypatch):
+def test_a_page_whose_worker_was_killed_is_tried_by_the_next_run(source, lake, ingest, faulty_worker):
     put(source, "a.pdf", record("fine", "killed"))
     ingest(source, lake)
     assert by_name(lake, "error_code") == {"a.pdf": "worker_lost"}
-    monkeypatch.setattr(worker, "PROGRAM", "chartlake.tasks.workers.worker_main")
+    faulty_worker.switch("mended")
     assert ingest(source, lake).run.pages_read == 1
     assert by_name(lake) == {"a.pdf": "landed"}
 
 
-def test_a_page_that_kills_workers_run_after_run_is_recorded_for_good(source, lake, ingest, worker_log, tmp_path):
+def test_a_page_that_kills_workers_run_after_run_is_recorded_for_good(source, lake, ingest, faulty_worker, tmp_path):
     put(source, "a.pdf", record("fine", "killed"))
     ingest(source, lake)
     source.rename(tmp_path / "away")
@@ -102,35 +88,32 @@ def test_a_page_that_kills_workers_run_after_run_is_recorded_for_good(source, la
 
 
 def test_an_engine_gets_batches_across_documents_and_a_crash_spares_the_neighbours(
-    source, lake, ingest, worker_log, monkeypatch
+    source, lake, ingest, faulty_worker, monkeypatch
 ):
     monkeypatch.setattr(pool, "pages_per_call", lambda settings, workers: 4)
     for marker in ("one", "two", "three", "crash"):
         put(source, f"{marker}.pdf", record(f"{marker} a", f"{marker} b"))
     ingest(source, lake, timeout_ms=2000)
-    assert max(int(size) for _, size, _ in worker_log()) == 4
+    assert max(int(size) for _, size, _ in faulty_worker.calls()) == 4
     assert by_name(lake) == {"one.pdf": "landed", "two.pdf": "landed", "three.pdf": "landed", "crash.pdf": "failed"}
 
 
 @pytest.mark.parametrize(("limit", "processes"), [({}, 1), ({"worker_max_pages": 2}, 2)])
-def test_workers_keep_the_engine_until_they_are_recycled(source, lake, ingest, worker_log, limit, processes):
+def test_workers_keep_the_engine_until_they_are_recycled(source, lake, ingest, faulty_worker, limit, processes):
     put(source, "a.pdf", record("1", "2", "3", "4"))
     ingest(source, lake, **limit)
-    assert len({process for process, _, _ in worker_log()}) == processes
+    assert len({process for process, _, _ in faulty_worker.calls()}) == processes
 
 
-def test_a_denied_object_is_tried_by_the_next_run(source, lake, ingest, monkeypatch):
-    def deny(self, info, target):
-        raise Denied("No.")
-
+def test_a_denied_object_is_tried_by_the_next_run(source, lake, ingest, faulty_worker):
     put(source, "a.pdf", record("a"))
-    with monkeypatch.context() as patch:
-        patch.setattr(FolderStore, "download", deny)
-        assert ingest(source, lake).error_codes == {"source_denied": 1}
+    faulty_worker.switch("denied")
+    assert ingest(source, lake).error_codes == {"source_denied": 1}
+    faulty_worker.switch("denied", on=False)
     assert ingest(source, lake).run.documents_landed == 1
 
     (source / "a.pdf").chmod(0)
-    monkeypatch.setattr(FolderStore, "download", deny)
+    faulty_worker.switch("denied")
     assert ingest(source, lake).run.documents_unavailable == 1
     assert by_name(lake) == {"a.pdf": "landed"}
 
@@ -153,23 +136,6 @@ def test_a_full_disk_is_waited_out_or_stops_the_run_without_loss(source, lake, i
     assert list(by_name(lake)) == ["a.pdf"]
     failures = iter([True] * 3)
     assert ingest(source, lake).run.documents_landed == 1
-
-
-def test_a_fault_in_extraction_fails_one_document_and_logs_no_text(source, lake, ingest, monkeypatch, caplog):
-    build_structure = extraction.build_structure
-
-    def choke(readings):
-        text = " ".join(line.text for line in readings[0].lines)
-        return int(text) if "zebra" in text else build_structure(readings)
-
-    monkeypatch.setattr(extraction, "build_structure", choke)
-    put(source, "a.pdf", record("zebra"))
-    put(source, "b.pdf", record("b"))
-    with caplog.at_level(logging.INFO):
-        assert ingest(source, lake).error_codes == {"extraction_failed": 1}
-    assert "ValueError at" in caplog.text
-    assert "zebra" not in caplog.text
-    assert sorted(read(lake, "pages").status) == ["failed", "ok"]
 
 
 def test_a_damaged_checkpoint_is_read_again(source, lake, ingest):

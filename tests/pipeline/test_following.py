@@ -14,8 +14,6 @@ from chartlake.apps.decisions import forget, unforget
 from chartlake.errors import ExitCode
 from chartlake.storage import open_store
 from chartlake.storage.base import Unavailable
-from chartlake.storage.folder import FolderStore
-from chartlake.storage.s3 import S3Store
 from chartlake.tables import DOCUMENT_TABLES, ROW_TYPES
 from chartlake.tasks.discover.source import Source
 from chartlake.tasks.landing.writer import LakeWriter
@@ -42,20 +40,7 @@ def everything_in(lake):
     return b" ".join(found).decode(errors="replace")
 
 
-@pytest.fixture
-def downloads(monkeypatch):
-    keys = []
-    for store in (FolderStore, S3Store):
-
-        def download(self, info, target, download=store.download):
-            keys.append(info.key.rpartition("/")[2])
-            download(self, info, target)
-
-        monkeypatch.setattr(store, "download", download)
-    return keys
-
-
-def test_only_what_is_new_or_changed_costs_anything(place, ingest, downloads):
+def test_only_what_is_new_or_changed_costs_anything(place, ingest, faulty_worker):
     source, lake = place(), place()
     odd_name = "病历 100%+a#1?.PDF"
     for name, data in {"a.pdf": record("a1", "a2"), "copy.pdf": record("a1", "a2"), odd_name: record("b")}.items():
@@ -64,9 +49,9 @@ def test_only_what_is_new_or_changed_costs_anything(place, ingest, downloads):
     assert (first.documents_landed, first.pages_read, first.pages_reused) == (3, 3, 2)
     versions = by_name(lake, "version")
 
-    downloads.clear()
+    faulty_worker.take_downloads()
     second = ingest(source, lake).run
-    assert (second.documents_unchanged, second.pages_read, downloads) == (3, 0, [])
+    assert (second.documents_unchanged, second.pages_read, faulty_worker.take_downloads()) == (3, 0, [])
 
     put(source, "ward/a.pdf", record("a3"))
     put(source, f"ward/{odd_name}", record("b"))
@@ -80,9 +65,9 @@ def test_only_what_is_new_or_changed_costs_anything(place, ingest, downloads):
     assert len(read(lake, "changes")) == 5
     assert list(read(lake, "runs").outcome) == ["done"] * 3
 
-    downloads.clear()
+    faulty_worker.take_downloads()
     assert ingest(source, lake, delete=True).run.documents_deleted == 1
-    assert downloads == []
+    assert faulty_worker.take_downloads() == []
     assert len(checkpoints(lake)) == 4, "the renamed file still uses the deleted copy's checkpoints"
     assert_changes_lead_to_documents(lake)
 
@@ -198,7 +183,7 @@ def test_a_copy_that_keeps_size_and_date_is_noticed(tmp_path, ingest):
         assert ingest(source, lake).run.documents_failed == 1
 
 
-def test_files_are_known_by_content(place, ingest, downloads):
+def test_files_are_known_by_content(place, ingest, faulty_worker):
     source, lake = place(), place()
     junk = {
         ".DS_Store": b"\0\0\0\1Bud1",
@@ -214,7 +199,7 @@ def test_files_are_known_by_content(place, ingest, downloads):
     run = ingest(source, lake).run
     assert run.files_skipped == len(junk) + source.startswith("s3://")
     assert by_name(lake) == {"scan.txt": "landed", "letter.docx": "failed"}
-    assert sorted(downloads) == ["letter.docx", "scan.txt"]
+    assert sorted(faulty_worker.take_downloads()) == ["letter.docx", "scan.txt"]
 
 
 def test_odd_things_in_a_folder(tmp_path, ingest):

@@ -29,7 +29,7 @@ def assert_tables_agree(lake):
     assert len(tables["pages"]) == tables["documents"].page_count.sum()
 
 
-def test_a_run_killed_at_any_step_is_mended_by_the_next(place, ingest):
+def test_a_run_killed_at_any_step_is_mended_by_the_next(place, ingest, tmp_path):
     source, base, clean = place(), place(), place()
     put(source, "changed.pdf", record("first"))
     put(source, "deleted.pdf", record("deleted"))
@@ -58,7 +58,7 @@ def test_a_run_killed_at_any_step_is_mended_by_the_next(place, ingest):
     for step in itertools.count(step=5 if source.startswith("s3://") else 1):
         lake = copy_lake(base, place())
         as_before_the_kill()
-        run = start_run(source, lake, die_at_step=step, delete=True)
+        run = start_run(source, lake, die_at_step=step, counter=tmp_path / "steps", delete=True)
         run.join()
         assert run.exitcode in (0, -signal.SIGKILL)
         assert_tables_agree(lake)

@@ -8,12 +8,12 @@ import chartlake
 from chartlake.apps.decisions import forget
 from chartlake.lake import layout
 from chartlake.lake.journal import read_journal
-from chartlake.runs.batches import Batches
 from chartlake.storage import open_store
 from chartlake.tasks.discover.selection import Selection
 from chartlake.tasks.landing.creation import create_lake, read_key
+from chartlake.tasks.landing.run_writer import RunWriter
 from chartlake.tasks.landing.writer import LakeWriter
-from chartlake.tasks.pages.fan_out import FanOut
+from chartlake.tasks.pages.ranges import _RangeReader
 from tests.support.killing import start_run
 from tests.support.lakes import (
     assert_changes_lead_to_documents,
@@ -33,15 +33,14 @@ def before_landing(monkeypatch):
     """Has the next run call a function between reading its documents and landing them."""
 
     def arrange(meanwhile):
-        land = Batches.land
+        land = RunWriter.land
 
-        def interrupted(self):
-            if self._waiting:
-                monkeypatch.setattr(Batches, "land", land)
-                meanwhile()
-            land(self)
+        def interrupted(self, batch):
+            monkeypatch.setattr(RunWriter, "land", land)
+            meanwhile()
+            return land(self, batch)
 
-        monkeypatch.setattr(Batches, "land", interrupted)
+        monkeypatch.setattr(RunWriter, "land", interrupted)
 
     return arrange
 
@@ -124,13 +123,13 @@ def test_forgetting_also_erases_pages_that_a_run_reads_afterwards(source, lake, 
     put(source, "a.pdf", record("old"))
     ingest(source, lake)
     put(source, "a.pdf", record("new"))
-    readings = FanOut.readings
+    readings = _RangeReader.read
 
     def forget_then_read(*arguments):
         forget(LakeWriter(open_store(lake)), by_name(lake, "document_id")["a.pdf"])
         return readings(*arguments)
 
-    monkeypatch.setattr(FanOut, "readings", forget_then_read)
+    monkeypatch.setattr(_RangeReader, "read", forget_then_read)
     assert ingest(source, lake).run.pages_read == 1
     assert (by_name(lake), checkpoints(lake)) == ({}, {})
 

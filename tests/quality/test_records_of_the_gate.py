@@ -38,7 +38,7 @@ def test_a_check_that_errors_fails_its_own_document_and_shows_no_value(capfd, ca
         (check.expectation, check.rows_checked, check.rows_failed) for check in verdict.checks if not check.success
     ]
     assert sorted(failed) == [("icd10_fits_text", 4, 2), ("patient_id_format", 2, 1)]
-    assert "Zebedee" not in f"{verdict.checks}{gate.data_docs()}{caplog.text}"
+    assert "Zebedee" not in f"{verdict.checks}{gate.data_docs(verdict.checks)}{caplog.text}"
     assert capfd.readouterr() == ("", "")
     assert not list(tmp_path.iterdir())
 
@@ -48,10 +48,9 @@ def test_data_docs_sum_the_batches_and_need_no_network(gate_with):
         '[[expectations]]\nname = "mine"\ntable = "pages"\ncolumn = "engine"\n'
         'type = "expect_column_values_to_not_be_null"\nreason = "<script>$5 ${x}</script>"'
     )
-    assert gate.data_docs() == {}
-    for record in (Record(), Record().set("medications", dose="125mg")):
-        gate.check(batch_of(record), NO_CHECKS, "run")
-    page = gate.data_docs()["index.html"].decode()
+    records = Record(), Record().set("medications", dose="125mg")
+    first, second = (gate.check(batch_of(record), NO_CHECKS, "run").checks for record in records)
+    page = gate.data_docs([a + b for a, b in zip(first, second, strict=True)])["index.html"].decode()
 
     assert re.search(r"text-danger(?:(?!</tr>).)*plausible_dose(?:(?!</tr>).)*1 of 4 rows fail", page, re.S)
     assert "&lt;script&gt;&#36;5 &#36;{x}" in page

@@ -132,7 +132,7 @@ def test_a_fault_in_the_report_loses_nothing_and_quotes_nothing(reported, copied
 
 
 def test_a_run_that_fails_leaves_a_report_that_says_so(reported, copied, ingest, monkeypatch):
-    monkeypatch.setattr("chartlake.flows.pipeline.make_plan", lambda *_: 1 / 0)
+    monkeypatch.setattr("chartlake.tasks.discover.task.make_plan", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         ingest(reported[0], copied)
     verdict = json.loads(max(copied.glob("reports/*/report.json")).read_bytes())["verdict"]

@@ -7,8 +7,8 @@ from chartlake import open_lake
 from chartlake.settings import Settings
 from chartlake.storage import open_store
 from chartlake.tables import DOCUMENT_TABLES
-from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.review.applying import Applier
+from chartlake.tasks.review.log import read_log
 from tests.review.site import named, reviewing
 
 
@@ -20,9 +20,11 @@ def replay(site, reviewer):
 
     def run(change, **settings):
         rows = {name: table.to_pylist() for name, table in earlier.items()}
+        digoxin_in = named(rows["medications"], "Digoxin")["document_id"]
         change(rows, named(rows["medications"], "Digoxin"))
         tables = {name: pa.Table.from_pylist(rows[name], earlier[name].schema) for name in rows}
-        replayed = Applier(Settings(**settings), LakeWriter(open_store(site.lake))).replay(tables)
+        (content,) = {row["content_sha256"] for row in rows["documents"] if row["document_id"] == digoxin_in}
+        replayed = Applier(Settings(**settings)).apply(tables, {content: read_log(open_store(site.lake), content)})
         rows = {name: table.to_pylist() for name, table in replayed.items()}
         (chunk,) = [chunk for chunk in rows["chunks"] if "Digoxin" in chunk["text"]]
         return {row["name"]: row for row in rows["medications"]}, chunk

@@ -8,8 +8,8 @@ from chartlake.apps.decisions import forget, release
 from chartlake.lake import layout
 from chartlake.storage import open_store
 from chartlake.tasks.landing.catalog import read_shard
+from chartlake.tasks.landing.run_writer import RunWriter
 from chartlake.tasks.landing.writer import LakeWriter
-from chartlake.tasks.quality.gate import Gate
 from chartlake.tasks.quality.measures import Share
 from chartlake.tasks.review.sampling import measured_precision
 from samples import write_lines
@@ -98,13 +98,13 @@ def test_decisions_survive_a_backfill_and_a_rename_and_lapse_with_the_content(si
 
 
 def test_a_run_that_overlaps_a_decision_keeps_it(site, reviewer, monkeypatch):
-    check = Gate.check
+    land = RunWriter.land
 
     def decide_meanwhile(*arguments):
         reviewer.decide("Digoxin", "correct", dose="0.125mg")
-        return check(*arguments)
+        return land(*arguments)
 
-    monkeypatch.setattr(Gate, "check", decide_meanwhile)
+    monkeypatch.setattr(RunWriter, "land", decide_meanwhile)
     site.backfill()
     assert named(site.rows("medications"), "Digoxin")["dose"] == "0.125mg"
     assert chunk_with(site, "Digoxin 0.125mg")

@@ -12,7 +12,7 @@ from chartlake.models.served.wire import Health
 from chartlake.settings import Settings
 from tests.support import commands
 from tests.support.certificates import issue_certificates
-from tests.support.lakes import read
+from tests.support.lakes import read, record
 from tests.support.minio import free_port, wait_until
 from tests.support.model_server import ModelServer
 from tests.support.service import TOKEN, RunningService
@@ -50,6 +50,41 @@ def test_a_killed_service_finishes_its_job_without_reading_a_page_twice_and_a_st
             wait_until(lambda: second.metric("pages_total", outcome="read") > 40 - finished)
             second.stop()
         assert (under_way.result().json()["page_count"], second.process.returncode) == (10, 0)
+
+
+def test_a_job_that_hangs_a_stage_fails_once_while_the_service_answers(tmp_path, faults):
+    options = {"environment": faults.variables, "extraction_timeout_seconds": 15, "workers": 2}
+    spinning = faults.folder / "spinning"
+    with RunningService(tmp_path / "service", **options) as service:
+        job = service.post(record("spin in clinical"), job=True).json()
+        wait_until(spinning.exists)
+        answer = service.post(record("fine"), include=["blocks", "chunks"]).json()
+        assert service.client.get(job["url"]).json()["status"] == "running"
+        assert (answer["lab_results"][0]["value"], answer["blocks"][0]["text"]) == ("5.4", "Laboratory Report")
+        assert "Glucose" in answer["chunks"][0]["text"] and "40000123" not in str(answer["chunks"])
+        assert service.post(record("fine")).json()["chunks"] is None
+        assert service.job_when(job)["error_code"] == "clinical_timeout"
+        assert service.post(record("raise in coding")).json()["error_code"] == "coding_crashed"
+
+        kept = service.job_when(service.post(record("kept"), job=True, include="blocks").json())
+        assert (bool(kept["result"]["blocks"]), kept["result"]["chunks"]) == (True, None)
+        assert service.client.get(kept["url"], params={"include": "chunks"}).json()["result"]["chunks"]
+
+        spinning.unlink()
+        service.post(record("spin in structure"), job=True)
+        wait_until(spinning.exists)
+        workers = service.workers()
+        service.stop()
+        assert (service.process.returncode, any(map(commands.is_alive, workers))) == (0, False)
+
+
+def test_a_job_that_the_service_never_survives_is_given_up(tmp_path):
+    jobs = JobStore(tmp_path / "service/jobs", Settings(), "1")
+    (tmp_path / "file").write_bytes(record("a"))
+    added = jobs.add(tmp_path / "file", 1, HEALTH, caller="api", document_id="d", content_sha256="c", starts=3)
+    jobs.close()
+    with RunningService(tmp_path / "service") as service:
+        assert service.job_when({"url": added.job.url})["error_code"] == "worker_lost"
 
 
 def test_limits_on_rate_time_and_keeping_over_tls(tmp_path, scan):

@@ -1,45 +1,33 @@
 """Runs that are really killed. They are forked from a process that has done the slow imports once."""
 
-import itertools
 import multiprocessing
 import os
-import signal
-import threading
 from pathlib import Path
 
-from chartlake.flows import pipeline
-from chartlake.storage.folder import FolderStore
-from chartlake.storage.s3 import S3Store
-from chartlake.tasks.quality.gate import Gate
-from tests.support.runs import run_pipeline
+from chartlake.flows.pipeline import Pipeline
+from chartlake.tasks.workers import process as worker_process
+from tests.support.runs import request_for
+from tests.support.steps import STEPS_LEFT, count_steps
 
 _forks = multiprocessing.get_context("forkserver")
 
 
-def start_run(source, lake, die_at_step=None, **options):
-    """A step is one write or delete in the lake; the run gets SIGKILL just before it."""
+def start_run(source, lake, die_at_step=None, counter=None, **options):
+    """A step is one write or delete; the run gets SIGKILL just before it. They are counted in the file `counter`."""
     # The fork server of Python 3.11 does not inherit the module search path.
     os.environ["PYTHONPATH"] = str(Path(__file__).parents[2])
-    _forks.set_forkserver_preload([__name__, *(["chartlake.tasks.quality.engine"] if pipeline.Gate is Gate else [])])
-    process = _forks.Process(target=_run, args=(dict(os.environ), pipeline.Gate, source, lake, die_at_step, options))
+    _forks.set_forkserver_preload([__name__, "pandas"])
+    variables = dict(os.environ)
+    if die_at_step is not None:
+        counter.write_text(str(die_at_step))
+        variables[STEPS_LEFT] = str(counter)
+    process = _forks.Process(target=_run, args=(variables, worker_process.PROGRAM, source, lake, options))
     process.start()
     return process
 
 
-def _run(variables, gate, source, lake, die_at_step, options):
+def _run(variables, program, source, lake, options):
     os.environ.update(variables)
-    pipeline.Gate = gate
-    steps, one_at_a_time = itertools.count(), threading.Lock()
-
-    def counted(change):
-        def step(*arguments, **keywords):
-            with one_at_a_time:
-                if next(steps) == die_at_step:
-                    os.kill(os.getpid(), signal.SIGKILL)
-                return change(*arguments, **keywords)
-
-        return step
-
-    for store in (FolderStore, S3Store):
-        store.write, store.delete = counted(store.write), counted(store.delete)
-    run_pipeline(source, lake, **options)
+    worker_process.PROGRAM = program
+    count_steps()
+    Pipeline(request_for(source, lake, **options)).run()

@@ -1,12 +1,21 @@
-"""A gate that lets everything through. The real one costs a second a run, and tests of landing make hundreds."""
+"""The real worker, with a gate that lets everything through. Tests of landing make hundreds of runs."""
+
+from types import SimpleNamespace
 
 from chartlake.tables import DOCUMENT_TABLES, schema_of
-from chartlake.tasks.quality.gate import Gate, Verdict
+from chartlake.tasks.extraction.actions import ExtractionActions
+from chartlake.tasks.workers import worker_main
+from tests.support.steps import count_steps
 
 
-class OpenGate(Gate):
-    def warm_up(self):
-        pass
-
+class OpenGate:
     def check(self, tables, earlier_checks, run_id):
-        return Verdict({name: tables[name].select(schema_of(name).names) for name in DOCUMENT_TABLES}, [], held=False)
+        return SimpleNamespace(
+            tables={name: tables[name].select(schema_of(name).names) for name in DOCUMENT_TABLES}, checks=[]
+        )
+
+
+if __name__ == "__main__":
+    ExtractionActions._gate = OpenGate()
+    count_steps(parent=True)
+    worker_main.serve()

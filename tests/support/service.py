@@ -15,11 +15,11 @@ TOKEN = "desk-token-0123456789"
 
 
 class RunningService:
-    def __init__(self, folder, *flags, authority=None, **settings):
+    def __init__(self, folder, *flags, authority=None, environment=None, **settings):
         self.folder = Path(folder)
         settings = {"api_token": TOKEN, "service_folder": folder, **settings}
         variables = {f"CHARTLAKE_{name.upper()}": value for name, value in settings.items()}
-        self.process = commands.start("serve", "--port", 0, *flags, **variables)
+        self.process = commands.start("serve", "--port", 0, *flags, **variables, **environment or {})
         self.url = self.process.stdout.readline().strip()
         assert self.url, self.process.stderr.read()
         self.client = httpx.Client(

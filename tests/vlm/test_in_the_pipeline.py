@@ -72,9 +72,9 @@ def test_an_outage_of_the_server_leaves_pages_for_the_next_run(source, lake, ing
     assert read(lake, "pages")[["engine", "needs_review"]].values.tolist() == [["olmocr", False]]
 
 
-def test_each_gpu_gets_one_model_process(monkeypatch):
+def test_each_gpu_gets_one_model_process(monkeypatch, tmp_path):
     monkeypatch.setattr(model_workers, "visible_gpus", lambda: ["GPU-a", "GPU-b"])
-    workers = model_workers.ModelWorkers(Settings(engine="olmocr"))
+    workers = model_workers.ModelWorkers(Settings(engine="olmocr"), tmp_path)
     workers.close()
     assert [worker._variables["CUDA_VISIBLE_DEVICES"] for worker in workers._workers] == ["GPU-a", "GPU-b"]
 

@@ -1,6 +1,5 @@
 """The command line. Commands import what they need when they run, so that `--help` and `status` are quick."""
 
-import logging
 import os
 import signal
 import sys
@@ -12,6 +11,7 @@ import typer
 
 from chartlake.apps.cli import (
     coding,
+    converting,
     deciding,
     deploying,
     evaluating,
@@ -22,14 +22,16 @@ from chartlake.apps.cli import (
     running,
     serving,
 )
-from chartlake.apps.cli.options import Config
+from chartlake.apps.cli.options import Config, Verbose
 from chartlake.errors import ExitCode, without_details
+from chartlake.logs import log_to_console
 from chartlake.processes import collect_garbage_rarely
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     running.ingest,
     running.backfill,
+    converting.convert,
     inspecting.status,
     inspecting.show,
     reporting.report,
@@ -59,6 +61,7 @@ def _print_version(wanted: bool) -> None:
 @app.callback(context_settings={"help_option_names": ["-h", "--help"]})
 def chartlake(
     config: Config = None,
+    verbose: Verbose = False,
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Turns scanned medical records, Chinese and English, into checked Parquet tables."""
@@ -93,6 +96,4 @@ def _set_up_process() -> None:
         signal.signal(stop, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    handler = logging.StreamHandler()
-    logging.getLogger("chartlake").addHandler(handler)
-    logging.getLogger("chartlake").propagate = False
+    log_to_console()

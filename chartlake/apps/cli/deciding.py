@@ -18,8 +18,8 @@ def forget(
     from chartlake.apps import decisions
     from chartlake.apps.lookup import find_document, full_uri
     from chartlake.lake.reader import Lake
+    from chartlake.tasks.landing.claims import claimed_contents
     from chartlake.tasks.landing.writer import LakeWriter
-    from chartlake.tasks.pages.checkpoints import claimed_contents
 
     writer = LakeWriter(lake_store(lake, config))
     writer.catch_up()

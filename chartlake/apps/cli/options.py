@@ -1,5 +1,6 @@
 """Arguments and flags that several commands share."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,6 +8,12 @@ from typer import Argument, Option
 
 if TYPE_CHECKING:
     from chartlake.storage.base import Store
+
+
+def _be_verbose(wanted: bool) -> None:
+    if wanted:
+        os.environ["CHARTLAKE_VERBOSE"] = "true"
+
 
 SourceUri = Annotated[str, Argument(metavar="SOURCE", help="s3://bucket/prefix, a folder or one file.")]
 LakeUri = Annotated[str, Argument(metavar="LAKE", help="s3://bucket/prefix or a folder.")]
@@ -18,15 +25,20 @@ IcdTable = Annotated[Path | None, Option(metavar="FILE", help="The site's own IC
 IcdEdition = Annotated[str | None, Option(metavar="who|cm", help="The built-in ICD-10 edition.")]
 Host = Annotated[str, Option(help="The address to listen on.")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]
+Verbose = Annotated[
+    bool, Option("--verbose", "-v", callback=_be_verbose, help="Log each task, page and stage, without patient text.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
 def lake_store(lake: str, config: Path | None) -> "Store":
     from chartlake.lake.layout import require_lake
+    from chartlake.logs import apply_log_settings
     from chartlake.settings.loading import load_settings
     from chartlake.storage import open_store
 
-    store = open_store(lake, load_settings(config))
+    apply_log_settings(settings := load_settings(config))
+    store = open_store(lake, settings)
     store.check()
     require_lake(store)
     return store

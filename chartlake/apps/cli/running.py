@@ -4,17 +4,30 @@ import json
 import sys
 from dataclasses import asdict
 from datetime import timedelta
-from pkgutil import resolve_name
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from chartlake.apps.cli.options import AsJson, Config, Engine, IcdEdition, IcdTable, LakeUri, SourceUri, Workers
+from chartlake.apps.cli.options import (
+    AsJson,
+    Config,
+    Engine,
+    IcdEdition,
+    IcdTable,
+    LakeUri,
+    SourceUri,
+    Verbose,
+    Workers,
+)
 from chartlake.errors import ChartlakeError, ExitCode
+from chartlake.processes import end_soon_after_a_signal
 
 if TYPE_CHECKING:
     from chartlake.runs.request import Request
     from chartlake.runs.summary import Summary
+
+_SECONDS_TO_STOP = 20
 
 
 def ingest(
@@ -30,6 +43,7 @@ def ingest(
     icd_edition: IcdEdition = None,
     config: Config = None,
     as_json: AsJson = False,
+    verbose: Verbose = False,
 ) -> None:
     """Land what is new or changed in SOURCE."""
     from chartlake.runs.request import Request
@@ -37,7 +51,7 @@ def ingest(
 
     settings = load_settings(config, engine=engine, workers=workers, icd_table=icd_table, icd_edition=icd_edition)
     request = Request(source=source, lake=lake, settings=settings, delete=delete, allow_mass_delete=allow_mass_delete)
-    _report(_run_flow("chartlake.flows.ingest:ingest", request), as_json)
+    _report(_run_flow(request), as_json)
 
 
 def backfill(
@@ -56,6 +70,7 @@ def backfill(
     icd_edition: IcdEdition = None,
     config: Config = None,
     as_json: AsJson = False,
+    verbose: Verbose = False,
 ) -> None:
     """Load or redo a selection of SOURCE. Run it again to resume."""
     from chartlake.runs.request import Request
@@ -73,7 +88,7 @@ def backfill(
     if dry_run:
         _print_estimate(request, as_json)
     else:
-        _report(_run_flow("chartlake.flows.backfill:backfill", request), as_json)
+        _report(_run_flow(request), as_json)
 
 
 def _print_estimate(request: "Request", as_json: bool) -> None:
@@ -87,27 +102,30 @@ def _print_estimate(request: "Request", as_json: bool) -> None:
     print(json.dumps(asdict(cost)) if as_json else text)
 
 
-def _run_flow(flow: str, request: "Request") -> "Summary":
+def _run_flow(request: "Request") -> "Summary":
     from chartlake.apps.cli.progress import show_progress
     from chartlake.apps.prefect_server import connected, temporary_server
     from chartlake.runs.webhook import notify_failure
 
     has_started = False
+    endings: list[Summary | ChartlakeError] = []
+    end_soon_after_a_signal(_SECONDS_TO_STOP)
     try:
         request.open_places()
-        # The server starts while the stages are imported.
+        # The server starts while the flows are imported.
         with temporary_server(request.settings.scratch_folder) as url, show_progress() as on_progress:
+            from chartlake.flows.backfill import backfill, run_in_parts
+            from chartlake.flows.ingest import ingest
             from chartlake.flows.pipeline import Pipeline
+            from chartlake.flows.running import in_place_of, run_in_flow, run_whole
 
             pipeline = Pipeline(request)
             pipeline.on_progress = on_progress
-            from chartlake.flows.watching import Handover, handover
-
-            handed = Handover(pipeline)
-            handover.set(handed)
-            with connected(url) as is_users_server:
-                has_started, handed.keeps_history = True, is_users_server
-                resolve_name(flow)(return_state=True)
+            flow, run = (backfill, run_in_parts) if request.selection.backfill else (ingest, run_whole)
+            with connected(url):
+                has_started = True
+                # Prefect stores a flow's parameters, and a path may name a patient.
+                in_place_of(flow, partial(run_in_flow, lambda: pipeline, run, endings.append))(return_state=True)
     except ChartlakeError as error:
         if not has_started:
             notify_failure(request.settings, str(error))
@@ -115,11 +133,12 @@ def _run_flow(flow: str, request: "Request") -> "Summary":
     except KeyboardInterrupt:
         print("Stopped. Finished pages are kept; run the same command again to go on.", file=sys.stderr)
         raise Exit(ExitCode.INTERRUPTED) from None
-    if handed.ending is None or isinstance(handed.ending, ChartlakeError):
-        raise handed.ending or ChartlakeError(
-            "Prefect ended the run early. Look at its UI, then run the command again."
-        )
-    return handed.ending
+    ending = (
+        endings[0] if endings else ChartlakeError("Prefect ended the run early. Look at its UI, then run it again.")
+    )
+    if isinstance(ending, ChartlakeError):
+        raise ending
+    return ending
 
 
 def _report(summary: "Summary", as_json: bool) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from chartlake.apps.cli.options import Config, Engine, Host, IcdEdition, IcdTable, Port, Workers
+from chartlake.apps.cli.options import Config, Engine, Host, IcdEdition, IcdTable, Port, Verbose, Workers
 
 
 def serve(
@@ -16,6 +16,7 @@ def serve(
     icd_table: IcdTable = None,
     icd_edition: IcdEdition = None,
     config: Config = None,
+    verbose: Verbose = False,
 ) -> None:
     """Read uploads over HTTP, with the pipeline's engines and checks. /docs describes the routes."""
     from chartlake.apps.service import server

@@ -62,6 +62,7 @@ def _ensure_pool(client: SyncPrefectClient, name: str) -> None:
 
 
 def _fields(declared: dict[str, Any], flow: Flow[..., Any], choices: Choices) -> dict[str, Any]:
+    limit = declared.get("concurrency_limit")
     taken = {name: value for name, value in choices.parameters.items() if name in flow.parameters.properties}
     return {
         "name": declared["name"],
@@ -75,10 +76,8 @@ def _fields(declared: dict[str, Any], flow: Flow[..., Any], choices: Choices) ->
         "enforce_parameter_schema": True,
         "work_pool_name": declared["work_pool"]["name"],
         "job_variables": declared["work_pool"]["job_variables"],
-        "concurrency_limit": declared["concurrency_limit"]["limit"],
-        "concurrency_options": ConcurrencyOptions(
-            collision_strategy=declared["concurrency_limit"]["collision_strategy"]
-        ),
+        "concurrency_limit": limit and limit["limit"],
+        "concurrency_options": limit and ConcurrencyOptions(collision_strategy=limit["collision_strategy"]),
     }
 
 

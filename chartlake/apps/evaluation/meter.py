@@ -3,9 +3,9 @@
 import resource
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import psutil
 
@@ -14,23 +14,21 @@ _SAMPLE_SECONDS = 0.1
 
 @dataclass(slots=True)
 class Meter:
+    """The cost of one evaluation run."""
+
     cpu_seconds: float = 0.0
-    """Of all workers: starting, reading and second readings."""
+    """Of all workers: starting, reading, extraction and the gate."""
     peak_bytes: int = 0
     """Of the largest worker."""
-    _moments: list[float] = field(default_factory=list)
+    reading_seconds: float = 0.0
+    """By the clock, from the first task's start to the last page's end."""
+    _began: float | None = None
+    _pages: int = 0
 
-    @property
-    def reading_seconds(self) -> float:
-        """By the clock, from the first page's start to the last one's end."""
-        return max(self._moments, default=0) - min(self._moments, default=0)
-
-    def time_page(self, document_id: str, page_number: int, read: Callable[[], None]) -> None:
-        self._moments.append(time.monotonic())
-        try:
-            read()
-        finally:
-            self._moments.append(time.monotonic())
+    def note_pages(self, done: int) -> None:
+        self._began = self._began or time.monotonic()
+        if done > self._pages:
+            self._pages, self.reading_seconds = done, time.monotonic() - self._began
 
     @contextmanager
     def running(self) -> Iterator[None]:

@@ -37,11 +37,16 @@ def evaluate_engine(
         for number, document in enumerate(documents):
             (source / str(number)).symlink_to(document.path.absolute())
         pipeline = Pipeline(Request(source=str(source), lake=lake, settings=settings))
-        pipeline.on_progress = on_progress
+        pipeline.on_progress = partial(_note_progress, meter, on_progress)
         with meter.running():
-            pages = pipeline.run(partial(pipeline.work, door=meter.time_page)).run.pages_read
+            pages = pipeline.run().run.pages_read
         found = {int(Path(each.source_uri).name): each for each in read_findings(open_store(lake)).values()}
     pairs = [(document, found[number]) for number, document in enumerate(documents)]
     return gather(
         settings.engine, engine_fingerprint(settings), pairs, meter, pages, settings.workers or usable_cores()
     )
+
+
+def _note_progress(meter: Meter, on_progress: Callable[[int, int], None], done: int, expected: int) -> None:
+    meter.note_pages(done)
+    on_progress(done, expected)

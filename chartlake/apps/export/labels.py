@@ -51,9 +51,7 @@ def _write(rows: Rows, folder: Path, settings: Settings) -> None:
     document = rows["documents"][0]
     stem, suffix = folder / document["document_id"], PurePosixPath(document["source_uri"]).suffix.lower()
     # Readers go by a file's content, so any known ending will do for one that has none.
-    download_source(document, folder, settings).path().rename(
-        stem.with_suffix(suffix if suffix in _SUFFIXES else ".pdf")
-    )
+    download_source(document, folder, settings).rename(stem.with_suffix(suffix if suffix in _SUFFIXES else ".pdf"))
     labels = json.dumps(_labels(rows), ensure_ascii=False, indent=1)
     stem.with_suffix(".labels.json").write_text(f"{labels}\n", encoding="utf-8")
     pages = sorted(rows["pages"], key=lambda page: page["page_number"])

@@ -1,6 +1,7 @@
 """Page images, rendered again from the source by a worker process. None is stored."""
 
 import io
+import secrets
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -16,9 +17,10 @@ from chartlake.settings import Settings
 from chartlake.storage import locate
 from chartlake.storage.base import Denied, Store
 from chartlake.tasks.pages.checkpoints import Checkpoints
-from chartlake.tasks.pages.download import Download
+from chartlake.tasks.pages.download import download
 from chartlake.tasks.review.values import Row
 from chartlake.tasks.workers.pool import WorkerPool
+from chartlake.tasks.workers.process import Call
 
 _FILES_KEPT, _PAGES_KEPT = 4, 32
 _GONE = "The source file is gone, so the page cannot be shown. Put it back where it was."
@@ -32,13 +34,15 @@ class NoScan(ChartlakeError):
 
 
 class Scans:
+    """Renders pages for reviewers, and keeps the last few."""
+
     def __init__(self, lake: Store, settings: Settings) -> None:
         self._lake = lake
         self._settings = settings
         self._lock = threading.Lock()
         self._held = ExitStack()
         self._scratch = self._held.enter_context(scratch_folder(settings.scratch_folder))
-        self._files: OrderedDict[str, Download] = OrderedDict()
+        self._files: OrderedDict[str, Path] = OrderedDict()
         self._pages: OrderedDict[tuple[str, str, int], bytes] = OrderedDict()
 
     def page(self, copies: Sequence[Row], page_number: int) -> bytes:
@@ -66,16 +70,16 @@ class Scans:
         if content not in self._files:
             self._files[content] = self._first_download(copies)
             if len(self._files) > _FILES_KEPT:
-                self._files.popitem(last=False)[1].close()
+                self._files.popitem(last=False)[1].unlink()
         try:
-            pixels = self._pool.render(self._files[content].path(), reading)
+            pixels = self._pool.call(Call("render", (self._files[content], reading)))
         except DocumentError as error:
             raise NoScan(f"The page cannot be shown ({error.code}). {error.code.remedy}") from None
         encoded = io.BytesIO()
         Image.fromarray(pixels).save(encoded, "JPEG", quality=92)
         return encoded.getvalue()
 
-    def _first_download(self, copies: Sequence[Row]) -> Download:
+    def _first_download(self, copies: Sequence[Row]) -> Path:
         faults = []
         for document in copies:
             try:
@@ -85,8 +89,8 @@ class Scans:
         raise faults[0]
 
 
-def download_source(document: Row, scratch: Path, settings: Settings) -> Download:
-    """Exactly the content that the document's rows were read from."""
+def download_source(document: Row, scratch: Path, settings: Settings) -> Path:
+    """A new file in `scratch`, with exactly the content that the document's rows were read from."""
     store, key = locate(document["source_uri"], settings)
     try:
         info = store.stat(key)
@@ -97,13 +101,13 @@ def download_source(document: Row, scratch: Path, settings: Settings) -> Downloa
         raise NoScan(_GONE)
     if info.size != document["source_size"]:
         raise NoScan(_CHANGED)
-    download = Download(store, info, scratch, info.size)
+    path = scratch / secrets.token_hex(8)
     try:
-        if download.sha256() == document["content_sha256"]:
-            return download
+        if download(store, info, path, info.size) == document["content_sha256"]:
+            return path
         message = _CHANGED
     except DocumentError as error:
         known = {ErrorCode.SOURCE_GONE: _GONE, ErrorCode.SOURCE_CHANGED: _CHANGED, ErrorCode.SOURCE_DENIED: _DENIED}
         message = known.get(error.code, "Storage did not answer, so the page cannot be shown. Try again.")
-    download.close()
+    path.unlink(missing_ok=True)
     raise NoScan(message)

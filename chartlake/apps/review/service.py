@@ -50,7 +50,7 @@ class ReviewService:
         self._writer = LakeWriter(store)
         self._queue = Queue(store, settings.review_sample)
         self._corrector = Corrector(settings)
-        self._applier = Applier(settings, self._writer)
+        self._applier = Applier(settings)
         self._scans = Scans(store, settings)
 
     def close(self) -> None:

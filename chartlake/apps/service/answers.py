@@ -1,7 +1,8 @@
 """What the service answers. Pages and values have the columns of the lake's tables."""
 
+from collections.abc import Collection
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_type_hints
 
 from pydantic import BaseModel, create_model
 
@@ -13,7 +14,9 @@ from chartlake.records.clinical import DocType, RowStatus
 from chartlake.records.ledger import DocumentStatus
 from chartlake.tables import CLINICAL_TABLES, ROW_TYPES, Tables, schema_of
 
-_TABLES = ("pages", *CLINICAL_TABLES)
+_TABLES = ("pages", *CLINICAL_TABLES, "blocks", "chunks")
+Extra = Literal["blocks", "chunks"]
+"""The tables that an answer has only on request."""
 
 
 def _row_model(table: str) -> type[BaseModel]:
@@ -27,8 +30,9 @@ def _row_model(table: str) -> type[BaseModel]:
 if TYPE_CHECKING:
     from chartlake.records.clinical import Diagnosis, Field, LabResult, Medication
     from chartlake.records.ledger import Page
+    from chartlake.records.structure import Block, Chunk
 else:
-    Page, Field, LabResult, Medication, Diagnosis = map(_row_model, _TABLES)
+    Page, Field, LabResult, Medication, Diagnosis, Block, Chunk = map(_row_model, _TABLES)
 
 
 class Answer(Named):
@@ -51,6 +55,13 @@ class Answer(Named):
     lab_results: list[LabResult]
     medications: list[Medication]
     diagnoses: list[Diagnosis]
+    blocks: list[Block] | None = None
+    """With `?include=blocks`."""
+    chunks: list[Chunk] | None = None
+    """With `?include=chunks`. They are de-identified, and a quarantined document has none."""
+
+    def including(self, wanted: Collection[Extra]) -> "Answer":
+        return self.model_copy(update={name: None for name in get_args(Extra) if name not in wanted})
 
 
 class Problem(Named):
@@ -76,7 +87,7 @@ class Job(Named):
 
 
 def answer_of(tables: Tables, health: Health) -> Answer:
-    rows = {name: tables[name].to_pylist() for name in (*_TABLES, "blocks")}
+    rows = {name: tables[name].to_pylist() for name in _TABLES}
     [document] = tables["documents"].to_pylist()
     remedy = document["remedy"] and for_a_caller(document["remedy"])
     is_in_doubt = any(page["needs_review"] for page in rows["pages"]) or any(

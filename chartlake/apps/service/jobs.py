@@ -18,7 +18,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from chartlake.apps.service.answers import Job
+from chartlake.apps.service.answers import Extra, Job
 from chartlake.models.served.wire import Health
 from chartlake.settings import Settings
 from chartlake.storage.base import ABSENT, Conflict
@@ -37,6 +37,9 @@ class JobRecord(BaseModel):
     content_sha256: str
     pipeline_version: str
     job: Job
+    include: tuple[Extra, ...] = ()
+    starts: int = 0
+    """How often it was taken up since it last got further."""
 
 
 class JobStore:
@@ -54,7 +57,7 @@ class JobStore:
     def close(self) -> None:
         self._presence.close()
 
-    def add(self, upload: Path, pages: int, health: Health, **identity: str) -> JobRecord:
+    def add(self, upload: Path, pages: int, health: Health, **details: Any) -> JobRecord:
         """Once this returns, the job outlasts a power cut."""
         job_id = secrets.token_hex(16)
         job = Job(
@@ -66,7 +69,7 @@ class JobStore:
             page_count=pages,
             created_at=datetime.now(UTC),
         )
-        record = JobRecord.model_validate({"pipeline_version": self._version, "job": job, **identity})
+        record = JobRecord.model_validate({"pipeline_version": self._version, "job": job, **details})
         with file_errors():
             (self._open / job_id).mkdir(mode=0o700)
             with Path(shutil.move(upload, self._open / job_id / UPLOAD)).open("rb") as file:

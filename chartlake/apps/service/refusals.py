@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from chartlake.errors import ErrorCode
+from chartlake.errors import EXTRACTION_STAGES, ErrorCode, without_a_lake
 
 
 class Cause(StrEnum):
@@ -33,13 +33,8 @@ _STATUSES = {
     ErrorCode.FILE_TOO_LARGE: 413,
     ErrorCode.TOO_MANY_PAGES: 413,
     ErrorCode.PAGE_TOO_LARGE: 413,
-    ErrorCode.EXTRACTION_FAILED: 500,
-}
-_FOR_A_CALLER = {
-    "then run `chartlake backfill --failed`": "then send it again",
-    "the next run tries again": "then send it again",
-    ", or run `chartlake release`": "",
-    ", then run `chartlake release`": "",
+    ErrorCode.STORAGE_CRASHED: 500,
+    **{code: 500 for stage in EXTRACTION_STAGES for code in (stage.timeout, stage.crash)},
 }
 
 
@@ -57,7 +52,4 @@ class Refusal(Exception):
 
 
 def for_a_caller(remedy: str) -> str:
-    """A caller has no lake and no next run."""
-    for of_a_run, of_a_request in _FOR_A_CALLER.items():
-        remedy = remedy.replace(of_a_run, of_a_request)
-    return remedy
+    return without_a_lake(remedy, "send it again")

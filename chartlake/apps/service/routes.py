@@ -19,7 +19,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from chartlake.apps.service.answers import Answer, Job, Problem
+from chartlake.apps.service.answers import Answer, Extra, Job, Problem
 from chartlake.apps.service.jobs import JOBS_ROUTE, UPLOAD
 from chartlake.apps.service.middleware import ASSETS_ROUTE, DOCS_ROUTE, OPENAPI_ROUTE, RequestMiddleware
 from chartlake.apps.service.refusals import Cause, Refusal
@@ -39,6 +39,7 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {"4XX": _REFUSED, "5XX": _REFUSED}
 _SPARE_THREADS = 32
 
 Wanted = Annotated[str, Query(description="Answer only if this is the engine's fingerprint; else 409.")]
+Included = Annotated[tuple[Extra, ...], Query(description="Further tables for the answer. Can be repeated.")]
 
 
 def make_app(service: Service, tokens: dict[str, str]) -> FastAPI:
@@ -89,6 +90,7 @@ def make_app(service: Service, tokens: dict[str, str]) -> FastAPI:
     async def read_document(
         request: Request,
         job: Annotated[bool, Query(description="Make it a bulk job, however short it is.")] = False,
+        include: Included = (),
         fingerprint: Wanted = "",
     ) -> Response:
         """Reads a PDF or an image. A short one is answered at once, and a long one becomes a job."""
@@ -101,19 +103,19 @@ def make_app(service: Service, tokens: dict[str, str]) -> FastAPI:
             [(folder, content)] = await held.enter_async_context(receiving(request, most=1))
             pages = await in_time(request, 1, held, partial(service.count_pages, folder))
             if job or pages > service.settings.service_short_pages:
-                added = await in_thread(partial(service.add_job, folder, content, pages, caller))
+                added = await in_thread(partial(service.add_job, folder, content, pages, caller, include))
                 return _json(added, 202, {"Location": added.url})
             held.enter_context(service.interactive.place_for(pages))
             try:
                 read = partial(service.read_now, folder, content, pages, caller, given_up)
-                return _json(await in_time(request, pages, held, read))
+                return _json((await in_time(request, pages, held, read)).including(include))
             finally:
                 given_up.set()
 
     @app.get(JOBS_ROUTE + "/{job_id}", response_model=Job, responses=_PROBLEMS, **_GUARDED)
-    async def poll_job(request: Request, job_id: str) -> Response:
+    async def poll_job(request: Request, job_id: str, include: Included = ()) -> Response:
         """Its progress, and its result once it is done. Only the caller that made a job finds it."""
-        return await in_thread(lambda: _json(service.job(job_id, request.state.caller)))
+        return await in_thread(lambda: _json(service.job(job_id, request.state.caller, include)))
 
     @app.delete(JOBS_ROUTE + "/{job_id}", response_model=Job, responses=_PROBLEMS, **_GUARDED)
     async def cancel_job(request: Request, job_id: str) -> Response:

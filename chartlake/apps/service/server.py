@@ -15,8 +15,10 @@ from chartlake.apps.listening import is_loopback, listen, quiet_config, url_of
 from chartlake.apps.service.routes import make_app
 from chartlake.apps.service.service import Service
 from chartlake.errors import SettingsError, Stopped
+from chartlake.logs import apply_log_settings
 from chartlake.models.registry import check_engine
 from chartlake.settings import Settings
+from chartlake.tasks.extraction.checking import check_row_settings
 
 _USUAL_MAX_BYTES = ByteSize(100 << 20)
 _ONE_TOKEN = "api"
@@ -44,7 +46,9 @@ class _Server(uvicorn.Server):
 
 def serve(settings: Settings, host: str, port: int) -> None:
     settings, tokens = _for_serving(settings), _tokens(settings)
+    apply_log_settings(settings)
     check_engine(settings)
+    check_row_settings(settings)
     _check_tls(settings)
     # Its warnings quote the bytes of a malformed upload.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)

@@ -4,23 +4,25 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from chartlake.apps.service.admission import AdmissionLimit, RateLimit
-from chartlake.apps.service.answers import Answer, Job
+from chartlake.apps.service.answers import Answer, Extra, Job
 from chartlake.apps.service.job_runner import JobRunner
 from chartlake.apps.service.jobs import UPLOAD, JobRecord, JobStore
-from chartlake.apps.service.reading import Upload, UploadReader
+from chartlake.apps.service.reading import UploadReader
 from chartlake.apps.service.refusals import Cause, Refusal
 from chartlake.apps.service.trail import RequestTrail
+from chartlake.apps.single_document import LocalDocument
 from chartlake.errors import without_details
 from chartlake.metrics import QUEUE_LENGTH
 from chartlake.models.served.wire import Readings
+from chartlake.processes import usable_cores
 from chartlake.scratch import scratch_folder
 from chartlake.settings import Settings
 from chartlake.storage import open_store
+from chartlake.tasks.workers.pool import WorkerPool
 
 logger = logging.getLogger(__name__)
 
@@ -30,13 +32,15 @@ _SWEEP_SECONDS = 60
 
 
 class Service:
+    """The OCR service without its HTTP: workers, jobs, limits and the audit trail."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         folder = settings.service_folder or _usual_folder()
         with ExitStack() as held:
             self.scratch = held.enter_context(scratch_folder(settings.scratch_folder))
-            self._reader = UploadReader(settings, self.scratch)
-            self._pool = held.enter_context(closing(self._reader.fan_out)).pool
+            self._pool = held.enter_context(closing(WorkerPool(settings, settings.workers or usable_cores())))
+            self._reader = UploadReader(settings, self._pool)
             self.health = self._reader.health
             self._job_store = held.enter_context(
                 closing(JobStore(folder / "jobs", settings, self.health.pipeline_version))
@@ -52,13 +56,10 @@ class Service:
         self._draining = threading.Event()
 
     def warm_up(self) -> None:
-        with ThreadPoolExecutor(1) as beside:
-            stages = beside.submit(self._reader.warm_up_stages)
-            self._pool.warm_up()
-            stages.result()
+        self._pool.warm_up()
         if not self._draining.is_set():
             self._jobs.start()
-            self._repeat(self._pool.replace_dead, _CHORES_SECONDS)
+            self._repeat(self._pool.warm_up, _CHORES_SECONDS)
             self._repeat(self.trail.flush, _CHORES_SECONDS)
             self._repeat(self._measure_backlog, _CHORES_SECONDS)
             self._repeat(self._job_store.sweep, min(_SWEEP_SECONDS, 3600 * self.settings.service_result_hours))
@@ -79,11 +80,11 @@ class Service:
         return self.settings.service_base_seconds + self.settings.service_page_seconds * pages
 
     def count_pages(self, folder: Path) -> int:
-        return self._pool.count_pages(folder / UPLOAD, is_urgent=True)
+        return self._reader.count_pages(folder / UPLOAD, is_urgent=True)
 
     def read_now(self, folder: Path, content: str, pages: int, caller: str, given_up: threading.Event) -> Answer:
         document_id = self.trail.document_id(content)
-        answer = self._reader.read(Upload(open_store(folder), document_id, content, pages, True, given_up.is_set))
+        answer = self._reader.read(LocalDocument(folder / UPLOAD, document_id, content, pages, True, given_up.is_set))
         self.trail.record("ocr", caller, document_id, f"pages: {pages}; {self.health.fingerprint}")
         return answer
 
@@ -92,20 +93,21 @@ class Service:
         self.trail.count("images", caller, self.health.fingerprint)
         return Readings(engine=self.health.engine, fingerprint=self.health.fingerprint, readings=readings)
 
-    def add_job(self, folder: Path, content: str, pages: int, caller: str) -> Job:
+    def add_job(self, folder: Path, content: str, pages: int, caller: str, include: Sequence[Extra]) -> Job:
         identity = {"caller": caller, "document_id": self.trail.document_id(content), "content_sha256": content}
         with self._adding:
             if len(self._job_store.unfinished()) >= self.settings.service_max_jobs:
                 raise Refusal(Cause.QUEUE_FULL, 30)
             self.trail.record("job", caller, identity["document_id"], f"pages: {pages}")
-            job = self._job_store.add(folder / UPLOAD, pages, self.health, **identity).job
+            job = self._job_store.add(folder / UPLOAD, pages, self.health, include=include, **identity).job
         self._jobs.wake()
         return job
 
-    def job(self, job_id: str, caller: str) -> Job:
+    def job(self, job_id: str, caller: str, include: Sequence[Extra] = ()) -> Job:
         record = self._own_job(job_id, caller)
         if record.job.result:
             self.trail.record("result", caller, record.document_id, record.job.fingerprint)
+            record.job.result = record.job.result.including([*record.include, *include])
         elif not record.job.expires_at:
             record.job.pages_done = self._jobs.pages_done(record)
         return record.job

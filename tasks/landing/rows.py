@@ -46,7 +46,7 @@ def failed_rows(document_id: str, document: Document, code: ErrorCode, page_coun
     unread = [PageReading(page_number=n + 1, status=PageStatus.FAILED, error_code=code) for n in range(page_count)]
     return _as_tables(
         document_id,
-        documents=[_with_status(replace(document, page_count=page_count), DocumentStatus.FAILED, code)],
+        documents=[replace(document, page_count=page_count).failed(code)],
         pages=[_page(reading, PageRole(part=1, doc_type=DocType.OTHER), "") for reading in unread],
     )
 

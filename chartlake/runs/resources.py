@@ -1,0 +1,125 @@
+"""What one run holds while it works: its source and lake, worker processes and task runners."""
+
+import logging
+import math
+import time
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
+from functools import cached_property
+from typing import Any
+
+from prefect import Task
+
+from chartlake.models.registry import pages_in_flight
+from chartlake.processes import usable_cores
+from chartlake.records.ledger import Run
+from chartlake.runs.cluster import ClusterRunner
+from chartlake.runs.runners import TaskRunner
+from chartlake.scratch import scratch_folder
+from chartlake.settings import Settings
+from chartlake.tasks.discover.source import Source
+from chartlake.tasks.landing.run_writer import RunWriter
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint
+from chartlake.tasks.review.replaying import replay_decisions
+from chartlake.tasks.workers.groups import Group, RunSpec
+from chartlake.tasks.workers.pool import WorkerPool
+
+logger = logging.getLogger(__name__)
+
+# Enough pages that Prefect's cost for a task is small beside theirs, even if they are digital.
+_PAGES_PER_TASK = 32
+_TASKS_PER_DASK_WORKER = 3
+
+
+class RunResources:
+    """Workers and the cluster are started when they are first needed, so a run with nothing to do costs neither."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        source: Source,
+        writer: LakeWriter,
+        record: Run,
+        deadline: float | None,
+        runner: TaskRunner,
+        pool: WorkerPool | None = None,
+    ) -> None:
+        """A `pool` that is given outlives the run."""
+        self.source, self.writer, self.record, self.runner = source, writer, record, runner
+        self.run_writer = RunWriter(
+            source.store, writer, record, lambda tables: replay_decisions(writer.store, self.pool, tables)
+        )
+        self._settings = settings
+        self._deadline = deadline
+        self._held = ExitStack()
+        if pool:
+            self.pool = pool
+
+    @cached_property
+    def pool(self) -> WorkerPool:
+        """This machine's workers. Beside a cluster there is one, for the gate."""
+        size = 1 if self._settings.dask_scheduler else self._settings.workers or usable_cores()
+        return self._held.enter_context(closing(WorkerPool(self._settings, size)))
+
+    @cached_property
+    def spec(self) -> RunSpec:
+        settings, lake = self._settings, self.writer.store.uri
+        staging = lake if settings.dask_scheduler else self._held.enter_context(scratch_folder(settings.scratch_folder))
+        return RunSpec(
+            settings=settings,
+            run_id=self.record.run_id,
+            pipeline_version=self.record.pipeline_version,
+            fingerprint=engine_fingerprint(settings),
+            source_root=self.source.store.uri,
+            lake=lake,
+            staging=str(staging),
+            forgotten_contents=self.writer.catalog.forgotten_contents,
+            deadline=self._deadline,
+        )
+
+    def task_sizes(self, pages: int) -> tuple[int, int]:
+        """For a run of about so many pages: the pages of one task, and how many tasks to keep in flight."""
+        least = pages_in_flight(self._settings)
+        if not self._cluster:
+            size = max(_PAGES_PER_TASK, least)
+            return size, 2 + math.ceil(2 * self.pool.capacity / size)
+        tasks = math.ceil(_TASKS_PER_DASK_WORKER * self._cluster.offered)
+        # A task stays on one host, so a short run needs smaller ones to use them all.
+        size = max(least, min(_PAGES_PER_TASK, pages // (2 * tasks)))
+        if limit := self._settings.dask_pages_in_flight:
+            size = max(1, min(size, limit // tasks))
+            tasks = limit // size
+        return size, tasks
+
+    def submit_to_workers(self, task: Task[..., Any], group: Group[Any]) -> Future[Any]:
+        if self._cluster:
+            return self._cluster.submit(task, group=group)
+        return self.runner.submit(task, group=group, pool=self.pool)
+
+    def received(self, future: Future[Group[Any]]) -> Group[Any]:
+        """A task's group with its results. Repeats the log lines that it brings from a cluster."""
+        group = future.result()
+        for level, message in group.remote_log or ():
+            logger.log(level, "%s", message)
+        return group
+
+    def check_cluster(self) -> None:
+        if self._cluster:
+            self._cluster.check()
+
+    def is_past_deadline(self) -> bool:
+        return self._deadline is not None and time.time() > self._deadline
+
+    def close(self) -> None:
+        """Ends the workers first, so that the tasks that wait for them end too."""
+        with closing(self.runner):
+            self._held.close()
+
+    @cached_property
+    def _cluster(self) -> ClusterRunner | None:
+        if not self._settings.dask_scheduler:
+            return None
+        cluster = self._held.enter_context(closing(ClusterRunner(self._settings)))
+        cluster.wait_for_workers()
+        return cluster

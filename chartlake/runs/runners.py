@@ -1,0 +1,71 @@
+"""Runs tasks in threads of this process."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, Protocol
+
+from prefect import State, Task
+from prefect.task_runners import ThreadPoolTaskRunner
+
+from chartlake.tasks.workers.retries import with_retries
+
+# The pipeline bounds what it submits, and a thread is made only when none is idle.
+_MOST_THREADS = 1024
+
+
+class TaskRunner(Protocol):
+    def submit(self, task: Task[..., Any], **parameters: Any) -> Future[Any]: ...
+
+    def close(self) -> None:
+        """Waits for the tasks that have started."""
+
+
+class ThreadRunner:
+    """Runs tasks through Prefect's thread pool. They mostly wait for worker processes."""
+
+    def __init__(self) -> None:
+        self._held = ExitStack()
+        self._runner: ThreadPoolTaskRunner[Any] = self._held.enter_context(ThreadPoolTaskRunner(_MOST_THREADS))
+
+    def submit(self, task: Task[..., Any], **parameters: Any) -> Future[Any]:
+        submitted = self._runner.submit(task, parameters)
+        return result_future(submitted.wrapped_future)
+
+    def close(self) -> None:
+        self._held.close()
+
+
+class PlainRunner:
+    """Runs the tasks' functions, with their retries, where there is no Prefect server to tell."""
+
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="task")
+
+    def submit(self, task: Task[..., Any], **parameters: Any) -> Future[Any]:
+        return self._threads.submit(with_retries, partial(task.fn, **parameters))
+
+    def close(self) -> None:
+        self._threads.shutdown()
+
+
+def result_future(
+    state_future: Any, translate: Callable[[BaseException], BaseException] = lambda error: error
+) -> Future[Any]:
+    """A future of a task's result, from the task runner's future of its final state."""
+    result: Future[Any] = Future()
+
+    def finish(done: Any) -> None:
+        try:
+            state: State[Any] = done.result()
+        except BaseException as error:
+            result.set_exception(translate(error))
+            return
+        try:
+            result.set_result(state.result())
+        except BaseException as error:
+            result.set_exception(error)
+
+    state_future.add_done_callback(finish)
+    return result

@@ -1,0 +1,107 @@
+"""What a worker does to get a document's pages: download it, read pages into checkpoints, and read crops again."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
+from pathlib import Path
+
+from chartlake.errors import DocumentError, ErrorCode, Stage
+from chartlake.records.page import Crop, Line, PageReading, PageStatus
+from chartlake.storage import open_store
+from chartlake.tasks.landing.claims import claim
+from chartlake.tasks.pages.checkpoints import Checkpoints, PageOutcome, crop_key
+from chartlake.tasks.pages.download import StoredDocument, ensure_local_copy
+from chartlake.tasks.pages.reading.files import count_pages
+from chartlake.tasks.pages.reading.reader import PageReader
+from chartlake.tasks.workers.channel import Channel
+
+logger = logging.getLogger(__name__)
+
+
+class PageActions:
+    """A worker's actions on pages."""
+
+    def __init__(self, channel: Channel, reader: PageReader) -> None:
+        self.reader = reader
+        self.store = lru_cache(maxsize=8)(partial(open_store, settings=channel.settings))
+        self._channel = channel
+
+    def download(self, document: StoredDocument) -> str:
+        """Returns the content's hash."""
+        with self._channel.stage(Stage.STORAGE):
+            return ensure_local_copy(self.store(document.source_root), document, self._channel.settings.max_file_bytes)
+
+    def open(self, document_id: str, document: StoredDocument, known_pages: int) -> int:
+        """Claims the document's checkpoints, and returns its number of pages."""
+        assert document.content_sha256
+        pages = known_pages or count_pages(self.local_copy(document), self._channel.settings)
+        with self._channel.stage(Stage.STORAGE):
+            claim(self.store(document.lake), document_id, document.content_sha256)
+        return pages
+
+    def read_pages(self, pages: Sequence[tuple[StoredDocument, int]]) -> list[PageOutcome | ErrorCode]:
+        """Sees to a checkpoint for each page. A failed page gets none, so it is read again when its document is."""
+        with self._channel.stage(Stage.STORAGE):
+            missing = [(document, number) for document, number in pages if not self.checkpoints(document).load(number)]
+            wanted = [(self.local_copy(document), number) for document, number in missing]
+        readings = self.reader.read_pages(wanted) if wanted else []
+        outcomes: dict[tuple[StoredDocument, int], PageOutcome | ErrorCode] = {}
+        with self._channel.stage(Stage.STORAGE):
+            for page, reading in zip(missing, readings, strict=True):
+                if reading.status is PageStatus.FAILED:
+                    outcomes[page] = reading.error_code or ErrorCode.PAGE_UNREADABLE
+                else:
+                    self.checkpoints(page[0]).save(reading)
+                    outcomes[page] = PageOutcome.READ
+                    logger.debug("Read a page by %s: %d lines.", reading.method, len(reading.lines))
+        return [outcomes.get(page, PageOutcome.REUSED) for page in pages]
+
+    def readings(self, document: StoredDocument, pages: int, failed: Mapping[int, ErrorCode]) -> list[PageReading]:
+        """One for each page. Rows are always built from the stored bytes, so a resumed run equals a clean one."""
+        checkpoints = self.checkpoints(document)
+
+        def reading(number: int) -> PageReading:
+            stored = None if number in failed else checkpoints.load(number)
+            code = failed.get(number, ErrorCode.WORKER_LOST)
+            return stored or PageReading(page_number=number, status=PageStatus.FAILED, error_code=code)
+
+        with self._channel.stage(Stage.STORAGE), ThreadPoolExecutor(8) as threads:
+            return list(threads.map(reading, range(1, pages + 1)))
+
+    def read_again(
+        self, document: StoredDocument, readings: Sequence[PageReading], may_read: bool, crops: Sequence[Crop]
+    ) -> list[Line | None]:
+        """Second readings, from beside the checkpoints, or else new ones if `may_read`."""
+        checkpoints = self.checkpoints(document)
+        by_page: dict[int, list[Crop]] = defaultdict(list)
+        for crop in crops:
+            by_page[crop.page_number].append(crop)
+        found = {}
+        for number, wanted in by_page.items():
+            with self._channel.stage(Stage.STORAGE):
+                known = found[number] = checkpoints.load_second_readings(number)
+            new = {crop_key(crop): crop for crop in wanted if crop_key(crop) not in known}
+            if not (new and may_read):
+                continue
+            try:
+                with self._channel.stage(Stage.PAGE):
+                    lines = self.reader.read_crops(self.local_copy(document), readings[number - 1], list(new.values()))
+            except DocumentError as error:
+                if error.code.is_transient:
+                    raise
+                # Without a second reading the values go to review, which is safe.
+                continue
+            with self._channel.stage(Stage.STORAGE):
+                found[number] = checkpoints.save_second_readings(number, known | dict(zip(new, lines, strict=True)))
+        return [found[crop.page_number].get(crop_key(crop)) for crop in crops]
+
+    def local_copy(self, document: StoredDocument) -> Path:
+        """Downloaded on first use, since redoing a document from its checkpoints needs no file."""
+        self.download(document)
+        return document.path
+
+    def checkpoints(self, document: StoredDocument) -> Checkpoints:
+        assert document.content_sha256
+        return Checkpoints(self.store(document.lake), document.content_sha256, document.fingerprint)

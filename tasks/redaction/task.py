@@ -1,0 +1,62 @@
+"""The Prefect task that draws redacted PDFs. It follows landing, so it also mends a run that died."""
+
+import logging
+from dataclasses import dataclass
+
+from chartlake.errors import DocumentError, Stage
+from chartlake.storage.base import ObjectInfo
+from chartlake.tasks.discover.source import Source
+from chartlake.tasks.landing.jobs import DocumentJob
+from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.prefect_task import pipeline_task
+from chartlake.tasks.redaction.files import files_due, sweep
+from chartlake.tasks.workers.groups import Group
+from chartlake.tasks.workers.pool import WorkerPool
+from chartlake.tasks.workers.process import Call
+from chartlake.tasks.workers.work_queue import WorkItem
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class MissingPdfs:
+    """The redacted files that a landed document lacks: their keys and their pages."""
+
+    job: DocumentJob
+    files: dict[str, range]
+
+
+def missing_pdfs(source: Source, writer: LakeWriter) -> list[MissingPdfs]:
+    present, found = sweep(writer), []
+    for document_id, uri in writer.catalog.under(source.uri).items():
+        due = files_due(writer, document_id)
+        missing = {name: pages for name, pages in due.items() if name not in present.get(document_id, ())}
+        if missing and (entry := writer.catalog.entry(document_id)):
+            info = ObjectInfo(source.key_of(uri), entry.source_size, entry.source_etag, entry.source_modified)
+            found.append(MissingPdfs(DocumentJob(document_id, info, entry), missing))
+    return found
+
+
+@pipeline_task("redact", "{group.label}")
+def redact(group: Group[MissingPdfs], pool: WorkerPool | None = None) -> Group[MissingPdfs]:
+    """Draws the documents' pages with their identifiers covered, and writes them to the lake."""
+    return group.attempt(_redact, pool)
+
+
+def _redact(group: Group[MissingPdfs], pool: WorkerPool) -> None:
+    calls = {}
+    for each in (each for each in group.items if each.files):
+        job, entry = each.job, each.job.seen
+        assert entry
+        stored = group.run.stored(pool, job, entry.content_sha256)._replace(fingerprint=entry.engine_fingerprint)
+        arguments, subject = (stored, entry.page_count, each.files), f"Document {job.document_id[:8]}"
+        calls[each] = Call("redact", arguments, Stage.PAGE, entry.page_count, job.info.size, subject, group.log)
+    copies = [call.arguments[0].path for call in calls.values()]
+    with pool.copies.in_use(copies):
+        answers = [pool.submit(WorkItem(call)) for call in calls.values()]
+        for (each, call), answer in zip(calls.items(), answers, strict=True):
+            try:
+                answer.result()
+                each.files = {}
+            except DocumentError as error:
+                code = group.note_fault(each.job, error)
+                group.log(logging.WARNING, f"{call.subject} was not redacted: {code}. The next run tries again.")
+    pool.copies.discard(copies)

@@ -1,0 +1,59 @@
+"""The worker pool of a Dask worker. It lives from one task to the next, so that models stay loaded."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from chartlake.errors import ChartlakeError
+from chartlake.models.registry import family_of
+from chartlake.processes import usable_cores
+from chartlake.settings import Settings
+from chartlake.tasks.pipeline_version import pipeline_version
+from chartlake.tasks.workers.pool import WorkerPool
+
+# A document's last task may run on another host, so nothing tells this one that its copy is done with.
+_IDLE_COPY_SECONDS = 30
+
+
+class _HostPool:
+    def __init__(self, settings: Settings, version: str) -> None:
+        if pipeline_version(settings) != version:
+            raise ChartlakeError(
+                "A Dask worker has another release, other weights or other site files. Install the same everywhere."
+            )
+        self.identity = settings, version
+        # A large model is fed by several workers, so that pages are rendered and checked while it reads others.
+        self.pool = WorkerPool(settings, (settings.workers or usable_cores()) if family_of(settings) else 1)
+        self.users = 0
+        self._closed = threading.Event()
+        threading.Thread(target=self._tidy, daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self.pool.close()
+
+    def _tidy(self) -> None:
+        while not self._closed.wait(_IDLE_COPY_SECONDS / 3):
+            self.pool.copies.discard_idle(_IDLE_COPY_SECONDS)
+
+
+_lock = threading.Lock()
+_pools: list[_HostPool] = []
+
+
+@contextmanager
+def host_pool(settings: Settings, version: str) -> Iterator[WorkerPool]:
+    with _lock:
+        host = next((host for host in _pools if host.identity == (settings, version)), None)
+        if host is None:
+            # An engine that no run is using would hold the GPU's memory.
+            for idle in [host for host in _pools if not host.users]:
+                _pools.remove(idle)
+                idle.close()
+            _pools.append(host := _HostPool(settings, version))
+        host.users += 1
+    try:
+        yield host.pool
+    finally:
+        with _lock:
+            host.users -= 1
