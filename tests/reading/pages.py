@@ -3,6 +3,7 @@
 from functools import cache
 from io import BytesIO
 
+import pypdf
 import pypdfium2 as pdfium
 from reportlab.pdfgen.canvas import Canvas
 
@@ -58,6 +59,14 @@ def pdf_bytes(*pages, size=SIZE, **options):
         draw(canvas)
         canvas.showPage()
     canvas.save()
+    return buffer.getvalue()
+
+
+def rewritten(content, change):
+    writer = pypdf.PdfWriter(clone_from=BytesIO(content))
+    change(writer.pages[0])
+    buffer = BytesIO()
+    writer.write(buffer)
     return buffer.getvalue()
 
 

@@ -1,5 +1,4 @@
 import re
-from io import BytesIO
 
 import numpy as np
 import pypdf
@@ -20,18 +19,11 @@ from tests.reading.pages import (
     read,
     read_without_engine,
     reader,
+    rewritten,
     saved,
     texts,
     write_orders,
 )
-
-
-def rewritten(content, change):
-    writer = pypdf.PdfWriter(clone_from=BytesIO(content))
-    change(writer.pages[0])
-    buffer = BytesIO()
-    writer.write(buffer)
-    return buffer.getvalue()
 
 
 def draw_scan(canvas):

@@ -45,7 +45,7 @@ def merge(layer: TextLayer, readings: Sequence[EngineReading]) -> EngineReading:
         lines=kept + found,
         regions=pictured[0].regions if is_scan else page.regions + blocks,
         rules=pictured[0].rules if is_scan and pictured[0].rules else page.rules,
-        unexplained_ink=[mark for part in pictured for mark in part.unexplained_ink],
+        unexplained_ink=[mark for part in (page, *pictured) for mark in part.unexplained_ink],
     )
 
 

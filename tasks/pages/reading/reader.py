@@ -20,7 +20,7 @@ from chartlake.models.imaging.geometry import upright
 from chartlake.models.registry import load_engine
 from chartlake.records.page import Crop, Line, Method, PageReading, PageStatus
 from chartlake.settings import Settings
-from chartlake.tasks.pages.reading.doubts import review_reasons
+from chartlake.tasks.pages.reading.doubts import MISSING_FONT, review_reasons
 from chartlake.tasks.pages.reading.files import Document, open_document
 from chartlake.tasks.pages.reading.merging import merge
 from chartlake.tasks.pages.reading.pdf.file import PdfFile
@@ -78,8 +78,9 @@ class PageReader:
         return read_again(self._document(Path(path)).render(reading.page_number), reading, crops, self._engine)
 
     def render(self, path: Path, reading: PageReading) -> Image:
-        """The upright page that the reading's boxes refer to."""
-        source = self._document(Path(path)).render(reading.page_number)
+        """Draws the upright page that the reading's boxes refer to. It is for people, so the host's fonts are used."""
+        document, number = self._document(Path(path)), reading.page_number
+        source = document.render_with_host_fonts(number) if isinstance(document, PdfFile) else document.render(number)
         return upright(source, reading.transform, reading.width, reading.height)
 
     def close_documents(self) -> None:
@@ -121,6 +122,8 @@ class PageReader:
             page.layer = read_text_layer(pdf_page)
             if page.layer:
                 page.images = [picture.image for picture in page.layer.pictures]
+                if page.layer.reading.unexplained_ink:
+                    page.reasons.append(MISSING_FONT)
             elif np.ptp(image := pdf_page.draw(pdf_page.scan_scale)):
                 page.images = [image]
             else:
@@ -159,8 +162,9 @@ class PageReader:
         if page.layer:
             has_blocks = any(region.text or region.html for region in content.regions)
             from_pictures = has_blocks or len(content.lines) > len(page.layer.reading.lines)
-            method = Method.MIXED if from_pictures else Method.TEXT_LAYER
-        is_blank = not content.lines and not content.regions and not is_stained(content)
+            with_pictures = Method.MIXED if page.layer.reading.lines else Method.OCR
+            method = with_pictures if from_pictures else Method.TEXT_LAYER
+        is_blank = not (content.lines or content.regions or is_stained(content) or MISSING_FONT in page.reasons)
         reading = PageReading(
             page_number=page.number,
             status=PageStatus.BLANK if is_blank else PageStatus.OK,

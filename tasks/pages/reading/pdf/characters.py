@@ -3,6 +3,7 @@
 import ctypes
 import math
 import unicodedata
+from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
@@ -15,6 +16,10 @@ from chartlake.tasks.pages.reading.pdf.page import PdfPage
 
 UNKNOWN = "\ufffd"
 _INVISIBLE_MODES = raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP
+_EMPTY_GLYPH = 0.015
+"""In points. PDFium gives a glyph without an outline a box that is 0.01 high."""
+_SAME_PLACE = 0.1
+"""In ems. It is the margin that redaction leaves around text."""
 _SOFT_HYPHENS = "\x02\xad\ufffe"
 _DINGBATS = {
     "zapfdingbats": {**dict.fromkeys("345678lnuH✓✔✕✖✗✘●■◆★", "☑"), **dict.fromkeys("opqr❏❐❑❒", "☐")},
@@ -44,7 +49,11 @@ class Style:
     angle: int
     """In degrees, clockwise from level."""
     slant: float
-    """Of type that is sheared to look italic."""
+    """How far the type is sheared to look italic."""
+    is_under_image: bool
+    """One of the page's largest images is drawn after this text."""
+    grey: int | None
+    """The grey level that a substitute font is filled with. None if the fill is transparent or the font embedded."""
 
 
 @dataclass(slots=True)
@@ -52,6 +61,9 @@ class Character:
     text: str
     style: Style
     ink: Box
+    """The box of the glyph, or the room left for it if `lacks_glyph`."""
+    cell: Box
+    """The room that the font leaves for the character."""
     start: float
     """Along the direction of reading, where the pen stood before the character."""
     end: float
@@ -60,6 +72,8 @@ class Character:
     after_space: bool
     is_unmapped: bool
     """The font does not say which character this is, so `text` is only its code."""
+    lacks_glyph: bool
+    """The font is not in the file, and its substitute draws nothing for this character."""
 
 
 def read_characters(page: PdfPage) -> list[Character]:
@@ -76,7 +90,8 @@ def read_characters(page: PdfPage) -> list[Character]:
     styles: dict[int | None, Style] = {}
     characters: list[Character] = []
     after_space = False
-    with closing(page.handle.get_textpage()) as text_page:
+    under_images = {ctypes.addressof(text.contents) for text in page.text_under_images}
+    with closing(page.text_page()) as text_page:
         layer = text_page.raw
         for index in range(raw.FPDFText_CountChars(layer)):
             code = raw.FPDFText_GetUnicode(layer, index)
@@ -90,7 +105,8 @@ def read_characters(page: PdfPage) -> list[Character]:
             if not owner or code in (0x200B, 0x200C, 0x200D, 0x200E, 0x200F, 0x2060, 0xFEFF):
                 continue
             address = ctypes.addressof(owner.contents)
-            style = styles.get(address) or styles.setdefault(address, _style(layer, index, owner, (a, b, d, e)))
+            if not (style := styles.get(address)):
+                style = styles[address] = _style(layer, index, owner, (a, b, d, e), address in under_images)
             raw.FPDFText_GetCharBox(layer, index, left, right, bottom, top)
             raw.FPDFText_GetCharOrigin(layer, index, x, y)
             raw.FPDFText_GetLooseCharBox(layer, index, loose)
@@ -99,12 +115,28 @@ def read_characters(page: PdfPage) -> list[Character]:
             text = _as_shown(chr(code) if code <= 0x10FFFF else UNKNOWN, style.font_name)
             is_unmapped = raw.FPDFText_HasUnicodeMapError(layer, index) == 1
             ink = shown(left.value, bottom.value, right.value, top.value)
-            characters.append(Character(text, style, ink, *_placed(origin, cell, style), after_space, is_unmapped))
+            lacks_glyph = not style.is_embedded and min(ink[2] - ink[0], ink[3] - ink[1]) < _EMPTY_GLYPH
+            ink, place = cell if lacks_glyph else ink, _placed(origin, cell, style)
+            characters.append(Character(text, style, ink, cell, *place, after_space, is_unmapped, lacks_glyph))
             after_space = False
     return characters
 
 
-def _style(layer: Any, index: int, owner: Any, display: tuple[float, float, float, float]) -> Style:
+def are_in_place(characters: list[Character], expected: list[Character]) -> bool:
+    """Tells whether each character stands where one was expected. A font without stated widths takes a substitute's."""
+    places = defaultdict(list)
+    for character in expected:
+        places[character.text].append((character.start, character.baseline))
+    return all(
+        any(math.dist((each.start, each.baseline), place) < _SAME_PLACE * each.style.em for place in places[each.text])
+        for each in characters
+        if not each.style.is_invisible
+    )
+
+
+def _style(
+    layer: Any, index: int, owner: Any, display: tuple[float, float, float, float], is_under_image: bool
+) -> Style:
     a, b, d, e = display
     matrix, name = raw.FS_MATRIX(), ctypes.create_string_buffer(256)
     raw.FPDFText_GetMatrix(layer, index, matrix)
@@ -113,17 +145,26 @@ def _style(layer: Any, index: int, owner: Any, display: tuple[float, float, floa
     size = raw.FPDFText_GetFontSize(layer, index)
     across = abs(matrix.a * matrix.d - matrix.b * matrix.c) / (math.hypot(matrix.a, matrix.b) or 1)
     angle = math.atan2((d * matrix.a + e * matrix.b) * size, (a * matrix.a + b * matrix.b) * size)
+    is_embedded = raw.FPDFFont_GetIsEmbedded(font) == 1
     return Style(
         font=ctypes.addressof(font.contents) if font else 0,
         font_name=name.value.decode("latin-1").lower(),
-        is_embedded=raw.FPDFFont_GetIsEmbedded(font) == 1,
+        is_embedded=is_embedded,
         is_invisible=raw.FPDFTextObj_GetTextRenderMode(owner) in _INVISIBLE_MODES,
         em=max(abs(size) * across, 0.01),
         slant=max(
             0.0, (matrix.a * matrix.c + matrix.b * matrix.d) / (abs(matrix.a * matrix.d - matrix.b * matrix.c) or 1)
         ),
         angle=round(math.degrees(angle)) % 360,
+        is_under_image=is_under_image,
+        grey=None if is_embedded else _fill_grey(owner),
     )
+
+
+def _fill_grey(owner: Any) -> int | None:
+    red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
+    raw.FPDFPageObj_GetFillColor(owner, red, green, blue, alpha)
+    return round(0.3 * red.value + 0.59 * green.value + 0.11 * blue.value) if alpha.value else None
 
 
 def _placed(origin: tuple[float, float], cell: Box, style: Style) -> tuple[float, float, float]:

@@ -20,6 +20,8 @@ from chartlake.tasks.pages.reading.limits import RENDERED_PIXELS, check_pixels
 _USUAL_SCALE = 200 / 72
 _LONG_SIDES = 1600, 4000
 """In pixels, for a page whose size in points says little: a slip of paper, or a photograph placed at 72 dpi."""
+_LEAST_WIDTH = 0.02
+"""In points. PDFium passes over a text object that is under half as wide."""
 _COMMENTS = raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_TEXT
 _NOT_CONTENT = raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP
 
@@ -38,22 +40,27 @@ class PdfPage:
         self.handle = pdf[page_number - 1]
         self.field_values: list[FieldValue] = []
         try:
-            if self._survey_annotations(pdf):
+            if has_annotations := self._survey_annotations(pdf):
                 self._flatten(pdf, page_number)
             self.width, self.height = self.handle.get_size()
             if min(self.width, self.height) <= 0:
                 raise DocumentError(ErrorCode.PAGE_UNREADABLE)
             check_pixels(self.width, self.height, settings)
             self.text_objects: list[Any] = []
-            self._images: list[tuple[float, int]] = []
+            self._images: list[tuple[float, int, int]] = []
+            """Each image's area, its pixels, and how many text objects are drawn before it. The largest is first."""
             self._survey_objects(self.handle.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, 1, settings)
         except DocumentError:
             self.close()
             raise
+        self._substituted = [text for text in self.text_objects if not _has_embedded_font(text)]
+        self.has_substitute_fonts = bool(self._substituted)
+        self.affects_later_pages = has_annotations or self.has_substitute_fonts
+        """Flattening changes the open document, and drawing changes PDFium's substitute fonts."""
 
     @property
     def is_mostly_image(self) -> bool:
-        return bool(sum(area for area, _ in self._images) > 0.5 * self.width * self.height)
+        return bool(sum(area for area, _, _ in self._images) > 0.5 * self.width * self.height)
 
     @property
     def scan_scale(self) -> float:
@@ -61,9 +68,20 @@ class PdfPage:
         shortest, longest = (side / max(self.width, self.height) for side in _LONG_SIDES)
         scale = min(max(_USUAL_SCALE, shortest), max(longest, 1000 / min(self.width, self.height)))
         if self.is_mostly_image:
-            sharpest = max(math.sqrt(pixels / area) for area, pixels in self._images if area >= self._images[0][0] / 4)
+            sharpest = max(math.sqrt(pixels / area) for area, pixels, _ in self._large_images)
             scale = max(sharpest, scale if self.text_objects or sharpest < shortest / 2 else 0)
         return min(scale, math.sqrt(RENDERED_PIXELS / (self.width * self.height)))
+
+    @property
+    def text_under_images(self) -> list[Any]:
+        """The text objects that are drawn before one of the largest images."""
+        return self.text_objects[: max((before for _, _, before in self._large_images), default=0)]
+
+    def text_page(self) -> pdfium.PdfTextPage:
+        """Opens PDFium's list of characters, with those included that a substitute font has no glyph for."""
+        for text in self._substituted:
+            _give_width(text)
+        return self.handle.get_textpage()
 
     def size_at(self, scale: float) -> tuple[int, int]:
         return max(1, round(self.width * scale)), max(1, round(self.height * scale))
@@ -103,6 +121,10 @@ class PdfPage:
 
     def close(self) -> None:
         self.handle.close()
+
+    @property
+    def _large_images(self) -> list[tuple[float, int, int]]:
+        return [image for image in self._images if image[0] >= self._images[0][0] / 4]
 
     def _survey_annotations(self, pdf: pdfium.PdfDocument) -> bool:
         """Notes the text of fields and comments, and returns whether any annotation may show something."""
@@ -144,8 +166,30 @@ class PdfPage:
                     self._survey_objects(item, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject, area, settings)
                 elif area > 0 and raw.FPDFImageObj_GetImagePixelSize(item, width, height):
                     check_pixels(width.value, height.value, settings)
-                    self._images.append((area, width.value * height.value))
+                    self._images.append((area, width.value * height.value, len(self.text_objects)))
         self._images.sort(reverse=True)
+
+
+def _has_embedded_font(text: Any) -> bool:
+    return bool(raw.FPDFFont_GetIsEmbedded(raw.FPDFTextObj_GetFont(text)) == 1)
+
+
+def _give_width(text: Any) -> None:
+    """Widens a text object whose glyphs are all empty, because PDFium lists no characters of an object without width.
+
+    PDFium adds the stroke to the bounds when an object is moved, and keeps them when the stroke is taken off again.
+    """
+    left, bottom, right, top, stroke = (ctypes.c_float() for _ in range(5))
+    raw.FPDFPageObj_GetBounds(text, left, bottom, right, top)
+    if right.value - left.value >= _LEAST_WIDTH:
+        return
+    mode = raw.FPDFTextObj_GetTextRenderMode(text)
+    raw.FPDFPageObj_GetStrokeWidth(text, stroke)
+    raw.FPDFTextObj_SetTextRenderMode(text, raw.FPDF_TEXTRENDERMODE_STROKE)
+    raw.FPDFPageObj_SetStrokeWidth(text, _LEAST_WIDTH)
+    raw.FPDFPageObj_Transform(text, 1, 0, 0, 1, 0, 0)
+    raw.FPDFPageObj_SetStrokeWidth(text, stroke)
+    raw.FPDFTextObj_SetTextRenderMode(text, mode)
 
 
 def _stored_text(form: Any, annotation: Any) -> FieldValue | None:

@@ -2,16 +2,19 @@
 
 The page is drawn twice, with and without its text. A character counts only if it makes a difference, which rules out
 invisible OCR layers, white text and text under a box or a scan. What the second drawing shows is no text of the layer.
+A character whose font is not in the file may draw nothing, and is then judged by its colour and what lies around it.
 """
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import cv2
 import numpy as np
 
 from chartlake.models.contract import EngineReading, Image
-from chartlake.models.imaging.geometry import map_box, scaling
+from chartlake.models.imaging.geometry import box_around, map_box, scaling
 from chartlake.models.imaging.ink import Blob, Ink, Plane, above, blobs_in, morph
 from chartlake.models.imaging.leftovers import find_leftovers, is_barcode, read_mark
 from chartlake.models.imaging.rules import Rules, find_rules
@@ -29,6 +32,9 @@ _STAMP_CHARACTERS = 200
 _SURVEY_PIXELS, _SURVEY_EM = 1_500_000, 30
 _VISIBLE = 12
 """The least change of grey level that counts as showing."""
+_PRINTED = 60
+"""The least range of grey levels that counts as print on a scan."""
+_SMALL_CHARACTERS = frozenset(".,-'·’−")
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class Picture:
 @dataclass
 class TextLayer:
     reading: EngineReading
-    """Of the page as shown, which may not be upright."""
+    """The page as shown, which may not be upright. Its `unexplained_ink` is text that is lost for want of its font."""
     turns: int = 0
     """Quarter turns anticlockwise that bring most of its text level."""
     pictures: list[Picture] = field(default_factory=list)
@@ -60,14 +66,20 @@ def read_text_layer(page: PdfPage) -> TextLayer | None:
     with page.without_text():
         rest = page.draw(scale, grey=True)
     text_ink = cv2.absdiff(whole, rest)
-    characters = _shown(characters, text_ink, rest, scale, is_on_scan=page.is_mostly_image)
+    characters, missed = _shown(characters, text_ink, rest, scale, is_on_scan=page.is_mostly_image)
     ink = Ink.of(rest, float(np.clip(0.75 * em * scale, 8, 30)))
     rules = find_rules(ink)
     sound, unsound = _judged(join_runs(characters, [_scaled(rule, 1 / scale) for rule in rules.boxes]))
     lines = [_line(run, page, text_ink, scale) for run in sound]
     lines += _undrawn_field_values(page, lines, em)
-    if not lines:
+    lost_runs = [run for run in unsound if any(map(_cannot_be_drawn, run))] + [[character] for character in missed]
+    lost = [_room_of(run, page) for run in lost_runs]
+    width, height = page.size_at(page.scan_scale)
+    if not lines and not lost:
         return None
+    if not lines:
+        pictures = [Picture(image)] if np.ptp(image := page.draw(page.scan_scale)) else []
+        return TextLayer(EngineReading(width=width, height=height, unexplained_ink=lost), pictures=pictures)
     to_fractions = scaling(1 / rest.shape[1], 1 / rest.shape[0])
     leftovers = find_leftovers(ink, rules)
     unread = leftovers.figures + _small_print(ink, rules)
@@ -76,13 +88,13 @@ def read_text_layer(page: PdfPage) -> TextLayer | None:
             lines.append(line)
         elif min(mark.height, 1.5 * mark.width) > 0.35 * ink.text_size:
             unread.append(mark)
-    width, height = page.size_at(page.scan_scale)
     reading = EngineReading(
         width=width,
         height=height,
         lines=lines,
         regions=[Region(kind="figure", bbox=map_box(figure.corners, to_fractions)) for figure in leftovers.figures],
         rules=[map_box(rule, to_fractions) for rule in rules.boxes + leftovers.dashed_rules if _is_thin(rule, ink)],
+        unexplained_ink=lost,
     )
     angles = Counter(character.style.angle for run in sound for character in run)
     turns = round(angles.most_common(1)[0][0] / 90) % 4 if angles else 0
@@ -108,21 +120,64 @@ def _window(box: Box, scale: float, margin: float = 0) -> tuple[slice, slice]:
 
 def _shown(
     characters: list[Character], text_ink: Plane, rest: Plane, scale: float, *, is_on_scan: bool
-) -> list[Character]:
+) -> tuple[list[Character], list[Character]]:
+    """Returns the characters that the page shows, and the small ones between them that were expected but not found."""
     changed = above(text_ink, _VISIBLE)
 
-    def is_shown(character: Character) -> bool:
-        window = _window(character.ink, scale)
-        if not changed[window].size:
-            return False
-        if cv2.countNonZero(changed[window]):
-            return True
-        # A font that is neither in the file nor on this machine draws nothing, though the page has the text.
-        may_lack_glyph = not character.style.is_embedded and character.text > "\xff"
-        ground = rest[_window(character.ink, scale, 0.3 * character.style.em * scale)]
-        return may_lack_glyph and ground.max() > 60 and not (is_on_scan and np.ptp(ground) > 60)
+    def is_drawn(box: Box) -> bool:
+        window = changed[_window(box, scale)]
+        return bool(window.size and cv2.countNonZero(window))
 
-    return [character for character in characters if is_shown(character)]
+    def is_shown(character: Character) -> bool:
+        if character.lacks_glyph:
+            return _would_show(character, rest, scale, is_on_scan=is_on_scan)
+        return is_drawn(character.ink)
+
+    shown: list[Character] = []
+    missed: list[Character] = []
+    stretches = [(is_seen, list(stretch)) for is_seen, stretch in groupby(characters, is_shown)]
+    for index, (is_seen, stretch) in enumerate(stretches):
+        if is_seen:
+            shown += stretch
+        elif 0 < index < len(stretches) - 1 and all(map(_is_small_substitute, stretch)):
+            # A substitute font may draw a decimal point beside the box that it reports.
+            if all(is_drawn(character.cell) for character in stretch):
+                shown += stretch
+            elif _is_beside(stretches[index - 1][1][-1], stretch[0]):
+                missed += stretch
+    return shown, missed
+
+
+def _would_show(character: Character, rest: Plane, scale: float, *, is_on_scan: bool) -> bool:
+    """Judges whether a character without a glyph would be seen with its own font."""
+    style, em = character.style, character.style.em * scale
+    x0, y0, x1, y1 = character.cell
+    ground = rest[_window(((x0 + x1) / 2, (y0 + y1) / 2) * 2, scale, 0.25 * em)]
+    if not ground.size or style.grey is None or character.text < " ":
+        return False
+    if is_on_scan and style.is_under_image and np.ptp(rest[_window(character.cell, scale, 0.3 * em)]) > _PRINTED:
+        return False
+    return max(int(ground.max()) - style.grey, style.grey - int(ground.min())) > _VISIBLE
+
+
+def _is_small_substitute(character: Character) -> bool:
+    return character.text in _SMALL_CHARACTERS and not character.style.is_embedded
+
+
+def _is_beside(before: Character, after: Character) -> bool:
+    return math.dist((before.end, before.baseline), (after.start, after.baseline)) < after.style.em
+
+
+def _cannot_be_drawn(character: Character) -> bool:
+    """Tells whether OCR would see nothing in the character's place, or a glyph that a substitute font chose blindly."""
+    return character.lacks_glyph or (character.is_unmapped and not character.style.is_embedded)
+
+
+def _room_of(run: Run, page: PdfPage) -> Box:
+    """Returns the room that a run takes in any font, in fractions of the page."""
+    corners = np.reshape([character.cell for character in run], (-1, 2))
+    margin = 0.1 * run[0].style.em
+    return box_around(np.vstack([corners - margin, corners + margin]) / (page.width, page.height))
 
 
 def _judged(runs: list[Run]) -> tuple[list[Run], list[Run]]:
