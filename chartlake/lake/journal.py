@@ -1,4 +1,4 @@
-"""The intent record. A landing counts from the moment its journal is stored, and anyone can finish it from there."""
+"""The lake's write-ahead journal. A landing is committed once its journal is stored, and any writer can finish it."""
 
 import io
 import json
@@ -29,13 +29,15 @@ class Edit:
 
 @dataclass(slots=True, kw_only=True)
 class Journal:
+    """The latest landing: its counters, and the edits and purges that may not have been applied yet."""
+
     landing: int
-    """Counts landings."""
+    """The number of the landing, which rises by one with each."""
     sequence: int
-    """The last number in `changes`."""
+    """The last sequence number in the `changes` table."""
     audit_entries: int = 0
     audit_link: str = ""
-    """What the next audit entry chains to."""
+    """The hash that the next audit entry chains to."""
     author: str = ""
     """Lets a writer recognise its own landing when the answer to its write was lost."""
     edits: list[Edit] = field(default_factory=list)
@@ -68,7 +70,7 @@ class Journal:
 
 
 def read_journal(store: Store) -> tuple[Journal, str]:
-    """The journal and its etag."""
+    """Returns the journal and its etag."""
     stored = store.read(JOURNAL_FILE)
     if stored is None:
         raise damaged(JOURNAL_FILE)

@@ -1,4 +1,4 @@
-"""Where things lie in a lake, and how a shard is encoded. `docs/lake-format.md` explains the format."""
+"""The paths of a lake's files, and how a shard is encoded. `docs/lake-format.md` explains the format."""
 
 import json
 from collections.abc import Sequence
@@ -33,6 +33,8 @@ CHANGES_PER_SHARD = 20_000
 
 
 class Shard(NamedTuple):
+    """The content of one Parquet file of a table."""
+
     rows: pa.Table
     landing: int
     """The number of the last landing that wrote it."""
@@ -43,7 +45,7 @@ def shard_file(table: str, number: int) -> str:
 
 
 def shard_number(file: str) -> int | None:
-    """None for a file that someone else put in a table's folder."""
+    """Returns the number in a shard's name, or None for a file that someone else put in a table's folder."""
     digits = file.rpartition("/part-")[2].removesuffix(".parquet")
     return int(digits) if digits.isdecimal() and file.endswith(".parquet") else None
 
@@ -67,7 +69,7 @@ def decode_shard(file: str, data: bytes, columns: Sequence[str] | None = None) -
 
 
 def is_lake(store: Store) -> bool:
-    """Raises if it is a lake that this release cannot use."""
+    """Tells whether the store holds a lake. Raises if it holds one that this release cannot use."""
     stored = store.read(FORMAT_FILE)
     if stored is None:
         return False

@@ -33,6 +33,8 @@ def open_lake(uri: str | Path, settings: StorageSettings | None = None) -> "Lake
 
 
 class Lake:
+    """A read-only view of a lake's tables."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self.uri = store.uri
@@ -44,16 +46,16 @@ class Lake:
     def table(
         self, name: str, document_ids: Iterable[str] | None = None, columns: Sequence[str] | None = None
     ) -> "pd.DataFrame":
-        """The current rows of one table, optionally of some documents or columns only."""
+        """Returns the current rows of one table, optionally of some documents or columns only."""
         frame: pd.DataFrame = self.arrow([name], document_ids, columns)[name].to_pandas()
         return frame
 
     def tables(self, *names: str, document_ids: Iterable[str] | None = None) -> dict[str, "pd.DataFrame"]:
-        """Several tables, or all, in agreement with each other."""
+        """Returns several tables, or all, as they stood after the same landing."""
         return {name: rows.to_pandas() for name, rows in self.arrow(names or list(ROW_TYPES), document_ids).items()}
 
     def changes(self, since: int = 0) -> "pd.DataFrame":
-        """The upserts and deletes whose `sequence` is above `since`, in order."""
+        """Returns the upserts and deletes whose `sequence` is above `since`, in order."""
         first = since // CHANGES_PER_SHARD
         rows = read_snapshot(self._store, _CHANGES, may_hold=lambda table, number: number >= first)
         frame: pd.DataFrame = rows["changes"].filter(pc.field("sequence") > since).sort_by("sequence").to_pandas()
@@ -62,7 +64,7 @@ class Lake:
     def arrow(
         self, names: Sequence[str], document_ids: Iterable[str] | None = None, columns: Sequence[str] | None = None
     ) -> dict[str, pa.Table]:
-        """Like `tables`, as Arrow tables."""
+        """Returns the same as `tables`, as Arrow tables."""
         wanted = None if document_ids is None else [document_ids] if isinstance(document_ids, str) else [*document_ids]
         schemas = {name: _schema(name, columns) for name in names}
 
@@ -74,7 +76,7 @@ class Lake:
         return {name: rows.select(columns) if columns else rows for name, rows in found.items()}
 
     def _shards_of(self, document_ids: list[str]) -> ShardFilter:
-        """A document keeps its shard, and a new one goes to the last or a later one."""
+        """Selects the shards that may hold the documents. A new document goes to the last shard or a later one."""
         try:
             ids = _read_shards(self._store, {"documents": _schema("documents", ["document_id"])}, lambda *_: True)
         except Denied:
@@ -139,7 +141,7 @@ def read_snapshot(
     narrow: Callable[[pa.Table], pa.Table] = lambda rows: rows,
     may_hold: ShardFilter = lambda table, number: True,
 ) -> dict[str, pa.Table]:
-    """The tables as they stood after one landing. `narrow` is applied to each shard as it is read."""
+    """Returns the tables as they stood after one landing. `narrow` is applied to each shard as it is read."""
     current = _read_shards(store, schemas, may_hold, narrow)
     return {
         table: pa.concat_tables([schema.empty_table(), *(current[f] for f in sorted(current) if _table_of(f) == table)])
@@ -148,7 +150,7 @@ def read_snapshot(
 
 
 def shard_after(store: Store, journal: Journal, file: str, schema: pa.Schema) -> pa.Table:
-    """Some columns of one shard, with the journal's landing in it, or a later one."""
+    """Returns some columns of one shard, as they stand after the journal's landing or a later one."""
     stored = store.read(file)
     rows, landing = decode_shard(file, stored.data, schema.names) if stored else (schema.empty_table(), 0)
     edit = next((edit for edit in journal.edits if edit.file == file), None)

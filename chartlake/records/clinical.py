@@ -8,6 +8,8 @@ from chartlake.records import NOT_A_COLUMN, Box
 
 
 class DocType(StrEnum):
+    """The kind of a medical document."""
+
     LAB_REPORT = "lab_report"
     DISCHARGE_SUMMARY = "discharge_summary"
     ADMISSION_NOTE = "admission_note"
@@ -20,6 +22,8 @@ class DocType(StrEnum):
 
 
 class RowStatus(StrEnum):
+    """Whether an extracted value can be used, needs review or is rejected."""
+
     ACCEPTED = "accepted"
     REVIEW = "review"
     REJECTED = "rejected"
@@ -27,10 +31,12 @@ class RowStatus(StrEnum):
 
 @dataclass(slots=True, kw_only=True)
 class ClinicalRow:
+    """The columns that all four clinical tables share."""
+
     row_id: str = field(default="", init=False)
-    """Stable while the file's content and the value's place are."""
+    """An id that stays the same while the file's content and the value's place do."""
     part: int = 1
-    """Which document of a bundle, from 1."""
+    """The number of the document within a bundle, from 1."""
     page_number: int
     bbox: Box | None = None
     """Where the value is printed."""
@@ -47,7 +53,7 @@ class ClinicalRow:
 
 @dataclass(slots=True, kw_only=True)
 class Field(ClinicalRow):
-    """A form field."""
+    """A form field, such as the patient's name or the admission date."""
 
     name: str
     """`patient_id`, `patient_name`, `sex`, `age`, `birth_date`, `admission_date`, `discharge_date` and others."""
@@ -61,7 +67,7 @@ class Field(ClinicalRow):
 
 @dataclass(slots=True, kw_only=True)
 class LabResult(ClinicalRow):
-    """A test result."""
+    """The result of one laboratory test."""
 
     name: str
     """As printed."""
@@ -80,7 +86,7 @@ class LabResult(ClinicalRow):
     reference_low: float | None = None
     """Null unless the reference gives one range, or one for the patient's sex."""
     reference_high: float | None = None
-    """Null on the same terms."""
+    """Null unless the reference gives one range, or one for the patient's sex."""
     unit_ucum: str | None = None
     """The unit as a UCUM code."""
     raw_name: str | None = None
@@ -91,7 +97,7 @@ class LabResult(ClinicalRow):
 
 @dataclass(slots=True, kw_only=True)
 class Medication(ClinicalRow):
-    """An order."""
+    """A medication order."""
 
     name: str
     """As printed."""
@@ -119,7 +125,7 @@ class Medication(ClinicalRow):
 
 @dataclass(slots=True, kw_only=True)
 class Diagnosis(ClinicalRow):
-    """A diagnosis."""
+    """A diagnosis, with its ICD-10 code if one was printed or matched."""
 
     text: str
     role: str | None = None
@@ -127,7 +133,7 @@ class Diagnosis(ClinicalRow):
     heading: str | None = None
     """The heading that it is listed under, which tells admission diagnoses from those at discharge."""
     printed_code: str | None = None
-    """As read, after any repair."""
+    """The code on the page, after any misread character was mended."""
     code: str | None = None
     title: str | None = None
     edition: str | None = None
@@ -142,6 +148,8 @@ class Diagnosis(ClinicalRow):
 
 @dataclass(slots=True, kw_only=True)
 class PageRole:
+    """The document of a bundle that a page belongs to, and that document's type."""
+
     part: int
     doc_type: DocType
 
@@ -154,7 +162,7 @@ class ClinicalContent:
     language: str | None
     """`zh`, `en` or `mixed`; None without text."""
     pages: dict[int, PageRole]
-    """By page number, for every page."""
+    """The role of every page, by page number."""
     fields: list[Field] = field(default_factory=list)
     lab_results: list[LabResult] = field(default_factory=list)
     medications: list[Medication] = field(default_factory=list)

@@ -10,6 +10,8 @@ from chartlake.records.page import Method, PageStatus
 
 
 class DocumentStatus(StrEnum):
+    """What became of a document."""
+
     LANDED = "landed"
     PARTIAL = "partial"
     HELD = "held"
@@ -18,6 +20,8 @@ class DocumentStatus(StrEnum):
 
 
 class Severity(StrEnum):
+    """How much a failed check matters."""
+
     NOTICE = "notice"
     WARNING = "warning"
     CRITICAL = "critical"
@@ -25,11 +29,15 @@ class Severity(StrEnum):
 
 
 class Operation(StrEnum):
+    """The kind of a change to a document."""
+
     UPSERT = "upsert"
     DELETE = "delete"
 
 
 class Outcome(StrEnum):
+    """How a run ended."""
+
     UNFINISHED = "unfinished"
     DONE = "done"
     STOPPED = "stopped"
@@ -40,7 +48,7 @@ class Outcome(StrEnum):
 
 @dataclass(slots=True, kw_only=True)
 class Document:
-    """A source object."""
+    """A file or object of the source, and what became of it."""
 
     source_uri: str
     content_sha256: str | None = None
@@ -54,7 +62,7 @@ class Document:
     """`zh`, `en` or `mixed`."""
     page_count: int = 0
     patient_pseudonym: str | None = None
-    """As in `chunks`. Null unless every part of a bundle has it."""
+    """The same pseudonym as in `chunks`. Null unless every part of a bundle has it."""
     other_pseudonyms: list[str] = field(default_factory=list)
     pipeline_version: str
     """Changes with the release, its rules and vocabularies, and every setting that affects rows."""
@@ -67,7 +75,7 @@ class Document:
     source_size: int
     source_modified: datetime
     read_at: datetime
-    """When a run last took the object up."""
+    """When a run last processed the object."""
 
     def failed(self, code: ErrorCode) -> "Document":
         return replace(self, status=DocumentStatus.FAILED, error_code=code, remedy=code.remedy)
@@ -75,7 +83,7 @@ class Document:
 
 @dataclass(slots=True, kw_only=True)
 class Page:
-    """A page, always."""
+    """A page of a document. Blank and failed pages have a row too."""
 
     page_number: int
     status: PageStatus
@@ -83,19 +91,21 @@ class Page:
     method: Method | None = None
     engine: str | None = None
     part: int
-    """Which document of a bundle, from 1."""
+    """The number of the document within a bundle, from 1."""
     doc_type: DocType
     needs_review: bool
     reasons: list[str]
     """Why it needs review, and any remark."""
     text: str
-    """All of it, in reading order."""
+    """The page's whole text, in reading order."""
 
 
 @dataclass(slots=True, kw_only=True)
 class RunCounts:
+    """How many documents, files and pages a run handled, by outcome."""
+
     documents_landed: int = 0
-    """New or changed, and published whole."""
+    """Documents that were new or changed, and were published whole."""
     documents_partial: int = 0
     documents_held: int = 0
     documents_quarantined: int = 0
@@ -103,23 +113,23 @@ class RunCounts:
     documents_unchanged: int = 0
     documents_deleted: int = 0
     documents_forgotten: int = 0
-    """Still in the source, and passed over because of `chartlake forget`."""
+    """Documents that are still in the source, and were skipped because of `chartlake forget`."""
     documents_superseded: int = 0
-    """Read, but an overlapping run had landed something newer."""
+    """Documents that were read, but of which an overlapping run had landed a newer version."""
     documents_unavailable: int = 0
-    """Left as they were, because redoing them met a passing fault or needs an object that has left the source."""
+    """Documents left as they were, because redoing them met a transient fault or their object has left the source."""
     files_skipped: int = 0
-    """Plainly no documents."""
+    """Files that are plainly not documents."""
     pages_read: int = 0
-    """By an engine or from a text layer, in this run."""
+    """Pages read in this run, by an engine or from a text layer."""
     pages_reused: int = 0
-    """From a checkpoint."""
+    """Pages taken from a checkpoint."""
     pages_failed: int = 0
 
 
 @dataclass(slots=True, kw_only=True)
 class Run(RunCounts):
-    """A run."""
+    """One run of the pipeline, with its counts."""
 
     run_id: str
     command: str
@@ -134,7 +144,7 @@ class Run(RunCounts):
 
 @dataclass(slots=True, kw_only=True)
 class Check:
-    """An expectation in a run."""
+    """The result of one quality expectation in one run."""
 
     run_id: str
     table: str
@@ -146,7 +156,7 @@ class Check:
     rows_failed: int
 
     def __add__(self, other: "Check") -> "Check":
-        """The same expectation over two batches."""
+        """Adds up the results of the same expectation over two batches."""
         return replace(
             self,
             success=self.success and other.success,
@@ -157,7 +167,7 @@ class Check:
 
 @dataclass(slots=True, kw_only=True)
 class Change:
-    """An upsert or a delete."""
+    """An upsert or a delete of one document."""
 
     sequence: int
     """Counts up from 1, without gaps."""

@@ -20,12 +20,16 @@ PerCharacter = Annotated[
 
 
 class PageStatus(StrEnum):
+    """Whether a page was read, is blank or could not be read."""
+
     OK = "ok"
     BLANK = "blank"
     FAILED = "failed"
 
 
 class Method(StrEnum):
+    """Where a page's text came from."""
+
     TEXT_LAYER = "text_layer"
     OCR = "ocr"
     MIXED = "mixed"
@@ -38,7 +42,7 @@ class Line:
     text: str
     bbox: Box
     char_confidences: PerCharacter = ()
-    """One for each character of `text`, spaces included; empty where the engine has none."""
+    """A confidence for each character of `text`, spaces included; empty where the engine has none."""
     char_starts: PerCharacter = ()
     """Where each character begins, as a fraction of the page's width (of its height when `vertical`)."""
     char_ends: PerCharacter = ()
@@ -52,7 +56,7 @@ class Line:
     """Stroke width over text height. Bold is larger than the body text of the same page."""
 
     def span_box(self, start: int, end: int) -> Box:
-        """The box of `text[start:end]`."""
+        """Returns the box of `text[start:end]`."""
         x0, y0, x1, y1 = self.bbox
         if start >= end:
             return self.bbox
@@ -86,19 +90,21 @@ class Region:
 
 @dataclass(slots=True, kw_only=True)
 class PageReading:
+    """The text, regions and marks that were read from one page."""
+
     page_number: int
-    """Starts at 1."""
+    """The page's number, from 1."""
     status: PageStatus
     method: Method | None = None
     engine: str | None = None
     width: int = 0
-    """Of the upright page, in pixels. With `height`, it gives fractions their true proportions."""
+    """The width of the upright page, in pixels. With `height`, it gives fractions their true proportions."""
     height: int = 0
     transform: tuple[float, ...] = ()
     """The 3 x 3 matrix, row by row, from fractions of the file's page to fractions of the upright page. Empty where
     they are the same."""
     lines: list[Line] = field(default_factory=list)
-    """In no particular order."""
+    """The page's lines, in no particular order."""
     regions: list[Region] = field(default_factory=list)
     rules: list[Box] = field(default_factory=list)
     """Horizontal and vertical ruled lines, as thin boxes."""

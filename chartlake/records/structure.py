@@ -7,6 +7,8 @@ from chartlake.records import NOT_A_COLUMN, Box
 
 
 class BlockKind(StrEnum):
+    """The role of a block in the layout."""
+
     TITLE = "title"
     HEADING = "heading"
     PARAGRAPH = "paragraph"
@@ -22,6 +24,8 @@ class BlockKind(StrEnum):
 
 @dataclass(slots=True, kw_only=True)
 class Cell:
+    """A cell of a table block."""
+
     row: int
     column: int
     row_span: int = 1
@@ -44,7 +48,7 @@ class Span:
 
 @dataclass(slots=True, kw_only=True)
 class Block:
-    """A layout block."""
+    """A layout block, such as a heading, a paragraph or a table."""
 
     page_number: int
     """The page on which the block starts."""
@@ -56,13 +60,13 @@ class Block:
     level: int | None = None
     """A heading's depth, from 1. Null for other kinds, the title included."""
     text: str
-    """For a table, a row a line with tabs between cells."""
+    """The block's text. A table has one line for each row, with tabs between cells."""
     html: str | None = None
-    """Tables only."""
+    """The table as HTML. Null for other kinds."""
     bbox: Box | None = None
-    """On the block's first page."""
+    """Where the block is on its first page."""
     cells: list[Cell] = field(default_factory=list)
-    """Tables only. `row` and `column` start at 0."""
+    """The cells of a table; empty for other kinds. `row` and `column` start at 0."""
     running: bool = False
     """A header or footer that is a page number or repeats on another page. Only these are left out of chunks."""
     spans: list[Span] = field(default_factory=list, metadata=NOT_A_COLUMN)
@@ -71,6 +75,8 @@ class Block:
 
 @dataclass(slots=True, kw_only=True)
 class Structure:
+    """A document's blocks in reading order, and the text of its pages."""
+
     blocks: list[Block]
     page_texts: dict[int, str]
     """By page number: all the text of that page, in reading order."""
@@ -83,7 +89,7 @@ class Chunk:
     chunk_id: str
     """Stays the same while the chunk's text does."""
     text: str
-    """De-identified."""
+    """The de-identified text."""
     heading_path: list[str]
     """The headings above it, outermost first, de-identified."""
     page_start: int
@@ -99,4 +105,4 @@ class Chunk:
     embedding: list[float] | None = None
     """Null unless embeddings are switched on."""
     places: list[tuple[int, Box]] = field(default_factory=list, metadata=NOT_A_COLUMN)
-    """Page number and box of what it holds, by which doubtful values find their chunk."""
+    """The page numbers and boxes of the chunk's text, by which a doubtful value is matched to its chunk."""

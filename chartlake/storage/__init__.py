@@ -13,13 +13,13 @@ _S3 = re.compile(r"s3a?://(?P<bucket>[^/]*)/*(?P<key>.*)", re.IGNORECASE | re.DO
 
 
 def open_store(uri: str | Path, settings: StorageSettings | None = None) -> Store:
-    """The store whose root is `uri`. Nothing is read yet."""
+    """Returns the store whose root is `uri`, without reading anything."""
     top, key = locate(uri, settings)
     return top.below(key)
 
 
 def locate(uri: str | Path, settings: StorageSettings | None = None) -> tuple[Store, str]:
-    """The whole bucket or file system that holds `uri`, and its key there."""
+    """Returns the whole bucket or file system that holds `uri`, and its key there."""
     settings = settings or StorageSettings()
     text = str(uri)
     if s3 := _S3.fullmatch(text.strip()):

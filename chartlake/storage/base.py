@@ -1,4 +1,4 @@
-"""What a store offers. Its errors never name a key, since a file name may name a patient."""
+"""The interface of a store, and its errors. They never name a key, since a file name may name a patient."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -22,7 +22,7 @@ class StorageError(ChartlakeError):
 
 
 class Unavailable(StorageError):
-    """A passing fault: no answer, throttling or a full disk."""
+    """A transient fault: no answer, throttling or a full disk."""
 
 
 class Denied(StorageError):
@@ -30,16 +30,22 @@ class Denied(StorageError):
 
 
 class Missing(StorageError):
+    """An object that was expected does not exist."""
+
     def __init__(self, message: str = "An object has gone from storage. Run the command again.") -> None:
         super().__init__(message)
 
 
 class Conflict(StorageError):
+    """An object's etag is not the expected one."""
+
     def __init__(self, message: str = "An object changed while it was in use. Run the command again.") -> None:
         super().__init__(message)
 
 
 class ObjectInfo(NamedTuple):
+    """An object's key and metadata, as a listing gives them."""
+
     key: str
     size: int
     etag: str
@@ -47,30 +53,32 @@ class ObjectInfo(NamedTuple):
 
 
 class Stored(NamedTuple):
+    """An object's content and its etag."""
+
     data: bytes
     etag: str
 
 
 class Store(ABC):
-    """Keys are relative to the root and use `/`. A write is atomic, and passing faults are retried."""
+    """Objects under a root, by keys that use `/`. A write is atomic, and transient faults are retried."""
 
     uri: str
 
     def __init__(self, settings: StorageSettings) -> None:
         self.settings = settings
-        self._patience = settings.storage_retry_seconds
+        self._retry_seconds = settings.storage_retry_seconds
 
     def uri_of(self, key: str) -> str:
         return f"{self.uri.rstrip('/')}/{key}" if key else self.uri
 
     def stop_retrying(self) -> None:
-        """Lets calls that are waiting out a fault fail now."""
-        self._patience = 0
+        """Makes calls that are waiting to retry fail at their next attempt."""
+        self._retry_seconds = 0
 
     def _retrying(self, action: Callable[[], T]) -> T:
         return Retrying(
             retry=retry_if_exception_type(Unavailable),
-            stop=lambda attempt: (attempt.seconds_since_start or 0) >= self._patience,
+            stop=lambda attempt: (attempt.seconds_since_start or 0) >= self._retry_seconds,
             wait=wait_random_exponential(multiplier=0.2, max=5),
             reraise=True,
         )(action)
@@ -84,14 +92,14 @@ class Store(ABC):
 
     @abstractmethod
     def walk(self, folder: str = "", starting_with: str = "") -> Iterator[ObjectInfo]:
-        """The objects under `folder`, at any depth, whose key goes on with `starting_with`."""
+        """Lists the objects under `folder`, at any depth, whose key continues with `starting_with`."""
 
     @abstractmethod
     def stat(self, key: str) -> ObjectInfo | None: ...
 
     @abstractmethod
     def read(self, key: str, limit: int | None = None) -> Stored | None:
-        """The object, or its first `limit` bytes. None if it does not exist."""
+        """Returns the object, or its first `limit` bytes, or None if it does not exist."""
 
     @abstractmethod
     def download(self, info: ObjectInfo, target: BinaryIO) -> None:

@@ -31,6 +31,8 @@ _SYSTEM_FOLDERS = {"lost+found", "system volume information", "$recycle.bin"}
 
 
 class FolderStore(Store):
+    """A store whose objects are the files under a folder."""
+
     def __init__(self, root: Path, settings: StorageSettings) -> None:
         super().__init__(settings)
         self.root = root
@@ -111,7 +113,7 @@ class FolderStore(Store):
     def write(self, key: str, data: bytes, expect: str | None = None) -> str:
         def attempt() -> str:
             path = self.root / key
-            with self._turn():
+            with self._write_lock():
                 if expect is not None and expect != (_etag(path.stat()) if path.exists() else ABSENT):
                     raise Conflict
                 _make_private_folder(path.parent)
@@ -129,15 +131,15 @@ class FolderStore(Store):
 
     def delete(self, keys: Iterable[str]) -> None:
         for key in keys:
-            with self._turn():
+            with self._write_lock():
                 (self.root / key).unlink(missing_ok=True)
                 with suppress(OSError):
                     for emptied in Path(key).parents[:-1]:
                         (self.root / emptied).rmdir()
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """Makes compare-and-replace atomic. The kernel frees the lock when its holder dies."""
+    def _write_lock(self) -> Iterator[None]:
+        """Holds the write lock, which makes compare-and-replace atomic. The kernel frees it when its holder dies."""
         with file_errors():
             _make_private_folder(self.root)
             lock_file = self.root / ".write.lock"

@@ -36,6 +36,8 @@ _KEY_NAMES = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
 
 
 class S3Store(Store):
+    """A store whose objects lie under a prefix of a bucket."""
+
     def __init__(self, bucket: str, folder: str, settings: StorageSettings) -> None:
         super().__init__(settings)
         self._bucket = bucket

@@ -43,14 +43,16 @@ Tally = Counter[tuple[Any, ...]]
 
 @dataclass
 class Counts:
+    """The tallies from which a report's figures are made."""
+
     lake: Tally = field(default_factory=Counter)
     """All documents of the shards that were read, by status and error code."""
     documents: Tally = field(default_factory=Counter)
-    """The chosen ones, likewise. All that follows is of these."""
+    """The chosen documents, by status and error code. The tallies below cover only these."""
     pages: Tally = field(default_factory=Counter)
-    """By status, and whether they need review."""
+    """Pages by status, and by whether they need review."""
     values: Tally = field(default_factory=Counter)
-    """By field, document type, confidence band and status."""
+    """Values by field, document type, confidence band and status."""
     codes: Counter[str] = field(default_factory=Counter)
 
 

@@ -1,4 +1,4 @@
-"""All that a report says, as plain data. The page shows these figures and no others."""
+"""Computes a report's figures as plain data. The page shows these and no others."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -32,7 +32,7 @@ Figures = dict[str, Any]
 
 
 def run_figures(writer: LakeWriter) -> Figures:
-    """Of the writer's run. Reads the shards that it wrote and two months of runs, however large the lake."""
+    """Returns the figures of the writer's run. It reads only that run's shards and two months of runs."""
     store, is_ours = writer.store, pc.field("run_id") == writer.run_id
     writer.catch_up()
     counts = count_shards(store, writer.shards_written, is_ours)
@@ -49,7 +49,7 @@ def run_figures(writer: LakeWriter) -> Figures:
 
 
 def period_figures(store: Store, since: datetime | None, until: datetime | None) -> Figures:
-    """Of the runs that started in the period, and of the documents that were last read in it, as they now stand."""
+    """Returns the figures of the runs that started in a period, and of the documents that were last read in it."""
     numbers = [number for info in store.walk("documents") if (number := shard_number(info.key)) is not None]
     ledger = Lake(store).arrow(["runs", "checks"])
     runs = ledger["runs"].filter(_within("started_at", since, until))
@@ -122,7 +122,7 @@ def _totals(tally: Tally, statuses: Iterable[str]) -> dict[str, int]:
 
 
 def _by_status(values: Tally, *positions: int) -> dict[tuple[Any, ...], dict[str, int]]:
-    """Grouped by the parts of the key at `positions`. A group that has no values gives zeros."""
+    """Counts values by status, grouped by the parts of the key at `positions`. An empty group gives zeros."""
     groups: dict[tuple[Any, ...], Tally] = defaultdict(Counter)
     for key, count in values.items():
         groups[tuple(key[position] for position in positions)][key[-1],] += count
@@ -131,7 +131,7 @@ def _by_status(values: Tally, *positions: int) -> dict[tuple[Any, ...], dict[str
 
 
 def _ranked(values: Tally, **positions: int) -> list[Figures]:
-    """Key fields first, and then by how many values are not accepted."""
+    """Returns a row for each group, with key fields first and then those with the most values not accepted."""
     groups = sorted(_by_status(values, *positions.values()).items())
     rows: list[Figures] = [dict(zip(positions, group, strict=True)) | totals for group, totals in groups]
     return sorted(rows, key=lambda r: (r.get("field") not in _KEY_FIELDS, r["accepted"] - r["total"], -r["total"]))

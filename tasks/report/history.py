@@ -24,7 +24,7 @@ def share_figures(share: Share) -> Row:
 
 
 def working_runs(runs: pa.Table) -> list[Row]:
-    """Those that had something to do, oldest first."""
+    """Returns the runs that read a page or handled a document, oldest first."""
     counts = ["pages_read", *(f"documents_{status}" for status in DocumentStatus)]
     return [run for run in runs.sort_by("started_at").to_pylist() if any(run[name] for name in counts)]
 
@@ -41,7 +41,7 @@ def run_totals(runs: pa.Table) -> Row:
 
 
 def throughput(runs: Sequence[Row]) -> Row:
-    """A run that has no end yet, or read no page, says nothing about speed."""
+    """Returns page counts and speed. Runs that are unfinished or read no page do not count towards the speed."""
     timed = [run for run in runs if run["finished_at"] and run["pages_read"]]
     seconds = sum((run["finished_at"] - run["started_at"]).total_seconds() for run in timed)
     return {
@@ -53,7 +53,7 @@ def throughput(runs: Sequence[Row]) -> Row:
 
 
 def trend(runs: Sequence[Row], checks: pa.Table) -> list[Row]:
-    """A point for each run. Where there are too many, neighbours are pooled."""
+    """Returns a point of the trend chart for each run. If there are too many, consecutive runs are pooled."""
     checks = checks.filter(is_among(checks, "expectation", list(_TRENDS.values())))
     shares: dict[tuple[str, str], Share] = defaultdict(Share)
     for check in checks.filter(is_among(checks, "run_id", [run["run_id"] for run in runs])).to_pylist():

@@ -16,12 +16,14 @@ from chartlake.tasks.report.verdict import LEAST_PRECISION
 
 
 class WrittenReport(NamedTuple):
+    """The address of a stored report, and its summary in Markdown."""
+
     uri: str
     markdown: str
 
 
 def as_html(figures: Figures, language: str) -> str:
-    """Holds every language, and opens in `language`."""
+    """Returns the report as one page that holds every language and opens in `language`."""
     return _render("report.html", figures, opens_in=language, least_precision=LEAST_PRECISION)
 
 
@@ -37,7 +39,7 @@ def store_report(store: Store, name: str, figures: Figures, language: str) -> Wr
 
 
 def axis_top(largest: float) -> float:
-    """A round number that is no smaller."""
+    """Returns a round number for the top of a chart's axis, no smaller than `largest`."""
     power = 10.0 ** math.floor(math.log10(max(largest, 1)))
     return next(power * step for step in (2, 3, 4, 6, 8, 10) if power * step >= largest)
 

@@ -1,4 +1,4 @@
-"""What the figures mean for the person who reads them. `data/` has the words for each finding."""
+"""Derives a report's headline and next steps from its figures. `data/` has the words for each finding."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ LEAST_PRECISION = 0.99
 
 
 def judge(figures: dict[str, Any]) -> dict[str, Any]:
-    """The findings, gravest first. The first gives the level and the headline, and each one a step to take."""
+    """Returns the gravest finding, which gives the level and the headline, with the next steps, gravest first."""
     documents, lake, runs = figures["documents"], figures["lake"], figures["runs"]
     precision = figures["measured_precision"]
     is_imprecise = precision["total"] and precision["interval_95"][1] < LEAST_PRECISION

@@ -13,6 +13,8 @@ LANGUAGES = ("en", "zh")
 
 
 class Messages:
+    """The report's texts in one language."""
+
     def __init__(self, language: str) -> None:
         self.language = language
         self.groups = _load(language)
@@ -21,11 +23,11 @@ class Messages:
         return str(self.groups["page"][name]).format(**values)
 
     def name(self, group: str, key: str) -> str:
-        """A site's own field has no translation, and is shown as it is named."""
+        """Returns the translated name of a key. A site's own field has no translation, and keeps its name."""
         return str(self.groups[group].get(key) or key.replace("_", " ").capitalize())
 
     def finding(self, finding: dict[str, Any], part: str) -> str:
-        """`part` is `says` or `step`. Commands are in backticks."""
+        """Returns the text of a finding, with commands in backticks. `part` is `says` or `step`."""
         texts, count = self.groups["findings"][finding["finding"]], finding["count"]
         return str((count == 1 and texts.get(f"{part}_one")) or texts[part]).format(count=number(count))
 
@@ -46,7 +48,7 @@ def number(value: float | None) -> str:
 
 
 def percent(rate: float | None, upwards: bool = False) -> str:
-    """Rounded down, so that 99.96% never reads as 100%."""
+    """Formats a rate as a percentage. By default it rounds down, so that 99.96% never reads as 100%."""
     if rate is None:
         return "–"
     thousandths = round(rate * 1000, 6)

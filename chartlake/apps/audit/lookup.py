@@ -1,4 +1,4 @@
-"""Finds the id under which the trail knows a document, also one that has been erased."""
+"""Finds a document's id in the audit trail, even if the document has been erased."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Reads the trail a shard at a time, and checks it on the way."""
+"""Reads the audit trail a shard at a time, and verifies its hash chain."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from chartlake.tasks.landing.creation import read_key
 
 
 class Trail:
-    """`breaks` and `head` are complete once `entries` has been run through. It only reads."""
+    """A read-only view of the audit trail. `breaks` and `head` are complete once `entries` is exhausted."""
 
     def __init__(self, store: Store, anchor: str | None = None) -> None:
         self._store = store

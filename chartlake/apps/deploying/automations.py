@@ -1,4 +1,4 @@
-"""The rules by which the server notices dead runs. Prefect has none of its own for a run that died with its worker."""
+"""Prefect automations that detect dead runs. Prefect has none of its own for a run that died with its worker."""
 
 import json
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ _STARTING = ("Pending", "Submitting", "InfrastructurePending")
 
 
 def apply_automations(client: SyncPrefectClient, webhook: SecretStr | None) -> Iterator[tuple[str, str]]:
-    """Gives the name of each and what became of it."""
+    """Creates, updates or removes the automations, and yields the name of each with what was done to it."""
     wanted = [
         # Three of the heartbeats that prefect.yaml asks for.
         _crash_when_silent(DEAD_RUNS, timedelta(seconds=90), _ALIVE, [_OUR_FLOWS, _DEPLOYED]),

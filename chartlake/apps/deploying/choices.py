@@ -1,4 +1,4 @@
-"""What an operator chooses on top of prefect.yaml. It is all checked before the server is touched."""
+"""Validates an operator's deployment options, which add to prefect.yaml, before the server is touched."""
 
 import logging
 import mimetypes
@@ -23,18 +23,20 @@ _LONGEST_INTERVAL = timedelta(days=366)
 
 @dataclass(frozen=True, kw_only=True)
 class Choices:
+    """The options that an operator gives for the deployments."""
+
     parameters: dict[str, Any]
-    """Each goes to every flow that takes it."""
+    """Flow parameters. Each is passed to every flow that takes it."""
     ingest_schedule: CronSchedule | IntervalSchedule | None
     timezone: str | None
     on_gpu: bool | None
-    """Which pool's ingest schedule is on. None leaves both as they are."""
+    """Whether the ingest schedule runs on the GPU pool or the CPU pool. None leaves both as they are."""
 
 
 def stored_parameters(
     source: str | None, lake: str | None, delete: bool, config: str | Path | None, settings: Settings
 ) -> dict[str, Any]:
-    """Paths become absolute, because a run starts in a temporary folder."""
+    """Returns the flow parameters to store. Paths become absolute, because a run starts in a temporary folder."""
     parameters: dict[str, Any] = {"delete": True} if delete else {}
     if config:
         parameters["config"] = str(Path(config).expanduser().absolute())

@@ -18,7 +18,7 @@ from chartlake.tasks.landing.writer import LakeWriter
 
 
 def export_lake(store: Store, settings: Settings, form: str, out: Path, names: Sequence[str] = ()) -> str:
-    """`form` is `xlsx`, `json`, `markdown` or `labels`. Returns what to tell the user."""
+    """Exports documents as `xlsx`, `json`, `markdown` or `labels`, and returns a message for the user."""
     documents = Lake(store).arrow(["documents"], columns=["document_id", "source_uri"])["documents"]
     if names:
         documents = rows_of(documents, [find_document(documents, name) for name in names])

@@ -1,4 +1,4 @@
-"""Whole documents, as JSON or Markdown."""
+"""Exports whole documents as JSON or Markdown."""
 
 import json
 from datetime import datetime
@@ -13,7 +13,7 @@ _KEYS = ("document_id", "version")
 
 
 def write_json(selection: ExportSelection, path: Path) -> list[str]:
-    """A list with an object for each document: its row of `documents`, and its other rows under their table's name."""
+    """Writes a JSON list of documents, each with its other rows under their table's name. Returns the ids written."""
     exported: list[str] = []
     with path.open("w", encoding="utf-8") as file:
         file.write("[")

@@ -1,4 +1,4 @@
-"""Reviewed documents as labelled pages, in the forms that `chartlake evaluate` reads."""
+"""Exports reviewed documents as labelled pages, in the forms that `chartlake evaluate` reads."""
 
 import json
 from collections import Counter, defaultdict

@@ -13,12 +13,14 @@ _TRIES = 50
 
 
 class ExportSelection:
+    """The documents that are chosen for an export."""
+
     def __init__(self, writer: LakeWriter, document_ids: Sequence[str]) -> None:
         self._writer = writer
         self._ids = document_ids
 
     def documents(self, *tables: str) -> Iterator[Rows]:
-        """Each document's rows in `documents` and the tables, all of one version."""
+        """Yields each document's rows in `documents` and the given tables, all of one version."""
         self._writer.catch_up()
         catalog = self._writer.catalog
         shards = defaultdict(list)

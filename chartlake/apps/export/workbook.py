@@ -1,4 +1,4 @@
-"""The clinical tables as an Excel workbook. Text is written as text, so nothing in it is run or reinterpreted."""
+"""Exports the clinical tables to Excel. Text is written as text, so nothing in it is run or reinterpreted."""
 
 from math import isfinite
 from pathlib import Path
@@ -58,7 +58,7 @@ def _columns(table: str) -> list[str]:
 
 
 def _patient_ids(fields: list[Row]) -> dict[int, list[str]]:
-    """By part. Only accepted ids, as the column has no status of its own."""
+    """Returns the patient ids of each part of a bundle. Only accepted ids count, as the column shows no status."""
     ids: dict[int, list[str]] = {}
     for row in fields:
         is_sure = row["name"] == "patient_id" and row["status"] == RowStatus.ACCEPTED
@@ -68,7 +68,7 @@ def _patient_ids(fields: list[Row]) -> dict[int, list[str]]:
 
 
 class _Sheets:
-    """One table, on as many sheets as it needs."""
+    """Writes one table to as many worksheets as it needs."""
 
     def __init__(self, book: Workbook, name: str, columns: list[str] | tuple[str, ...]) -> None:
         self._book, self._name, self._columns = book, name, columns

@@ -1,1 +1,1 @@
-"""What an operator is shown of a lake."""
+"""Summaries of a lake and of its documents, for an operator."""

@@ -1,4 +1,4 @@
-"""One document as Markdown: what became of it, then its text."""
+"""Formats one document as Markdown: its status and doubts, then its text."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""What is where in a lake."""
+"""Summarises a lake: its documents by status, the causes of failures, and the latest runs."""
 
 from collections import Counter
 from typing import Any

@@ -1,4 +1,4 @@
-"""From a model, a card and a workload to memory, cards and cost."""
+"""Computes the memory, number of cards and cost that a model needs for a workload."""
 
 import math
 from dataclasses import dataclass
@@ -15,19 +15,23 @@ _HOST_AND_COOLING = 1.5
 
 @dataclass(frozen=True)
 class Workload:
+    """The pages to read each day, the hours available, and the speed of reading."""
+
     pages_per_day: float
     hours_per_day: float
     pages_per_second: float
-    """Of one card."""
+    """The speed of one card."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CapacityPlan:
+    """The memory, number of cards and monthly cost for one model, card and workload."""
+
     card: str
     card_gb: float
     weights_gb: float
     cache_gb: float
-    """Of one request."""
+    """The cache memory of one request."""
     batch_size: int
     needed_gb: float
     fits: bool
@@ -38,7 +42,7 @@ class CapacityPlan:
     card_hours_per_day: float
     own_per_month: float
     rented_per_month: float
-    """For the hours with work alone."""
+    """The cost of renting cards only for the hours in which they work."""
     rented_always_per_month: float
 
     def as_text(self) -> str:

@@ -8,11 +8,13 @@ from chartlake.errors import SettingsError
 
 @dataclass(frozen=True)
 class GpuSpec:
+    """A graphics card's memory, power and prices."""
+
     name: str
     memory_gb: float
     watts: float
     price: float
-    """In US dollars, like the rent."""
+    """The purchase price. It and the rent are in US dollars."""
     rent_per_hour: float
 
 
@@ -35,7 +37,7 @@ CARDS = (
 
 
 def find_card(name: str) -> GpuSpec:
-    """`rtx 4090`, `4090` and `NVIDIA A100 80GB` all work. Of a card in two sizes, the smaller is meant."""
+    """Finds a card by a name such as `rtx 4090`, `4090` or `NVIDIA A100 80GB`. The default size is the smaller."""
     for card in CARDS:
         if _key(name) in (_key(card.name), _key(f"{card.name}{card.memory_gb}"), _key(card.name.partition("-")[0])):
             return card

@@ -30,20 +30,22 @@ _COMPARATORS = {"≤": "<=", "≥": ">="}
 
 
 class InvalidDecision(ChartlakeError):
-    """The decision cannot be right. The message quotes no value."""
+    """A reviewer's decision that cannot be right. The message quotes no value."""
 
 
 class UnusualDecision(InvalidDecision):
-    """The decision could be right, and is taken when the reviewer confirms it."""
+    """A reviewer's decision that is unlikely, and is saved only if the reviewer confirms it."""
 
 
 class Corrector:
+    """Validates a reviewer's corrections, and recomputes the columns that depend on them."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._vocabulary = load_vocabulary(settings)
 
     def changes(self, table: str, row: Row, typed: Row, patient: Row, *, confirmed: bool) -> Row:
-        """The columns to set; none if nothing differs. `patient` has the accepted fields of the row's document."""
+        """Returns the columns that a correction changes. `patient` has the accepted fields of the row's document."""
         if typed.keys() - set(EDITABLE[table]):
             raise InvalidDecision(f"Only these can be corrected: {', '.join(EDITABLE[table])}.")
         differing = {column: text for column, text in typed.items() if _tidy(text) != _tidy(row[column])}

@@ -21,6 +21,8 @@ _SHARED = ("document_id", "row_id", "page_number", "status", "confidence", "deci
 
 
 class QueueKind(StrEnum):
+    """One of the lists that a reviewer can work through."""
+
     DOUBTFUL = "doubtful"
     SPOT_CHECK = "spot_check"
     DECIDED = "decided"
@@ -36,16 +38,20 @@ _ORDERS = {
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class QueueQuery:
+    """The queue, filters and range of items that a reviewer asks for."""
+
     pile: QueueKind = QueueKind.DOUBTFUL
     table: str = ""
     doc_type: str = ""
     text: str = ""
-    """Part of a name, a value, a reason or a document's id."""
+    """Text to search for in names, values, reasons and document ids."""
     offset: Annotated[int, Field(ge=0)] = 0
     limit: Annotated[int, Field(ge=1, le=200)] = 50
 
 
 class Listing(NamedTuple):
+    """One page of a queue's items, with the size of every queue."""
+
     items: list[Row]
     offset: int
     total: int
@@ -53,14 +59,14 @@ class Listing(NamedTuple):
 
 
 class Queue:
-    """A refresh reads only the shards whose documents changed."""
+    """Keeps the review queues in memory. A refresh reads only the shards whose documents changed."""
 
     def __init__(self, store: Store, sample: float) -> None:
         self._store = store
         self._is_sampled = pc.field("row_id") < sample_limit(sample)
         self._etags: dict[int, str] = {}
         self._shards: dict[int, pa.Table] = {}
-        self._piles: dict[QueueKind, pa.Table] = {}
+        self._queues: dict[QueueKind, pa.Table] = {}
 
     def refresh(self, catalog: Catalog) -> None:
         etags = catalog.shard_etags()
@@ -75,22 +81,22 @@ class Queue:
             QueueKind.SPOT_CHECK: is_open & is_accepted,
             QueueKind.DECIDED: ~is_open,
         }
-        self._piles = {
-            pile: items.filter(members[pile]).sort_by([(column, "ascending") for column in order])
-            for pile, order in _ORDERS.items()
+        self._queues = {
+            kind: items.filter(members[kind]).sort_by([(column, "ascending") for column in order])
+            for kind, order in _ORDERS.items()
         }
 
     def select(self, query: QueueQuery) -> Listing:
-        items = self._piles[query.pile]
+        items = self._queues[query.pile]
         for column, wanted in (("table", query.table), ("doc_type", query.doc_type)):
             if wanted:
                 items = items.filter(pc.equal(items[column], wanted))
         if text := query.text.strip():
             items = items.filter(pc.match_substring(items["words"], text, ignore_case=True))
-        # Decisions shorten the pile, so the page that was asked for may have gone.
+        # Decisions shorten the queue, so the page that was asked for may have gone.
         offset = min(query.offset, max(items.num_rows - 1, 0) // query.limit * query.limit)
         shown = items.slice(offset, query.limit).drop_columns(["words", "risk"]).to_pylist()
-        return Listing(shown, offset, items.num_rows, {pile: rows.num_rows for pile, rows in self._piles.items()})
+        return Listing(shown, offset, items.num_rows, {kind: rows.num_rows for kind, rows in self._queues.items()})
 
     def _load(self, number: int) -> pa.Table:
         pages = self._read("pages", number, ["document_id", "page_number", "doc_type"])

@@ -1,4 +1,4 @@
-"""The routes. Tokens travel in a header and searches in a body, so a URL holds nothing but opaque ids."""
+"""The review page's HTTP routes. Tokens travel in a header and searches in a body, so URLs hold only opaque ids."""
 
 import logging
 from collections.abc import Awaitable, Callable, Mapping
@@ -30,7 +30,7 @@ _STATUSES: dict[type[Exception], int] = {InvalidDecision: 422, UnusualDecision: 
 
 
 def make_app(reviews: ReviewService, tokens: Mapping[str, str]) -> FastAPI:
-    """`tokens` are by reviewer's name."""
+    """Builds the web application. `tokens` maps each reviewer's name to their token."""
     app = FastAPI(openapi_url=None)
 
     def signed_in(authorization: Annotated[str, Header()] = "") -> str:
@@ -53,8 +53,8 @@ def make_app(reviews: ReviewService, tokens: Mapping[str, str]) -> FastAPI:
         return Response(reviews.page_image(reviewer, document_id, content_sha256, page_number), media_type="image/jpeg")
 
     @app.post("/api/decisions")
-    def decide(answer: DecisionRequest, reviewer: Annotated[str, Depends(signed_in)]) -> dict[str, Any]:
-        return {"freed": reviews.decide(reviewer, answer)}
+    def decide(request: DecisionRequest, reviewer: Annotated[str, Depends(signed_in)]) -> dict[str, Any]:
+        return {"freed": reviews.decide(reviewer, request)}
 
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError) -> Response:

@@ -1,4 +1,4 @@
-"""All that a reviewer can do. Whatever is shown or decided enters the audit trail first."""
+"""The operations behind the review page. Whatever is shown or decided enters the audit trail first."""
 
 import threading
 from dataclasses import dataclass, field
@@ -21,12 +21,16 @@ from chartlake.tasks.review.values import EDITABLE, Row, name_column, seal_of, v
 
 
 class StaleDecision(ChartlakeError):
+    """The row has changed or gone since the reviewer loaded it."""
+
     def __init__(self) -> None:
         super().__init__("This value has changed, or someone else has decided it. Nothing was saved; look again.")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RowAddress:
+    """Identifies one row of a clinical table."""
+
     document_id: str
     table: str
     row_id: str
@@ -34,15 +38,17 @@ class RowAddress:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DecisionRequest(RowAddress):
+    """A reviewer's decision on one row, as the page sends it."""
+
     seal: str
-    """As it came with the value."""
+    """The seal that the row had when it was shown. If it differs now, the decision is stale."""
     action: Action
     values: dict[str, str | None] = field(default_factory=dict)
     confirmed: bool = False
 
 
 class ReviewService:
-    """Safe to share between threads."""
+    """Lists and shows values for review, and saves decisions. It is safe to share between threads."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._settings = settings
@@ -87,53 +93,53 @@ class ReviewService:
             copies = self._writer.commit(plan)
         return self._scans.page(copies, page_number)
 
-    def decide(self, reviewer: str, answer: DecisionRequest) -> bool:
-        """Returns whether that freed the document."""
+    def decide(self, reviewer: str, request: DecisionRequest) -> bool:
+        """Saves a decision, and returns whether it released a withheld document."""
         with self._lock:
-            return self._writer.commit(partial(self._land, reviewer=reviewer, answer=answer))
+            return self._writer.commit(partial(self._land, reviewer=reviewer, request=request))
 
-    def _land(self, landing: Landing, reviewer: str, answer: DecisionRequest) -> bool:
-        row = _row_at(landing, answer)
-        if seal_of(answer.table, row) != answer.seal:
+    def _land(self, landing: Landing, reviewer: str, request: DecisionRequest) -> bool:
+        row = _row_at(landing, request)
+        if seal_of(request.table, row) != request.seal:
             raise StaleDecision
-        copies = _copies(landing, answer.document_id)
+        copies = _copies(landing, request.document_id)
         tables = landing.stored_rows(copies)
-        document = _document(tables["documents"].to_pylist(), answer.document_id)
+        document = _document(tables["documents"].to_pylist(), request.document_id)
         patient = {"language": document["language"]} | {
             each["name"]: each["value"]
             for each in tables["fields"].to_pylist()
-            if (each["document_id"], each["part"], each["status"]) == (answer.document_id, row["part"], "accepted")
+            if (each["document_id"], each["part"], each["status"]) == (request.document_id, row["part"], "accepted")
         }
-        content, decision = document["content_sha256"], self._decision(reviewer, answer, row, patient)
+        content, decision = document["content_sha256"], self._decision(reviewer, request, row, patient)
         log = read_log(self._writer.store, content)
         decided = self._applier.apply(tables, {content: [decision, *(e for e in log if isinstance(e, Release))]})
         landing.upsert(decided)
         append(landing, content, decision)
         _tally_spot_check(landing, log, decision)
-        status = _document(decided["documents"].to_pylist(), answer.document_id)["status"]
+        status = _document(decided["documents"].to_pylist(), request.document_id)["status"]
         is_freed = document["status"] in WITHHELD_STATUSES and status not in WITHHELD_STATUSES
-        detail = f"{decision.action} {answer.table} {answer.row_id}{', which freed the document' * is_freed}"
+        detail = f"{decision.action} {request.table} {request.row_id}{', which freed the document' * is_freed}"
         landing.audit("decision", reviewer, copies, detail)
         return is_freed
 
-    def _decision(self, reviewer: str, answer: DecisionRequest, row: Row, patient: Row) -> Decision:
-        action, changes = answer.action, {}
+    def _decision(self, reviewer: str, request: DecisionRequest, row: Row, patient: Row) -> Decision:
+        action, changes = request.action, {}
         if action is Action.CORRECT:
-            changes = self._corrector.changes(answer.table, row, answer.values, patient, confirmed=answer.confirmed)
-            if changes.keys().isdisjoint(EDITABLE[answer.table]):
+            changes = self._corrector.changes(request.table, row, request.values, patient, confirmed=request.confirmed)
+            if changes.keys().isdisjoint(EDITABLE[request.table]):
                 action, changes = Action.ACCEPT, {}
-        elif answer.values:
+        elif request.values:
             raise InvalidDecision("Only a correction carries values.")
         if action is Action.ACCEPT:
-            self._corrector.require_acceptable(answer.table, row)
+            self._corrector.require_acceptable(request.table, row)
         return Decision(
             action=action,
             reviewer=reviewer,
-            table=answer.table,
+            table=request.table,
             row_id=row["row_id"],
             page_number=row["page_number"],
             bbox=row["bbox"],
-            seen=values_of(answer.table, row),
+            seen=values_of(request.table, row),
             changes=changes,
             is_spot_check=self._is_spot_check(row),
         )
@@ -183,7 +189,7 @@ def _document(documents: list[Row], document_id: str) -> Row:
 
 
 def _tally_spot_check(landing: Landing, log: Log, decision: Decision) -> None:
-    """A spot check is judged by its latest decision, against what the pipeline had accepted."""
+    """Records whether a spot-checked value was right, by comparing its latest decision with what was accepted."""
     own = [entry for entry in (*log, decision) if isinstance(entry, Decision) and entry.row_id == decision.row_id]
     if first := next((entry for entry in own if entry.is_spot_check), None):
         was_right = decision.action is not Action.REJECT and decision.outcome == first.seen

@@ -1,1 +1,1 @@
-"""From a file on disk to a `PageReading`."""
+"""Reads a page of a file on disk into a `PageReading`."""

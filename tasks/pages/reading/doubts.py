@@ -16,7 +16,7 @@ _STRUCK_CONFIDENCE = 0.5
 
 
 def review_reasons(reading: PageReading) -> list[str]:
-    """Also takes the confidence from characters that are struck out, so that no value among them is accepted."""
+    """Returns why a page needs review, and lowers the confidence of struck-out characters so that none is accepted."""
     if not reading.lines and not any(region.text or region.html for region in reading.regions):
         return [NOTHING_READ] if reading.unexplained_ink or reading.regions else []
     findings = {

@@ -1,4 +1,4 @@
-"""Opens a file by what is in it."""
+"""Opens a file as a PDF or an image, according to its content."""
 
 from contextlib import closing
 from pathlib import Path
@@ -13,7 +13,7 @@ Document = ImageFile | PdfFile
 
 
 def open_document(path: Path, settings: ReadingSettings) -> Document:
-    """Raises `DocumentError` for a file that cannot be read at all. No pixel is decoded yet."""
+    """Opens a file without decoding any pixel. Raises `DocumentError` if it cannot be read at all."""
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
     if not head:

@@ -1,4 +1,4 @@
-"""Names what produced a reading, so that a checkpoint is reused only while it would come out the same."""
+"""Identifies what produced a reading, so that a checkpoint is reused only while it would come out the same."""
 
 import hashlib
 

@@ -1,4 +1,4 @@
-"""Knows a file's format by its first bytes. Its name counts for nothing."""
+"""Detects a file's format from its first bytes, never from its name."""
 
 import re
 
@@ -15,7 +15,7 @@ _IMAGE_SIGNATURES = {
 
 
 def sniff_format(head: bytes) -> str | None:
-    """`PDF`, or an image format by Pillow's name for it. None for any other file."""
+    """Returns `PDF`, Pillow's name for an image format, or None for any other file."""
     for image_format, signature in _IMAGE_SIGNATURES.items():
         if re.match(signature, head, re.DOTALL):
             return image_format

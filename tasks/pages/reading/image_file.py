@@ -1,4 +1,4 @@
-"""Image files: the one place that knows Pillow's quirks."""
+"""Opens image files with Pillow, and works around its quirks."""
 
 import math
 import struct
@@ -29,6 +29,8 @@ _SIGNS_OF_TRUNCATION = ("truncated", "end of file", "not enough", "buffer is not
 
 
 class ImageFile:
+    """An open image file, whose frames are its pages."""
+
     def __init__(self, path: Path, image_format: str, settings: ReadingSettings) -> None:
         self._path, self._format, self._settings = path, image_format, settings
         if _is_shorter_than_declared(path, image_format):
@@ -80,7 +82,7 @@ def _as_document_error(code: ErrorCode) -> Iterator[None]:
 
 
 def _is_shorter_than_declared(path: Path, image_format: str) -> bool:
-    """Pillow reports a file that ends within its header as unknown, and a WebP or HEIC that ends early as damaged."""
+    """Detects a truncated file that Pillow would report as unknown or damaged."""
     size = path.stat().st_size
     with path.open("rb") as file:
         head = file.read(65536)
@@ -106,7 +108,7 @@ def _pages_of(image: Pillow.Image, settings: ReadingSettings) -> list[int]:
 
 
 def _pixel_aspect(image: Pillow.Image) -> float:
-    """A pixel's width over its height once the image is turned. A fax has pixels twice as high as wide."""
+    """Returns a pixel's width over its height in the turned image. A fax has pixels twice as high as wide."""
     across, down = image.info.get("dpi") or image.info.get("jfif_density") or image.info.get("aspect") or (1, 1)
     if isinstance(image, TiffImagePlugin.TiffImageFile):
         across, down = (image.tag_v2.get(tag, 0) for tag in (ExifTags.Base.XResolution, ExifTags.Base.YResolution))
@@ -134,7 +136,7 @@ def _turned(image: Pillow.Image) -> Pillow.Image:
 
 
 def _ends_in_filler(image: Pillow.Image) -> bool:
-    """Where a JPEG's data stops but its end mark follows, the decoder fills the rest with mid grey and no error."""
+    """Detects a JPEG whose data stops before its end mark. The decoder silently fills the rest with mid grey."""
     top, bottom = (np.asarray(image.crop((0, y, image.width, y + 1))) for y in (0, image.height - 1))
     return bool((bottom == 128).all() and not (top == 128).all())
 

@@ -23,7 +23,7 @@ from chartlake.tasks.pages.reading.pdf.text_layer import WHOLE_PAGE, TextLayer
 
 
 def merge(layer: TextLayer, readings: Sequence[EngineReading]) -> EngineReading:
-    """Takes a reading of each picture. A scan with more text than the layer decides which way is up."""
+    """Merges a text layer with the readings of its pictures. A scan with more text than the layer sets the rotation."""
     page = layer.reading
     size = (page.height, page.width) if layer.turns % 2 else (page.width, page.height)
     matrix = quarter_turns(layer.turns)
@@ -77,7 +77,7 @@ def _length(reading: EngineReading) -> int:
 
 
 def _without_repeated_blocks(reading: EngineReading, known: Sequence[Line]) -> EngineReading:
-    """A block that shows part of the text layer gives way to its lines, which can be left out one by one."""
+    """Replaces each block that repeats part of the text layer by its lines, which can be left out one by one."""
     blocks, lines = [], {id(line): line for line in reading.lines}
     for region in reading.regions:
         if any(_repeats(line, old) for line in region.witnesses for old in known):
@@ -88,7 +88,7 @@ def _without_repeated_blocks(reading: EngineReading, known: Sequence[Line]) -> E
 
 
 def _repeats(line: Line, known: Line) -> bool:
-    """Whether the picture shows the same words in the same place as the text layer."""
+    """Tells whether the picture shows the same words in the same place as the text layer."""
     if not known.from_text_layer or _covered(line.bbox, known.bbox) < 0.5:
         return False
     return fuzz.partial_ratio(line.text.replace(" ", ""), known.text.replace(" ", "")) > 80

@@ -33,17 +33,19 @@ _REMEMBERED_PICTURES = 32
 
 @dataclass
 class _Page:
-    """What the file gave for a page."""
+    """A page that has been opened and waits for OCR."""
 
     number: int
     layer: TextLayer | None = None
     images: list[Image] = field(default_factory=list)
-    """For the engine: the whole page, or the pictures of a page with a text layer."""
+    """The images for the engine: the whole page, or the pictures of a page with a text layer."""
     reasons: list[str] = field(default_factory=list)
     error: ErrorCode | None = None
 
 
 class PageReader:
+    """Reads and renders the pages of PDFs and image files."""
+
     def __init__(self, settings: Settings, load: Callable[[Settings], Engine] = load_engine) -> None:
         self._settings = settings
         self._load = load
@@ -55,14 +57,14 @@ class PageReader:
         self._engine.read_pages([np.full((64, 64, 3), 255, np.uint8)])
 
     def read_pages(self, pages: Sequence[tuple[Path, int]]) -> list[PageReading]:
-        """A page that cannot be read comes back as failed, and alone."""
+        """Reads pages given by file and page number. One that cannot be read is failed, without failing the others."""
         opened = [self._open_page(Path(path), number) for path, number in pages]
         follows = [(path, number - 1) == before for (path, number), before in zip(pages, [None, *pages], strict=False)]
         readings = self._read_images(opened, follows)
         return [self._finished(page, list(islice(readings, len(page.images)))) for page in opened]
 
     def read_images(self, paths: Sequence[Path], follows: Sequence[bool]) -> list[EngineReading]:
-        """For pages that another machine has rendered, and will finish."""
+        """Runs only the engine, on page images that another machine has rendered."""
         images = []
         for path in paths:
             with closing(open_document(path, self._settings)) as document:
@@ -72,7 +74,7 @@ class PageReader:
         return self._engine.read_pages(images, follows)
 
     def read_crops(self, path: Path, reading: PageReading, crops: Sequence[Crop]) -> list[Line | None]:
-        """Second readings of parts of one page. The lines have their crop's box, and no character positions."""
+        """Reads parts of one page a second time. Each line has its crop's box, and no character positions."""
         if not crops or reading.status is PageStatus.FAILED:
             return [None] * len(crops)
         return read_again(self._document(Path(path)).render(reading.page_number), reading, crops, self._engine)

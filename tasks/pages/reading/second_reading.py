@@ -17,8 +17,10 @@ from chartlake.records.page import Crop, Line, PageReading
 
 @dataclass(frozen=True)
 class _Preparation:
+    """How a crop is scaled and filtered for a second reading."""
+
     margin: float
-    """Above and below the text, in text heights. It sets how large the model sees the type."""
+    """The space above and below the text, in text heights. It sets how large the model sees the type."""
     stretch: float
     thickening: float = 0
     sharpening: float = 0
@@ -50,7 +52,7 @@ def read_again(source: Image, reading: PageReading, crops: Sequence[Crop], engin
 
 
 def _host(box: Box, lines: Sequence[Line]) -> Line | None:
-    """The line that the crop was cut from."""
+    """Returns the line that the crop was cut from."""
 
     def overlap(line: Line) -> float:
         x0, y0, x1, y1 = line.bbox

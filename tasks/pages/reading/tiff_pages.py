@@ -13,7 +13,7 @@ _THUMBNAIL_OR_MASK = 0b101
 
 
 def tiff_pages(path: Path, settings: ReadingSettings) -> list[int]:
-    """The frames that are pages. Raises `DocumentError` if any of them lies beyond the end of the file."""
+    """Returns the indexes of the frames that are pages. Raises `DocumentError` if one lies past the file's end."""
     size = path.stat().st_size
     pages: list[int] = []
     seen: set[int] = set()

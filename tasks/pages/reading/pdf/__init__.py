@@ -1,1 +1,1 @@
-"""PDF files: opening, checking, drawing, and judging the text layer."""
+"""Opens, checks and draws PDF files, and judges their text layers."""

@@ -40,14 +40,16 @@ _RADICALS = dict(
 
 @dataclass(frozen=True, slots=True)
 class Style:
+    """The font, size, direction and colour that the characters of one text object share."""
+
     font: int
     font_name: str
     is_embedded: bool
     is_invisible: bool
     em: float
-    """In points on the page as shown, like all lengths here."""
+    """The type size, in points on the page as shown, like all lengths here."""
     angle: int
-    """In degrees, clockwise from level."""
+    """The direction of reading, in degrees clockwise from level."""
     slant: float
     """How far the type is sheared to look italic."""
     is_under_image: bool
@@ -58,6 +60,8 @@ class Style:
 
 @dataclass(slots=True)
 class Character:
+    """A character of the text layer, with its place on the page as shown."""
+
     text: str
     style: Style
     ink: Box
@@ -65,10 +69,10 @@ class Character:
     cell: Box
     """The room that the font leaves for the character."""
     start: float
-    """Along the direction of reading, where the pen stood before the character."""
+    """Where the character begins, along the direction of reading."""
     end: float
     baseline: float
-    """Across the direction of reading."""
+    """Where the baseline lies, across the direction of reading."""
     after_space: bool
     is_unmapped: bool
     """The font does not say which character this is, so `text` is only its code."""
@@ -77,7 +81,7 @@ class Character:
 
 
 def read_characters(page: PdfPage) -> list[Character]:
-    """In the order of drawing, without spaces."""
+    """Returns a page's characters in the order of drawing, without spaces."""
     (a, b, c), (d, e, f), _ = page.to_display().tolist()
 
     def shown(left: float, bottom: float, right: float, top: float) -> Box:

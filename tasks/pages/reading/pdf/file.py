@@ -27,6 +27,8 @@ _TAIL_BYTES = 1 << 20
 
 
 class PdfFile:
+    """A PDF file, which is reopened in PDFium whenever a page needs that."""
+
     _pdf: pdfium.PdfDocument
     _has_host_fonts: bool
     _pages_left: int
@@ -81,7 +83,7 @@ class PdfFile:
             raise DocumentError(ErrorCode.PAGE_UNREADABLE)
 
     def unread_content(self) -> list[str]:
-        """Review reasons for what the file holds besides its pages."""
+        """Returns review reasons for what the file holds besides its pages."""
         with LOCK:
             self._reopen_if_needed(host_fonts=False)
             reasons = ["the PDF has attached files, which were not read"] if self._pdf.count_attachments() else []
@@ -120,7 +122,7 @@ class PdfFile:
 
 
 def _is_cut_short(path: Path) -> bool:
-    """PDFium rebuilds what it can of a file that ends early, and would show fewer pages, or older ones."""
+    """Detects a file that ends early. PDFium would rebuild what it can, and show fewer pages or older ones."""
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
         tail = file.read()

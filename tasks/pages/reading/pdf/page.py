@@ -19,7 +19,7 @@ from chartlake.tasks.pages.reading.limits import RENDERED_PIXELS, check_pixels
 
 _USUAL_SCALE = 200 / 72
 _LONG_SIDES = 1600, 4000
-"""In pixels, for a page whose size in points says little: a slip of paper, or a photograph placed at 72 dpi."""
+"""The range of a drawing's long side, in pixels. Points say little of a slip of paper, or a photograph at 72 dpi."""
 _LEAST_WIDTH = 0.02
 """In points. PDFium passes over a text object that is under half as wide."""
 _COMMENTS = raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_TEXT
@@ -28,14 +28,16 @@ _NOT_CONTENT = raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP
 
 @dataclass(frozen=True)
 class FieldValue:
-    """What a form field or a comment holds."""
+    """The text that a form field or a comment holds."""
 
     text: str
     corners: tuple[float, float, float, float]
-    """In the page's own coordinates."""
+    """The field's rectangle, in the page's own coordinates."""
 
 
 class PdfPage:
+    """A loaded PDF page that can be drawn with or without its text."""
+
     def __init__(self, pdf: pdfium.PdfDocument, page_number: int, settings: ReadingSettings) -> None:
         self.handle = pdf[page_number - 1]
         self.field_values: list[FieldValue] = []
@@ -64,7 +66,7 @@ class PdfPage:
 
     @property
     def scan_scale(self) -> float:
-        """Pixels a point for OCR. A scan is drawn at its own resolution, so that it is resampled only once."""
+        """The scale for OCR, in pixels per point. A scan keeps its own resolution, so it is resampled only once."""
         shortest, longest = (side / max(self.width, self.height) for side in _LONG_SIDES)
         scale = min(max(_USUAL_SCALE, shortest), max(longest, 1000 / min(self.width, self.height)))
         if self.is_mostly_image:
@@ -109,7 +111,7 @@ class PdfPage:
                 raw.FPDFPageObj_SetIsActive(text, True)
 
     def to_display(self) -> NDArray[np.float64]:
-        """The matrix from the page's own coordinates to points from the top left of the page as shown."""
+        """Returns the matrix from the page's own coordinates to points from the top left of the page as shown."""
         left, bottom, right, top = self.handle.get_bbox()
         rows = {
             0: [[1, 0, -left], [0, -1, top]],
@@ -152,7 +154,7 @@ class PdfPage:
             self.handle = pdf[page_number - 1]
 
     def _survey_objects(self, parent: Any, count: Any, child: Any, zoom: float, settings: ReadingSettings) -> None:
-        """`zoom` is how much the forms around these objects enlarge areas."""
+        """Collects text objects and images. `zoom` is how much the forms around them enlarge areas."""
         matrix, width, height = raw.FS_MATRIX(), ctypes.c_uint(), ctypes.c_uint()
         for index in range(count(parent)):
             item = child(parent, index)

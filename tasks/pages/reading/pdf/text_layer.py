@@ -47,6 +47,8 @@ class Picture:
 
 @dataclass
 class TextLayer:
+    """What a page's text layer gave, and the pictures that are left for OCR."""
+
     reading: EngineReading
     """The page as shown, which may not be upright. Its `unexplained_ink` is text that is lost for want of its font."""
     turns: int = 0
@@ -55,7 +57,7 @@ class TextLayer:
 
 
 def read_text_layer(page: PdfPage) -> TextLayer | None:
-    """None if the layer gives nothing, so that the whole page goes to OCR."""
+    """Reads a page's text layer. Returns None if it gives nothing, so that the whole page goes to OCR."""
     characters = [character for character in read_characters(page) if not character.style.is_invisible]
     if not characters and not page.field_values:
         return None
@@ -181,7 +183,7 @@ def _room_of(run: Run, page: PdfPage) -> Box:
 
 
 def _judged(runs: list[Run]) -> tuple[list[Run], list[Run]]:
-    """The runs to trust, and those that OCR must read."""
+    """Splits runs into those to trust and those that OCR must read, and drops watermarks."""
     garbled = garbled_fonts(character for run in runs for character in run)
     clashes = overprinted(runs)
     usual_em = float(np.median([run[0].style.em for run in runs] or [0]))
@@ -208,7 +210,7 @@ def _line(run: Run, page: PdfPage, text_ink: Plane, scale: float) -> Line:
 
 
 def _undrawn_field_values(page: PdfPage, lines: list[Line], em: float) -> list[Line]:
-    """A field's value may be stored without a drawing of it, or in characters that its font lacks."""
+    """Returns lines for field values that are stored without a drawing, or in characters that their font lacks."""
     missing = []
     for value in page.field_values:
         x0, y0, x1, y1 = map_box(value.corners, scaling(1 / page.width, 1 / page.height) @ page.to_display())
@@ -231,7 +233,7 @@ def _undrawn_field_values(page: PdfPage, lines: list[Line], em: float) -> list[L
 
 
 def _small_print(ink: Ink, rules: Rules) -> list[Blob]:
-    """Text in a picture may be so small that, in the survey, it looks like specks or a dotted line."""
+    """Finds text in a picture that is so small that the survey takes it for specks or a dotted line."""
     ruled = morph(rules.horizontal | rules.vertical, cv2.MORPH_DILATE, 3, 3)
     marks = cv2.subtract(above(ink.darkness, 2 * ink.faint_level), ruled)
     if not cv2.countNonZero(marks):
