@@ -67,6 +67,18 @@ def test_chinese_survives_a_font_that_is_not_in_the_file(tmp_path):
     assert texts(read_without_engine(saved(tmp_path, pdf_bytes(draw)))) == ["地高辛0.125mg每日一次"]
 
 
+def test_small_print_keeps_its_decimal_points(tmp_path):
+    pdfmetrics.registerFont(TTFont("Vera", "Vera.ttf"))
+
+    def draw(canvas):
+        canvas.setFont("Vera", 5)
+        for row in range(50):
+            # Each row falls differently on the pixels.
+            canvas.drawString(50 + 0.37 * row, 780 - 14.13 * row, ORDERS[0])
+
+    assert texts(read_without_engine(saved(tmp_path, pdf_bytes(draw, size=(595, 842))))) == ORDERS[:1] * 50
+
+
 @pytest.mark.parametrize("rotation", [90, 180, 270])
 def test_boxes_follow_a_rotated_and_cropped_page(tmp_path, rotation):
     def turn(page):

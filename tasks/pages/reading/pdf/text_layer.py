@@ -141,11 +141,11 @@ def _shown(
     for index, (is_seen, stretch) in enumerate(stretches):
         if is_seen:
             shown += stretch
-        elif 0 < index < len(stretches) - 1 and all(map(_is_small_substitute, stretch)):
-            # A substitute font may draw a decimal point beside the box that it reports.
+        elif 0 < index < len(stretches) - 1 and all(each.text in _SMALL_CHARACTERS for each in stretch):
+            # A decimal point may be drawn beside its box, by a substitute font or when small type snaps to pixels.
             if all(is_drawn(character.cell) for character in stretch):
                 shown += stretch
-            elif _is_beside(stretches[index - 1][1][-1], stretch[0]):
+            elif not stretch[0].style.is_embedded and _is_beside(stretches[index - 1][1][-1], stretch[0]):
                 missed += stretch
     return shown, missed
 
@@ -160,10 +160,6 @@ def _would_show(character: Character, rest: Plane, scale: float, *, is_on_scan: 
     if is_on_scan and style.is_under_image and np.ptp(rest[_window(character.cell, scale, 0.3 * em)]) > _PRINTED:
         return False
     return max(int(ground.max()) - style.grey, style.grey - int(ground.min())) > _VISIBLE
-
-
-def _is_small_substitute(character: Character) -> bool:
-    return character.text in _SMALL_CHARACTERS and not character.style.is_embedded
 
 
 def _is_beside(before: Character, after: Character) -> bool:
