@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from chartlake.runs.monitoring.machine import resident_bytes
@@ -35,6 +36,18 @@ def measure(*commands, **variables):
         log.seek(0)
         assert all(process.returncode in (0, 3) for process in running), log.read()[-2000:]
     return Cost(time.monotonic() - began, peak / 1e6)
+
+
+def cpu_seconds(command):
+    """Of the command's own process, and of all its processes. Then what it printed."""
+    with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
+        # Its times can be read until it is reaped.
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        times = psutil.Process(process.pid).cpu_times()
+        log.seek(0)
+        assert process.wait() in (0, 3), log.read()[-2000:]
+        own = times.user + times.system
+        return own, own + times.children_user + times.children_system, log.read()
 
 
 def measure_ingest(source, lake, workers):

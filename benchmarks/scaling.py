@@ -1,16 +1,17 @@
 """How the whole `chartlake ingest`, start-up included, scales. Each figure is a ratio within one run.
 
-python -m benchmarks.scaling [workers] [digital] [documents]
+python -m benchmarks.scaling [workers] [digital] [documents] [flow] [convert]
 """
 
 import argparse
+import re
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from benchmarks.running import measure, measure_ingest
+from benchmarks.running import CHARTLAKE, cpu_seconds, measure, measure_ingest
 from chartlake.processes import usable_cores
 from samples import make_records, write_lines
 from tests.support.lakes import checkpoints
@@ -76,15 +77,46 @@ def documents_and_unchanged(folder, count):
         costs.append(cost := measure_ingest(source, lake, usable_cores()))
         print(f"{documents} documents: {cost.seconds:.0f} s, {cost.peak_megabytes:.0f} MB")
     print(f"  ratio of time {costs[1].seconds / costs[0].seconds:.1f}, of memory {costs[1][1] / costs[0][1]:.2f}")
-    # The first flow also builds Prefect's database, which would flatter us.
-    empty = min(measure([sys.executable, "-c", _EMPTY_FLOW], PREFECT_HOME=folder / "prefect").seconds for _ in range(3))
+    empty = min(_empty_flow_seconds(folder) for _ in range(3))
     again = min(measure_ingest(source, lake, usable_cores()).seconds for _ in range(2))
     print(f"{count} unchanged: {again:.1f} s; an empty flow: {empty:.1f} s; ratio {again / empty:.2f}")
 
 
+def flow_share(folder):
+    """What the one flow process and the one gate worker pay for a page bounds a run's pace on any cluster."""
+    records = iter(make_records(2000, seed=9000))
+    source, pages, costs = folder / "growing", 0, []
+    for wanted in (50, 1050):
+        while pages < wanted:
+            pages += _save(source, "digital", next(records))
+        own, total, log = cpu_seconds([CHARTLAKE, "ingest", source, folder / f"lake-{wanted}", "--workers", "1", "-v"])
+        lines = re.findall(r"gate_batch took (.*)", log)
+        gate = sum(float(seconds) for seconds in re.findall(r"([\d.]+) s in (?:gate|storage)", " ".join(lines)))
+        costs.append((pages, own, gate, total))
+    pages, own, gate, total = (large - small for small, large in zip(*costs, strict=True))
+    print(f"{pages} more digital pages: {1000 * total / pages:.1f} ms of CPU each")
+    print(
+        f"  the flow's process {1000 * own / pages:.1f} ms ({own / total:.1%}), the gate {1000 * gate / pages:.1f} ms"
+    )
+    print(f"  a run would level off at {pages / max(own, gate):.0f} pages a second", flush=True)
+
+
+def convert(folder):
+    page = next(record for record in make_records(50, seed=9000) if len(record.pages) == 1 and record.labels.diagnoses)
+    file = page.save(folder / "page.pdf", "digital")
+    rounds = [(measure([CHARTLAKE, "convert", file]).seconds, _empty_flow_seconds(folder)) for _ in range(3)]
+    ours, empty = map(min, zip(*rounds, strict=True))
+    print(f"convert, one digital page: {ours:.1f} s; an empty flow: {empty:.1f} s; ratio {ours / empty:.2f}")
+
+
+def _empty_flow_seconds(folder):
+    """Take the least of several: the first also builds Prefect's database, which would flatter us."""
+    return measure([sys.executable, "-c", _EMPTY_FLOW], PREFECT_HOME=folder / "prefect").seconds
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["workers", "digital", "documents"])
+    parser.add_argument("parts", nargs="*", default=["workers", "digital", "documents", "flow", "convert"])
     parser.add_argument("--records", type=int, default=250, help="For workers and digital.")
     parser.add_argument("--objects", type=int, default=10_000, help="For documents.")
     options = parser.parse_args()
@@ -94,6 +126,10 @@ def main():
             digital(Path(name), options.records, scanned if usable_cores() == 2 else None)
         if "documents" in options.parts:
             documents_and_unchanged(Path(name), options.objects)
+        if "flow" in options.parts:
+            flow_share(Path(name))
+        if "convert" in options.parts:
+            convert(Path(name))
 
 
 if __name__ == "__main__":

@@ -51,8 +51,9 @@ class DocumentTasks:
         self._run = run
         self._on_progress = on_progress
         self.guess_pages = PageGuesser(run.writer.catalog)
-        pages_per_task, self._most_tasks = run.task_sizes(sum(map(self.guess_pages, planned)))
-        self._documents = DocumentTracker(run.spec, run.source, self.guess_pages, pages_per_task)
+        pages = sum(map(self.guess_pages, planned))
+        self._most_tasks = run.tasks_in_flight(pages)
+        self._documents = DocumentTracker(run.spec, run.source, self.guess_pages, run.pages_per_task, pages)
         self._batches = Batcher(run.spec.settings, Staging(run.spec.staging, run.spec.run_id))
         self._progress = PageProgress(run.record, len(planned))
         self._earlier_checks = recent_rows(run.writer.store, "checks")

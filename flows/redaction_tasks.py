@@ -15,7 +15,7 @@ _DOCUMENTS_PER_TASK = 4
 def write_redacted_pdfs(run: RunResources) -> None:
     if not (missing := missing_pdfs(run.source, run.writer)):
         return
-    _, tasks = run.task_sizes(len(missing))
+    tasks = run.tasks_in_flight(len(missing))
     shares = [missing[start : start + _DOCUMENTS_PER_TASK] for start in range(0, len(missing), _DOCUMENTS_PER_TASK)]
     # However short the time limit, each run does one round.
     for start in range(0, len(shares), tasks):

@@ -1,16 +1,23 @@
 """Runs tasks on a standing Dask cluster, through prefect-dask."""
 
 import logging
+import socket
 import time
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
+from functools import cached_property, partial
 from typing import Any
 
+import httpx
 from prefect import Task
+from prefect.settings import get_current_settings
 
 from chartlake.errors import ChartlakeError, SettingsError, Stage, WorkerLost
 from chartlake.runs.runners import result_future
 from chartlake.settings import Settings
+from chartlake.tasks.workers.retries import with_retries
+
+logger = logging.getLogger(__name__)
 
 # Two tasks share a Dask worker, so that its processes have work while one task starts or ends.
 _SHARE_OF_A_WORKER = 0.5
@@ -64,18 +71,32 @@ class ClusterRunner:
 
         try:
             with annotate(resources={self._settings.dask_resource: _SHARE_OF_A_WORKER}):
-                submitted = self._runner.submit(task, parameters)
+                if self._workers_reach_prefect:
+                    return result_future(self._runner.submit(task, parameters).wrapped_future, self._translated)
+                plain = self._runner.client.submit(with_retries, partial(task.fn, **parameters), pure=False)
+                return result_future(plain, self._translated)
         except Exception:
             raise self._unreachable() from None
-        return result_future(submitted.wrapped_future, self._translated)
 
     def close(self) -> None:
         with suppress(Exception):
             self._held.close()
 
+    @cached_property
+    def _workers_reach_prefect(self) -> bool:
+        """A task run starts only where the server can be reached, and a temporary one listens on loopback alone."""
+        url = httpx.URL(get_current_settings().api.url or "")
+        address = url.host, url.port or (443 if url.scheme == "https" else 80)
+        if url.host and all(self._runner.client.run(_accepts_connections, address).values()):
+            return True
+        logger.info("The Dask workers cannot reach the Prefect server, so it will not show their tasks.")
+        return False
+
     def _translated(self, error: BaseException) -> BaseException:
         from distributed import KilledWorker
 
+        if isinstance(error, ChartlakeError):
+            return error
         return WorkerLost(Stage.PAGE) if isinstance(error, KilledWorker) else self._unreachable()
 
     def _unreachable(self) -> ChartlakeError:
@@ -83,3 +104,9 @@ class ClusterRunner:
             f"The Dask cluster at {self._settings.dask_scheduler} failed or cannot be reached. "
             "Check dask_scheduler, and that its workers have this release of chartlake."
         )
+
+
+def _accepts_connections(address: tuple[str, int]) -> bool:
+    with suppress(OSError), socket.create_connection(address, timeout=3):
+        return True
+    return False

@@ -31,12 +31,19 @@ class DocumentTracker:
     """The documents of a run that are between planning and the gate. For one thread."""
 
     def __init__(
-        self, run: RunSpec, source: Source, guess_pages: Callable[[DocumentJob], int], pages_per_task: int
+        self,
+        run: RunSpec,
+        source: Source,
+        guess_pages: Callable[[DocumentJob], int],
+        pages_per_task: Callable[[int], int],
+        pages: int,
     ) -> None:
+        """`pages_per_task` gives the size of a task for so many pages in all, and the run has about `pages`."""
         self._run = run
         self._source = source
         self._guess_pages = guess_pages
-        self._pages_per_task = pages_per_task
+        self._size_for = pages_per_task
+        self._pages_per_task = pages_per_task(pages)
         self._waiting: deque[tuple[DocumentJob, int]] = deque()
         self._later_ranges: deque[PageRange] = deque()
         self._open: dict[str, _OpenDocument] = {}
@@ -102,8 +109,10 @@ class DocumentTracker:
         return None
 
     def _queue_later_ranges(self, opened: _OpenDocument) -> None:
-        size, document = self._pages_per_task, opened.document
-        for first in range(size + 1, document.page_count + 1, size):
+        document = opened.document
+        # It may be much longer than its file's size suggested.
+        size = max(self._pages_per_task, self._size_for(document.page_count))
+        for first in range(self._pages_per_task + 1, document.page_count + 1, size):
             later = PageRange(opened.job, first, first + size - 1, document.content_sha256, document.page_count)
             self._later_ranges.append(later)
             opened.ranges_out += 1

@@ -28,7 +28,7 @@ from chartlake.tasks.workers.pool import WorkerPool
 logger = logging.getLogger(__name__)
 
 # Enough pages that Prefect's cost for a task is small beside theirs, even if they are digital.
-_PAGES_PER_TASK = 32
+_PAGES_PER_TASK, _FEWEST_PAGES_PER_TASK = 32, 2
 _TASKS_PER_DASK_WORKER = 3
 
 
@@ -78,19 +78,23 @@ class RunResources:
             deadline=self._deadline,
         )
 
-    def task_sizes(self, pages: int) -> tuple[int, int]:
-        """For a run of about so many pages: the pages of one task, and how many tasks to keep in flight."""
-        least = pages_in_flight(self._settings)
+    def pages_per_task(self, pages: int) -> int:
+        """For work of about so many pages in all."""
+        least = max(_FEWEST_PAGES_PER_TASK, pages_in_flight(self._settings))
         if not self._cluster:
-            size = max(_PAGES_PER_TASK, least)
-            return size, 2 + math.ceil(2 * self.pool.capacity / size)
-        tasks = math.ceil(_TASKS_PER_DASK_WORKER * self._cluster.offered)
+            return max(least, _PAGES_PER_TASK)
         # A task stays on one host, so a short run needs smaller ones to use them all.
-        size = max(least, min(_PAGES_PER_TASK, pages // (2 * tasks)))
-        if limit := self._settings.dask_pages_in_flight:
-            size = max(1, min(size, limit // tasks))
-            tasks = limit // size
-        return size, tasks
+        size = max(least, min(_PAGES_PER_TASK, pages // (2 * self._cluster_tasks)))
+        limit = self._settings.dask_pages_in_flight
+        return max(1, min(size, limit // self._cluster_tasks)) if limit else size
+
+    def tasks_in_flight(self, pages: int) -> int:
+        """Enough that no worker waits while a task ends and the next one starts."""
+        size = self.pages_per_task(pages)
+        if not self._cluster:
+            return 2 + math.ceil(2 * self.pool.capacity / size)
+        limit = self._settings.dask_pages_in_flight
+        return limit // size if limit else self._cluster_tasks
 
     def submit_to_workers(self, task: Task[..., Any], group: Group[Any]) -> Future[Any]:
         if self._cluster:
@@ -115,6 +119,11 @@ class RunResources:
         """Ends the workers first, so that the tasks that wait for them end too."""
         with closing(self.runner):
             self._held.close()
+
+    @cached_property
+    def _cluster_tasks(self) -> int:
+        assert self._cluster
+        return math.ceil(_TASKS_PER_DASK_WORKER * self._cluster.offered)
 
     @cached_property
     def _cluster(self) -> ClusterRunner | None:

@@ -51,21 +51,21 @@ class PlainRunner:
 
 
 def result_future(
-    state_future: Any, translate: Callable[[BaseException], BaseException] = lambda error: error
+    future: Any, translate: Callable[[BaseException], BaseException] = lambda error: error
 ) -> Future[Any]:
-    """A future of a task's result, from the task runner's future of its final state."""
+    """A future of a task's result, from a runner's future of that or of the task's final state."""
     result: Future[Any] = Future()
 
     def finish(done: Any) -> None:
         try:
-            state: State[Any] = done.result()
+            outcome = done.result()
         except BaseException as error:
             result.set_exception(translate(error))
             return
         try:
-            result.set_result(state.result())
+            result.set_result(outcome.result() if isinstance(outcome, State) else outcome)
         except BaseException as error:
             result.set_exception(error)
 
-    state_future.add_done_callback(finish)
+    future.add_done_callback(finish)
     return result

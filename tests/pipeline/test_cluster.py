@@ -4,6 +4,7 @@ import json
 
 import psutil
 import pytest
+from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from chartlake.errors import ChartlakeError
 from chartlake.storage import open_store
@@ -44,6 +45,14 @@ def test_all_work_goes_to_the_cluster_and_survives_a_killed_worker(cluster, buck
     assert "extract took" in log
     assert not any(word in cluster.log.read_text() + log for word in ("zebra", "walrus", "Traceback"))
     wait_until(lambda: not any(map(commands.is_alive, children)), what="the killed worker's children to end")
+
+
+def test_workers_that_have_no_prefect_server_to_tell_still_do_the_work(cluster, bucket, ingest):
+    source, lake = bucket(), bucket()
+    put(source, "a.pdf", record("a"))
+    cluster.add_workers(1)
+    with temporary_settings({PREFECT_API_URL: f"http://127.0.0.1:{free_port()}/api"}):
+        assert ingest(source, lake, dask_scheduler=cluster.address).run.documents_landed == 1
 
 
 def test_a_cluster_that_cannot_do_the_work_is_an_error_not_a_wait(cluster, bucket, ingest):
