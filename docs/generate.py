@@ -61,9 +61,9 @@ def errors_page() -> str:
     return _page(
         [
             "# Error codes",
-            "The values of `error_code` in `documents` and `pages`. The next run tries a passing fault again.\n"
+            "The values of `error_code` in `documents` and `pages`. The next run tries a transient fault again.\n"
             "A lasting one waits for a changed file or `chartlake backfill --failed`.",
-            _table(("Code", "Passing", "Remedy"), rows),
+            _table(("Code", "Transient", "Remedy"), rows),
         ]
     )
 

@@ -1,6 +1,7 @@
 """`pipeline_version`: a hash of all that a document's rows depend on, besides the document."""
 
 import ast
+import gc
 import hashlib
 import json
 import tomllib
@@ -72,10 +73,21 @@ def _installed_code_digest() -> str:
 def _meaning(file: Path) -> str:
     text = file.read_text(encoding="utf-8", errors="replace")
     if file.suffix == ".py":
-        return ast.dump(_without_docstrings(ast.parse(text)), annotate_fields=False)
+        return ast.dump(_without_docstrings(_parsed(text)), annotate_fields=False)
     if file.suffix == ".toml":
         return json.dumps(tomllib.loads(text))
     return "\n".join(line for line in text.splitlines() if line.strip() and not line.startswith("#"))
+
+
+def _parsed(source: str) -> ast.AST:
+    # In Python 3.11, a parse fails if a collection lets another thread parse meanwhile.
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return ast.parse(source)
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _without_docstrings(node: ast.AST) -> ast.AST:

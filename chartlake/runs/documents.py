@@ -12,7 +12,8 @@ from chartlake.tasks.extraction.task import ReadDocument
 from chartlake.tasks.landing.jobs import DocumentJob, FinishedJob, SkipReason
 from chartlake.tasks.pages.checkpoints import PageOutcome
 from chartlake.tasks.pages.ranges import PageRange
-from chartlake.tasks.workers.groups import Group, RunSpec, label_of
+from chartlake.tasks.workers.groups import Group, label_of
+from chartlake.tasks.workers.run_spec import RunSpec
 
 _VERSIONS_TRIED = 3
 

@@ -22,8 +22,10 @@ from chartlake.tasks.landing.run_writer import RunWriter
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint
 from chartlake.tasks.review.replaying import replay_decisions
-from chartlake.tasks.workers.groups import Group, RunSpec
+from chartlake.tasks.workers.groups import Group
 from chartlake.tasks.workers.pool import WorkerPool
+from chartlake.tasks.workers.run_spec import RunSpec
+from chartlake.tasks.workers.site_files import publish_site_files
 
 logger = logging.getLogger(__name__)
 
@@ -74,6 +76,7 @@ class RunResources:
             source_root=self.source.store.uri,
             lake=lake,
             staging=str(staging),
+            site_files=publish_site_files(self.writer.store, settings) if settings.dask_scheduler else {},
             forgotten_contents=self.writer.catalog.forgotten_contents,
             deadline=self._deadline,
         )

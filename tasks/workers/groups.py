@@ -1,43 +1,21 @@
-"""The work of one task, and what it needs to know of its run. Both may be sent to a cluster."""
+"""The work of one task, with its results and its attempts."""
 
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from chartlake.errors import DocumentError, ErrorCode, TransientFault, WorkerLost
-from chartlake.settings import Settings
 from chartlake.tasks.landing.jobs import DocumentJob
-from chartlake.tasks.pages.download import StoredDocument
 from chartlake.tasks.prefect_task import without_page_text
 from chartlake.tasks.workers.cluster_host import host_pool
 from chartlake.tasks.workers.pool import WorkerPool
 from chartlake.tasks.workers.retries import RETRIED_CODES, RETRY_SECONDS
+from chartlake.tasks.workers.run_spec import RunSpec
 
 logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
-
-
-@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
-class RunSpec:
-    """What a task needs to know of its run."""
-
-    settings: Settings
-    run_id: str
-    pipeline_version: str
-    fingerprint: str
-    source_root: str
-    lake: str
-    staging: str
-    forgotten_contents: frozenset[str]
-    deadline: float | None
-    """In seconds since the epoch. No page starts after it."""
-
-    def stored(self, pool: WorkerPool, job: DocumentJob, content_sha256: str | None) -> StoredDocument:
-        path = pool.copies.path(self.run_id, job.document_id, job.info.etag)
-        return StoredDocument(path, self.source_root, job.info, self.lake, self.fingerprint, content_sha256)
 
 
 class Group(Generic[Item]):
@@ -78,7 +56,7 @@ class Group(Generic[Item]):
         self.attempts += 1
         self.faults = []
         self.remote_log = None if pool else self.remote_log or []
-        place = nullcontext(pool) if pool else host_pool(self.run.settings, self.run.pipeline_version)
+        place = nullcontext(pool) if pool else host_pool(self.run)
         with without_page_text(), place as workers:
             work(self, workers)
         if (codes := RETRIED_CODES.intersection(self.faults)) and self.attempts <= len(RETRY_SECONDS):

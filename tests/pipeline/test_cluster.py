@@ -7,12 +7,15 @@ import pytest
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from chartlake.errors import ChartlakeError
+from chartlake.flows.pipeline import Pipeline
 from chartlake.storage import open_store
 from chartlake.tasks.workers import process
+from samples import write_lines
 from tests.support import commands
 from tests.support.cluster import DaskCluster
-from tests.support.lakes import checkpoints, contents, put, record
+from tests.support.lakes import checkpoints, contents, put, read, record
 from tests.support.minio import free_port, wait_until
+from tests.support.runs import request_for
 
 
 @pytest.fixture
@@ -47,12 +50,16 @@ def test_all_work_goes_to_the_cluster_and_survives_a_killed_worker(cluster, buck
     wait_until(lambda: not any(map(commands.is_alive, children)), what="the killed worker's children to end")
 
 
-def test_workers_that_have_no_prefect_server_to_tell_still_do_the_work(cluster, bucket, ingest):
+def test_workers_need_neither_the_prefect_server_nor_the_sites_files(cluster, bucket, tmp_path):
     source, lake = bucket(), bucket()
-    put(source, "a.pdf", record("a"))
+    put(source, "a.pdf", write_lines(tmp_path / "a.pdf", ["Clinic Note", "Diagnosis: 虚构病"]).read_bytes())
+    (table := tmp_path / "ours.csv").write_text("code,title\nA00.001,虚构病\n", encoding="utf-8")
     cluster.add_workers(1)
+    pipeline = Pipeline(request_for(source, lake, dask_scheduler=cluster.address, icd_table=table))
     with temporary_settings({PREFECT_API_URL: f"http://127.0.0.1:{free_port()}/api"}):
-        assert ingest(source, lake, dask_scheduler=cluster.address).run.documents_landed == 1
+        assert pipeline.run().run.documents_landed == 1
+    assert list(read(lake, "diagnoses").code) == ["A00.001"]
+    assert [info.key.rpartition("/")[2] for info in open_store(lake).walk("_chartlake/site_files")] == ["ours.csv"]
 
 
 def test_a_cluster_that_cannot_do_the_work_is_an_error_not_a_wait(cluster, bucket, ingest):
