@@ -27,7 +27,7 @@ def read_user_text(path: Path) -> str:
 def read_user_toml(path: Path) -> dict[str, Any]:
     text = read_user_text(path)
     # Web pages and Chinese keyboards put these spaces around keys and values. Within a string they are meant.
-    text = re.sub(r"""("(?:[^"\\\n]|\\.)*"|'[^'\n]*')|[\u00a0\u3000]""", lambda found: found[1] or " ", text)
+    text = re.sub(r"""((?<!\\)"(?:[^"\\\n]|\\.)*"|'[^'\n]*')|[\u00a0\u3000]""", lambda found: found[1] or " ", text)
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -28,9 +28,10 @@ _CODE_WORD = re.compile(
 )
 _EMPTY_BRACKETS = re.compile(r"[(\[][\s:,]*[)\]]|[(\[][\s:]*$|^\s*[)\]]")
 _NUMBER = re.compile(r"(?<![A-Za-z\d.+/-])\(?(\d{1,2})(?:[、)]|\.(?!\d)|\.(?=[12I]型|\d度|\d级))|[①-⑳]")
-_SENTENCE_END = re.compile(r"[;。](?![^()]*\))|(?<=[a-z)]{2})\. (?=[A-Z])")
+_OUTSIDE_BRACKETS = r"(?![^()]{0,200}+\))"
+_SENTENCE_END = re.compile(rf"[;。]{_OUTSIDE_BRACKETS}|(?<=[a-z)]{{2}})\. (?=[A-Z])")
 _CLAUSE_END = re.compile(r"[;。:\t]|\. ")
-_CHINESE_BREAK = re.compile(rf"(?:[,、]|(?<=[{HAN})?])\s+(?=[{HAN}]|[12]型))(?![^()]*\))")
+_CHINESE_BREAK = re.compile(rf"(?:[,、]|(?<=[{HAN})?])\s+(?=[{HAN}]|[12]型)){_OUTSIDE_BRACKETS}")
 _DENIED = re.compile(pattern_of("denied"), re.IGNORECASE)
 _SUSPECTED = re.compile(pattern_of("suspected"), re.IGNORECASE)
 _QUALIFIER = re.compile(pattern_of("qualifier"), re.IGNORECASE)
@@ -121,7 +122,7 @@ def _coded_elsewhere(section: Section) -> Iterator[Finding[Diagnosis]]:
         for code in find_codes(text.text):
             before = text[start : code.start]
             is_bracketed = before.text.endswith(("(", "[")) and ("." in code.text or section.topic is Topic.PLAN)
-            if re.search(r"ICD\S* ?(?:code)?:? ?$", before.text) or (is_bracketed and not code.is_doubtful):
+            if re.search(r"ICD\S{0,80} ?(?:code)?:? ?$", before.text) or (is_bracketed and not code.is_doubtful):
                 words = _bare(_bare(before).split(_CLAUSE_END)[-1])
                 for finding in _stated(words, text[code.start : code.end], None, section.heading):
                     if section.topic is Topic.NARRATIVE:

@@ -11,7 +11,7 @@ from chartlake.tasks.clinical.vocabulary import Label, Topic, Vocabulary, patter
 
 _COLON = re.compile(r"(?:\.|#|\s*\([^()\t]{1,32}\)|[)\]])*\s*[:;](?:\s*-(?=\s))?|\]")
 _NUMBERING = re.compile(
-    r"(?:^|\t)\s*(?:[(\[]?(?:\d{1,2}[a-z]?|[IVX]{1,4}|[A-H]|[一二三四五六七八九十]{1,2})[.、)\]]"
+    r"(?:^|\t)\s{0,8}(?:[(\[]?(?:\d{1,2}[a-z]?|[IVX]{1,4}|[A-H]|[一二三四五六七八九十]{1,2})[.、)\]]"
     r"|\d\d?(?:\.\d\d?)*(?= |$)"
     r"|第.{1,2}(?:部分|节|章)|(?i:section|part) \w{1,2}[.:]?|[•●■◆▶▌*#\[(]+)\s*$"
 )

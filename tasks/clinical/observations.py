@@ -28,7 +28,7 @@ def _sign(name: str, labels: str, letter: str, value: str, unit: str, *plausible
     label = rf"(?:(?<![A-Za-z])|(?<=[Cmg]))(?:(?i:{labels}){bare})"
     return _Sign(
         name,
-        re.compile(rf"{label}(?: ?\([^()]{{1,10}}\))?\s*(?:[:=为]|was|is|of)?\s*{number}(?: ?(?:{unit}))?"),
+        re.compile(rf"{label}(?: ?\([^()]{{1,10}}\))?\s*+(?:[:=为]|was|is|of)?\s*+{number}(?: ?(?:{unit}))?"),
         plausible,
     )
 

@@ -105,8 +105,9 @@ def _compare(run: CharacterRun, name: Text, second: Line | None) -> Rereading:
     before, value, after = (_plain(text) for text in (first[: run.start], run.text, first[run.end :]))
     is_apart = [index == 0 or second.text[index - 1].isspace() for index in places] + [True]
     for table in ({}, _LOOK_ALIKES):
-        for match in re.finditer(f"(?={re.escape(value.translate(table))})", read.translate(table)):
-            start, end = match.start(), match.start() + len(value)
+        wanted, within = value.translate(table), read.translate(table)
+        for start in (start for start in range(len(read) + 1) if within.startswith(wanted, start)):
+            end = start + len(value)
             is_block = run.source.is_laid_out and not run.source.witness
             left_is_same = _is_same_edge(read[:start][::-1], before[::-1], is_apart=is_block and is_apart[start])
             right_is_same = _is_same_edge(read[end:], after, is_apart=is_block and is_apart[end])

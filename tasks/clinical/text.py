@@ -83,6 +83,11 @@ def squash(text: str) -> str:
     return "".join(text.split())
 
 
+def start_of_last_run(run: re.Pattern[str], text: str) -> int:
+    """Where the match that ends the text starts, or the text's length. A search for `run$` would be quadratic."""
+    return next((match.start() for match in run.finditer(text) if match.end() == len(text)), len(text))
+
+
 class Text:
     """`raw` is as read; `text` is its folded twin, which patterns are matched against."""
 

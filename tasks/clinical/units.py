@@ -38,7 +38,7 @@ _DENOMINATOR = (
     rf"(?: ?(?:/|per ) ?\(?(?:{_any_of(_UNDER)}|[1I|](?!\d))(?:[.·*×](?:{_any_of(_UNDER)}))?(?:(?<=[2²])\))?)"
 )
 UNIT = (
-    rf"(?i:(?:{POWER}(?:cells)?{_DENOMINATOR}|(?:{_any_of(_OVER)}){_DENOMINATOR}*|{_DENOMINATOR}+)"
+    rf"(?i:(?:{POWER}(?:cells)?{_DENOMINATOR}|(?:{_any_of(_OVER)}){_DENOMINATOR}{{0,4}}|{_DENOMINATOR}{{1,4}})"
     r"(?: ?\(?[FD][ED]U\)?)?(?![a-z]))"
 )
 _POWER = re.compile(POWER, re.IGNORECASE)

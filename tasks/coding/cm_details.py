@@ -7,7 +7,7 @@ from chartlake.tasks.coding.builtin import cm_edition
 from chartlake.tasks.coding.edition import CodeEntry
 from chartlake.tasks.coding.wording import wording
 
-_ENCOUNTER = re.compile(r"[,(]\s*((?:initial|subsequent) encounter[^)]*|sequela)\)?\s*$", re.I)
+_ENCOUNTER = re.compile(r"[,(]\s*((?:initial|subsequent) encounter[^)]{0,200}+|sequela)\)?\s*$", re.I)
 _SEVENTH = 6
 
 

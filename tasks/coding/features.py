@@ -11,7 +11,7 @@ from chartlake.tasks.coding.index import NameIndex, Query
 from chartlake.tasks.coding.rules import is_supplementary
 from chartlake.tasks.coding.wording import plain
 
-_FILLER = re.compile(r"未特指|其他|特指|的|不可归类在他处者|\[.*\]|,? unspecified|, not elsewhere classified")
+_FILLER = re.compile(r"未特指|其他|特指|的|不可归类在他处者|\[.{0,200}\]|,? unspecified|, not elsewhere classified")
 
 
 class Features(NamedTuple):

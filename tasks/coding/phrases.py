@@ -13,7 +13,7 @@ _MOST_OF_IT = 0.65
 _MOST_PARTS_JOINED = 4
 _PREGNANT = "妊娠状态"
 _TRIMMED = " \t\"'“”‘’,，、.:：-—·•"
-_BRACKETED = re.compile(r"[(（\[][^()（）]*[)）\]]")
+_BRACKETED = re.compile(r"[(（\[][^()（）]{0,200}[)）\]]")
 _NO_PART_OF_A_TITLE = re.compile(r"[?？]|^\W*\d+[.、)]")
 
 

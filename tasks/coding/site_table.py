@@ -16,7 +16,7 @@ from chartlake.tasks.coding.wording import has_chinese, wording
 _NOT_CURRENT = re.compile(r"删除|停用|作废|废止|变更|对照|对比|旧|delet|retire|obsolete|change|\bold\b", re.I)
 _TITLE_HEADING = re.compile(r"名称|诊断名|title|desc|name|term", re.I)
 _SAMPLED_ROWS = 2000
-_SYNONYM = re.compile(r"[\[［]([^\]］]{3,})[\]］]$")
+_SYNONYM = re.compile(r"[\[［]([^\]］]{3,200})[\]］]$")
 
 
 def load_site_table(path: Path) -> tuple[Edition, str]:

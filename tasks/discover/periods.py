@@ -13,7 +13,7 @@ _UNITS = {
     **dict.fromkeys(("h", "hr", "hrs", "hour", "hours", "小时"), 3600),
     **dict.fromkeys(("d", "day", "days", "天"), 86400),
 }
-_AMOUNT = r"(\d+(?:\.\d+)?)\s*([^\d\s.,]+)[\s,]*"
+_AMOUNT = r"(?<!\d)(\d+(?:\.\d+)?)\s*([^\d\s.,]+)[\s,]*"
 
 
 def parse_moment(text: str | None, end_of_day: bool = False) -> datetime | None:

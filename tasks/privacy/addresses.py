@@ -20,7 +20,7 @@ _WITH_DOOR = (
 )
 _WITH_DISTRICT = (
     rf"(?:{_REGION}{_PLACE}{{1,4}}[区县]|(?:{_PLACE}{{2,3}}省)?{_PLACE}{{1,3}}县)"
-    rf"(?:{HAN}{{1,6}}?(?:{_TOWNSHIP}|{_STREET}))+(?!{HAN}{{0,4}}(?:卫生|医院)){_DOOR}*"
+    rf"(?>{HAN}{{1,6}}?(?:{_TOWNSHIP}|{_STREET})){{1,12}}(?!{HAN}{{0,4}}(?:卫生|医院)){_DOOR}*"
 )
 _CHINESE = re.compile(
     rf"(?:{_WITH_DOOR}|{_WITH_DISTRICT})(?:{HAN}{{1,6}}{_STREET}{_DOOR}*)?(?:\d{{3,4}}(?![\d年.-])| ?\d{{6}}\b)?"
@@ -31,7 +31,7 @@ _LIVES_IN = re.compile(
     rf"(?P<value>(?:[\dA-Z]|{HAN}){{2,30}}(?:[省市县镇乡]|(?<![病疫地])区|{_STREET}){_DOOR}*)"
 )
 
-_WORD = r"[A-Z][A-Za-z'.-]*"
+_WORD = r"[A-Z][A-Za-z'.-]{0,40}"
 _TOWN = rf"{_WORD}(?: {_WORD}){{0,2}}"
 _ROADS = any_of(frozenset(spell(road) for road in english_words("roads") for spell in (str.title, str.upper)))
 # Not the Dr of "2 Tablets Dr Lee", nor the ST of "12 Lead ST elevation".
@@ -102,7 +102,7 @@ class Addresses:
 
 def _without_next_field(value: str, ends_in_label: bool) -> str:
     if ends_in_label:
-        next_label = _NEXT_LABEL.search(value) or re.search(rf"[A-Za-z-]+ ?$|{HAN}{{1,4}} ?$", value)
+        next_label = _NEXT_LABEL.search(value) or re.search(rf"(?<![A-Za-z-])[A-Za-z-]+ ?$|{HAN}{{1,4}} ?$", value)
         value = value[: next_label.start()] if next_label else value
     end = _VALUE_END.search(value)
     return value[: end.start() if end else None].rstrip(" ,.")

@@ -25,7 +25,8 @@ _AFTER = re.compile(
     rf" ?(?:{any_of(chinese_words('after_name'))}|[,( ] ?[男女](?:性|(?!{HAN}))|\(.{{0,2}}[子女妻夫父母偶]\))"
 )
 _INTRODUCED = re.compile(
-    rf"(?:患者|患儿|病人)[ :,]?(?P<value>{HAN}{{2,4}}|{HAN}+·[·{HAN[1:]}+)[,( ] ?[男女](?:性|(?!{HAN}))"
+    rf"(?:患者|患儿|病人)[ :,]?(?P<value>{HAN}{{2,4}}|{HAN}{{1,20}}·[·{HAN[1:]}{{1,40}})"
+    rf"[,( ] ?[男女](?:性|(?!{HAN}))"
 )
 _LABELLED = re.compile(rf"(?P<label>{label('name')})(?! ?{label('name')}){GAP}(?={HAN})")
 _WEAK_LABEL = re.compile(label("weak_name"))

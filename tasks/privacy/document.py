@@ -16,18 +16,18 @@ from chartlake.tasks.privacy.spans import IdentifierSpan, Kind, fold, replace
 
 # By the name of a form field, so that a site's own fields are covered too.
 _FIELD_KINDS = {
-    Kind.BIRTH_DATE: re.compile("birth_date"),
-    Kind.PHONE: re.compile(".*phone.*"),
-    Kind.ADDRESS: re.compile(".*address.*"),
-    Kind.ID: re.compile(".*_(id|number)"),
-    Kind.NAME: re.compile("(patient|contact|doctor|nurse|relative|guardian|staff)_name"),
+    Kind.BIRTH_DATE: re.compile("^birth_date$"),
+    Kind.PHONE: re.compile("phone"),
+    Kind.ADDRESS: re.compile("address"),
+    Kind.ID: re.compile("_(id|number)$"),
+    Kind.NAME: re.compile("^(patient|contact|doctor|nurse|relative|guardian|staff)_name$"),
 }
 _SEAM = 24
 """Characters on either side of a break that are read together."""
 
 
 def is_identifying(field_name: str) -> bool:
-    return any(pattern.fullmatch(field_name) for pattern in _FIELD_KINDS.values())
+    return any(pattern.search(field_name) for pattern in _FIELD_KINDS.values())
 
 
 class DocumentIdentifiers:
@@ -43,7 +43,7 @@ class DocumentIdentifiers:
         self._finders = (self._numbers, self._birth_dates, self._addresses, self._chinese, self._english)
         for field in content.fields:
             for kind, pattern in _FIELD_KINDS.items():
-                if field.value and pattern.fullmatch(field.name):
+                if field.value and pattern.search(field.name):
                     self._learn(fold(field.value), kind)
                     break
         self._marked = {text: list(self._find_marked(text)) for text in dict.fromkeys(blocks)}

@@ -14,7 +14,7 @@ UNIT = (
 
 _LATIN_BEFORE_CHINESE = 6
 """As in `CT号`."""
-_BETWEEN_CHARACTERS = re.compile(rf"(?<={HAN})(?={HAN}(?![^\[]*\]))|(?<=\))(?=(?:\[|\(\?:){HAN})")
+_BETWEEN_CHARACTERS = re.compile(rf"(?<={HAN})(?={HAN}(?![^\[]{{0,200}}\]))|(?<=\))(?=(?:\[|\(\?:){HAN})")
 
 
 def _load(name: str) -> dict[str, Any]:

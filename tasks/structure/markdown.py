@@ -7,7 +7,7 @@ from chartlake.records.structure import Block, BlockKind
 
 # `<` opens a tag only before a letter, `/`, `!` or `?`, so "<5.2" stays as printed.
 _INLINE_MARKUP = re.compile(r"[\\`*\[\]|$]|~(?=~)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
-_TAG_OPENING = re.compile(r"<(?=[A-Za-z/!?]|\S*@)")
+_TAG_OPENING = re.compile(r"<(?=[A-Za-z/!?]|[^\s<]*@)")
 _BLOCK_MARKUP = re.compile(r"^(?:[#>=+-]|\d{1,9}(?=[.)](?:\s|$)))")
 _BULLET = re.compile(r"^(?:[•●▪■◆◦○·‣➢►▶]\s*|[-*–]\s+)")
 _NUMBER = re.compile(r"^\d{1,9}[.)] ")

@@ -194,7 +194,7 @@ def _could_be_heading(text: str, longest: int = _LONGEST_HEADING, is_numbered: b
     letters = sum(map(str.isalpha, text))
     # "2. Patient Selection" only looks like a label and its value.
     is_filled = starts_with_label(text) if is_numbered else is_filled_field(text)
-    is_field = (is_filled and length < 40) or bool(re.search(r"[:：].*\d", text))
+    is_field = (is_filled and length < 40) or bool(re.search(r"[:：][^:：\n\d]*\d", text))
     is_sentence = bool(re.search(r"[，。；;]|[.,]$", text)) or starts_in_lower_case(text)
     return letters >= max(2, 0.5 * len(text.replace(" ", ""))) and length <= longest and not (is_field or is_sentence)
 

@@ -57,8 +57,8 @@ _CONTINUED = re.compile(
     r"|.{0,40}[(（](?:续|(?i:continued|cont'?d\.?))[)）]"
 )
 PAGE_NUMBER = re.compile(
-    r"第\s*\d+\s*[页版](?:\s*[,，/]?\s*共\s*\d+\s*页)?|共\s*\d+\s*页"
-    r"|(?i:\bpage)\s*:?\s*\d+(?:\s*(?:of|/)\s*\d+)?|页码?[:：]\s*\d+(?:/\d+)?"
+    r"第\s*\d+\s*[页版](?:\s*+[,，/]?\s*共\s*\d+\s*页)?|共\s*\d+\s*页"
+    r"|(?i:\bpage)\s*+:?\s*\d+(?:\s*(?:of|/)\s*\d+)?|页码?[:：]\s*\d+(?:/\d+)?"
 )
 _BARE_NUMBER = re.compile(r"[-–—·•\s]*(\d{1,4})(?:\s*(?:/|of)\s*(\d{1,4}))?[-–—·•\s]*")
 _BROKEN_NUMBER = re.compile(r"\d\.\n\d|\d\n\.\d|(?<![\d.])(?=[\d\n]{10})\d+\n\d+(?![\d.])")
@@ -202,7 +202,7 @@ def joint(before: str, after: str) -> tuple[int, str]:
     """How two lines of one paragraph meet: the number of characters dropped from the first, and what goes between."""
     if before.endswith("\u00ad"):
         return 1, ""
-    if broken := re.search(r"(\S+)[-‐]$", before[-40:]):
+    if broken := re.search(r"(?<!\S)(\S+)[-‐]$", before[-40:]):
         word = broken[1].lstrip("(\"“'‘")
         is_split_word = word.isascii() and word.isalpha() and word[1:].islower() and starts_in_lower_case(after)
         return int(is_split_word and not _words("hyphenated").fullmatch(word)), ""

@@ -17,12 +17,12 @@ _PROMPT = (
     "is_rotation_valid, rotation_correction, is_table, and is_diagram parameters."
 )
 _KEYS = "primary_language|is_rotation_valid|rotation_correction|is_table|is_diagram"
-_FRONT_MATTER = re.compile(rf"\s*---\s*\n((?:(?:{_KEYS}):[ \t]*\w*\s*)+)(?:---|\Z)")
+_FRONT_MATTER = re.compile(rf"\s*---\s*\n((?:(?:{_KEYS}):[ \t]*+\w*+\s*+)+)(?:---|\Z)")
 
 
 def parse(text: str) -> list[ParsedPage]:
     front = _FRONT_MATTER.match(text)
-    values = dict(re.findall(r"(\w+):[ \t]*(\w*)", front[1].lower())) if front else {}
+    values = dict(re.findall(r"\b(\w+):[ \t]*(\w*)", front[1].lower())) if front else {}
     turn = values.get("rotation_correction") if values.get("is_rotation_valid") == "false" else None
     regions = regions_of_markdown(text[front.end() :] if front else text)
     return [ParsedPage(regions, turn_degrees=int(turn) if turn in ("90", "180", "270") else 0)]

@@ -12,9 +12,10 @@ from chartlake.records.page import Region
 
 _PAGE = "<PAGE>"
 _DETECTION = re.compile(
-    r"(?:<\|ref\|>(?P<reference>[^<]*)<\|/ref\|>\s*)?<\|det\|>\s*(?P<label>[A-Za-z_]*)(?P<box>[-\d\s,.\[\]]*)<\|/det\|>"
+    r"(?:<\|ref\|>(?P<reference>[^<]*)<\|/ref\|>\s*)?"
+    r"<\|det\|>\s*+(?P<label>[A-Za-z_]*)(?P<box>[-\d\s,.\[\]]*)<\|/det\|>"
 )
-_BLOCK = re.compile(r"<BLOCK>(?:cross_|append_)?(?P<label>\w*)(?:<LEVEL(?P<level>\d)>)?(?P<box>[-\d\s,.\[\]]*)<FORK>")
+_BLOCK = re.compile(r"<BLOCK>(?:cross_|append_)?(?P<label>\w*+)(?:<LEVEL(?P<level>\d)>)?(?P<box>[-\d\s,.\[\]]*)<FORK>")
 
 
 def parse(text: str) -> list[ParsedPage]:

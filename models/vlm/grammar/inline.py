@@ -3,7 +3,7 @@
 import re
 from html import unescape
 
-_MATHS = re.compile(r"\\\((.+?)\\\)|(?<![\\$])\$(?!\$)([^$\n]+?)(?<!\\)\$(?![$\d])")
+_MATHS = re.compile(r"\\\(((?:(?!\\\().)+?)\\\)|(?<![\\$])\$(?!\$)([^$\n]+?)(?<!\\)\$(?![$\d])")
 _WRAPPER = re.compile(r"\\(?:text|textbf|textit|mathrm|mathbf|mathit|operatorname|underline)\s*\{([^{}]*)\}")
 _DEGREE = re.compile(r"\^\s*(?:\{\s*\\circ\s*\}|\\circ)")
 _SCRIPT = re.compile(r"(?:\^\{([^{}]*)\})|(?:(?<=[A-Za-z])_(?:\{([^{}]*)\}|(\w)))")
@@ -46,7 +46,7 @@ _SYMBOLS = {
     "!": "",
 }
 # A single star is left alone: it is part of `10*9/L` and of `N08.3*`.
-_BOLD = re.compile(r"(?<![\d*])\*\*(?=[^\s*])(.+?)(?<=[^\s*])\*\*")
+_BOLD = re.compile(r"(?<![\d*])\*\*(?=[^\s*])((?:(?!\s\*\*[^\s*]).)+?)(?<=[^\s*])\*\*")
 _ESCAPE = re.compile(r"\\([$*_#|<>~.+-])")
 _STYLE_TAG = re.compile(r"</?(?:b|i|u|em|strong|sub|span|center)(?:\s+[\w-]+=[^<>]*)?>|</sup>", re.I)
 _LINE_BREAK = re.compile(r"<br\s*/?>", re.I)

@@ -11,7 +11,7 @@ OTSL_TOKEN = re.compile(r"<(fcel|ecel|lcel|ucel|xcel|nl|ched|rhed|srow)>")
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _NOT_A_TABLE_TAG = re.compile(
     r"<(?!/?(?:table|thead|tbody|tfoot|tr|td|th|caption|colgroup|col|br|p|div|span|b|i|u|em|strong|sub|sup|ul|li)"
-    r"(?:\s+[\w-]+\s*=[^<>]*)?\s*/?>)",
+    r"(?:\s+[\w-]+\s*=[^<>]*+)?\s*/?>)",
     re.I,
 )
 

@@ -15,7 +15,7 @@ from chartlake.tasks.clinical.vocabulary import Vocabulary
 HAS_WORD = re.compile(r"[^\W\d_]{2}|[A-Z\u3400-\u9fff]")
 _MISREAD_SIGN = re.compile(r"(?:[阴阳]性)?\(?(?:[1-4]?[十+]{1,4}|[-一士])\)?")
 _REFERENCE_LABEL = re.compile(
-    r"(?i)(?:(?:参考|正常)(?:值|范围|区间)+|(?:ref(?:erence|\.)?|normal) (?:range|interval|values?))\s*:?\s*(?=[^\s:])"
+    r"(?i)(?:(?:参考|正常)(?:值|范围|区间)+|(?:ref(?:erence|\.)?|normal) (?:range|interval|values?))\s*+:?\s*(?=[^\s:])"
 )
 _MOST_TOKENS = 18
 
@@ -148,7 +148,8 @@ def _costs(cell: TextCell, candidates: Sequence[Column], columns: Sequence[Colum
 
 @lru_cache(maxsize=4096)
 def _looks(text: str) -> list[bool]:
-    return [bool(pattern.fullmatch(text)) for pattern in (IS_VALUE, IS_UNIT, IS_FLAG, IS_REFERENCE)]
+    matches = IS_VALUE.fullmatch(text), IS_UNIT.fullmatch(text), IS_FLAG.fullmatch(text), IS_REFERENCE.fullmatch(text)
+    return list(map(bool, matches))
 
 
 @lru_cache(maxsize=8192)

@@ -17,13 +17,15 @@ from chartlake.tasks.clinical.labs.grammar import (
     VALUE,
 )
 from chartlake.tasks.clinical.labs.result import ResultParts
-from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
+from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text, start_of_last_run, unwrap
 from chartlake.tasks.clinical.units import UNIT
 
 _NAME_START = re.compile(
     rf"(?:[*★☆#△▲※•·●]\s*|\d{{1,2}}(?:[.、)](?!\d)\s*|\s+(?=[{HAN}*★A-Za-zα-ω]|2[45])(?!(?i:OH|hydroxy|h(?:ou)?rs?\b)|羟|小时)))+"
 )
-_NAME_END = re.compile(r"(?:\s*[:.…_=]+|\s+-+|\s*[↑↓]+)+$")
+_NAME_END = re.compile(r"(?<!\s)(?:\s*+[:.…_=↑↓]|\s++-+)+")
+_LEADER = re.compile(r"[:.…_=]+|-{3,}")
+_LEADER_OR_DASH = re.compile(r"[-:.…_=]+")
 _ROW_NUMBER = re.compile(rf"\d{{1,2}}(?=[{HAN}*★α-ω]|[A-Z][{HAN}-])(?!羟|小时|分钟|型|项)")
 _CODE = r"(?!HIV|HBV|HCV|ABO|PSA|RH|CD\d)[A-Z][A-Z\d%#/+-]{1,8}"
 _CODE_BESIDE_NAME = re.compile(
@@ -35,12 +37,15 @@ _UNIT_AFTER = re.compile(rf"(?<=[\d)\]性])\s*(?P<unit>{UNIT})\.?(?=[)\]]?$)")
 _UNIT_BEFORE = re.compile(rf"(?P<unit>{UNIT})\s*(?=[\d<>(≤≥])")
 _FLAG_BEFORE = re.compile(rf"{FLAG}\s*(?=[\d<>(≤≥]|{UNIT}$)")
 _ARROWS = re.compile("[↑↓⬆⬇▲▼]+")
-_VALUE_THEN_RANGE = re.compile(rf"(?P<value>{VALUE}\s*(?:{FLAG})?\s*(?:{UNIT})?)(?:\s+|(?<=[↑↓])|(?=\())(?P<rest>.+)")
+_VALUE_THEN_RANGE = re.compile(
+    rf"(?P<value>{VALUE}(?:\s*+{FLAG})?(?:\s*+{UNIT})?)(?:\s++|(?<=[↑↓])|(?=\())(?P<rest>.+)"
+)
 
 
 def clean_name(name: Text) -> Text:
     start = _NAME_START.match(name.text)
-    return name[start.end() if start else 0 :].without(_NAME_END)
+    name = name[start.end() if start else 0 :]
+    return name[: start_of_last_run(_NAME_END, name.text)].strip()
 
 
 @dataclass(slots=True, eq=False)
@@ -60,14 +65,14 @@ class LabRow:
         is_led = any(
             re.search(r"\w", piece.cell.text.text) and IS_VALUE.fullmatch(piece.cell.text.text) for piece in values
         )
-        is_marks = re.compile(r"[-:.…_=]+" if is_led else r"[:.…_=]+|-{3,}").fullmatch
+        is_marks = _LEADER_OR_DASH.fullmatch if is_led else _LEADER.fullmatch
         kept = [p for p in pieces if not (p.column.role in ("name", "value") and is_marks(p.cell.text.text))] or pieces
         # Words before a number in the result column are the end of a long name.
         if (
             is_led
             and len(values) > 1
             and values[0] in kept
-            and re.fullmatch(r"\D*[^\W\d]\D*", first := values[0].cell.text.text)
+            and re.fullmatch(r"\W*[^\W\d]\D*", first := values[0].cell.text.text)
         ):
             name = next((piece.column for piece in pieces if piece.column.role == "name"), None)
             if name and not IS_VALUE.fullmatch(first) and not IS_FLAG.fullmatch(first):

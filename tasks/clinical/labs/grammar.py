@@ -6,10 +6,13 @@ from chartlake.tasks.clinical.text import HAN
 from chartlake.tasks.clinical.units import POWER, UNIT
 from chartlake.tasks.clinical.vocabulary import pattern_of
 
+NEAR_START_OF_DIGITS = r"(?<!\d{4})"
+"""Keeps a search from trying a number again at every digit of a long run."""
 # In "5.210^9/L" the number ends where the power of ten begins.
 _DIGITS = (
-    rf"(?:\d+?(?:\.\d+?)??(?=(?i:{POWER}))|\d{{1,3}}(?:,\d{{2,3}})*,\d{{3}}(?!\d)(?:\.\d+)?"
-    r"|\d+(?: ?[.,·] ?\d+)?|\.\d+)(?:[Ee][+-]?\d\d?(?![\d/])|[×x]10\^\d(?!\d| ?/| ?cells))?"
+    rf"(?:{NEAR_START_OF_DIGITS}(?:\d+?(?:\.\d+?)??(?=(?i:{POWER}))"
+    r"|\d{1,3}(?:,\d{2,3}){0,8},\d{3}(?!\d)(?:\.\d+)?|\d+(?: ?[.,·] ?\d+)?)"
+    r"|\.\d+)(?:[Ee][+-]?\d\d?(?![\d/])|[×x]10\^\d(?!\d| ?/| ?cells))?"
 )
 _COMPARATOR = r"(?:[<>]\s?=?|[≤≥]|(?i:less than|more than|up ?to|below|above)|小于|大于)"
 NUMBER = rf"(?:{_COMPARATOR}\s?)?[-+]?{_DIGITS}"
@@ -20,17 +23,19 @@ QUALITATIVE = (
     rf"(?:{_WORD}(?: ?\((?:{_GRADE}|{NUMBER}|1:\d+)\)| ?{_GRADE})?|\({_GRADE}\)|{_GRADE}(?: ?\({NUMBER}\)| ?{_WORD})?)"
 )
 VALUE = rf"(?:[<>]?1 ?: ?\d+|[1-4] ?\+(?!\d)|{RANGE}|{NUMBER}(?: ?\(?(?:[阴阳]性|[-+](?=\)))\)?)?|{QUALITATIVE})"
-_MARK = rf"(?:[↑↓⬆⬇▲▼△▽⇧⇩]+|(?<![A-Za-z/])(?:{pattern_of('flag')})(?![A-Za-z/{HAN}])|[*!#](?! ?10))"
+_MARK = rf"(?:[↑↓⬆⬇▲▼△▽⇧⇩]++|(?<![A-Za-z/])(?:{pattern_of('flag')})(?![A-Za-z/{HAN}])|[*!#](?! ?10))"
 FLAG = rf"(?:[(\[]{_MARK}[)\]]|{_MARK})"
 
 IS_UNIT = re.compile(rf"[(\[]?(?P<unit>{UNIT})[)\]]?\.?")
 IS_FLAG = re.compile(rf"{FLAG}(?: ?{FLAG})?")
 IS_VALUE = re.compile(
-    rf"[:=]?\s*(?P<before>{FLAG}(?=\s*[\d<>])|[*↑↓])?\s*(?P<value>{VALUE})"
+    rf"[:=]?\s*+(?P<before>{FLAG}(?=\s*[\d<>])|[*↑↓])?\s*+(?P<value>{VALUE})"
     rf"(?:\s*(?P<flag>{FLAG}(?: ?{FLAG})?))??(?:\s*(?!L\b(?!/))(?P<unit>{UNIT})\.?)?(?:\s*(?P<after>{FLAG}))?"
 )
 HAS_BOUND = re.compile(rf"{RANGE}|{_COMPARATOR}\s?-?{_DIGITS}")
-IS_REFERENCE = re.compile(rf"(?:{FLAG}\s*)?[(\[]?\s*(?:{RANGE}|{_COMPARATOR}\s?{_DIGITS})\s*[)\]]?\s*(?:{UNIT})?[)\]]?")
+IS_REFERENCE = re.compile(
+    rf"(?:{FLAG}\s*+)?[(\[]?\s*+(?:{RANGE}|{_COMPARATOR}\s?{_DIGITS})\s*+[)\]]?\s*+(?:{UNIT})?[)\]]?"
+)
 METHOD = re.compile(pattern_of("method"), re.IGNORECASE)
 TOKEN = re.compile(rf"{FLAG}|(?=\d)(?i:{POWER})\S*|{RANGE}|{NUMBER}|{UNIT}|[^\W\d_]+|\S")
 
@@ -46,7 +51,7 @@ def number_of(text: str) -> float | None:
     plain = "".join(text.split()).replace("·", ".").replace("×", "x").replace("x10^", "e")
     is_grouped = re.fullmatch(r"[-+]?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d+)?", plain)
     plain = plain.replace(",", "" if is_grouped else ".")
-    return float(plain) if re.fullmatch(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[Ee][+-]?\d\d?)?", plain) else None
+    return float(plain) if re.fullmatch(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[Ee][+-]?\d\d?)?", plain) else None
 
 
 def bounds_of(reference: str, sex: str | None = None) -> tuple[float | None, float | None]:

@@ -163,7 +163,7 @@ class Panel:
         kept: list[LabRow] = []
         for entry in self._entries:
             is_wordy = entry.roles == {"value"} and HAS_WORD.search(entry.texts("value")[0])
-            is_range = entry.roles == {"value"} and re.fullmatch(r"\(.*\d.*\)", entry.texts("value")[0])
+            is_range = entry.roles == {"value"} and re.fullmatch(r"\(\D*\d.*\)", entry.texts("value")[0])
             is_rest = bool(kept) and (is_range or (is_wordy and not re.search(r"\d", "".join(kept[-1].texts("value")))))
             if is_rest and entry.y - kept[-1].y < 2 * entry.height:
                 kept[-1].pieces += entry.pieces

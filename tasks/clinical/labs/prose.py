@@ -17,18 +17,18 @@ from chartlake.tasks.clinical.vocabulary import Concept, Topic, Vocabulary, patt
 _RESULT = (
     rf"(?P<value>[1-4]\+|{RANGE}(?= ?个?/[HhLl][Pp])|{NUMBER}|{QUALITATIVE})"
     rf"(?![\d.]\d)\s*(?P<flag>{FLAG})??\s*(?P<unit>(?!L\b(?!/)){UNIT})?"
-    rf"\s*(?P<after>{FLAG})?(?:[\s,]*[(\[]?\s*"
-    r"(?:(?:参考|正常)(?:值|范围|区间)?|(?i:ref(?:erence)?\.?|normal)(?i: range)?)?\s*:?\s*"
+    rf"\s*(?P<after>{FLAG})?(?:[\s,]*+[(\[]?\s*+"
+    r"(?:(?:参考|正常)(?:值|范围|区间)?|(?i:ref(?:erence)?\.?|normal)(?i: range)?)?\s*+:?\s*+"
     rf"(?P<reference>{HAS_BOUND.pattern})\s*(?P<reference_unit>{UNIT})?[)\]]?\s*(?P<last>{FLAG})?)?"
 )
 _AFTER_NAME = re.compile(
-    r"(?P<rest>(?:计数|测定|定量|浓度)? ?(?:\([^()]{1,14}\))?)\s*"
-    rf"(?:[:=]|\.{{2,}}|-(?= )|为|值?示|was|is|of)?\s*:?\s*{_RESULT}"
+    r"(?P<rest>(?:计数|测定|定量|浓度)? ?(?:\([^()]{1,14}\))?)\s*+"
+    rf"(?:[:=]|\.{{2,}}|-(?= )|为|值?示|was|is|of)?\s*+:?\s*+{_RESULT}"
 )
 _BY_SHAPE = re.compile(
-    rf"(?:^|(?<=[,;。:]))\s*(?P<name>[A-Za-z{HAN}][^,;。:\t]{{1,44}}?)(?:\s*:\s*|\s+|(?<=[{HAN})])){_RESULT}"
+    rf"(?:^|(?<=[,;。:]))\s*(?P<name>[A-Za-z{HAN}][^,;。:\t]{{1,44}}?)(?:\s*+:\s*+|\s++|(?<=[{HAN})])){_RESULT}"
 )
-_NAME_GOES_BACK = re.compile(rf"(?:{pattern_of('test_prefix')})+$")
+_NAME_GOES_BACK = re.compile(rf"(?:{pattern_of('test_prefix')}){{1,12}}$")
 _NO_RESULT_BEFORE = re.compile(pattern_of("target"), re.IGNORECASE)
 _DIRECTIONS_AFTER = re.compile(rf"[ ,]*(?:{ROUTE.pattern}|{FREQUENCY.pattern})")
 _TREND_AFTER = re.compile(r"\s*(?:-?->|→|[-~/:]\s?\d|\.\d|to \d|[降升]至)")

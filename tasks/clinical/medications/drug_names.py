@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE
 from chartlake.tasks.clinical.sections import LIST_MARKER
-from chartlake.tasks.clinical.text import HAN, HAS_HAN
+from chartlake.tasks.clinical.text import HAN, HAS_HAN, start_of_last_run
 from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 
 # In a mask, these stand for the characters of amounts, of directions and of list markers.
@@ -21,6 +21,7 @@ _MARKERS = re.compile(
     r"(?:^|(?<=[\n;。\t])|(?<=[^\d.] )(?=\d|\(\d+\)[{HAN}])) ?"
     rf"(?:{LIST_MARKER.pattern}|(?<![^\n])\d\d? (?=[A-Z{HAN}])|[1-9]\d?\.(?=0\.\d+%|[125]0%|5%))"
 )
+_AFTER_NAME = re.compile(r"(?:[ .\-/×*#]|\b(?:x|to|at|by)\b)+")
 _FREE_WORDS = re.compile(r"(?:[^\x01-\x03\n\t;。,、:+()]|\([^()\x01\n\t]{1,24}\))+")
 
 
@@ -90,9 +91,8 @@ def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
     sentence = list(re.finditer(r"(?<![Tt]ab)(?<![Cc]ap)(?<!Inj)(?<!Syp)(?<!\b[A-Z])\. (?=[A-Z])", words))
     offset = sentence[-1].end() if sentence else 0
     kept = words[offset:]
-    return start + offset + len(kept) - len(kept.lstrip(" .-/*")), start + offset + len(
-        re.sub(r"(?:[ .\-/×*#]|\b(?:x|to|at|by)\b)+$", "", kept)
-    )
+    start += offset
+    return start + len(kept) - len(kept.lstrip(" .-/*")), start + start_of_last_run(_AFTER_NAME, kept)
 
 
 def _is_inside_brackets(before: str) -> bool:

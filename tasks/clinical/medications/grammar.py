@@ -2,13 +2,13 @@
 
 import re
 
-from chartlake.tasks.clinical.labs.grammar import number_of
+from chartlake.tasks.clinical.labs.grammar import NEAR_START_OF_DIGITS, number_of
 from chartlake.tasks.clinical.units import read_unit
 from chartlake.tasks.clinical.vocabulary import pattern_of, read_data
 
 
 def _words(pattern: str) -> str:
-    return rf"(?<![A-Za-z])(?i:{pattern})(?![A-Za-z])|(?=[^\x00-\x7f]|\d+ ?次)(?i:{pattern})(?<![A-Za-z])"
+    return rf"(?<![A-Za-z])(?i:{pattern})(?![A-Za-z])|(?=[^\x00-\x7f]|\d{{1,9}} ?次)(?i:{pattern})(?<![A-Za-z])"
 
 
 _FREQUENCIES = [(times, re.compile(_words(p))) for kind, times, p in read_data("dosing") if kind == "frequency"]
@@ -16,7 +16,7 @@ _COUNTS = [(ucum, re.compile(p, re.IGNORECASE)) for kind, ucum, p in read_data("
 _IN_WORDS = {"半": 0.5, "half": 0.5, "½": 0.5, "1/2": 0.5, "¼": 0.25, "1/4": 0.25, "两": 2, "a": 1}
 _IN_WORDS |= {word: n for words in ("一二三四五六", ("one", "two", "three", "four")) for n, word in enumerate(words, 1)}
 
-_NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+(?: ?[.·] ?\d+|,\d\d?(?!\d))?|\.\d+)"
+_NUMBER = rf"(?:{NEAR_START_OF_DIGITS}(?:\d{{1,3}}(?:,\d{{3}}){{1,6}}(?!\d)|\d++(?: ?[.·] ?\d++|,\d\d?(?!\d))?)|\.\d++)"
 _MEASURE = (
     r"(?i:[mμu] ?gs?|mcgs?|(?:milli|micro)?grams?|gms?|g|m[l1I]s?|cc|m?iu|(?:international )?units?|u|meq|mmol)"
     r"(?![A-Za-z]{3})"
@@ -29,8 +29,8 @@ _HOW_MANY = (
 )
 _TO = r" ?(?:[-~至]|to|or) ?"
 AMOUNT = re.compile(
-    rf"(?P<measure>{_NUMBER}(?:(?:{_TO}|/){_NUMBER})*\s?(?:{_MEASURE})"
-    rf"(?:(?:{_TO}|[/+]){_NUMBER} ?(?![Mm][Ll1])(?:{_MEASURE}))*)"
+    rf"(?P<measure>{_NUMBER}(?:(?:{_TO}|/){_NUMBER}){{0,11}}\s?(?:{_MEASURE})"
+    rf"(?:(?:{_TO}|[/+]){_NUMBER}(?> ?(?![Mm][Ll1])(?:{_MEASURE})))*)"
     rf"|(?<![^A-Z][A-E])(?P<count>{_HOW_MANY}(?:{_TO}{_HOW_MANY})?(?: \(\w+\))?\s?{_COUNT}半?)"
 )
 ROUTE = re.compile(_words(pattern_of("route")))
@@ -39,7 +39,7 @@ FREQUENCY = re.compile("|".join(pattern.pattern for _, pattern in _FREQUENCIES))
 
 def read_amount(dose: str) -> tuple[float | None, str | None]:
     """A dose's number and UCUM unit."""
-    match = re.fullmatch(rf"({_HOW_MANY})(?: \(\w+\))?\s*(\D.*)", dose.strip())
+    match = re.fullmatch(rf"({_HOW_MANY})(?: \(\w+\))?\s*+(\D.*)", dose.strip())
     if not match:
         return None, None
     number = _IN_WORDS.get(match[1].lower().removesuffix(" a")) or number_of(match[1])

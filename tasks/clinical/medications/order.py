@@ -32,7 +32,7 @@ class _Amount:
 
 _DOSE_BEFORE = re.compile(rf"{pattern_of('before_dose')}[\s:]*$", re.IGNORECASE)
 _SUPPLY_BEFORE = re.compile(
-    rf"(?:{pattern_of('before_supply')}|[×*#]|(?<![A-Za-z])x|(?<=[gl])x)[\s:.#]*$", re.IGNORECASE
+    rf"(?:{pattern_of('before_supply')}|[×*]|(?<![A-Za-z])x|(?<=[gl])x)[\s:.#]*$|#[\s:.]*$", re.IGNORECASE
 )
 _STRENGTH_BEFORE = re.compile(r"(?:规格|含量|含|strength|每[片粒支袋]含?)[\s:]*$", re.IGNORECASE)
 _DAILY_BEFORE = re.compile(r"(?:每[日天]|一[日天]|日剂?量|daily dose)[\s:]*$", re.IGNORECASE)
