@@ -122,7 +122,7 @@ def _coded_elsewhere(section: Section) -> Iterator[Finding[Diagnosis]]:
         for code in find_codes(text.text):
             before = text[start : code.start]
             is_bracketed = before.text.endswith(("(", "[")) and ("." in code.text or section.topic is Topic.PLAN)
-            if re.search(r"ICD\S{0,80} ?(?:code)?:? ?$", before.text) or (is_bracketed and not code.is_doubtful):
+            if re.search(r"ICD\S{0,80} ?(?:code)?:? ?$", before.text[-100:]) or (is_bracketed and not code.is_doubtful):
                 words = _bare(_bare(before).split(_CLAUSE_END)[-1])
                 for finding in _stated(words, text[code.start : code.end], None, section.heading):
                     if section.topic is Topic.NARRATIVE:

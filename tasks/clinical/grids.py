@@ -1,9 +1,11 @@
 """Tables of medications or diagnoses, as records whose cells may wrap."""
 
 import re
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
+from operator import attrgetter
 
 from chartlake.tasks.clinical.fields import Marks
 from chartlake.tasks.clinical.headings import Column, nearest_column, read_headings
@@ -15,6 +17,10 @@ from chartlake.tasks.clinical.vocabulary import Topic
 
 _REMARK = re.compile(r"(?:用法|用量|服法|每次|Sig|Take|Instructions?|Note)\b|用法")
 _ROLE_LABELS = (Topic.PRINCIPAL_DIAGNOSIS, Topic.OTHER_DIAGNOSES)
+_FARTHEST_LINE = 6
+"""Text heights between a record and a line that may belong to it."""
+_RECORDS_FOR_A_PITCH = 200
+_Y = attrgetter("y")
 
 
 @dataclass(slots=True, eq=False)
@@ -54,6 +60,8 @@ class Grid:
     topic: Topic | None
     """That of the last heading above it on its page."""
     heading: str | None
+    _right_edges: dict[Column, float] = field(default_factory=dict)
+    """How far the cells of the records found so far reach in each column."""
 
     def records(self, is_core: Callable[[Record], bool]) -> Iterator[Record]:
         """`is_core` tells the one line that every full record has, such as that with its dose or its code."""
@@ -66,10 +74,19 @@ class Grid:
                     lines.append(Record(row.y, row.height, [], [row], row.text))
                 elif own := [(column, _whole(column, cells)) for column in columns]:
                     lines.append(Record(own[0][1].y, row.height, own, [row]))
-            records = [line for line in lines if is_core(line)]
-            for line in [line for line in lines if line not in records]:
-                self._join(line, records)
-            yield from sorted(records, key=lambda record: record.y)
+            cores = dict.fromkeys(filter(is_core, lines))
+            records = sorted(cores, key=_Y)
+            for line in cores:
+                self._note_right_edges(line)
+            for line in lines:
+                if line not in cores:
+                    self._join(line, records)
+                    self._note_right_edges(line)
+            yield from records
+
+    def _note_right_edges(self, line: Record) -> None:
+        for column, cell in line.cells:
+            self._right_edges[column] = max(cell.right, self._right_edges.get(column, cell.right))
 
     def _placed(self, cell: TextCell) -> Iterator[tuple[Column, TextCell]]:
         is_across = sum(cell.gap_to(column.left, column.right) < 0 for column in self.columns) > 1
@@ -77,8 +94,10 @@ class Grid:
             yield nearest_column(cell.part(text), self.columns), cell.part(text)
 
     def _join(self, line: Record, records: list[Record]) -> None:
-        """Adds the line to the record that it is nearest to, or makes it one of its own."""
-        near = [record for record in records if not self._is_ruled_off(line, record)]
+        """Adds the line to the record that it is nearest to, or makes it one of its own. `records` run from the top."""
+        reach = _FARTHEST_LINE * line.height
+        near = records[bisect_left(records, line.y - reach, key=_Y) : bisect_right(records, line.y + reach, key=_Y)]
+        near = [record for record in near if not self._is_ruled_off(line, record)]
         above = max((record for record in near if record.y <= line.y), key=lambda record: record.y, default=None)
         below = min((record for record in near if record.y > line.y), key=lambda record: record.y, default=None)
         up = line.y - max([above.y, *(row.y for row in above.rows if row.y < line.y)]) if above else 1.0
@@ -91,7 +110,7 @@ class Grid:
         ):
             owner = above
         else:
-            records.append(line)
+            insort(records, line, key=_Y)
             return
         owner.is_unclear |= "name" in line.roles - owner.roles and 0.75 < down / max(up, 1e-6) < 1.3
         owner.cells += line.cells
@@ -108,9 +127,12 @@ class Grid:
         edge = min((other.left for other in self.columns if other.left > column.right), default=self.sheet.aspect)
         word = 1 if HAS_HAN.match(rest) else 0.55 * len(rest.split()[0])
         is_fragment = rest[0].islower() or rest[0] == "(" or len(rest) < 2
-        widest = max(other.right for found in records for own, other in found.cells if own is column)
-        pitches = [b - a for a, b in pairwise(sorted(found.y for found in records if found.y != record.y))]
-        following = min((found.y - line.y for found in records if found.y > line.y), default=min(pitches, default=1.0))
+        widest = self._right_edges[column]
+        if (below := bisect_right(records, line.y, key=_Y)) < len(records):
+            following = records[below].y - line.y
+        else:
+            others = (found.y for found in records[-_RECORDS_FOR_A_PITCH:] if found.y != record.y)
+            following = min((b - a for a, b in pairwise(others)), default=1.0)
         if line.y - cell.y > 2 * line.height or ("other" in line.roles and not is_fragment):
             return False
         is_full = cell.right + (word + 4) * cell.height > edge
@@ -118,14 +140,13 @@ class Grid:
         return is_fragment or ((is_full or is_tight) and not LIST_MARKER.match(rest))
 
     def _is_ruled_off(self, line: Record, record: Record) -> bool:
-        if abs(line.y - record.y) > 6 * line.height:
-            return True
         one, other = (found.cells[0][1].text.box if found.cells else None for found in (line, record))
         if not one or not other:
             return False
         top, bottom = sorted(((one[1] + one[3]) / 2, (other[1] + other[3]) / 2))
         return any(
-            top < rule[1] and rule[3] < bottom and rule[0] < one[2] and rule[2] > one[0] for rule in self.sheet.rules
+            top < rule[1] and rule[3] < bottom and rule[0] < one[2] and rule[2] > one[0]
+            for rule in self.sheet.rules.near(top, bottom)
         )
 
 

@@ -34,6 +34,8 @@ _REST_OF_HEADING = re.compile(r"(?: ?(?:&|/|and\b|AND\b)[A-Za-z &/-]{2,40}| ?\([
 _UNKNOWN_LABEL = re.compile(
     rf"(?:(?<=\t)[A-Za-z][A-Za-z ./'#]{{0,28}}|(?<=\s)(?:[{HAN}]{{1,8}}|[A-Z][A-Za-z./'#]*))\s*:"
 )
+_LOOK_BACK = 80
+"""Characters before a label that may hold its number or its owner."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,11 +61,12 @@ def find_marks(row: TextRow, vocabulary: Vocabulary) -> list[PrintedLabel]:
 
 def _as_mark(text: str, hit: Hit[Label], previous: PrintedLabel | None) -> PrintedLabel | None:
     label, before = hit.entry, text[: hit.start]
-    numbering = _NUMBERING.search(before)
+    nearby = max(hit.start - _LOOK_BACK, 0)
+    numbering = _NUMBERING.search(before, nearby)
     if numbering and numbering.start() and numbering[0].strip().isdigit():
         numbering = None
     starts_cell = not before or before[-1] == "\t" or numbering is not None
-    if not starts_cell and label.id_kind in (None, "other") and _ANOTHERS.search(before):
+    if not starts_cell and label.id_kind in (None, "other") and _ANOTHERS.search(before, nearby):
         label = Label()
     is_chinese = HAS_HAN.match(text, hit.start) is not None
     follows_label = previous is not None and previous.label.topic is None and hit.start - previous.end < 40

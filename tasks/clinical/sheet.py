@@ -1,6 +1,7 @@
 """A page as rows of cells. Distances are in page heights, and rows are straightened where the paper is not flat."""
 
 import re
+from bisect import bisect_left, insort
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -8,6 +9,7 @@ from statistics import median
 
 import numpy as np
 
+from chartlake.models.height_index import HeightIndex, index_boxes
 from chartlake.models.rows import holds
 from chartlake.records import Box
 from chartlake.records.page import Line, PageReading
@@ -65,7 +67,7 @@ class PageText:
     rows: list[TextRow]
     ink: Sequence[Box] = ()
     """Marks that were seen but not read."""
-    rules: Sequence[Box] = ()
+    rules: HeightIndex[Box]
     margins: list[Box] = field(default_factory=list)
     """Running headers and footers."""
     taken: set[TextRow] = field(default_factory=set)
@@ -105,7 +107,7 @@ def lay_out(reading: PageReading, blocks: Sequence[Block]) -> PageText:
         aspect=aspect,
         rows=rows,
         ink=reading.unexplained_ink,
-        rules=reading.rules,
+        rules=index_boxes(reading.rules),
         margins=margins,
     )
 
@@ -117,20 +119,24 @@ def chain(cells: Sequence[TextCell]) -> list[TextRow]:
 def _link(cells: Sequence[TextCell]) -> list[list[TextCell]]:
     """Each cell joins the row whose last cell is most level with it, so that a row may bend."""
     rows: list[list[TextCell]] = []
+    ends: list[tuple[float, int]] = []  # Where each row's last cell lies, in order, with the row's number.
     for cell in sorted(cells, key=lambda cell: (cell.left, cell.y)):
-        best, least = None, cell.height
-        for row in rows:
-            last = row[-1]
+        best, least = len(rows), cell.height
+        near = ends[bisect_left(ends, (cell.y - cell.height,)) : bisect_left(ends, (cell.y + cell.height,))]
+        for number in sorted(number for _, number in near):
+            last = rows[number][-1]
             if (offset := abs(last.y - cell.y)) < least:
                 lower = min(last.height, cell.height)
                 overlap = min(last.right, cell.right) - cell.left
                 is_level = offset < 0.5 * min((last.height + cell.height) / 2, 1.4 * lower)
                 if is_level and overlap < min(1.2 * lower, 0.7 * (cell.right - cell.left)):
-                    best, least = row, offset
-        if best is None:
-            rows.append([cell])
+                    best, least = number, offset
+        if best == len(rows):
+            rows.append([])
         else:
-            best.append(cell)
+            del ends[bisect_left(ends, (rows[best][-1].y, best))]
+        rows[best].append(cell)
+        insort(ends, (cell.y, best))
     return rows
 
 

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, pairwise
+from operator import attrgetter
 from statistics import median_low
 from typing import NamedTuple, Self
 
@@ -65,6 +67,9 @@ class Origin(NamedTuple):
     shift: int
 
 
+_START, _END = attrgetter("start"), attrgetter("end")
+
+
 @cache
 def _fold_character(character: str) -> str:
     # Superscripts and circled numbers must stay: 10⁹ is not 109.
@@ -118,9 +123,10 @@ class Text:
 
     def __getitem__(self, span: slice) -> "Text":
         start, end, _ = span.indices(len(self))
+        first, last = bisect_right(self.origins, start, key=_END), bisect_left(self.origins, end, key=_START)
         origins = [
             Origin(max(origin.start, start) - start, min(origin.end, end) - start, origin.source, origin.shift + start)
-            for origin in self.origins
+            for origin in self.origins[first:last]
             if max(origin.start, start) < min(origin.end, end)
         ]
         return Text(self.raw[span], self.text[span], origins)

@@ -1,5 +1,6 @@
 """Writes the gate's results into the rows. A status is only ever lowered."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from chartlake.errors import ErrorCode
+from chartlake.models.height_index import HeightIndex
 from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.tables import CLINICAL_TABLES, Tables
@@ -109,11 +111,14 @@ def decide_chunks(tables: Tables, places: Places) -> pa.Table:
         for document_id, page, box, status in rows_of(tables[name], "document_id", "page_number", "bbox", "status"):
             if status != RowStatus.ACCEPTED:
                 doubtful_boxes[document_id, page].append(box)
+    doubts = {page: HeightIndex(boxes, _extent) for page, boxes in doubtful_boxes.items()}
 
     def holds_doubt(document_id: str, page: int, own_places: Sequence[Mapping[str, Any]]) -> bool:
         own_boxes = [place["bbox"] for place in own_places if place["page_number"] == page] or [None]
-        return (document_id, page) in doubtful_pages or any(
-            _may_overlap(box, own) for box in doubtful_boxes.get((document_id, page), ()) for own in own_boxes
+        on_page = doubts.get((document_id, page))
+        return (document_id, page) in doubtful_pages or (
+            on_page is not None
+            and any(_may_overlap(box, own) for own in own_boxes for box in on_page.near(*_extent(own)))
         )
 
     chunks = tables["chunks"]
@@ -123,6 +128,10 @@ def decide_chunks(tables: Tables, places: Places) -> pa.Table:
         for (document_id, first, last, flagged), own in zip(spans, places, strict=True)
     ]
     return _replaced(chunks, {"needs_review": flags})
+
+
+def _extent(box: Sequence[float] | None) -> tuple[float, float]:
+    return (min(box[1], box[3]), max(box[1], box[3])) if box else (-math.inf, math.inf)
 
 
 def _may_overlap(a: Sequence[float] | None, b: Sequence[float] | None) -> bool:

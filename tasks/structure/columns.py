@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from chartlake.tasks.structure.drafts import FixedArea
-from chartlake.tasks.structure.fragments import Area, Fragment, PageGeometry, bounds
+from chartlake.tasks.structure.fragments import Area, Fragment, PageGeometry, bounds, by_height
 from chartlake.tasks.structure.gutters import Gutter, gutters_of
 from chartlake.tasks.structure.running_text import Item, Wraps, cut_at_gutters, insets_of, wrapped_lines
 from chartlake.tasks.structure.wording import (
@@ -48,7 +48,7 @@ def _parts_columns(gutter: Gutter, wraps: Wraps, sheet: PageGeometry) -> bool:
     if 2 * sum(_is_label(paragraph[-1]) for paragraph in on_left) > len(on_left):
         return False
     running = _beside_running_text(on_left, right) + _beside_running_text(on_right, left)
-    level = sum(any(abs(a.y - b.y) < 0.25 * sheet.em for b in right) for a in left)
+    level = _count_level(left, right, sheet.em)
     if any(_is_column_of_values(side, other, sheet.em) for side, other in ((left, right), (right, left))):
         return False
     if running >= 3 and (running >= 0.3 * fewest or level < 0.6 * fewest):
@@ -66,8 +66,13 @@ def _parts_columns(gutter: Gutter, wraps: Wraps, sheet: PageGeometry) -> bool:
 
 def _is_column_of_values(side: list[Item], other_side: list[Item], em: float) -> bool:
     values = [item for item in side if isinstance(item, Fragment) and is_value(item.text)]
-    level = sum(any(abs(value.y - other.y) < 0.25 * em for other in other_side) for value in values)
-    return level >= max(3, 0.7 * len(side))
+    return _count_level(values, other_side, em) >= max(3, 0.7 * len(side))
+
+
+def _count_level(items: Sequence[Item], other_side: list[Item], em: float) -> int:
+    """How many of the items are level with one on the other side."""
+    others, reach = by_height(other_side), 0.25 * em
+    return sum(any(abs(item.y - other.y) < reach for other in others.around(item.y, reach)) for item in items)
 
 
 def _is_label(item: Item) -> bool:
@@ -86,30 +91,33 @@ def _paragraphs(side: list[Item], wraps: Wraps) -> list[list[Item]]:
 
 def _beside_running_text(paragraphs: list[list[Item]], other_side: list[Item]) -> int:
     """How many lines lie beside these paragraphs, beyond the one each that a table's row would explain."""
-    count = 0
+    count, others = 0, by_height(other_side)
     for paragraph in paragraphs:
         if len(paragraph) > 1:
             top, bottom = paragraph[0].y0, paragraph[-1].y1
-            lines = sum(top < other.y < bottom for other in other_side if isinstance(other, Fragment))
-            tables = [other for other in other_side if isinstance(other, FixedArea)]
+            beside = others.near(top, bottom)
+            lines = sum(top < other.y < bottom for other in beside if isinstance(other, Fragment))
+            tables = [other for other in beside if isinstance(other, FixedArea)]
             count += max(lines + sum(t.y0 < line.y < t.y1 for t in tables for line in paragraph) - 1, 0)
     return count
 
 
 def _nearest(side: list[Item], x: float) -> list[Item]:
     """Those with nothing between them and the gutter, top to bottom."""
-    nearest: list[Item] = []
+    nearest: dict[Item, None] = {}
+    items = by_height(side)
     for item in sorted(side, key=lambda item: abs(item.x - x) - item.width / 2):
-        y, reach = item.y, 0.3 * item.height
-        if not any(
-            other.y0 - reach < y < other.y1 + reach and abs(other.y - y) < other.height / 2 for other in nearest
-        ):
-            nearest.append(item)
+        if not any(other in nearest and abs(other.y - item.y) < other.height / 2 for other in items.around(item.y)):
+            nearest[item] = None
     return sorted(nearest, key=lambda item: item.y)
 
 
 def _move_on_together(left: list[Area], right: list[Area], em: float) -> bool:
     """Whether the paragraphs of both sides are level, by their tops or their middles, as the cells of a table are."""
     fewer, more = sorted((left, right), key=len)
-    level = sum(any(min(abs(a.y0 - b.y0), abs(a.y - b.y)) < 0.3 * em for b in more) for a in fewer)
+    others, reach = by_height(more), 0.3 * em
+    level = sum(
+        any(min(abs(a.y0 - b.y0), abs(a.y - b.y)) < reach for b in others.near(a.y0 - reach, a.y + reach))
+        for a in fewer
+    )
     return level >= 3 and level >= 0.8 * len(fewer) and level >= 0.65 * len(more)

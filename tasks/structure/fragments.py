@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import median
+from typing import TypeVar
 
 import numpy as np
 
+from chartlake.models.height_index import HeightIndex
 from chartlake.records import Box
 from chartlake.records.page import Line, PageReading
 
@@ -74,7 +77,14 @@ class Fragment(Area):
         return replace(self, x0=self.y0, x1=self.y1, y0=-self.x1, y1=-self.x0)
 
 
-@dataclass(slots=True)
+AreaType = TypeVar("AreaType", bound=Area)
+
+
+def by_height(areas: Iterable[AreaType]) -> HeightIndex[AreaType]:
+    return HeightIndex(areas, lambda area: (area.y0, area.y1))
+
+
+@dataclass(frozen=True)
 class PageGeometry:
     """One page's geometry."""
 
@@ -93,21 +103,31 @@ class PageGeometry:
         return Area(x0=box[0] * self.width, y0=box[1] * self.height, x1=box[2] * self.width, y1=box[3] * self.height)
 
     def is_ruled_between(self, top: float, bottom: float, x: float) -> bool:
-        return any(top < rule.y < bottom and rule.x0 <= x <= rule.x1 for rule in self.across)
+        return any(
+            top < rule.y < bottom and rule.x0 <= x <= rule.x1 for rule in self.across_by_height.near(top, bottom)
+        )
+
+    @cached_property
+    def across_by_height(self) -> HeightIndex[Area]:
+        return by_height(self.across)
+
+    @cached_property
+    def down_by_height(self) -> HeightIndex[Area]:
+        return by_height(self.down)
 
 
 def sheet_of(reading: PageReading) -> PageGeometry:
     width, height = (reading.width, reading.height) if reading.width and reading.height else _A4
     lines = sorted((line for line in reading.lines if line.text.strip()), key=lambda line: (line.bbox, line.text))
     fall = _fall_finder(lines)
-    sheet = PageGeometry(reading.page_number, width, height, [], [], [], height / 70)
+    fragments = []
     for line in lines:
         x0, y0, x1, y1 = line.bbox
         if not line.vertical:
             size = line.text_height or max(y1 - y0 - abs(line.slope) * (x1 - x0), (y1 - y0) / 4)
             middle = (y0 + y1) / 2 - fall((x0 + x1) / 2, (y0 + y1) / 2)
             y0, y1 = middle - size / 2, middle + size / 2
-        sheet.fragments.append(
+        fragments.append(
             Fragment(
                 x0=x0 * width,
                 y0=y0 * height,
@@ -120,16 +140,20 @@ def sheet_of(reading: PageReading) -> PageGeometry:
                 page_width=width,
             )
         )
-    if sheet.fragments:
-        sheet.em = usual_size([f.laid_flat() if f.line.vertical else f for f in sheet.fragments])
+    em = usual_size([f.laid_flat() if f.line.vertical else f for f in fragments]) if fragments else height / 70
+    text = by_height(fragments)
+    across: list[Area] = []
+    down: list[Area] = []
     for x0, y0, x1, y1 in sorted(reading.rules):
         drop = fall((x0 + x1) / 2, (y0 + y1) / 2)
-        rule = sheet.area_of((x0, y0 - drop, x1, y1 - drop))
-        if not _is_stroke(rule, sheet.fragments):
-            (sheet.across if rule.width >= rule.height else sheet.down).append(rule)
-    for fragment in sheet.fragments:
+        rule = Area(x0=x0 * width, y0=(y0 - drop) * height, x1=x1 * width, y1=(y1 - drop) * height)
+        if not _is_stroke(rule, text.near(rule.y0, rule.y1)):
+            (across if rule.width >= rule.height else down).append(rule)
+    sheet = PageGeometry(reading.page_number, width, height, fragments, across, down, em)
+    for fragment in fragments:
         fragment.after_rule = any(
-            abs(rule.x - fragment.x0) < fragment.height / 2 and rule.y0 < fragment.y < rule.y1 for rule in sheet.down
+            abs(rule.x - fragment.x0) < fragment.height / 2 and rule.y0 < fragment.y < rule.y1
+            for rule in sheet.down_by_height.around(fragment.y)
         )
     return sheet
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from chartlake.tasks.structure.cutting import cut_at
 from chartlake.tasks.structure.drafts import FixedArea
-from chartlake.tasks.structure.fragments import Fragment
+from chartlake.tasks.structure.fragments import Fragment, by_height
 from chartlake.tasks.structure.wording import (
     ends_sentence,
     is_cjk,
@@ -26,11 +26,12 @@ _LINE_PITCH = 2.3
 
 def cut_at_gutters(fragments: list[Fragment]) -> list[Fragment]:
     """Parts a line that runs over the edge at which lines of prose just above and below it start."""
-    prose = [fragment for fragment in fragments if reads_as_prose(fragment.text)]
+    prose = by_height(fragment for fragment in fragments if reads_as_prose(fragment.text))
     parts = []
     for fragment in fragments:
         em = fragment.height
-        near = [o for o in prose if abs(o.y - fragment.y) < 5 * em] if fragment.width > 2 * _PROSE_WIDTH * em else []
+        is_long = fragment.width > 2 * _PROSE_WIDTH * em
+        near = [o for o in prose.around(fragment.y, 5 * em) if abs(o.y - fragment.y) < 5 * em] if is_long else []
         edges = sorted(other.x0 for other in near if fragment.x0 + 5 * em < other.x0 < fragment.x1 - 2 * em)
         parts += cut_at(fragment, edges[0] - 0.3 * em, None) if len(edges) >= 3 else [fragment]
     return parts

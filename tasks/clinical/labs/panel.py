@@ -1,9 +1,11 @@
 """Gathers the pieces of one panel into results: wrapped names and ranges join their row, other lines are left out."""
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from operator import attrgetter
 from statistics import median
 
 from chartlake.tasks.clinical.headings import Column
@@ -19,6 +21,7 @@ from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 _GROUP = re.compile(pattern_of("test_group"), re.IGNORECASE)
 _NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
 _UNCLEAR_ROW = "it is not clear which row the value belongs to"
+_Y = attrgetter("y")
 
 
 @dataclass(slots=True)
@@ -27,23 +30,26 @@ class Panel:
     columns: list[Column]
     pieces: Sequence[AssignedCell]
     interruptions: Sequence[float]
-    """Heights of the labels and notes that break the table. After one, a row must prove that it is a result."""
+    """Sorted heights of the labels and notes that break the table. After one, a row must prove to be a result."""
     vocabulary: Vocabulary
     is_headed: bool
     _entries: list[LabRow] = field(default_factory=list)
+    """From the top down."""
+    _least_pitch: float = 1.0
+    _names_right_edge: float = 0.0
 
     def results(self) -> Iterator[tuple[ResultParts, list[TextRow]]]:
         by_row: dict[TextRow, list[AssignedCell]] = {}
         for piece in self.pieces:
             by_row.setdefault(piece.row, []).append(piece)
         lines = sorted((LabRow.of(pieces) for pieces in by_row.values()), key=lambda entry: entry.y)
-        self._entries = [line for line in lines if line.has("value") and not line.is_prose]
+        self._add_entries([line for line in lines if line.has("value") and not line.is_prose])
         if not self._entries:
             return
         loose = [line for line in lines if not line.has("value") and not line.is_prose]
         loose = [line for line in loose if not self._fills_gap(line)]
-        unread = [line for line in loose if self._lacks_value(line)]
-        self._entries = sorted(self._entries + unread, key=lambda entry: entry.y)
+        unread = dict.fromkeys(filter(self._lacks_value, loose))
+        self._add_entries(list(unread))
         for line in loose:
             if line not in unread:
                 self._attach(line)
@@ -56,8 +62,34 @@ class Panel:
                 parts.blank = self.sheet.box_beside(anchor, column.left, column.right)
             yield parts, [piece.row for piece in entry.pieces]
 
+    def _add_entries(self, entries: list[LabRow]) -> None:
+        self._entries = sorted(self._entries + entries, key=_Y)
+        self._least_pitch = min((below.y - above.y for above, below in pairwise(self._entries)), default=1.0)
+        self._note_names(piece for entry in entries for piece in entry.pieces)
+
+    def _extend(self, entry: LabRow, pieces: list[AssignedCell]) -> None:
+        entry.pieces += pieces
+        self._note_names(pieces)
+
+    def _note_names(self, pieces: Iterable[AssignedCell]) -> None:
+        edges = (piece.cell.right for piece in pieces if piece.column.role == "name")
+        self._names_right_edge = max([self._names_right_edge, *edges])
+
+    def _above(self, line: LabRow) -> LabRow | None:
+        index = bisect_left(self._entries, line.y, key=_Y)
+        return self._entries[index - 1] if index else None
+
+    def _below(self, line: LabRow) -> LabRow | None:
+        index = bisect_right(self._entries, line.y, key=_Y)
+        return self._entries[index] if index < len(self._entries) else None
+
     def _nearest(self, line: LabRow) -> LabRow:
-        return min(self._entries, key=lambda entry: abs(entry.y - line.y))
+        index = bisect_left(self._entries, line.y, key=_Y)
+        y = min((entry.y for entry in self._entries[max(index - 1, 0) : index + 1]), key=lambda y: abs(y - line.y))
+        return self._entries[bisect_left(self._entries, y, key=_Y)]
+
+    def _is_interrupted(self, top: float, bottom: float) -> bool:
+        return bisect_right(self.interruptions, top) < bisect_left(self.interruptions, bottom)
 
     def _fills_gap(self, line: LabRow) -> bool:
         """Joins a line to the value that lacks just what it has: paper bends, and cells are centred on their row."""
@@ -65,7 +97,7 @@ class Panel:
         is_close = abs(entry.y - line.y) < (0.95 if entry.has("name") else 1.5) * line.height
         if not is_close or line.roles & entry.own_roles - {"flag"} or (line.has("name") and METHOD.match(line.name)):
             return False
-        entry.pieces += line.pieces
+        self._extend(entry, line.pieces)
         return True
 
     def _lacks_value(self, line: LabRow) -> bool:
@@ -76,28 +108,27 @@ class Panel:
             return False
         if any(IS_UNIT.fullmatch(text) or HAS_BOUND.search(text) for text in line.texts("unit", "reference")):
             return is_near
-        following = next((entry for entry in self._entries if entry.y > line.y), None)
+        following = self._below(line)
         test = self.vocabulary.tests.get(line.name)
         is_heading = following and (
             identify_test(following.name, self.vocabulary) is test or self._is_start_of(line, following)
         )
-        is_inside = is_near and not any(self._entries[0].y < y < line.y for y in self.interruptions)
+        is_inside = is_near and not self._is_interrupted(self._entries[0].y, line.y)
         is_result = line.has("reference") or line.has("number") or (test is not None and not is_heading)
         return is_inside and is_result and not line.pieces[0].cell.text.is_exact
 
     def _attach(self, line: LabRow) -> None:
-        before = next((entry for entry in reversed(self._entries) if entry.y < line.y), None)
-        after = next((entry for entry in self._entries if entry.y > line.y), None)
+        before, after = self._above(line), self._below(line)
         names = [piece for piece in line.pieces if piece.column.role == "name"]
         others = [piece for piece in line.pieces if piece.column.role in ("reference", "unit", "flag")]
         if names and (
             owner := self._continued_entry(line) or (after if after and self._is_start_of(line, after) else None)
         ):
-            owner.pieces += names
+            self._extend(owner, names)
         elif names and not METHOD.match(line.name) and not _GROUP.search(line.name) and not line.name.startswith("("):
             for entry in filter(None, (before, after)):
                 step = min(abs(line.y - entry.top("name")), abs(line.y - entry.bottom("name")))
-                entry.has_loose_name |= step < min(1.6 * line.height, 0.85 * self._least_pitch())
+                entry.has_loose_name |= step < min(1.6 * line.height, 0.85 * self._least_pitch)
         if not others:
             return
         is_above_next = after and after.y - line.y < 1.7 * line.height and self._is_centred(after, line, before)
@@ -114,7 +145,7 @@ class Panel:
 
     def _continued_entry(self, line: LabRow) -> LabRow | None:
         """The result whose name goes on in this line."""
-        before = next((entry for entry in reversed(self._entries) if entry.y < line.y), None)
+        before = self._above(line)
         if not before or not before.has("name") or line.has("number"):
             return None
         step = line.y - before.bottom("name")
@@ -131,8 +162,8 @@ class Panel:
         if re.fullmatch(r"\([!-~À-ÿ ]+\)", rest):
             is_abbreviation = len(rest) < 12 and not re.search("[a-z]{4}", rest) and self._fills_column(before, rest)
             return before if is_abbreviation or tests.get(rest[1:-1]) else None
-        after = next((entry for entry in self._entries if entry.y > line.y), None)
-        is_tight = step < 0.88 * min(after.top("name") - line.y if after else 1.0, self._least_pitch() * 1.05)
+        after = self._below(line)
+        is_tight = step < 0.88 * min(after.top("name") - line.y if after else 1.0, self._least_pitch * 1.05)
         is_own_test = (
             line.has("reference") and (line.has("unit") or tests.get(rest) is not None) and step > 1.45 * line.height
         )
@@ -140,9 +171,6 @@ class Panel:
             is_tight or name[-1] in ",-/" or rest[0].islower() or len(rest) < 4
         )
         return before if is_wrapped and not is_own_test else None
-
-    def _least_pitch(self) -> float:
-        return min((below.y - above.y for above, below in pairwise(self._entries)), default=1.0)
 
     def _is_start_of(self, line: LabRow, entry: LabRow) -> bool:
         """Whether the line is the first of a name whose value stands beside a later one."""
@@ -153,10 +181,9 @@ class Panel:
 
     def _fills_column(self, entry: LabRow, rest: str) -> bool:
         """Whether the next word would have made the name wider than any other."""
-        widest = max(piece.cell.right for other in self._entries for piece in other.of_role("name"))
         last = entry.of_role("name")[-1].cell
         word = 1.0 if HAS_HAN.match(rest) else 0.6 * len(rest.split()[0])
-        return last.right + (word + 0.5) * last.height > widest
+        return last.right + (word + 0.5) * last.height > self._names_right_edge
 
     def _join_wrapped_values(self) -> None:
         """A line with nothing but words or a bracketed range in the value column belongs to the value above it."""
@@ -180,7 +207,7 @@ class Panel:
             has_unit, has_range = bool(IS_UNIT.fullmatch(parts.unit.text)), bool(HAS_BOUND.search(parts.reference.text))
             is_value = bool(IS_VALUE.fullmatch(parts.value.text))
             since = last_y if last_y is not None else self.pieces[0].cell.y
-            is_broken = any(since < y < entry.y for y in self.interruptions) or entry.y - since > 9 * entry.height
+            is_broken = self._is_interrupted(since, entry.y) or entry.y - since > 9 * entry.height
             is_next = last_y is not None and entry.y - last_y < 3.5 * entry.height and len(parts.value) < 30
             if (
                 _NO_TEST.fullmatch(name)

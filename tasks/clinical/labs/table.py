@@ -40,7 +40,7 @@ class LabTables:
         form_rows |= {row for above, row in pairwise(rows) if self._fills_form(row, above, marks)}
         going_on: list[Column] = []
         for table in self._tables(rows, form_rows, marks):
-            interruptions = [row.y for row in table.body if row in form_rows]
+            interruptions = sorted(row.y for row in table.body if row in form_rows)
             pieces = place_rows([row for row in table.body if row not in form_rows], table.columns)
             is_headed = bool(table.head) or table.columns is self._earlier
             for number in sorted({column.panel for column in table.columns}):

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import pairwise
 
 from chartlake.records.clinical import Medication
 from chartlake.tasks.clinical.finding import Finding, unjudged
@@ -59,6 +60,8 @@ _DIVIDED = re.compile(r"(?i)分(?:为|成)?[\d二两三四~-]{1,3}次|\bdivided\
 _NUMBER_AFTER_NAME = re.compile(r" ?(?<![\d.A-Z])(\d+\.\d+)$")
 _PACKAGE = re.compile(pattern_of("name_and_package"), re.IGNORECASE)
 _MOST_PIECES_A_DOSE = 8
+_LONGEST_DIRECTION = 80
+"""In characters, of one route or frequency."""
 
 
 def read_order(name: Text, directions: Text, vocabulary: Vocabulary, *, is_herbal: bool = False) -> Finding[Medication]:
@@ -120,16 +123,17 @@ def _amounts(directions: Text) -> list[_Amount]:
     for match in AMOUNT.finditer(text):
         if match.start() < reached:
             continue
-        before, is_count = text[: match.start()], bool(match["count"])
+        # Only punctuation parts an amount from the word that says what it is, so none lies before the last amount.
+        before, is_count = (text, amounts[-1].start if amounts else 0, match.start()), bool(match["count"])
         per_piece = None if is_count else _PER_PIECE.match(text, match.end())
         reached = per_piece.end() if per_piece else match.end()
-        if _DAILY_AFTER.match(text, match.end()) or _DAILY_BEFORE.search(before):
+        if _DAILY_AFTER.match(text, match.end()) or _DAILY_BEFORE.search(*before):
             use = _Use.DAILY
-        elif _SUPPLY_BEFORE.search(before) or read_amount(match[0])[1] == "{box}":
+        elif _SUPPLY_BEFORE.search(*before) or read_amount(match[0])[1] == "{box}":
             use = _Use.SUPPLY
-        elif per_piece or _STRENGTH_BEFORE.search(before) or (not is_count and _TIMES_PACK.match(text, match.end())):
+        elif per_piece or _STRENGTH_BEFORE.search(*before) or (not is_count and _TIMES_PACK.match(text, match.end())):
             use = _Use.SUPPLY if is_count else _Use.STRENGTH
-        elif _DOSE_BEFORE.search(before) or re.match(r" ?/ ?次", text[match.end() :]):
+        elif _DOSE_BEFORE.search(*before) or re.match(r" ?/ ?次", text[match.end() :]):
             use = _Use.DOSE
         elif is_count and (
             ((read_amount(match[0])[0] or 0) > _MOST_PIECES_A_DOSE and "滴" not in match[0])
@@ -224,9 +228,10 @@ def _may_be_dose(count: _Amount, text: str) -> bool:
 
 def _has_count_beside(dose: _Amount, amounts: list[_Amount], text: str) -> bool:
     """ "5 mg 2 daily", "0.25g 2# tid", "5 mg (3 tabs)" and "20mg qd 2片" may all mean several times the amount."""
-    directions = (match for pattern in (ROUTE, FREQUENCY) for match in pattern.finditer(text, dose.end))
-    if any(_BARE_COUNT.search(text, dose.end, match.start()) for match in directions):
-        return True
+    for pattern in (ROUTE, FREQUENCY):
+        starts = [dose.end, *(match.start() for match in pattern.finditer(text, dose.end))]
+        if any(_BARE_COUNT.search(text, earlier, start) for earlier, start in pairwise(starts)):
+            return True
     for other in amounts:
         count, unit = read_amount(other.text.text)
         is_restated = HAS_HAN.search(other.text.text) and text[: other.start].rstrip().endswith("(")
@@ -245,7 +250,8 @@ def _has_unread_cell(dose: _Amount, text: str) -> bool:
 def _leads_to_directions(amount: _Amount, text: str) -> bool:
     after = text[amount.end :].lstrip(" \t,;)/")
     before = text[: amount.start].rstrip(" \t,:")
-    follows = any(match.end() == len(before) for pattern in (ROUTE, FREQUENCY) for match in pattern.finditer(before))
+    nearby = max(len(before) - _LONGEST_DIRECTION, 0)
+    follows = any(match.end() == len(before) for each in (ROUTE, FREQUENCY) for match in each.finditer(before, nearby))
     return bool(ROUTE.match(after) or FREQUENCY.match(after)) or (
         follows and not after[:1].isdigit() and not (amount.is_count and not HAS_HAN.search(before[-2:]))
     )

@@ -52,6 +52,7 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_prescription: 
     mask = mask_of(text.text, vocabulary)
     names = list(find_names(text.text, mask, vocabulary, is_listed=is_listed))
     herbs = _herbs(names, text.text, vocabulary)
+    shared = dict(_shared_directions(names, herbs, text))
     for item in _items(names, text, mask):
         name, printed = item.name, text[item.name.start : item.name.end]
         stop = _stop_before(text.text, name.start)
@@ -66,8 +67,9 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_prescription: 
         if not (name.is_known or name.opens_item or name in herbs or DRUG_FORM.search(printed.text)):
             doubts.append("it is not clear where the drug's name begins")
         if name in herbs and not (finding.row.route or finding.row.frequency):
-            end = next((other.start for other in names if other.start > name.start and other not in herbs), len(text))
-            _share_directions(finding.row, text[name.end : end])
+            route, frequency = shared[name]
+            finding.row.route, finding.row.frequency = route.printed or None, frequency.printed or None
+            finding.row.times_per_day = times_per_day(frequency.text)
         finding.doubts += doubts
         finding.row.heading = section.heading
         yield finding
@@ -108,12 +110,20 @@ def _herbs(names: list[DrugName], text: str, vocabulary: Vocabulary) -> set[Drug
     return {name for name in names if _HERB.fullmatch(text, name.start, name.end) and _GRAMS.match(text, name.end)}
 
 
-def _share_directions(herb: Medication, rest: Text) -> None:
-    """How a decoction is taken is printed once, after all of its herbs."""
-    route, frequency = ROUTE.search(rest.text), FREQUENCY.search(rest.text)
-    herb.route = rest.group(route).printed if route else None
-    herb.frequency = rest.group(frequency).printed if frequency else None
-    herb.times_per_day = times_per_day(frequency[0]) if frequency else None
+def _shared_directions(
+    names: list[DrugName], herbs: set[DrugName], text: Text
+) -> Iterator[tuple[DrugName, tuple[Text, Text]]]:
+    """Each herb with its route and frequency. How a decoction is taken is printed once, after all of its herbs."""
+    route, frequency, end = Text(), Text(), len(text)
+    for name in reversed(names):
+        if name in herbs:
+            rest = text[name.end : end]
+            route = rest.group(match) if (match := ROUTE.search(rest.text)) else route
+            frequency = rest.group(match) if (match := FREQUENCY.search(rest.text)) else frequency
+            yield name, (route, frequency)
+            end = name.end
+        else:
+            route, frequency, end = Text(), Text(), name.start
 
 
 def _order_start(mask: str, name: DrugName, earliest: int) -> int:

@@ -1,6 +1,6 @@
 """Cells of a table whose rules enclose each one, merged cells included."""
 
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from chartlake.records.structure import BlockKind, Cell
 from chartlake.tasks.structure.cutting import cut_at
 from chartlake.tasks.structure.drafts import DraftBlock, draft_of, styled, weight_of
-from chartlake.tasks.structure.fragments import Area, Fragment, PageGeometry, bounds
+from chartlake.tasks.structure.fragments import Area, Fragment, PageGeometry, bounds, by_height
 from chartlake.tasks.structure.rows import Row, rows_of
 from chartlake.tasks.structure.tables.grid import mark_header, table_of
 from chartlake.tasks.structure.wording import is_section_name, is_value, section_opening, starts_with_label
@@ -62,7 +62,8 @@ def _lattices(sheet: PageGeometry) -> list[tuple[list[Area], list[Area]]]:
     lattices: list[tuple[list[Area], list[Area]]] = []
     for rule in sheet.across:
         across = [rule]
-        down = [other for other in sheet.down if rule.x_overlap(other) > -reach and rule.y_overlap(other) > -reach]
+        near = sheet.down_by_height.near(rule.y0 - reach, rule.y1 + reach)
+        down = [other for other in near if rule.x_overlap(other) > -reach and rule.y_overlap(other) > -reach]
         touched = set(down)
         for lattice in [lattice for lattice in lattices if not touched.isdisjoint(lattice[1])]:
             lattices.remove(lattice)
@@ -86,11 +87,15 @@ def _lines(places: list[float], em: float) -> list[float]:
 def _filled_boxes(
     fragments: list[Fragment], xs: list[float], ys: list[float], across: list[Area], down: list[Area], em: float
 ) -> list[_Box]:
-    walls = [[(rule.y0, rule.y1) for rule in down if abs(rule.x - x) < em] for x in xs]
-    floors = [[(rule.x0, rule.x1) for rule in across if abs(rule.y - y) < em * _REACH] for y in ys]
+    walls = [by_height(rule for rule in down if abs(rule.x - x) < em) for x in xs]
+    rules, reach = by_height(across), _REACH * em
+    floors = [[(rule.x0, rule.x1) for rule in rules.around(y, reach) if abs(rule.y - y) < reach] for y in ys]
 
     def is_drawn(pieces: list[tuple[float, float]], low: float, high: float) -> bool:
         return sum(max(0.0, min(end, high) - max(start, low)) for start, end in pieces) > 0.5 * (high - low)
+
+    def is_walled(column: int, top: float, bottom: float) -> bool:
+        return is_drawn([(rule.y0, rule.y1) for rule in walls[column].near(top, bottom)], top, bottom)
 
     owners: dict[tuple[int, int], _Box] = {}
     for top in range(len(ys) - 1):
@@ -98,16 +103,14 @@ def _filled_boxes(
             if (top, left) in owners:
                 continue
             bottom, right = top + 1, left + 1
-            while (
-                right < len(xs) - 1 and (top, right) not in owners and not is_drawn(walls[right], ys[top], ys[bottom])
-            ):
+            while right < len(xs) - 1 and (top, right) not in owners and not is_walled(right, ys[top], ys[bottom]):
                 right += 1
             while bottom < len(ys) - 1 and not is_drawn(floors[bottom], xs[left], xs[right]):
                 bottom += 1
             box = _Box(top, left, bottom, right)
             owners.update({(row, column): box for row in range(top, bottom) for column in range(left, right)})
     for fragment in fragments:
-        row = bisect(ys[1:-1], fragment.y)
+        row = bisect(ys, fragment.y, 1, len(ys) - 1) - 1
         parts = [fragment]
         for column, x in enumerate(xs[1:-1], 1):
             if owners[row, column - 1] is not owners[row, column]:
@@ -186,7 +189,7 @@ def _table(boxes: list[_Box], sheet: PageGeometry) -> DraftBlock:
     lefts = sorted({box.left for box in boxes})
     cells = []
     for box in boxes:
-        rows = [index for index, top in enumerate(tops) if box.top <= top < box.bottom]
+        rows = range(bisect_left(tops, box.top), bisect_left(tops, box.bottom))
         if not rows:
             continue
         text = draft_of(BlockKind.PARAGRAPH, box.rows, sheet)

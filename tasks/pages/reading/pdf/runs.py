@@ -2,12 +2,13 @@
 
 import math
 import statistics
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 import numpy as np
 
+from chartlake.models.height_index import HeightIndex, index_boxes
 from chartlake.models.imaging.geometry import box_around
 from chartlake.models.imaging.typography import ASCENT, DESCENT, is_wide
 from chartlake.records import Box
@@ -18,6 +19,8 @@ Run = list[Character]
 
 _CELL_GAP, _WORD_GAP, _CHINESE_GAP = 1.15, 0.14, 0.45
 """In ems, between one character's end and the next one's start."""
+_FARTHEST_BASELINE = 1.25
+"""In ems of a run: no run that it follows or repeats has its baseline farther away, even in larger type."""
 _SUPERSCRIPTS = str.maketrans("0123456789-−+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺")
 
 
@@ -29,20 +32,23 @@ def join_runs(characters: Sequence[Character], rules: Sequence[Box]) -> list[Run
             drawn[-1].append(character)
         else:
             drawn.append([character])
-    return [cell for run in _rejoined(_with_columns(drawn)) for cell in _cut_at_rules(run, rules)]
+    indexed = index_boxes(rules)
+    return [cell for run in _rejoined(_with_columns(drawn)) for cell in _cut_at_rules(run, indexed)]
 
 
 def overprinted(runs: Sequence[Run]) -> set[int]:
     """The runs that lie on one another, as when a correction is typed on a white box over the old value."""
     boxes = np.array([(*_extent(run), run[0].baseline, run[0].style.em, run[0].style.angle) for run in runs])
+    by_baseline = np.argsort([run[0].baseline for run in runs])
+    baselines = [runs[index][0].baseline for index in by_baseline]
     clashes = set()
     for index, (start, end, baseline, em, angle) in enumerate(boxes.tolist()):
-        ems = np.minimum(boxes[:, 3], em)
-        overlap = np.minimum(boxes[:, 1], end) - np.maximum(boxes[:, 0], start)
-        is_alike = (boxes[:, 4] == angle) & (np.maximum(boxes[:, 3], em) < 2 * ems)
-        for other in np.flatnonzero(
-            is_alike & (overlap > 0.35 * ems) & (abs(boxes[:, 2] - baseline) < 0.4 * ems)
-        ).tolist():
+        level = by_baseline[bisect_left(baselines, baseline - em) : bisect_left(baselines, baseline + em)]
+        near = boxes[level]
+        ems = np.minimum(near[:, 3], em)
+        overlap = np.minimum(near[:, 1], end) - np.maximum(near[:, 0], start)
+        is_alike = (near[:, 4] == angle) & (np.maximum(near[:, 3], em) < 2 * ems)
+        for other in level[is_alike & (overlap > 0.35 * ems) & (abs(near[:, 2] - baseline) < 0.4 * ems)].tolist():
             if other > index and _collide(runs[index], runs[other]):
                 clashes |= {index, other}
     return clashes
@@ -123,18 +129,31 @@ def _rejoined(runs: list[Run]) -> list[Run]:
     joined = [run for run in runs if _is_column(run)]
     level = sorted((run for run in runs if not _is_column(run)), key=lambda run: (run[0].style.angle, run[0].start))
     for _, same_angle in groupby(level, key=lambda run: run[0].style.angle):
-        open_runs: list[Run] = []
+        # The runs that may still go on, as their last baseline and their place in `joined`.
+        ends: list[tuple[float, int]] = []
         for run in same_angle:
-            open_runs = [other for other in open_runs if run[0].start - other[-1].end < 3 * other[-1].style.em]
-            if any(_repeats(run, other) for other in open_runs):
+            first, reach = run[0], _FARTHEST_BASELINE * run[0].style.em
+            near = slice(bisect_left(ends, (first.baseline - reach,)), bisect_left(ends, (first.baseline + reach,)))
+            ends[near] = open_ends = [end for end in ends[near] if _is_within_reach(joined[end[1]][-1], first)]
+            if any(_repeats(run, joined[place]) for _, place in open_ends):
                 continue
-            before = [other for other in open_runs if _follows(other[-1], run[0], _CELL_GAP)]
-            if before := [other for other in before if run[0].start > other[-1].end - 0.3 * run[0].style.em]:
-                min(before, key=lambda other: abs(other[-1].baseline - run[0].baseline)).extend(run)
+            if before := [end for end in open_ends if _carries_on(joined[end[1]][-1], first)]:
+                baseline, place = min(before, key=lambda end: (abs(end[0] - first.baseline), end[1]))
+                del ends[bisect_left(ends, (baseline, place))]
+                joined[place].extend(run)
             else:
+                place = len(joined)
                 joined.append(run)
-                open_runs.append(run)
+            insort(ends, (run[-1].baseline, place))
     return joined
+
+
+def _is_within_reach(last: Character, first: Character) -> bool:
+    return first.start - last.end < 3 * last.style.em
+
+
+def _carries_on(last: Character, first: Character) -> bool:
+    return _follows(last, first, _CELL_GAP) and first.start > last.end - 0.3 * first.style.em
 
 
 def _repeats(run: Run, other: Run) -> bool:
@@ -155,14 +174,14 @@ def _collide(run: Run, other: Run) -> bool:
     return False
 
 
-def _cut_at_rules(run: Run, rules: Sequence[Box]) -> list[Run]:
+def _cut_at_rules(run: Run, rules: HeightIndex[Box]) -> list[Run]:
     x0, y0, x1, y1 = ink_box(run)
     along, across = (1, 0) if run[0].style.angle % 180 else (0, 1)
     low, high, middle = (y0, y1, (x0 + x1) / 2) if along else (x0, x1, (y0 + y1) / 2)
     reach = 0.45 * run[0].style.em
     walls = [
         (rule[along] + rule[along + 2]) / 2
-        for rule in rules
+        for rule in rules.near(y0, y1)
         if low < rule[along] < high and rule[across] < middle - reach and rule[across + 2] > middle + reach
     ]
     if not walls:
