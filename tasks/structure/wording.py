@@ -79,7 +79,7 @@ def numbering_of(text: str) -> Numbering | None:
     match = _NUMBERING.match(text)
     if not match:
         return None
-    digits = re.findall("[0-9]+", match[0])
+    digits = re.findall("[0-9]{1,9}", match[0])
     is_first = match[0].strip("（()）.．、 ") in ("1", "一", "-", "—", "A", "a", "I", "l", "①")
     return Numbering(
         list(_NUMBERINGS)[(match.lastindex or 1) - 1], match.end(), int(digits[-1]) if digits else None, is_first

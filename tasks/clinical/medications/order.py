@@ -60,6 +60,8 @@ _DIVIDED = re.compile(r"(?i)分(?:为|成)?[\d二两三四~-]{1,3}次|\bdivided\
 _NUMBER_AFTER_NAME = re.compile(r" ?(?<![\d.A-Z])(\d+\.\d+)$")
 _PACKAGE = re.compile(pattern_of("name_and_package"), re.IGNORECASE)
 _MOST_PIECES_A_DOSE = 8
+_MOST_NUMBERS_A_DOSE = 6
+"""`AMOUNT` matches only the end of a very long chain of numbers, and that end has more than this."""
 _LONGEST_DIRECTION = 80
 """In characters, of one route or frequency."""
 
@@ -293,6 +295,8 @@ def _doubts_of(dose: _Amount, name: Text, directions: Text) -> list[str]:
         doubts.append("the number before the dose may be its thousands")
     if re.match(r"0\d|[.,]|\d+,\d\d?(?!\d)", dose.text.text) and not dose.text.is_exact:
         doubts.append("the number is oddly written, as if a character were lost or misread")
+    if len(re.findall(r"\d+", dose.text.text)) > _MOST_NUMBERS_A_DOSE:
+        doubts.append("the dose holds too many numbers")
     if dose.use is _Use.UNSAID and _PACKAGE.fullmatch(f"{name.text}\t{squash(dose.text.text)}"):
         doubts.append("the amount may be the size of the package")
     if _CHANGES.search(name.text[-1:] + text):
