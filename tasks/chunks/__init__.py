@@ -8,7 +8,7 @@ from itertools import groupby
 from chartlake.models.embeddings import check_model, load_embedder
 from chartlake.records.structure import Block, BlockKind, Chunk, Structure
 from chartlake.settings.chunks import ChunkSettings
-from chartlake.tasks.chunks.parts import ChunkPart, Deidentify, pieces_of
+from chartlake.tasks.chunks.parts import ChunkPart, Deidentify, parts_of
 from chartlake.tasks.chunks.seams import fuse_at_identifiers
 
 _HEADINGS = (BlockKind.TITLE, BlockKind.HEADING)
@@ -27,11 +27,11 @@ def cut_chunks(document_id: str, structure: Structure, settings: ChunkSettings, 
     for headings, blocks in _sections(structure.blocks):
         path = [deidentify(heading.text).rstrip(":： ") for heading in headings]
         fused = fuse_at_identifiers(blocks, deidentify)
-        orders = {block.order: parts for block, parts in fused}
-        for pieces in _pack([pieces_of(block, budget, deidentify) for block, _ in fused], budget):
-            if text := _join(pieces):
+        orders = {block.order: own for block, own in fused}
+        for parts in _pack([parts_of(block, budget, deidentify) for block, _ in fused], budget):
+            if text := _join(parts):
                 seen[text] += 1
-                chunks.append(_chunk(f"{document_id}\n{seen[text]}", text, path, pieces, orders))
+                chunks.append(_chunk(f"{document_id}\n{seen[text]}", text, path, parts, orders))
     if settings.embeddings and chunks:
         passages = [settings.embedding_prefix + _with_context(chunk) for chunk in chunks]
         for chunk, vector in zip(chunks, load_embedder(settings.embedding_model).embed(passages), strict=True):
@@ -61,43 +61,46 @@ def _sections(blocks: Sequence[Block]) -> Iterator[tuple[list[Block], list[Block
 def _pack(blocks: list[list[ChunkPart]], budget: int) -> Iterator[list[ChunkPart]]:
     chunk: list[ChunkPart] = []
     used = 0
-    for pieces in blocks:
-        for index, piece in enumerate(pieces):
-            if chunk and used + _room_needed(pieces, index, chunk[-1], budget) > budget:
+    for parts in blocks:
+        for index, part in enumerate(parts):
+            if chunk and used + _room_needed(parts, index, chunk[-1], budget) > budget:
                 yield chunk
-                chunk = _repeated_header(piece, budget)
+                chunk = _repeated_header(part, budget)
                 used = sum(held.tokens for held in chunk)
-            chunk.append(piece)
-            used += piece.tokens
+            chunk.append(part)
+            used += part.tokens
     if chunk:
         yield chunk
 
 
 def _repeated_header(row: ChunkPart, budget: int) -> list[ChunkPart]:
-    """It has no places, so the chunk's pages are those of its own rows."""
+    """The header with which a new chunk opens. It has no places, so the chunk's pages are those of its own rows."""
     if row.header and row.header.tokens + row.tokens <= budget:
         return [ChunkPart(row.header.text, row.block, [])]
     return []
 
 
-def _room_needed(pieces: list[ChunkPart], index: int, previous: ChunkPart, budget: int) -> int:
-    """A block that fits a chunk starts a new one instead of being split, unless that would strand its heading."""
+def _room_needed(parts: list[ChunkPart], index: int, previous: ChunkPart, budget: int) -> int:
+    """The tokens that must be free for this part to join the current chunk.
+
+    A block that fits a chunk starts a new one instead of being split, unless that would strand its heading.
+    """
     if index:
-        return pieces[index].tokens
-    whole = sum(piece.tokens for piece in pieces)
+        return parts[index].tokens
+    whole = sum(part.tokens for part in parts)
     if whole <= budget and previous.block.kind not in (*_HEADINGS, BlockKind.CAPTION):
         return whole
-    header_and_row = pieces[:2] if pieces[-1].header else pieces[:1]
-    return sum(piece.tokens for piece in header_and_row)
+    header_and_row = parts[:2] if parts[-1].header else parts[:1]
+    return sum(part.tokens for part in header_and_row)
 
 
-def _join(pieces: list[ChunkPart]) -> str:
-    blocks = ("".join(piece.text for piece in run) for _, run in groupby(pieces, lambda piece: piece.block.order))
+def _join(parts: list[ChunkPart]) -> str:
+    blocks = ("".join(part.text for part in run) for _, run in groupby(parts, lambda part: part.block.order))
     return "\n".join(text.strip(" \n") for text in blocks if text.strip())
 
 
-def _chunk(scope: str, text: str, path: list[str], pieces: list[ChunkPart], orders: dict[int, list[int]]) -> Chunk:
-    places = list(dict.fromkeys(place for piece in pieces for place in piece.places))
+def _chunk(scope: str, text: str, path: list[str], parts: list[ChunkPart], orders: dict[int, list[int]]) -> Chunk:
+    places = list(dict.fromkeys(place for part in parts for place in part.places))
     return Chunk(
         # Made only from what the row itself shows, so it gives away nothing that was removed.
         chunk_id=hashlib.sha256(f"{scope}\n{text}".encode(errors="surrogatepass")).hexdigest()[:32],
@@ -105,7 +108,7 @@ def _chunk(scope: str, text: str, path: list[str], pieces: list[ChunkPart], orde
         heading_path=list(path),
         page_start=min(page for page, _ in places),
         page_end=max(page for page, _ in places),
-        block_orders=sorted({order for piece in pieces for order in orders[piece.block.order]}),
+        block_orders=sorted({order for part in parts for order in orders[part.block.order]}),
         places=[(page, box or (0.0, 0.0, 1.0, 1.0)) for page, box in places],
     )
 

@@ -1,4 +1,4 @@
-"""Breaks a block into the de-identified pieces that chunks are packed from: sentences, or table rows."""
+"""Breaks a block into the de-identified parts that chunks are packed from: sentences, or table rows."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -16,6 +16,8 @@ Deidentify = Callable[[str], str]
 
 @dataclass(slots=True)
 class ChunkPart:
+    """A sentence or a table row, de-identified, with the places where it is printed."""
+
     text: str
     block: Block
     places: list[tuple[int, Box | None]]
@@ -27,7 +29,7 @@ class ChunkPart:
         self.tokens = count_tokens(self.text)
 
 
-def pieces_of(block: Block, budget: int, deidentify: Deidentify) -> list[ChunkPart]:
+def parts_of(block: Block, budget: int, deidentify: Deidentify) -> list[ChunkPart]:
     # The whole block is de-identified before any cut, since half a name or number would not be recognised.
     text = deidentify(block.text)
     if block.kind == BlockKind.TABLE:
@@ -35,12 +37,12 @@ def pieces_of(block: Block, budget: int, deidentify: Deidentify) -> list[ChunkPa
     spans = spans_of(block)
     starts, ends = [span.start for span in spans], [span.end for span in spans]
     printed_range = _range_finder(text, block.text)
-    pieces = []
+    parts = []
     for start, end in split_to_fit(text, budget):
         low, high = printed_range(start, end)
         held = spans[bisect_right(ends, low) : bisect_left(starts, high)] or spans
-        pieces.append(ChunkPart(text[start:end], block, [(span.page_number, span.bbox) for span in held]))
-    return pieces
+        parts.append(ChunkPart(text[start:end], block, [(span.page_number, span.bbox) for span in held]))
+    return parts
 
 
 def spans_of(block: Block) -> list[Span]:
@@ -59,15 +61,15 @@ def _rows(block: Block, text: str, budget: int) -> list[ChunkPart]:
     rows_lost = max(block.text.count("\n") + 1 - len(rows), 0)
     header_rows = max((cell.row + 1 for cell in block.cells if cell.is_header), default=0)
 
-    def piece(start: int, end: int, header: ChunkPart | None) -> ChunkPart:
+    def part(start: int, end: int, header: ChunkPart | None) -> ChunkPart:
         cells = [cell for row in range(start, end + rows_lost) for cell in cells_by_row[row]]
         places = [(cell.page_number, cell.bbox or block.bbox) for cell in cells] or [(block.page_number, block.bbox)]
         return ChunkPart("\n".join(rows[start:end]) + "\n", block, places, header)
 
-    header = piece(0, header_rows, None) if header_rows else None
+    header = part(0, header_rows, None) if header_rows else None
     if header is None or header.tokens > budget:
-        return [piece(row, row + 1, None) for row in range(len(rows))]
-    return [header, *(piece(row, row + 1, header) for row in range(header_rows, len(rows)))]
+        return [part(row, row + 1, None) for row in range(len(rows))]
+    return [header, *(part(row, row + 1, header) for row in range(header_rows, len(rows)))]
 
 
 def _range_finder(text: str, printed: str) -> Callable[[int, int], tuple[int, int]]:

@@ -13,19 +13,24 @@ _PART_OF_A_NUMBER = re.compile(r"[\d.<>≤≥±+-]")
 
 @dataclass(frozen=True, slots=True)
 class AlignedReading:
+    """Another engine's reading of one of our lines, matched to it character by character."""
+
     spots: Sequence[AlignedCharacter | None]
-    """One for each character of our line."""
+    """The other engine's character, if any, for each character of our line."""
     claimed: set[tuple[int, int]]
     """The other engine's characters that any of ours stand for, as the line's `id` and the position."""
 
     def spans(self, start: int, end: int) -> list[tuple[Line, int, int]]:
-        """Of the other engine's lines, for these characters of ours."""
+        """The stretches of the other engine's lines that these characters of ours stand for."""
         spots = [spot for spot in self.spots[start:end] if spot]
         groups = (list(group) for _, group in groupby(spots, key=lambda spot: id(spot.line)))
         return [(group[0].line, group[0].position, group[-1].position + 1) for group in groups]
 
     def reading(self, start: int, end: int) -> Line | None:
-        """With whatever stands beside it that our line left out, or that would be part of the same number."""
+        """What the other engine read for these characters.
+
+        It includes a neighbouring character that our line left out, or that would be part of the same number.
+        """
         text: list[str] = []
         confidences: list[float] = []
         for line, first, last in self.spans(start, end):

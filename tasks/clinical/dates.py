@@ -23,7 +23,7 @@ _LAST_SHORT_YEAR = 40
 
 
 def read_date(match: re.Match[str], *, day_first: bool = False) -> date | None:
-    """`day_first` decides only where both orders give a date."""
+    """The date of a match of `DATE`, if it exists. `day_first` decides only where both orders give a date."""
     form = next(form for form in "12345" if match[f"y{form}"])
     printed_month, day, year = match[f"m{form}"], int(match[f"d{form}"]), int(match[f"y{form}"])
     month = int(printed_month) if printed_month.isdigit() else _MONTHS.index(printed_month[:3].lower()) + 1
@@ -42,7 +42,7 @@ def is_ambiguous(match: re.Match[str]) -> bool:
 
 
 def puts_day_first(texts: Iterable[str]) -> bool | None:
-    """What the dates that can be read only one way say about the others. None if they say nothing, or differ."""
+    """Whether dates put the day first, going by those that can be read only one way. None if they do not agree."""
     orders = set()
     for text in texts:
         orders |= {hint[0].lower() == "d" for hint in re.findall(r"(?i)dd/mm/yy|mm/dd/yy", text)}

@@ -10,8 +10,8 @@ from chartlake.tasks.clinical.finding import Finding, unjudged
 from chartlake.tasks.clinical.grids import Record, find_grids
 from chartlake.tasks.clinical.headings import Column
 from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY
+from chartlake.tasks.clinical.page_text import PageText
 from chartlake.tasks.clinical.sections import LIST_MARKER, Section, SectionLine
-from chartlake.tasks.clinical.sheet import PageText
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text, squash, unwrap
 from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
 from chartlake.tasks.coding.syntax import FoundCode, find_codes
@@ -48,8 +48,8 @@ _PLAN_ITEM = re.compile(pattern_of("plan_item"), re.IGNORECASE)
 _EDGES = ":,.;、。-_|"
 
 
-def find_in_grids(sheet: PageText, marks: Marks, vocabulary: Vocabulary) -> Iterator[Finding[Diagnosis]]:
-    for grid in find_grids(sheet, marks, vocabulary.columns["diagnosis"], lambda roles: {"name", "code"} <= set(roles)):
+def find_in_grids(page: PageText, marks: Marks, vocabulary: Vocabulary) -> Iterator[Finding[Diagnosis]]:
+    for grid in find_grids(page, marks, vocabulary.columns["diagnosis"], lambda roles: {"name", "code"} <= set(roles)):
         role, found = _ROLES.get(grid.topic) if grid.topic else None, []
         for record in grid.records(_starts_code):
             text, code_text = record.text("name"), Text.join(record.lines("code"), "\n")
@@ -68,15 +68,15 @@ def find_in_grids(sheet: PageText, marks: Marks, vocabulary: Vocabulary) -> Iter
                     and re.search(r"\d", code_text.text)
                 ):
                     finding.doubts.append("the cell holds more than a code that could be read")
-                elif not code and _has_unread_code(record, sheet, grid.columns):
+                elif not code and _has_unread_code(record, page, grid.columns):
                     finding.doubts.append("a code is printed, but could not be read")
                 if is_misplaced:
                     finding.doubts.append("the code stands outside the column of codes")
                 if record.is_unclear:
                     finding.doubts.append("it is not clear which row the code belongs to")
                 found.append(finding)
-            sheet.taken.update(record.rows)
-        sheet.taken.update(grid.head, (row for row in grid.body if _NOTHING.fullmatch(_bare(row.text).text)))
+            page.taken.update(record.rows)
+        page.taken.update(grid.head, (row for row in grid.body if _NOTHING.fullmatch(_bare(row.text).text)))
         yield from found
 
 
@@ -106,7 +106,7 @@ def find_in_section(section: Section, vocabulary: Vocabulary) -> Iterator[Findin
 
 
 def _problems(section: Section, vocabulary: Vocabulary) -> Iterator[Finding[Diagnosis]]:
-    """Under "Assessment and Plan", a numbered item opens with its problem and goes on with what to do."""
+    """The problems under "Assessment and Plan", where a numbered item opens with one and goes on with what to do."""
     for item, is_numbered in _items(section):
         item = item.strip()
         match = _PROBLEM.match(item.text) if is_numbered and not find_codes(item.text) else None
@@ -116,7 +116,7 @@ def _problems(section: Section, vocabulary: Vocabulary) -> Iterator[Finding[Diag
 
 
 def _coded_elsewhere(section: Section) -> Iterator[Finding[Diagnosis]]:
-    """Under another heading, words are a diagnosis only if a code is plainly printed after them."""
+    """Diagnoses under another heading, where words count only if a code is plainly printed after them."""
     for text in section.paragraphs() if section.topic in (None, Topic.PLAN, Topic.NARRATIVE) else ():
         start = 0
         for code in find_codes(text.text):
@@ -132,7 +132,7 @@ def _coded_elsewhere(section: Section) -> Iterator[Finding[Diagnosis]]:
 
 
 def _is_order(item: str) -> bool:
-    """ "Metformin 500 mg daily", as against "Diabetes: on metformin 500 mg daily"."""
+    """Whether it is an order like "Metformin 500 mg daily", and no diagnosis like "Diabetes: on metformin 500 mg"."""
     amount = AMOUNT.search(item)
     if amount is None or re.search(r"\S - |[,.;。]\s*\D|(?<!用法)(?<![Ss]ig):|\bon\b", item[: amount.start()]):
         return False
@@ -171,7 +171,7 @@ def _unwrapped(stretches: list[SectionLine]) -> list[Text]:
 
 
 def _is_code(code: FoundCode, sentence: Text, topic: Topic | None) -> bool:
-    """A doubtful one must end or start the entry, or be announced as a code."""
+    """Whether it is an ICD code. A doubtful one must end or start the entry, or be announced as a code."""
     before, after = sentence.text[: code.start], sentence.text[code.end :]
     is_announced = bool(_CODE_WORD.search(before[-16:])) or before.rstrip().endswith(("(", "["))
     if topic is Topic.IMPRESSION and len(code.text) < 5:
@@ -242,14 +242,14 @@ def _role_in(text: str) -> str | None:
 
 
 def _bare(text: Text) -> Text:
-    """Without its role, its number, and what introduced its code."""
+    """The diagnosis without its role, its number, and what introduced its code."""
     text = text.strip().without(_ROLE_WORD).without(_CODE_WORD).without(_EMPTY_BRACKETS).strip(_EDGES)
     marker = _NUMBER.match(text.text) or LIST_MARKER.match(text.text)
     return text[marker.end() if marker else 0 :].strip(_EDGES)
 
 
 def _starts_code(line: Record) -> bool:
-    """As against the rest of a code that wrapped: a few digits, or the second half of a pair."""
+    """Whether the line starts a code, and is not the wrapped rest of one: a few digits, or half of a pair."""
     text = line.text("code").text
     return (
         len(text) > 2
@@ -258,7 +258,7 @@ def _starts_code(line: Record) -> bool:
     )
 
 
-def _has_unread_code(record: Record, sheet: PageText, columns: Sequence[Column]) -> bool:
+def _has_unread_code(record: Record, page: PageText, columns: Sequence[Column]) -> bool:
     own, cell = record.cells[0]
     column = next((column for column in columns if column.role == "code" and column.panel == own.panel), None)
-    return column is not None and sheet.has_ink(sheet.box_beside(cell, column.left, column.right))
+    return column is not None and page.has_ink(page.box_beside(cell, column.left, column.right))

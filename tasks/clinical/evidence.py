@@ -19,15 +19,17 @@ _LEAST_FIRST_READING = 0.6
 
 @dataclass(slots=True)
 class Evidence:
+    """A piece of text with the confidences and second readings that decide whether it is sure."""
+
     text: Text
     sure_alone: float
-    """With its weakest character this sure, it needs no second reading. Above 1, it always needs one."""
+    """The confidence of its weakest character at which it needs no second reading. Above 1, it always needs one."""
     is_key: bool = False
     name: Text = field(default_factory=Text)
-    """What it is printed after."""
-    opinions: list[Rereading] = field(default_factory=list)
+    """The name that the value is printed after."""
+    rereadings: list[Rereading] = field(default_factory=list)
     weakest: float | None = field(init=False)
-    """None when the engine gives no confidences."""
+    """The confidence of its weakest character. None when the engine gives no confidences."""
 
     def __post_init__(self) -> None:
         confidences = self.text.confidences()
@@ -36,11 +38,11 @@ class Evidence:
 
     @property
     def agreeing(self) -> list[float]:
-        return [opinion.confidence for opinion in self.opinions if opinion.agrees]
+        return [rereading.confidence for rereading in self.rereadings if rereading.agrees]
 
     @property
     def is_contradicted(self) -> bool:
-        return any(not opinion.agrees and opinion.confidence > _HOPELESS for opinion in self.opinions)
+        return any(not rereading.agrees and rereading.confidence > _HOPELESS for rereading in self.rereadings)
 
     @property
     def is_sure(self) -> bool:
@@ -63,12 +65,12 @@ class Evidence:
             return False
         if self.weakest is None:
             source = self.text.runs()[0].source
-            return not (self.opinions and (source.is_laid_out or source.witness))
-        return self.weakest >= _HOPELESS and (self.is_key or (len(self.text) <= 48 and not self.opinions))
+            return not (self.rereadings and (source.is_laid_out or source.aligned))
+        return self.weakest >= _HOPELESS and (self.is_key or (len(self.text) <= 48 and not self.rereadings))
 
     @property
     def score(self) -> float:
-        """From 0 to 1: as if the readings erred independently, which they do not. `calibrated` makes up for that."""
+        """The chance that it is right if the readings erred independently. They do not, which `calibrated` corrects."""
         first = 0.5 if self.weakest is None else self.weakest
         return first / 2 if self.is_contradicted else 1 - math.prod(1 - sure for sure in (first, *self.agreeing))
 

@@ -17,9 +17,9 @@ from chartlake.tasks.clinical.labs.result import check_against_ranges
 from chartlake.tasks.clinical.labs.table import LabTables
 from chartlake.tasks.clinical.medications import prose as medication_prose
 from chartlake.tasks.clinical.medications.table import find_in_tables
-from chartlake.tasks.clinical.parts import assign_parts, document_type, language_of, read_clues
+from chartlake.tasks.clinical.page_text import PageText, lay_out
+from chartlake.tasks.clinical.parts import assign_parts, document_type, language_of, read_signals
 from chartlake.tasks.clinical.sections import find_sections
-from chartlake.tasks.clinical.sheet import PageText, lay_out
 from chartlake.tasks.clinical.verification import verify
 from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
 
@@ -28,16 +28,16 @@ _TELLS_REPORTS_APART = ("patient_id", "report_date", "collection_date", "documen
 
 @dataclass(slots=True)
 class _Found:
-    """What a page holds, or a part."""
+    """The findings of one page, or of one part of a bundle."""
 
-    sheets: list[PageText] = field(default_factory=list)
+    pages: list[PageText] = field(default_factory=list)
     fields: list[Finding[Field]] = field(default_factory=list)
     lab_results: list[Finding[LabResult]] = field(default_factory=list)
     medications: list[Finding[Medication]] = field(default_factory=list)
     diagnoses: list[Finding[Diagnosis]] = field(default_factory=list)
 
     def add(self, other: "_Found") -> None:
-        self.sheets += other.sheets
+        self.pages += other.pages
         self.fields += other.fields
         self.lab_results += other.lab_results
         self.medications += other.medications
@@ -51,20 +51,20 @@ def extract_clinical(
     readings: Sequence[PageReading], structure: Structure, second_reader: SecondReader, vocabulary: Vocabulary
 ) -> ClinicalContent:
     """All rows of one document, each with its status. `second_reader` is called at most three times."""
-    sheets = list(_sheets(readings, structure))
-    marks = {row: find_marks(row, vocabulary) for sheet in sheets for row in sheet.rows}
+    pages = list(_page_texts(readings, structure))
+    marks = {row: find_marks(row, vocabulary) for page in pages for row in page.rows}
     lab_tables = LabTables(vocabulary)
-    pages = {sheet.page_number: _read_page(sheet, marks, lab_tables, vocabulary) for sheet in sheets}
+    by_page = {page.page_number: _read_page(page, marks, lab_tables, vocabulary) for page in pages}
     roles = assign_parts(
         {
-            number: read_clues(page.sheets[0], marks, has_lab_table=bool(page.lab_results))
-            for number, page in pages.items()
+            number: read_signals(found.pages[0], marks, has_lab_table=bool(found.lab_results))
+            for number, found in by_page.items()
         },
-        {number: _identity(page) for number, page in pages.items()},
+        {number: _identity(found) for number, found in by_page.items()},
     )
     parts: dict[tuple[int, DocType], _Found] = {}
-    for number, page in pages.items():
-        parts.setdefault((roles[number].part, roles[number].doc_type), _Found()).add(page)
+    for number, found in by_page.items():
+        parts.setdefault((roles[number].part, roles[number].doc_type), _Found()).add(found)
     for (number, doc_type), part in parts.items():
         _read_running_text(part, doc_type, marks, vocabulary)
         _cross_check(part)
@@ -72,7 +72,7 @@ def extract_clinical(
             finding.row.part = number
     verify([finding for part in parts.values() for finding in part.findings()], second_reader)
 
-    content = ClinicalContent(doc_type=document_type(list(roles.values())), language=language_of(sheets), pages=roles)
+    content = ClinicalContent(doc_type=document_type(list(roles.values())), language=language_of(pages), pages=roles)
     for part in parts.values():
         fields, is_mixed = identity.merge_repeats(part.fields)
         content.fields += fields
@@ -84,7 +84,7 @@ def extract_clinical(
     return content
 
 
-def _sheets(readings: Sequence[PageReading], structure: Structure) -> Iterator[PageText]:
+def _page_texts(readings: Sequence[PageReading], structure: Structure) -> Iterator[PageText]:
     blocks: dict[int, list[Block]] = {}
     for block in structure.blocks:
         for number in range(block.page_number, block.page_end + 1):
@@ -93,23 +93,26 @@ def _sheets(readings: Sequence[PageReading], structure: Structure) -> Iterator[P
         yield lay_out(reading, blocks.get(reading.page_number, []))
 
 
-def _read_page(sheet: PageText, marks: Marks, lab_tables: LabTables, vocabulary: Vocabulary) -> _Found:
-    """Tables go first: the rows that they take are not read again as fields or as running text."""
-    page = _Found([sheet])
-    page.diagnoses += diagnoses.find_in_grids(sheet, marks, vocabulary)
-    page.medications += find_in_tables(sheet, marks, vocabulary)
-    page.lab_results += lab_tables.read(sheet, marks)
-    page.fields += find_fields(sheet, marks)
-    return page
+def _read_page(page: PageText, marks: Marks, lab_tables: LabTables, vocabulary: Vocabulary) -> _Found:
+    """Finds what a page's tables and form fields hold.
+
+    Tables go first: the rows that they take are not read again as fields or as running text.
+    """
+    found = _Found([page])
+    found.diagnoses += diagnoses.find_in_grids(page, marks, vocabulary)
+    found.medications += find_in_tables(page, marks, vocabulary)
+    found.lab_results += lab_tables.read(page, marks)
+    found.fields += find_fields(page, marks)
+    return found
 
 
-def _identity(page: _Found) -> dict[str, str]:
-    rows = [finding.row for finding in reversed(page.fields) if not finding.doubts]
+def _identity(found: _Found) -> dict[str, str]:
+    rows = [finding.row for finding in reversed(found.fields) if not finding.doubts]
     return {row.name: row.value for row in rows if row.name in _TELLS_REPORTS_APART and row.value}
 
 
 def _read_running_text(part: _Found, doc_type: DocType, marks: Marks, vocabulary: Vocabulary) -> None:
-    sections = find_sections(part.sheets, marks, vocabulary)
+    sections = find_sections(part.pages, marks, vocabulary)
     is_commentary = doc_type is DocType.LAB_REPORT and bool(part.lab_results)
     for section in sections:
         part.fields += observations.find_vital_signs(section)
@@ -122,16 +125,14 @@ def _read_running_text(part: _Found, doc_type: DocType, marks: Marks, vocabulary
         part.fields += observations.find_report_text(sections)
     labelled = {finding.row.name for finding in part.fields}
     if doc_type is not DocType.LAB_REPORT:
-        part.fields += [found for found in find_introduction(part.sheets[0].rows) if found.row.name not in labelled]
+        part.fields += [found for found in find_introduction(part.pages[0].rows) if found.row.name not in labelled]
     part.medications = medication_prose.without_mentions(part.medications)
     for findings in (part.fields, part.lab_results, part.medications, part.diagnoses):
         findings.sort(key=lambda finding: finding.row.page_number)
 
 
 def _cross_check(part: _Found) -> None:
-    identity.settle_date_order(
-        part.fields, puts_day_first(row.text.text for sheet in part.sheets for row in sheet.rows)
-    )
+    identity.settle_date_order(part.fields, puts_day_first(row.text.text for page in part.pages for row in page.rows))
     identity.cross_check(part.fields)
     sex = next((finding.row.value for finding in part.fields if finding.row.name == "sex" and not finding.doubts), None)
     check_against_ranges(part.lab_results, sex)

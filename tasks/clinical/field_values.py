@@ -11,6 +11,8 @@ from chartlake.tasks.clinical.vocabulary import pattern_of
 
 @dataclass(frozen=True, slots=True)
 class Value:
+    """A field's value: as printed, in its standard form, and with any doubt about it."""
+
     text: Text
     value: str
     doubt: str | None = None
@@ -122,6 +124,9 @@ _READERS: dict[str, Callable[[Text], Value | None]] = {
 
 
 def read_value(name: str, text: Text) -> Value | None:
-    """A field that is not built in is a date or an id if its name ends so, and otherwise plain text."""
+    """The value of the named field at the start of the text.
+
+    A field that is not built in is a date or an id if its name ends so, and otherwise plain text.
+    """
     by_suffix = _read_date if name.endswith("_date") else _read_id if name.endswith("_id") else _read_cell
     return _READERS.get(name, by_suffix)(text)

@@ -8,7 +8,7 @@ from chartlake.records.clinical import Field
 from chartlake.tasks.clinical.field_values import Value, read_age, read_value
 from chartlake.tasks.clinical.finding import UNREAD, Finding, unjudged
 from chartlake.tasks.clinical.labels import PrintedLabel, value_end
-from chartlake.tasks.clinical.sheet import PageText, TextCell, TextRow
+from chartlake.tasks.clinical.page_text import PageText, TextCell, TextRow
 from chartlake.tasks.clinical.text import Text
 from chartlake.tasks.clinical.vocabulary import pattern_of
 
@@ -17,7 +17,7 @@ Marks = Mapping[TextRow, list[PrintedLabel]]
 _FILLER = ":#_.,;/()-=…"
 _BLANK = re.compile(rf"{pattern_of('blank')}(?:\t|$)|[\W_年月日时分岁]*$", re.IGNORECASE)
 _BEFORE_VALUE = re.compile(r"^\t(?:[1il!|]|ie)(?=\s+\S{3})")
-"""A colon that stands alone and was misread."""
+"""A colon that stands alone and was misread as another character."""
 _MUST_BE_READ = (
     "patient_id",
     "resident_id",
@@ -45,12 +45,12 @@ def field_finding(name: str, value: Value, id_kind: str | None = None) -> Findin
     return Finding(row, value.text, doubts=doubts, is_key=name in ("patient_id", "resident_id"))
 
 
-def find_fields(sheet: PageText, marks: Marks) -> Iterator[Finding[Field]]:
-    for position, row in enumerate(sheet.rows):
-        if row not in sheet.taken:
+def find_fields(page: PageText, marks: Marks) -> Iterator[Finding[Field]]:
+    for position, row in enumerate(page.rows):
+        if row not in page.taken:
             for index, mark in enumerate(marks[row]):
                 for name in mark.label.fields:
-                    if finding := _read_field(name, sheet, position, index, marks):
+                    if finding := _read_field(name, page, position, index, marks):
                         yield finding
 
 
@@ -67,8 +67,8 @@ def find_introduction(rows: list[TextRow]) -> Iterator[Finding[Field]]:
                 return
 
 
-def _read_field(name: str, sheet: PageText, position: int, index: int, marks: Marks) -> Finding[Field] | None:
-    row = sheet.rows[position]
+def _read_field(name: str, page: PageText, position: int, index: int, marks: Marks) -> Finding[Field] | None:
+    row = page.rows[position]
     mark = marks[row][index]
     label = row.cells[0].part(row.text[mark.start : mark.end].strip())
     end = value_end(row, marks[row], index)
@@ -80,23 +80,23 @@ def _read_field(name: str, sheet: PageText, position: int, index: int, marks: Ma
         finding = field_finding(name, value, mark.label.id_kind)
         if row.text.text[mark.end - 1 : mark.end + 1].isalnum() and row.text.text[mark.end - 1].isascii():
             finding.doubts.append("the label's letters may be part of the value")
-        if mark.label.id_kind in _ANYONES_NUMBERS and not _is_among_patients_fields(sheet, position, marks):
+        if mark.label.id_kind in _ANYONES_NUMBERS and not _is_among_patients_fields(page, position, marks):
             finding.doubts.append("the number may be a doctor's or the laboratory's, not the patient's")
-        if not is_far or _stands_in_column(sheet, position, beside, marks):
+        if not is_far or _stands_in_column(page, position, beside, marks):
             return finding
-        if name in _MUST_BE_READ and not _read_below(name, sheet, position, label, marks):
+        if name in _MUST_BE_READ and not _read_below(name, page, position, label, marks):
             finding.doubts.append("the value stands far from its label")
             return finding
-    if (not beside or is_far or not mark.has_colon) and (value := _read_below(name, sheet, position, label, marks)):
+    if (not beside or is_far or not mark.has_colon) and (value := _read_below(name, page, position, label, marks)):
         return field_finding(name, value, mark.label.id_kind)
     if name not in _MUST_BE_READ:
         return None
     if not is_blank and not is_far and (mark.has_colon or re.match(r"\w{0,2}\d", beside.text)):
         return _unread(name, mark, beside.split(re.compile("\t"))[0], None)
     following = row.text[end:].strip()
-    right = min(following.left if following else sheet.aspect, label.right + _FARTHEST * row.height)
-    blank = sheet.box_beside(label, label.right + row.height / 2, right)
-    return _unread(name, mark, label.text, blank) if not beside and sheet.has_ink(blank) else None
+    right = min(following.left if following else page.aspect, label.right + _FARTHEST * row.height)
+    blank = page.box_beside(label, label.right + row.height / 2, right)
+    return _unread(name, mark, label.text, blank) if not beside and page.has_ink(blank) else None
 
 
 def _unread(name: str, mark: PrintedLabel, text: Text, blank: Box | None) -> Finding[Field]:
@@ -106,7 +106,7 @@ def _unread(name: str, mark: PrintedLabel, text: Text, blank: Box | None) -> Fin
 
 
 def _is_mere_word(name: str, mark: PrintedLabel, row: TextRow, value: Value) -> bool:
-    """Without a colon, "Department of Radiology" and "Age over 60" only look like a label and its value."""
+    """Whether it only looks like a label and its value, as "Department of Radiology" and "Age over 60" do."""
     if mark.has_colon:
         return False
     following = row.text.text[mark.end :].lstrip(" \t" + _FILLER)
@@ -118,31 +118,31 @@ def _is_mere_word(name: str, mark: PrintedLabel, row: TextRow, value: Value) -> 
     )
 
 
-def _is_among_patients_fields(sheet: PageText, position: int, marks: Marks) -> bool:
+def _is_among_patients_fields(page: PageText, position: int, marks: Marks) -> bool:
     names = {
         name
-        for row in sheet.rows[max(position - 3, 0) : position + 4]
+        for row in page.rows[max(position - 3, 0) : position + 4]
         for mark in marks[row]
         for name in mark.label.fields
     }
     return not names.isdisjoint(("patient_name", "sex", "age", "birth_date")) and not re.search(
-        r"\b(?:Dr|MBBS|MD)\b", sheet.rows[position].cells[0].text.text
+        r"\b(?:Dr|MBBS|MD)\b", page.rows[position].cells[0].text.text
     )
 
 
-def _stands_in_column(sheet: PageText, position: int, value: Text, marks: Marks) -> bool:
+def _stands_in_column(page: PageText, position: int, value: Text, marks: Marks) -> bool:
     """Whether a neighbouring row has a value that starts at the same place, as in a table of labels and values."""
-    for row in sheet.rows[max(position - 1, 0) : position + 2]:
-        if row is not sheet.rows[position]:
+    for row in page.rows[max(position - 1, 0) : position + 2]:
+        if row is not page.rows[position]:
             starts = [rest.left for mark in marks[row] if (rest := row.text[mark.end :].strip(_FILLER))]
             if any(abs(start - value.left) < row.height for start in starts):
                 return True
     return False
 
 
-def _read_below(name: str, sheet: PageText, position: int, label: TextCell, marks: Marks) -> Value | None:
-    for row in sheet.rows[position + 1 : position + 3]:
-        if row.y - sheet.rows[position].y > 3.2 * max(label.height, row.height) or row in sheet.taken:
+def _read_below(name: str, page: PageText, position: int, label: TextCell, marks: Marks) -> Value | None:
+    for row in page.rows[position + 1 : position + 3]:
+        if row.y - page.rows[position].y > 3.2 * max(label.height, row.height) or row in page.taken:
             return None
         under = [cell for cell in row.cells if cell.gap_to(label.left, label.right) < 0]
         if not under:

@@ -14,13 +14,15 @@ UNREAD = "a value belongs here, but none could be read"
 
 @dataclass(slots=True)
 class Finding(Generic[RowType]):
+    """An extracted row before verification, with its printed text and the doubts about it."""
+
     row: RowType
     value: Text
-    """Empty when it was seen but could not be read."""
+    """The printed value. Empty when it was seen but could not be read."""
     name: Text = field(default_factory=Text)
     """The test, drug or diagnosis that the value belongs to."""
     doubts: list[str] = field(default_factory=list)
-    """Any one of them sends the row to review."""
+    """Reasons for review. Any one of them is enough."""
     is_key: bool = False
     is_name_known: bool = False
     """The vocabulary has the name just as it was read."""
@@ -29,6 +31,8 @@ class Finding(Generic[RowType]):
 
 
 class Unjudged(TypedDict):
+    """The columns that all clinical rows share."""
+
     page_number: int
     bbox: Box | None
     confidence: float

@@ -9,8 +9,8 @@ from operator import attrgetter
 
 from chartlake.tasks.clinical.fields import Marks
 from chartlake.tasks.clinical.headings import Column, nearest_column, read_headings
+from chartlake.tasks.clinical.page_text import PageText, TextCell, TextRow
 from chartlake.tasks.clinical.sections import LIST_MARKER
-from chartlake.tasks.clinical.sheet import PageText, TextCell, TextRow
 from chartlake.tasks.clinical.terms import Terms
 from chartlake.tasks.clinical.text import HAS_HAN, Text, unwrap
 from chartlake.tasks.clinical.vocabulary import Topic
@@ -25,6 +25,8 @@ _Y = attrgetter("y")
 
 @dataclass(slots=True, eq=False)
 class Record:
+    """One medication or diagnosis of a table, which may take several printed rows."""
+
     y: float
     height: float
     cells: list[tuple[Column, TextCell]] = field(default_factory=list)
@@ -53,18 +55,23 @@ class Record:
 
 @dataclass(slots=True)
 class Grid:
-    sheet: PageText
+    """A table of medications or diagnoses: its columns, and the rows of its head and body."""
+
+    page: PageText
     columns: list[Column]
     head: list[TextRow]
     body: list[TextRow]
     topic: Topic | None
-    """That of the last heading above it on its page."""
+    """The topic of the last heading above it on its page."""
     heading: str | None
     _right_edges: dict[Column, float] = field(default_factory=dict)
     """How far the cells of the records found so far reach in each column."""
 
     def records(self, is_core: Callable[[Record], bool]) -> Iterator[Record]:
-        """`is_core` tells the one line that every full record has, such as that with its dose or its code."""
+        """The table's records, panel by panel and from the top.
+
+        `is_core` tells the one line that every full record has, such as that with its dose or its code.
+        """
         placed = [(row, [part for cell in row.cells for part in self._placed(cell)]) for row in self.body]
         for panel in sorted({column.panel for column in self.columns}):
             lines = []
@@ -118,13 +125,13 @@ class Grid:
         owner.remarks = Text.join([owner.remarks, line.remarks], "\t")
 
     def _goes_on(self, record: Record, line: Record, records: list[Record], step: float) -> bool:
-        """A second name is the rest of the first only if the first had no room for it."""
+        """Whether the line continues the record. A second name does so only if the first had no room for it."""
         names = [(column, cell) for column, cell in record.cells if column.role == "name"]
         if not names or "name" not in line.roles:
             return bool(names) or step < 1.3 * line.height
         column, cell = names[-1]
         rest = line.text("name").text
-        edge = min((other.left for other in self.columns if other.left > column.right), default=self.sheet.aspect)
+        edge = min((other.left for other in self.columns if other.left > column.right), default=self.page.aspect)
         word = 1 if HAS_HAN.match(rest) else 0.55 * len(rest.split()[0])
         is_fragment = rest[0].islower() or rest[0] == "(" or len(rest) < 2
         widest = self._right_edges[column]
@@ -146,18 +153,18 @@ class Grid:
         top, bottom = sorted(((one[1] + one[3]) / 2, (other[1] + other[3]) / 2))
         return any(
             top < rule[1] and rule[3] < bottom and rule[0] < one[2] and rule[2] > one[0]
-            for rule in self.sheet.rules.near(top, bottom)
+            for rule in self.page.rules.near(top, bottom)
         )
 
 
 def find_grids(
-    sheet: PageText, marks: Marks, headings: Terms[str], is_wanted: Callable[[Sequence[str]], bool]
+    page: PageText, marks: Marks, headings: Terms[str], is_wanted: Callable[[Sequence[str]], bool]
 ) -> Iterator[Grid]:
-    rows, position = sheet.rows, 0
+    rows, position = page.rows, 0
     topic, heading = None, None
     while position < len(rows):
         row = rows[position]
-        columns, height = read_headings(rows, position, headings) if row not in sheet.taken else ([], 0)
+        columns, height = read_headings(rows, position, headings) if row not in page.taken else ([], 0)
         if not is_wanted([column.role for column in columns]) or 2 * sum(c.role == "unknown" for c in columns) > len(
             columns
         ):
@@ -169,20 +176,20 @@ def find_grids(
         end = position + height
         while (
             end < len(rows)
-            and not _ends_table(rows[end], rows[end - 1], sheet, marks)
+            and not _ends_table(rows[end], rows[end - 1], page, marks)
             and not is_wanted([column.role for column in read_headings(rows, end, headings)[0]])
         ):
             end += 1
-        yield Grid(sheet, columns, rows[position : position + height], rows[position + height : end], topic, heading)
+        yield Grid(page, columns, rows[position : position + height], rows[position + height : end], topic, heading)
         position = end
 
 
-def _ends_table(row: TextRow, previous: TextRow, sheet: PageText, marks: Marks) -> bool:
+def _ends_table(row: TextRow, previous: TextRow, page: PageText, marks: Marks) -> bool:
     text = row.text.text
     is_sentence = (
         len(row.cells) == 1 and len(text) > 12 and (text[-1] in "。." or len(text) > 60 or text.count(",") > 1)
     )
-    if row in sheet.taken or row.y - previous.y > 7 * row.height or (is_sentence and not _REMARK.match(text)):
+    if row in page.taken or row.y - previous.y > 7 * row.height or (is_sentence and not _REMARK.match(text)):
         return True
     return any(
         mark.opens_row

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from chartlake.tasks.clinical.sheet import TextCell, TextRow
+from chartlake.tasks.clinical.page_text import TextCell, TextRow
 from chartlake.tasks.clinical.terms import Terms
 from chartlake.tasks.clinical.text import squash
 
@@ -13,11 +13,13 @@ _LETTERS = re.compile(r"[^\W\d_]")
 
 @dataclass(frozen=True, slots=True)
 class Column:
+    """A table's column: what it holds, and how far its heading reaches."""
+
     role: str
     left: float
     right: float
     panel: int = 0
-    """Which of several tables side by side, from the left."""
+    """The number of its table, from the left, where several stand side by side."""
 
 
 def read_headings(rows: Sequence[TextRow], position: int, headings: Terms[str]) -> tuple[list[Column], int]:
@@ -47,7 +49,7 @@ def read_headings(rows: Sequence[TextRow], position: int, headings: Terms[str]) 
 
 
 def nearest_column(cell: TextCell, columns: Sequence[Column]) -> Column:
-    """Text that runs on under later headings belongs to the first that it lies under."""
+    """The cell's column. Text that runs on under later headings belongs to the first that it lies under."""
     under = [column for column in columns if cell.gap_to(column.left, column.right) < 0]
     if under:
         return under[0]
@@ -79,7 +81,10 @@ def _known_columns(row: TextRow, headings: Terms[str]) -> Iterator[Column]:
 
 
 def _in_panels(columns: list[Column]) -> list[Column]:
-    """A new panel starts where the first heading comes again and more headings repeat after it."""
+    """The columns with their panel numbers.
+
+    A new panel starts where the first heading comes again and more headings repeat after it.
+    """
     placed: list[Column] = []
     panel, seen = 0, set[str]()
     for index, column in enumerate(columns):

@@ -88,7 +88,7 @@ def merge_repeats(fields: Fields) -> tuple[list[Field], bool]:
 
 
 def _doubt_outvoted_ids(rows: list[Field]) -> None:
-    """An id that was surely read once is still wrong if it is a slip away from what other pages show."""
+    """Sends an id to review if other pages show one that differs by a misreading, even if it was surely read."""
     votes = Counter((row.id_kind, str(row.value)) for row in rows)
     sure = {(row.id_kind, row.value) for row in rows if row.status is RowStatus.ACCEPTED}
     unsure = [(key, count) for key, count in votes.most_common(20) if key not in sure]

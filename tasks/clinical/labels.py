@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from chartlake.tasks.clinical.sheet import TextRow
+from chartlake.tasks.clinical.page_text import TextRow
 from chartlake.tasks.clinical.terms import Hit
 from chartlake.tasks.clinical.text import HAN, HAS_HAN
 from chartlake.tasks.clinical.vocabulary import Label, Topic, Vocabulary, pattern_of
@@ -94,13 +94,16 @@ def _as_mark(text: str, hit: Hit[Label], previous: PrintedLabel | None) -> Print
 
 
 def _is_prefix_of_id(text: str, hit: Hit[Label], previous: PrintedLabel | None) -> bool:
-    """In "MRN: MRN-0042" the second is part of the value."""
+    """Whether the label's letters start a value, as the second "MRN" in "MRN: MRN-0042" does."""
     is_value = previous is not None and not text[previous.end : hit.start].strip()
     return _ID_PREFIX.match(text, hit.end - 1) is not None and (text[hit.end] == "-" or is_value)
 
 
 def _end_of_heading(text: str, hit: Hit[Label]) -> int | None:
-    """Without a colon, a heading must fill its cell. Only Chinese ones, "Rp." and "Dx" may run on after a space."""
+    """Where a heading without a colon ends, if it is one.
+
+    Only Chinese headings, "Rp." and "Dx" may run on after a space. Any other must fill its cell.
+    """
     if rest := _REST_OF_HEADING.match(text, hit.end):
         return rest.end() if not rest[0].endswith(".") or hit.end < 4 else None
     is_short = text[hit.start : hit.end].lower() in ("rp", "rx", "℞") or _SHORT_DIAGNOSIS_LABEL.match(text, hit.start)
@@ -109,7 +112,7 @@ def _end_of_heading(text: str, hit: Hit[Label]) -> int | None:
 
 
 def _guessed_heading(text: str, marks: list[PrintedLabel]) -> Iterator[PrintedLabel]:
-    """A heading that no vocabulary has may still say what it is about, as "Medicines to take at home" does."""
+    """A heading that no vocabulary has but whose words say what it is about, like "Medicines to take at home"."""
     numbering = _LEADING_NUMBER.match(text)
     match = _HEADING.match(text, numbering.end() if numbering else 0)
     if match and not (marks and marks[0].start < match.end()):

@@ -18,7 +18,7 @@ _UNSURE_CHARACTER = 0.9
 
 
 def identify_test(name: str, vocabulary: Vocabulary) -> Concept | None:
-    """By the whole name, by the name without brackets and specimen, or by the name with one character misread."""
+    """The test, found by its whole name, by the name without brackets and specimen, or with one character misread."""
     whole, bare, without_specimen = _forms(name)
     for form in (whole, bare, without_specimen):
         if test := vocabulary.tests.get(form):

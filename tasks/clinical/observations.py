@@ -16,13 +16,15 @@ from chartlake.tasks.clinical.vocabulary import Topic
 
 @dataclass(frozen=True, slots=True)
 class _Sign:
+    """A vital sign: how it is printed, and the ranges in which its value is plausible."""
+
     name: str
     pattern: re.Pattern[str]
     plausible: tuple[tuple[float, float], ...]
 
 
 def _sign(name: str, labels: str, letter: str, value: str, unit: str, *plausible: tuple[float, float]) -> _Sign:
-    """A sign that is named by a single letter counts only with its unit or a colon."""
+    """Builds a sign's pattern. One that is named by a single letter counts only with its unit or a colon."""
     number = rf"(?P<value>{value})(?![\d.]?\d)"
     bare = rf"|{letter}(?=\s*[:=]|\s*[\d./]+\s*(?:{unit})|\s[\d.]+[,;\t ]\s*(?:P|R|RR|HR|BP)\b)" if letter else ""
     label = rf"(?:(?<![A-Za-z])|(?<=[Cmg]))(?:(?i:{labels}){bare})"
@@ -110,7 +112,7 @@ def _headed_cells(section: Section) -> Iterator[Text]:
 
 
 def find_report_text(sections: list[Section]) -> Iterator[Finding[Field]]:
-    """`sections` are those of one imaging or pathology report."""
+    """The findings, impression and lesion sizes in the sections of one imaging or pathology report."""
     has_impression = any(section.topic is Topic.IMPRESSION for section in sections)
     sizes = set()
     for section in sections:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from chartlake.records.clinical import DocType, PageRole
 from chartlake.tasks.clinical.fields import Marks
-from chartlake.tasks.clinical.sheet import PageText
+from chartlake.tasks.clinical.page_text import PageText
 from chartlake.tasks.clinical.text import HAS_HAN, squash
 from chartlake.tasks.clinical.vocabulary import pattern_of
 
@@ -42,33 +42,36 @@ class PageSignals:
     is_continued: bool
 
 
-def read_clues(sheet: PageText, marks: Marks, *, has_lab_table: bool) -> PageSignals:
-    title_type, title = _title(sheet, marks)
-    text = "\n".join(squash(row.text.text) for row in sheet.rows)
+def read_signals(page: PageText, marks: Marks, *, has_lab_table: bool) -> PageSignals:
+    title_type, title = _title(page, marks)
+    text = "\n".join(squash(row.text.text) for row in page.rows)
     cues = Counter({kind: len({m.lower() for m in pattern.findall(text)}) for kind, pattern in _CUES.items()})
     cues[DocType.LAB_REPORT] += 2 * has_lab_table
     best, count = cues.most_common(1)[0]
-    edges = [squash(cell.text.text).lower() for row in (*sheet.rows[:8], *sheet.rows[-5:]) for cell in row.cells]
+    edges = [squash(cell.text.text).lower() for row in (*page.rows[:8], *page.rows[-5:]) for cell in row.cells]
     numbers = [int(next(filter(None, m.groups()))) for cell in edges if (m := _PAGE_NUMBER.search(cell))]
-    is_continued = any(_CONTINUED.search(row.text.text) for row in sheet.rows[:4])
+    is_continued = any(_CONTINUED.search(row.text.text) for row in page.rows[:4])
     return PageSignals(title_type, title, best if count >= 2 else None, numbers[-1] if numbers else None, is_continued)
 
 
 def assign_parts(pages: Mapping[int, PageSignals], identities: Mapping[int, Mapping[str, str]]) -> dict[int, PageRole]:
-    """`identities` holds, by page, the first value of each field that tells one report from the next."""
+    """The part of the bundle, and its type, for each page.
+
+    `identities` holds, by page, the first value of each field that tells one report from the next.
+    """
     groups: list[list[int]] = []
     head: PageSignals | None = None
     kind: DocType | None = None
     known: dict[str, str] = {}
     kinds: dict[int, DocType | None] = {}
-    for number, clues in pages.items():
+    for number, signals in pages.items():
         own = identities.get(number, {})
-        if not groups or (head and _starts_part(clues, head, kind, own, known)):
+        if not groups or (head and _starts_part(signals, head, kind, own, known)):
             groups.append([])
             head, kind, known = None, None, {}
-        if clues.title_type or (head is None and (clues.content_type or clues.printed_number or own)):
-            head = head if head and head.title_type else clues
-        kind = kind or clues.title_type or clues.content_type
+        if signals.title_type or (head is None and (signals.content_type or signals.printed_number or own)):
+            head = head if head and head.title_type else signals
+        kind = kind or signals.title_type or signals.content_type
         known = {**own, **known}
         groups[-1].append(number)
         kinds[len(groups)] = kind
@@ -80,13 +83,13 @@ def assign_parts(pages: Mapping[int, PageSignals], identities: Mapping[int, Mapp
 
 
 def document_type(roles: Sequence[PageRole]) -> DocType:
-    """That of most pages; of the earlier ones in a tie."""
+    """The type that most pages have. In a tie, that of the earlier pages."""
     counts = Counter(role.doc_type for role in roles if role.doc_type is not DocType.OTHER)
     return counts.most_common(1)[0][0] if counts else DocType.OTHER
 
 
-def language_of(sheets: Sequence[PageText]) -> str | None:
-    texts = [row.text.text for sheet in sheets for row in sheet.rows]
+def language_of(pages: Sequence[PageText]) -> str | None:
+    texts = [row.text.text for page in pages for row in page.rows]
     chinese = sum(len(HAS_HAN.findall(text)) for text in texts)
     # Units and abbreviations are no sign of English, so only words count; a Chinese word has about two characters.
     english = 2 * sum(len(re.findall(r"\b(?:[A-Z]?[a-z]{4,}|[A-Z]{6,})\b(?!/)", text)) for text in texts)
@@ -97,28 +100,28 @@ def language_of(sheets: Sequence[PageText]) -> str | None:
 
 
 def _starts_part(
-    clues: PageSignals, head: PageSignals, kind: DocType | None, own: Mapping[str, str], known: Mapping[str, str]
+    signals: PageSignals, head: PageSignals, kind: DocType | None, own: Mapping[str, str], known: Mapping[str, str]
 ) -> bool:
     if (
-        clues.title_type
+        signals.title_type
         and kind
-        and clues.title_type is not kind
-        and (head.title_type or clues.printed_number in (None, 1))
+        and signals.title_type is not kind
+        and (head.title_type or signals.printed_number in (None, 1))
     ):
         return True
-    if clues.printed_number is not None or clues.is_continued:
-        return clues.printed_number == 1
+    if signals.printed_number is not None or signals.is_continued:
+        return signals.printed_number == 1
     differing = {name for name, value in own.items() if known.get(name, value) != value}
-    if not clues.title_type:
-        return bool(differing - {"patient_id"}) and clues.content_type not in (None, kind)
+    if not signals.title_type:
+        return bool(differing - {"patient_id"}) and signals.content_type not in (None, kind)
     # Another id under the same title, with nothing else to mark a new document, may be a misfiled page.
     return bool(differing) and "patient_id" not in differing
 
 
-def _title(sheet: PageText, marks: Marks) -> tuple[DocType | None, str]:
+def _title(page: PageText, marks: Marks) -> tuple[DocType | None, str]:
     found = []
-    for position, row in enumerate(sheet.rows[:_TITLE_ROWS]):
-        if row in sheet.taken:
+    for position, row in enumerate(page.rows[:_TITLE_ROWS]):
+        if row in page.taken:
             break
         is_heading = any(mark.label.topic for mark in marks[row])
         for text in (*(cell.text.text for cell in row.cells), row.text.text):

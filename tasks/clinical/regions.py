@@ -29,14 +29,16 @@ class _BlockPart:
     column: int | None = None
     spots: Sequence[AlignedCharacter | None] = ()
     lines: list[tuple[Line, Sequence[AlignedCharacter | None]]] = field(default_factory=list)
-    """Where it is printed."""
+    """The lines on the page where it is printed."""
 
 
 @dataclass(slots=True)
 class BlockLines:
+    """The lines made from a page's blocks: those with a true place, and those laid out below the page."""
+
     placed: list[SourceLine] = field(default_factory=list)
     laid_out: list[list[SourceLine]] = field(default_factory=list)
-    """Row by row."""
+    """The lines without a true place, row by row."""
 
 
 def lines_of_blocks(reading: PageReading, aspect: float) -> BlockLines:
@@ -57,12 +59,12 @@ def lines_of_blocks(reading: PageReading, aspect: float) -> BlockLines:
             if all(piece.lines for piece in row):
                 lines = (each for piece in row for each in piece.lines)
                 found.placed += [
-                    SourceLine(line, reading, aspect, witness=AlignedReading(own, claimed)) for line, own in lines
+                    SourceLine(line, reading, aspect, aligned=AlignedReading(own, claimed)) for line, own in lines
                 ]
             else:
                 top = 1 + 1.8 * _LAID_OUT_HEIGHT * len(found.laid_out)
-                witnesses = [AlignedReading(piece.spots, claimed) if region.witnesses else None for piece in row]
-                pairs = zip(row, witnesses, strict=True)
+                aligned = [AlignedReading(piece.spots, claimed) if region.witnesses else None for piece in row]
+                pairs = zip(row, aligned, strict=True)
                 found.laid_out.append(
                     [
                         SourceLine(_laid_out(piece, top), reading, aspect, True, region.bbox, each)
@@ -106,7 +108,7 @@ def _typical(boxes: Sequence[Box]) -> list[float]:
 
 
 def _printed_lines(piece: _BlockPart) -> Iterator[tuple[Line, Sequence[AlignedCharacter | None]]]:
-    """Cut where the other engine's lines end, but never inside a word that it read otherwise."""
+    """The text as lines, cut where the other engine's lines end but never inside a word that it read otherwise."""
     marked = [(index, spot) for index, spot in enumerate(piece.spots) if spot]
     cuts = [
         index

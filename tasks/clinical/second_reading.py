@@ -29,39 +29,43 @@ _CHANGES_A_VALUE = "0123456789<>≤≥+-.±"
 _REACH = 8
 """How many characters beside a value may be read with it, so that its crop ends between words."""
 _BEYOND_THE_LINE = 0.8
-"""In text heights."""
+"""How far a crop reaches past the end of its line, in text heights."""
 _BLOCK_CONTEXT = 3
 
 
 @dataclass(frozen=True, slots=True)
 class Rereading:
+    """The outcome of reading a value a second time."""
+
     agrees: bool
     confidence: float = 0.0
-    """Of its weakest character in the value, or in all that it read if it differs. 0 when it read nothing."""
+    """The confidence of its weakest character in the value, or in all that it read if it differs. 0 if it read none."""
     agrees_but_for_look_alikes: bool = False
 
 
 def ask(values: Sequence[tuple[Text, Text]], second_reader: SecondReader, variant: int) -> list[Rereading]:
-    """One opinion for each value, given with its name. A value on several lines needs agreement on each."""
+    """Reads each value, given with its name, again. A value on several lines needs agreement on each."""
     crops = [[(run, _crop(run, variant)) for run in value.runs()] for value, _ in values]
     wanted = list(dict.fromkeys(crop for runs in crops for _, crop in runs if crop))
     lines = dict(zip(wanted, second_reader(wanted) if wanted else [], strict=True))
-    opinions = []
+    rereadings = []
     for runs, (_, name) in zip(crops, values, strict=True):
-        each = [_compare(run, name, lines[crop] if crop else _witnessed(run)) for run, crop in runs]
-        differing = [opinion for opinion in each if not opinion.agrees]
-        is_alike = all(opinion.agrees or opinion.agrees_but_for_look_alikes for opinion in each)
-        opinions.append(Rereading(not differing, min(opinion.confidence for opinion in differing or each), is_alike))
-    return opinions
+        each = [_compare(run, name, lines[crop] if crop else _aligned_reading(run)) for run, crop in runs]
+        differing = [rereading for rereading in each if not rereading.agrees]
+        is_alike = all(rereading.agrees or rereading.agrees_but_for_look_alikes for rereading in each)
+        rereadings.append(
+            Rereading(not differing, min(rereading.confidence for rereading in differing or each), is_alike)
+        )
+    return rereadings
 
 
-def _witnessed(run: CharacterRun) -> Line | None:
-    return run.source.witness.reading(run.start, run.end) if run.source.witness else None
+def _aligned_reading(run: CharacterRun) -> Line | None:
+    return run.source.aligned.reading(run.start, run.end) if run.source.aligned else None
 
 
 def _crop(run: CharacterRun, variant: int) -> Crop | None:
     source, number = run.source, run.source.page.page_number
-    if source.witness:
+    if source.aligned:
         return None
     if source.is_laid_out:
         return Crop(page_number=number, bbox=source.block, variant=variant, whole_block=True) if source.block else None
@@ -79,7 +83,7 @@ def _crop(run: CharacterRun, variant: int) -> Crop | None:
 
 
 def _widened(run: CharacterRun) -> tuple[int, int]:
-    """A character that the first reading dropped lies beside the value, so the crop takes in its neighbours."""
+    """The run's range with its neighbours, since a character that the first reading dropped lies beside the value."""
     line = run.source.line
     if not line.char_starts:
         return 0, len(line.text)
@@ -108,7 +112,7 @@ def _compare(run: CharacterRun, name: Text, second: Line | None) -> Rereading:
         wanted, within = value.translate(table), read.translate(table)
         for start in (start for start in range(len(read) + 1) if within.startswith(wanted, start)):
             end = start + len(value)
-            is_block = run.source.is_laid_out and not run.source.witness
+            is_block = run.source.is_laid_out and not run.source.aligned
             left_is_same = _is_same_edge(read[:start][::-1], before[::-1], is_apart=is_block and is_apart[start])
             right_is_same = _is_same_edge(read[end:], after, is_apart=is_block and is_apart[end])
             if left_is_same and right_is_same and (not is_block or _follows(read[:start], before, name)):
@@ -126,6 +130,6 @@ def _is_same_edge(second: str, first: str, *, is_apart: bool) -> bool:
 
 
 def _follows(read_before: str, before: str, name: Text) -> bool:
-    """A block holds many values, so the one that agrees must stand after the same words."""
+    """Whether the value stands after the same words in both readings. A block holds many values."""
     anchor = (before or _plain(name.text))[-_BLOCK_CONTEXT:]
     return read_before.endswith(anchor) if before else anchor in read_before[-24:]

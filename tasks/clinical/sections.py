@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from chartlake.tasks.clinical.fields import Marks
 from chartlake.tasks.clinical.labels import PrintedLabel, find_marks
-from chartlake.tasks.clinical.sheet import PageText, TextCell, TextRow, chain
+from chartlake.tasks.clinical.page_text import PageText, TextCell, TextRow, chain
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
 from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
 
@@ -45,8 +45,10 @@ class SectionLine:
 
 @dataclass(slots=True)
 class Section:
+    """The running text under one heading."""
+
     topic: Topic | None
-    """None under no heading, or under one that is not known."""
+    """What it is about. None under no heading, or under one that is not known."""
     heading: str | None = None
     stretches: list[SectionLine] = field(default_factory=list)
     column: TextCell | None = None
@@ -61,24 +63,24 @@ class Section:
                 start = end
 
 
-def find_sections(sheets: Sequence[PageText], marks: Marks, vocabulary: Vocabulary) -> list[Section]:
-    """`sheets` are those of one part. A section goes on over a page break, past headers and footers."""
+def find_sections(pages: Sequence[PageText], marks: Marks, vocabulary: Vocabulary) -> list[Section]:
+    """The sections in the pages of one part. A section goes on over a page break, past headers and footers."""
     sections = [Section(None)]
-    for sheet in sheets:
-        for rows in _columns(sheet, marks):
-            margin = _right_margin(rows, sheet)
+    for page in pages:
+        for rows in _columns(page, marks):
+            margin = _right_margin(rows, page)
             previous = None
             if len(sections[-1].stretches) > _MOST_ROWS:
                 sections.append(Section(sections[-1].topic, sections[-1].heading))
-            in_header = sheet is not sheets[0]
+            in_header = page is not pages[0]
             for row in rows:
                 row_marks = marks[row] if row in marks else find_marks(row, vocabulary)
                 row_marks = [mark for mark in row_marks if not _directs_order_above(row, mark, vocabulary)]
                 has_heading = any(mark.label.topic for mark in row_marks)
-                if not has_heading and _is_furniture(row, row_marks, sheet, in_header):
+                if not has_heading and _is_furniture(row, row_marks, page, in_header):
                     continue
                 in_header = False
-                if row in sheet.taken:
+                if row in page.taken:
                     # A table of drugs may go on overleaf without its headings.
                     last = sections[-1]
                     goes_on = last.topic is Topic.MEDICATIONS or (last.topic is Topic.NOT_ORDERS and not last.stretches)
@@ -92,28 +94,28 @@ def find_sections(sheets: Sequence[PageText], marks: Marks, vocabulary: Vocabula
 
 
 def _directs_order_above(row: TextRow, mark: PrintedLabel, vocabulary: Vocabulary) -> bool:
-    """With an amount and no drug after it, "Directions:" is an order's second line, and opens no section."""
+    """Whether "Directions:" is an order's second line and opens no section: an amount and no drug follow it."""
     if mark.label.topic is not Topic.DIRECTIONS:
         return False
     rest = row.text.text[mark.end :]
     return _OPENS_WITH_AMOUNT.match(rest) is not None and not any(vocabulary.drugs.find(rest))
 
 
-def _right_margin(rows: list[TextRow], sheet: PageText) -> float:
-    """Where three long lines end alike. Failing that, the page is taken to have even margins."""
+def _right_margin(rows: list[TextRow], page: PageText) -> float:
+    """The text's right edge: where three long lines end alike, or else as far in as its left edge."""
     long = sorted((row.cells[-1] for row in rows if not LIST_MARKER.match(row.text.text)), key=lambda cell: -cell.right)
     for first, third in zip(long[:3], long[2:], strict=False):
         if first.right - third.right < 1.5 * first.height and third.right - third.left > 28 * third.height:
             return first.right
-    left = min((row.cells[0].left for row in sheet.rows), default=0.0)
-    return max([0.95 * sheet.aspect - left, *(row.cells[-1].right for row in rows)])
+    left = min((row.cells[0].left for row in page.rows), default=0.0)
+    return max([0.95 * page.aspect - left, *(row.cells[-1].right for row in rows)])
 
 
-def _is_furniture(row: TextRow, marks: list[PrintedLabel], sheet: PageText, in_header: bool) -> bool:
+def _is_furniture(row: TextRow, marks: list[PrintedLabel], page: PageText, in_header: bool) -> bool:
     if _FURNITURE.search(row.text.text) or (in_header and row.y < 0.3 and marks):
         return True
     # A short list that repeats at the top of two pages can be mistaken for a header, so items always count.
-    return not LIST_MARKER.match(row.text.text) and not marks and sheet.is_in_margin(row)
+    return not LIST_MARKER.match(row.text.text) and not marks and page.is_in_margin(row)
 
 
 def _ends(section: Section, row: TextRow, previous: TextRow | None) -> bool:
@@ -191,15 +193,15 @@ def _under_caption(text: Text, row: TextRow, caption: TextCell | None) -> Text:
     return Text.join((cell for cell in cells if caption.gap_to(cell.left, cell.right) < 0), "\t")
 
 
-def _columns(sheet: PageText, marks: Marks) -> list[list[TextRow]]:
+def _columns(page: PageText, marks: Marks) -> list[list[TextRow]]:
     """The page's rows; or, where prose stands beside another column with headings, those of each column in turn."""
-    rows = sheet.rows
+    rows = page.rows
     for position, row in enumerate(rows):
         for mark in marks[row]:
-            if not mark.label.topic or row in sheet.taken:
+            if not mark.label.topic or row in page.taken:
                 continue
             gutter = row.text[mark.start :].strip().left - row.height
-            if not 0.35 < gutter / sheet.aspect < 0.75:
+            if not 0.35 < gutter / page.aspect < 0.75:
                 continue
             crossing = [
                 i for i, other in enumerate(rows) if any(c.left < gutter < c.right - row.height for c in other.cells)
@@ -208,7 +210,7 @@ def _columns(sheet: PageText, marks: Marks) -> list[list[TextRow]]:
             end = min((index for index in crossing if index > position), default=len(rows))
             cells = [cell for other in rows[start:end] for cell in other.cells]
             left, right = ([cell for cell in cells if (cell.middle > gutter) == side] for side in (False, True))
-            is_prose = sum(cell.right - cell.left > 0.28 * sheet.aspect for cell in cells) >= 4
-            if is_prose and min(len(left), len(right)) >= 6 and sheet.taken.isdisjoint(rows[start:end]):
+            is_prose = sum(cell.right - cell.left > 0.28 * page.aspect for cell in cells) >= 4
+            if is_prose and min(len(left), len(right)) >= 6 and page.taken.isdisjoint(rows[start:end]):
                 return [rows[:start], chain(left), chain(right), rows[end:]]
     return [rows]

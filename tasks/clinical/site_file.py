@@ -15,10 +15,12 @@ from chartlake.tasks.clinical.terms import Terms, key_of
 from chartlake.tasks.clinical.text import fold
 from chartlake.tasks.clinical.units import read_unit
 from chartlake.tasks.clinical.vocabulary import Concept, Topic, Vocabulary, built_in, label_for
-from chartlake.tasks.coding.sheets import read_sheets
+from chartlake.tasks.coding.pages import read_sheets
 
 
 class _Term(NamedTuple):
+    """One row of the site's vocabulary."""
+
     kind: str
     term: str
     name: str
@@ -55,7 +57,10 @@ def _load(path: Path | None, version: object) -> Vocabulary:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Python would search a million new records for cycles over and over, which takes as long as making them."""
+    """Pauses the garbage collector.
+
+    Python would search a million new records for cycles over and over, which takes as long as making them.
+    """
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -137,7 +142,7 @@ def _one_of(value: str, allowed: tuple[str, ...], column: str) -> str:
 
 
 def _concept(term: _Term, concepts: Terms[Concept], *, needs_unit: bool) -> Concept:
-    """Names of one test or drug share its record, and so its limits."""
+    """The test or drug that the term names, with the row's limits. All of its names share it, and so its limits."""
     concept = concepts.get(term.name or term.term)
     if concept is None:
         concept = Concept(term.name or term.term)

@@ -23,19 +23,23 @@ _MOST_NEIGHBOURS = 2000
 
 
 def key_of(term: str) -> str:
-    """Letter case, spacing and small punctuation do not tell terms apart."""
+    """The form in which terms are compared: without letter case, spacing and small punctuation."""
     is_plain = term.isalnum() and unicodedata.is_normalized("NFKC", term)
     return (term if is_plain else _IS_IGNORED.sub("", fold(term))).lower()
 
 
 @dataclass(frozen=True, slots=True)
 class Hit(Generic[Entry]):
+    """A term's entry, and where in a text the term stands."""
+
     entry: Entry
     start: int
     end: int
 
 
 class Terms(Generic[Entry]):
+    """Terms with their entries, to look up whole or to find in a text."""
+
     def __init__(self) -> None:
         self._entries: dict[str, Entry] = {}
         self._lengths: dict[str, int] = {}

@@ -31,10 +31,10 @@ class SourceLine:
     aspect: float
     """Page width over height. Positions across are multiplied by it, so that both axes share one unit."""
     is_laid_out: bool = False
-    """The engine gave a block without lines, so the line's position is ours and only `block` is real."""
+    """Whether the engine gave a block without lines, so that the line's position is ours and only `block` is real."""
     block: Box | None = None
-    witness: AlignedReading | None = None
-    """Of a line from a block, if another engine read that block too."""
+    aligned: AlignedReading | None = None
+    """Another engine's reading of the line, for a line from a block that both read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,7 @@ class CharacterRun:
         source = self.source
         if not source.is_laid_out:
             return source.line.span_box(self.start, self.end)
-        spans = source.witness.spans(self.start, self.end) if source.witness else []
+        spans = source.aligned.spans(self.start, self.end) if source.aligned else []
         return around([line.span_box(start, end) for line, start, end in spans]) if spans else source.block
 
 
@@ -94,7 +94,10 @@ def start_of_last_run(run: re.Pattern[str], text: str) -> int:
 
 
 class Text:
-    """`raw` is as read; `text` is its folded twin, which patterns are matched against."""
+    """A string that knows where each of its characters is printed.
+
+    `raw` is as read; `text` is its folded twin, which patterns are matched against.
+    """
 
     __slots__ = ("origins", "raw", "text")
 
@@ -108,7 +111,7 @@ class Text:
 
     @classmethod
     def join(cls, parts: Iterable["Text | str"], separator: str = "") -> Self:
-        """Plain strings, like the separator, are printed nowhere."""
+        """Joins the parts that are not empty. Plain strings, like the separator, have no place on the page."""
         pieces = [piece for part in parts if part for piece in (separator, part)][1:]
         texts = [piece if isinstance(piece, Text) else Text(piece, piece) for piece in pieces]
         origins = [
@@ -151,11 +154,11 @@ class Text:
 
     @property
     def printed(self) -> str:
-        """As read, with single spaces."""
+        """The text as read, with single spaces."""
         return " ".join(self.raw.split())
 
     def with_word_gaps(self) -> "Text":
-        """With a space between Chinese words that a text layer only sets apart. Even letter-spacing gives none."""
+        """The text with a space between Chinese words that a text layer only sets apart. Even spacing gives none."""
         gaps = {
             index: (line.char_starts[at] - line.char_ends[at - 1]) / (line.char_ends[at] - line.char_starts[at] or 1)
             for first, last, source, shift in self.origins
@@ -168,7 +171,7 @@ class Text:
         return Text.join((self[start:end] for start, end in pairwise([0, *cuts, len(self)])), " ")
 
     def runs(self) -> list[CharacterRun]:
-        """Without the white space around them."""
+        """Its stretches of neighbouring characters, each of one line and without the white space around it."""
         runs: list[CharacterRun] = []
         for first, last, source, shift in self.origins:
             text = self.text[first:last]
@@ -186,7 +189,7 @@ class Text:
         return runs
 
     def confidences(self) -> list[float] | None:
-        """Of the characters that leave ink. None if the engine gave none for some."""
+        """The confidences of the characters that leave ink. None if the engine gave none for some."""
         found = []
         for run in self.runs():
             line = run.source.line
@@ -207,7 +210,7 @@ class Text:
 
     @property
     def box(self) -> Box | None:
-        """Around what is printed on its first page."""
+        """The box around what is printed on its first page."""
         runs = self.runs()
         boxes = [box for run in runs if run.source.page is runs[0].source.page and (box := run.box)]
         return around(boxes) if boxes else None

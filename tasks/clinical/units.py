@@ -10,9 +10,11 @@ from chartlake.tasks.clinical.vocabulary import read_data
 
 @dataclass(frozen=True, slots=True)
 class Unit:
+    """A unit's UCUM code, and its size in a base unit."""
+
     ucum: str
     base: str
-    """Units of one base convert into each other."""
+    """The unit that `size` counts in. Units of one base convert into each other."""
     size: float
 
 

@@ -22,6 +22,8 @@ _LOOK_ALIKE_IN_ID = re.compile(r"(?<=\d)[OoIl]|[OoIl](?=\d)|(?<!\d)[01](?=[A-Za-
 
 @dataclass(frozen=True, slots=True)
 class _Case:
+    """A finding, with the evidence for its value and for its name."""
+
     finding: Finding[ClinicalRow]
     value: Evidence
     name: Evidence
@@ -36,9 +38,9 @@ def verify(findings: Sequence[Finding[ClinicalRow]], second_reader: SecondReader
         unsure = [
             evidence for case in hopeful for evidence in (case.value, case.name) if evidence.is_worth_reading_again
         ]
-        opinions = ask([(evidence.text, evidence.name) for evidence in unsure], second_reader, variant)
-        for evidence, opinion in zip(unsure, opinions, strict=True):
-            evidence.opinions.append(opinion)
+        rereadings = ask([(evidence.text, evidence.name) for evidence in unsure], second_reader, variant)
+        for evidence, rereading in zip(unsure, rereadings, strict=True):
+            evidence.rereadings.append(rereading)
     for case in cases:
         _decide(case)
     _offer_values(
@@ -91,7 +93,7 @@ def _why_unsure(evidence: Evidence) -> str:
         return "the engine gives no confidences, and no second reading confirms what it read"
     return (
         "a character is not sure"
-        if evidence.agreeing or not evidence.opinions
+        if evidence.agreeing or not evidence.rereadings
         else "no second reading confirms a character"
     )
 
@@ -100,7 +102,9 @@ def _hinges_on_look_alikes(evidence: Evidence) -> bool:
     characters = squash(evidence.text.text)
     confidences = evidence.text.confidences() or [1.0] * len(characters)
     others = [sure for character, sure in zip(characters, confidences, strict=False) if character not in "1Il0O"]
-    is_alike = bool(evidence.opinions) and all(opinion.agrees_but_for_look_alikes for opinion in evidence.opinions)
+    is_alike = bool(evidence.rereadings) and all(
+        rereading.agrees_but_for_look_alikes for rereading in evidence.rereadings
+    )
     return is_alike and min(others, default=1.0) >= _SURE_FOR_A_DETAIL
 
 

@@ -56,6 +56,8 @@ class Concept:
 
 @dataclass(frozen=True, slots=True)
 class Vocabulary:
+    """The labels, tests, drugs and column headings that extraction knows."""
+
     labels: Terms[Label] = field(default_factory=Terms)
     tests: Terms[Concept] = field(default_factory=Terms)
     drugs: Terms[Concept] = field(default_factory=Terms)
@@ -85,7 +87,7 @@ def built_in() -> Vocabulary:
 
 
 def label_for(meaning: str, *, needs_colon: bool = False) -> Label:
-    """`meaning` is `-`, `#topic`, `field`, `field+field` or `patient_id/kind`."""
+    """The label for a meaning, which is `-`, `#topic`, `field`, `field+field` or `patient_id/kind`."""
     if meaning.startswith("#"):
         return Label(topic=Topic(meaning[1:]), needs_colon=needs_colon)
     names, _, id_kind = meaning.partition("/")

@@ -39,6 +39,8 @@ class _Term(NamedTuple):
 
 @dataclass(frozen=True)
 class _Tabular:
+    """The ICD-10-CM tabular list, by key."""
+
     terms: dict[str, _Term]
 
     def default_key(self, key: str) -> str:

@@ -1,4 +1,4 @@
-"""The door to ICD-10 coding."""
+"""ICD-10 coding as the other stages call it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ from chartlake.tasks.coding.wording import has_chinese
 
 @dataclass(frozen=True, slots=True)
 class CodedPhrase:
+    """The code that was matched to one diagnosis of a phrase."""
+
     code: str
     title: str
     confidence: float
@@ -27,7 +29,7 @@ class CodedPhrase:
 
 
 class Coder:
-    """Safe to share between threads."""
+    """Checks printed codes and matches diagnoses to codes. Safe to share between threads."""
 
     def __init__(self, settings: CodingSettings) -> None:
         self._editions = Editions(settings)
@@ -78,5 +80,8 @@ class Coder:
 
 
 def load_coder(settings: CodingSettings) -> Coder:
-    """Reads the site's table at once, so that a bad one raises SettingsError. The built-in editions load on demand."""
+    """Makes the coder for a run.
+
+    Reads the site's table at once, so that a bad one raises SettingsError. The built-in editions load on demand.
+    """
     return Coder(settings)

@@ -27,7 +27,7 @@ def choices(text: str) -> list[str]:
 
 @dataclass(frozen=True, slots=True)
 class CodeRanges:
-    """Such as `N40-N51 D07.4-D07.6 Z12.5`. A bound covers every code that begins with it."""
+    """Ranges of codes, such as `N40-N51 D07.4-D07.6 Z12.5`. A bound covers every code that begins with it."""
 
     bounds: tuple[tuple[str, str], ...]
 
@@ -42,6 +42,8 @@ class CodeRanges:
 
 @dataclass(frozen=True, slots=True)
 class CommonDiagnosis:
+    """A diagnosis of the built-in vocabulary, with its codes and names."""
+
     who_code: str
     cm_code: str
     names: list[str]
@@ -50,7 +52,10 @@ class CommonDiagnosis:
 
 @cache
 def common_diagnoses(language: str) -> list[CommonDiagnosis]:
-    """Lines such as `J45.9/J45.909 asthma|bronchial asthma`; the ICD-10-CM code is given where it is not implied."""
+    """A language's built-in diagnoses.
+
+    A line reads `J45.9/J45.909 asthma|bronchial asthma`. The ICD-10-CM code is given where it is not implied.
+    """
     found = []
     for lines in read_sections(f"diagnoses-{language}.txt").values():
         for line in lines:

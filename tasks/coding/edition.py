@@ -9,11 +9,13 @@ from chartlake.tasks.coding.syntax import Code
 
 
 class CodeEntry(NamedTuple):
+    """A code of an edition, with its title."""
+
     code: str
-    """As the edition writes it."""
+    """The code as the edition writes it."""
     title: str
     key: str
-    """`Code.key`."""
+    """The code's spelling for look-ups, as `Code.key` gives it."""
     is_complete: bool = True
     """False for a heading that needs a further character."""
 
@@ -24,6 +26,8 @@ class CodeEntry(NamedTuple):
 
 
 class NameSource(Enum):
+    """Where a code's name comes from."""
+
     TITLE = auto()
     """The edition's own title or inclusion term for the code."""
     COMMON = auto()
@@ -35,6 +39,8 @@ class NameSource(Enum):
 
 
 class Name(NamedTuple):
+    """A wording by which a code is found."""
+
     text: str
     entry: CodeEntry
     source: NameSource
@@ -42,12 +48,14 @@ class Name(NamedTuple):
 
 @dataclass(eq=False)
 class Edition:
+    """The codes and names of WHO ICD-10, of ICD-10-CM or of a site's table."""
+
     name: str
     """`who`, `cm`, or `site:` and the name of the table's file."""
     label: str
-    """What a reason calls it."""
+    """The edition's name in a reason for review."""
     entries: dict[str, CodeEntry]
-    """By `Code.key`, and a dagger and asterisk pair also by `pair_key`."""
+    """Its codes by `Code.key`. A dagger and asterisk pair is also under its `pair_key`."""
     names: Callable[[str], Iterable[Name]] = field(repr=False)
     """The names in a language. They are costly, and only matching needs them."""
 

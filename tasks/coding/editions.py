@@ -23,6 +23,8 @@ def _built_in_matcher(name: str, language: str) -> Matcher:
 
 
 class Editions:
+    """The built-in editions and the site's table, with a matcher for each."""
+
     def __init__(self, settings: CodingSettings) -> None:
         self.chosen: str | None = settings.icd_edition
         self.site: Edition | None = None

@@ -15,6 +15,8 @@ _FILLER = re.compile(r"未特指|其他|特指|的|不可归类在他处者|\[.{
 
 
 class Features(NamedTuple):
+    """The measures of how well one name matches a text."""
+
     name_covered: float
     """The share of the name's weight that the text holds."""
     text_covered: float
@@ -28,7 +30,7 @@ class Features(NamedTuple):
     name_missing: float
     """The weight that the name claims and the text does not support."""
     word_missing: float
-    """Some of that is neither a qualifier nor an alternative."""
+    """Whether some of the missing weight is neither a qualifier nor an alternative."""
     site_missing: float
     site_ignored: float
     head_covered: float
@@ -53,12 +55,12 @@ class Features(NamedTuple):
     is_heading: float
     """The table has longer codes below it."""
     is_safe_heading: float
-    """Such a heading, and it claims nothing that the text does not say."""
+    """Whether it is a heading that claims nothing that the text does not say."""
     is_morphology: float
     is_supplementary: float
     name_length: float
     is_first_of_stem: float
-    """Chinese tables list the commonest diagnosis of a WHO code first."""
+    """Whether it is the first extension of its WHO code. Chinese tables list the commonest diagnosis first."""
     stem_covers_text: float
     """The share of the text that any name under the same WHO code holds."""
     category_covers_text: float

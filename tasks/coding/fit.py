@@ -21,7 +21,7 @@ _ENGLISH_WORD = re.compile(r"[a-z]{4}")
 
 
 def fits_in_edition(editions: Editions, edition: Edition, entry: CodeEntry, text: str) -> bool:
-    """True only with evidence: a text that nothing is known about does not fit."""
+    """Whether the code fits the text. That needs evidence: a text that nothing is known about does not fit."""
     if plain(text) == plain(entry.title):
         return True
     is_chinese_table = edition is editions.site and editions.site_language == "zh"

@@ -24,10 +24,12 @@ _TELLING_PREFIXES = ("hyper", "hypo", "inter", "intra", "micro", "macro")
 
 
 class Query(NamedTuple):
+    """A text prepared for searching the names."""
+
     text: str
     words: Words
     weights: dict[str, float]
-    """Of each token, bracketed or not."""
+    """The weight of each token, bracketed or not."""
     implied: frozenset[str]
     """More general tokens: `lower leg` for `tibia`."""
     redundant: frozenset[str]
@@ -36,6 +38,8 @@ class Query(NamedTuple):
 
 
 class NameIndex:
+    """An edition's names in one language, indexed by their tokens."""
+
     def __init__(self, names: Iterable[Name], wording: Wording) -> None:
         self.wording = wording
         self.names: list[Name] = []

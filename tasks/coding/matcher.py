@@ -23,6 +23,8 @@ _POOLED = 2.0
 
 
 class Candidate(NamedTuple):
+    """A code that may suit a text, with its features and score."""
+
     entry: CodeEntry
     name: str
     """The name of the code that came closest."""
@@ -35,7 +37,7 @@ class MatchEvidence(NamedTuple):
 
     bias: float
     lead: float
-    """Its share of the likelihood of all candidates."""
+    """The best candidate's share of the likelihood of all candidates."""
     has_rival: float
     """Another code has a name that says the same."""
     is_whole: float
@@ -53,6 +55,8 @@ class MatchEvidence(NamedTuple):
 
 @dataclass(frozen=True)
 class Weights:
+    """The fitted weights that rank candidates and give the confidence."""
+
     ranking: NDArray[np.float64]
     confidence: NDArray[np.float64]
     accept_from: float
@@ -90,6 +94,8 @@ def _pool_by_category(ranked: list[Candidate]) -> list[Candidate]:
 
 
 class Matcher:
+    """Ranks the codes of one edition for texts in one language."""
+
     def __init__(self, edition: Edition, language: str) -> None:
         self.edition = edition
         self.index = NameIndex(edition.names(language), wording(language))

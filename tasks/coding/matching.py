@@ -18,13 +18,15 @@ _NOT_UNDERSTOOD = "Part of the text beside it was not understood, and may change
 
 @dataclass(slots=True)
 class Match:
+    """The code that was chosen for one diagnosis of a phrase."""
+
     text: str
     """The part of the phrase that it is for."""
     entry: CodeEntry
     confidence: float
     alternatives: list[str]
     doubts: list[str] = field(default_factory=list)
-    """What no confidence makes up for."""
+    """Reasons for review that hold whatever the confidence."""
     is_weak: bool = False
     """Its confidence is below the one that measured 98% precision."""
 
@@ -86,7 +88,10 @@ def _meaning_doubt(ranked: list[Candidate]) -> str | None:
 
 
 def _cut_doubt(clause: Clause, found: list[Match], matcher: Matcher) -> str | None:
-    """A Chinese comma parts diagnoses. Any other cut is trusted only if no code could span it."""
+    """The doubt, if any, about where a clause was cut.
+
+    A Chinese comma parts diagnoses. Any other cut is trusted only if no code could span it.
+    """
     wording = matcher.index.wording
     if all(cut is Cut.LIST and wording.language == "zh" for cut in clause.cuts):
         sites = [
@@ -116,7 +121,10 @@ def _is_vague(text: str, matcher: Matcher) -> bool:
 
 
 def _context_doubt(mentioned: frozenset[str], match: Match, matcher: Matcher) -> str | None:
-    """Anaemia is coded otherwise when the phrase also speaks of pregnancy, and an infection when it names a site."""
+    """The doubt, if any, that the rest of the phrase raises.
+
+    Anaemia is coded otherwise when the phrase also speaks of pregnancy, and an infection when it names a site.
+    """
     wording = matcher.index.wording
     own = frozenset(wording.read(match.text).tokens)
     if _is_vague(match.text, matcher):

@@ -38,10 +38,12 @@ _CUT_GAIN = {
 
 
 class PhrasePart(NamedTuple):
+    """One diagnosis of a phrase."""
+
     text: str
-    """As written."""
+    """The diagnosis as written."""
     core: str
-    """Without the words that doubt it."""
+    """The diagnosis without the words that doubt it."""
 
 
 class Clause(NamedTuple):

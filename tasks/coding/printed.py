@@ -22,14 +22,16 @@ class CodeMeaning(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Lookup:
+    """A spelling of a printed code, its meaning, and whether that fits the text."""
+
     spelling: str
     code: Code
-    reading: CodeMeaning
+    meaning: CodeMeaning
     fits: bool
 
     @property
     def is_sound(self) -> bool:
-        return self.fits and self.reading.entry.is_complete and not self.reading.doubt
+        return self.fits and self.meaning.entry.is_complete and not self.meaning.doubt
 
 
 def look_up(editions: Editions, printed: str, text: str, main: Edition, language: str) -> Lookup | None:
@@ -40,7 +42,7 @@ def look_up(editions: Editions, printed: str, text: str, main: Edition, language
         if lookup and spelling.upper() == plain_spelling(printed).upper() and not printed.startswith("l"):
             return lookup
         if lookup and lookup.is_sound:
-            sound[lookup.reading.entry.code] = lookup
+            sound[lookup.meaning.entry.code] = lookup
     return next(iter(sound.values())) if len(sound) == 1 else None
 
 
@@ -49,15 +51,15 @@ def _look_up_spelling(editions: Editions, spelling: str, text: str, main: Editio
     if code is None:
         return None
     lookups = []
-    for reading in _readings(editions, code, main, language):
-        lookups.append(Lookup(spelling, code, reading, fits_in_edition(editions, reading.edition, reading.entry, text)))
+    for meaning in _meanings(editions, code, main, language):
+        lookups.append(Lookup(spelling, code, meaning, fits_in_edition(editions, meaning.edition, meaning.entry, text)))
         if lookups[-1].is_sound:
             return lookups[-1]
     return max(lookups, key=lambda lookup: lookup.fits, default=None)
 
 
-def _readings(editions: Editions, code: Code, main: Edition, language: str) -> Iterator[CodeMeaning]:
-    """The likeliest first, so that ICD-10-CM is loaded only when WHO does not explain the code."""
+def _meanings(editions: Editions, code: Code, main: Edition, language: str) -> Iterator[CodeMeaning]:
+    """The code's meanings, likeliest first, so that ICD-10-CM is loaded only when WHO does not explain it."""
     if entry := find_entry(main, code):
         yield CodeMeaning(main, entry)
     if main is editions.site:

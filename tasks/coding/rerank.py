@@ -13,6 +13,8 @@ _WEIGHT = 8.0
 
 
 class EmbeddingReranker:
+    """Adds the similarity of name and text to each candidate's score."""
+
     def __init__(self, model: str) -> None:
         check_model(model)
         self._model = model

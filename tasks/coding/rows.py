@@ -21,6 +21,8 @@ _OWN_ROW_FROM = 0.5
 
 
 class DocumentCoder:
+    """Codes the diagnoses of one document, and checks the codes against its patient."""
+
     def __init__(self, content: ClinicalContent, editions: Editions, rerank: Reranker | None) -> None:
         self._content, self._editions, self._rerank = content, editions, rerank
         self._patients: dict[tuple[int, str], list[str]] = defaultdict(list)
@@ -67,7 +69,7 @@ class DocumentCoder:
         return entry is not None and entry.is_complete
 
     def _prints_cm(self, rows: list[Diagnosis]) -> bool:
-        """Without a chosen edition, one code that only ICD-10-CM has shows the edition of the whole document."""
+        """Whether no edition was chosen and a printed code exists only in ICD-10-CM, which then holds for all."""
         return self._editions.chosen is None and any(
             self._language(row) == "en" and self._is_cm_only(row) for row in rows
         )
@@ -121,7 +123,7 @@ def _unknown_code_reason(printed: str, edition: Edition, editions: Editions) -> 
 
 
 def _take_printed(row: Diagnosis, lookup: Lookup) -> None:
-    edition, entry, doubt, remark = lookup.reading
+    edition, entry, doubt, remark = lookup.meaning
     as_read = row.printed_code or ""
     row.code, row.title, row.edition, row.method = entry.code, entry.title, edition.name, PRINTED
     if lookup.is_sound and row.ambiguous_code_only and row.status is RowStatus.REVIEW:

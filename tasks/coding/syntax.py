@@ -47,7 +47,7 @@ class Code(NamedTuple):
     """A well-formed code, whether or not any edition has it."""
 
     category: str = ""
-    """`E11`; empty for a lone morphology code."""
+    """The first three characters, such as `E11`. Empty for a lone morphology code."""
     detail: str = ""
     """What follows the dot, in capitals."""
     mark: str = ""
@@ -55,11 +55,11 @@ class Code(NamedTuple):
     asterisk: str = ""
     """The second half of a pair, such as `N08.3`."""
     morphology: str = ""
-    """Such as `M81400/3`."""
+    """A tumour's morphology code, such as `M81400/3`."""
 
     @property
     def key(self) -> str:
-        """The same for every spelling of the main code."""
+        """The main code in one form for all of its spellings."""
         return self.category + self.detail or self.morphology
 
     @property
@@ -75,8 +75,10 @@ class Code(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class FoundCode:
+    """A code as it stands in a text."""
+
     text: str
-    """As read, without white space. Look-alikes are not repaired."""
+    """The code as read, without white space. Look-alikes are not repaired."""
     start: int
     end: int
     is_doubtful: bool
@@ -84,7 +86,7 @@ class FoundCode:
 
 
 def plain_spelling(text: str) -> str:
-    """Without white space, in ASCII, and with a capital first."""
+    """The code without white space, in ASCII, and with a capital first."""
     plain = "".join(text.translate(_PLAIN).split())
     return plain[:1].upper() + plain[1:]
 
@@ -120,7 +122,7 @@ def find_codes(text: str) -> list[FoundCode]:
 
 
 def _is_something_else(read: str, before: str, after: str, is_doubtful: bool) -> bool:
-    """A measurement, a word, a vitamin or a vertebra."""
+    """Whether what looks like a code is a measurement, a word, a vitamin or a vertebra."""
     is_set_apart = not after.strip() or after.lstrip()[0] in ")]】"
     if not any(map(str.isdigit, read)) and read != "IlO":
         return True

@@ -27,10 +27,12 @@ _NOTHING: frozenset[str] = frozenset()
 
 
 class Words(NamedTuple):
+    """A diagnosis or a title as canonical tokens."""
+
     tokens: tuple[str, ...]
     """What it says, in order. `non-toxic` is the one token `!toxic`."""
     asides: tuple[str, ...] = ()
-    """In brackets: a title does not require them."""
+    """The tokens in brackets, which a title does not require."""
     absent: frozenset[str] = _NOTHING
     """What follows `without` or 不伴."""
     alternatives: tuple[tuple[str, str], ...] = ()
@@ -191,14 +193,14 @@ class Wording:
         return frozenset(scope for scope in self.scopes if key in scope.codes)
 
     def ends_alike(self, text: Words, name: Words) -> bool:
-        """In Chinese the last word is the disorder: 肾性高血压 is not 高血压肾病."""
+        """Whether both end in the same word. In Chinese that is the disorder: 肾性高血压 is not 高血压肾病."""
         return self.language != "zh" or (text.is_compound and name.is_compound) or self.head(text) == self.head(name)
 
     def head(self, words: Words) -> str | None:
         return next((token for token in reversed(words.tokens) if token not in self.qualifiers), None)
 
     def contradicts(self, text: Words, name: Words) -> bool:
-        """Left against right, type 1 against type 2, acute against chronic, `with` against `without`."""
+        """Whether they conflict: left and right, type 1 and type 2, acute and chronic, `with` and `without`."""
         said, named = {*text.tokens, *text.asides}, set(name.tokens)
         only_said, only_named = said.difference(named, name.asides), named - said
         if (name.absent & only_said) - self.qualifiers - self.anatomy or text.absent & only_named:

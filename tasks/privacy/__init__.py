@@ -9,9 +9,9 @@ from chartlake.settings.privacy import PrivacySettings
 from chartlake.tasks.privacy.document import DocumentIdentifiers
 
 _REMEMBERED = 256
-"""A block is asked for as a heading, at both its seams and as a piece."""
+"""How many texts' results are kept. A block is asked for as a heading, at both its seams and as a chunk's part."""
 
 
 def deidentifier(content: ClinicalContent, structure: Structure, settings: PrivacySettings) -> Callable[[str], str]:
-    """A function for any text of this one document."""
+    """A function that removes the identifiers from any text of this one document."""
     return lru_cache(_REMEMBERED)(DocumentIdentifiers(content, structure).remove) if settings.deidentify else str

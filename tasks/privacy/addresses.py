@@ -71,6 +71,8 @@ _PREFIX = 4
 
 
 class Addresses:
+    """Finds addresses in one document, and finds again those that it has learnt there."""
+
     def __init__(self) -> None:
         self._known: defaultdict[str, set[str]] = defaultdict(set)
 

@@ -37,6 +37,8 @@ Day = tuple[int, int, int]
 
 
 class BirthDates:
+    """Finds birth dates in one document, and finds those that it has learnt there in any spelling."""
+
     def __init__(self, pages: Iterable[str]) -> None:
         self._known: set[Day] = set()
         for page in pages:

@@ -130,7 +130,10 @@ class ChineseNames:
         return end if self._is_value_a_name(name, is_sure) and not _DOSE_AHEAD.match(text, end) else None
 
     def _is_value_a_name(self, value: str, is_sure: bool) -> bool:
-        """A blank signature can be followed by any word, so even a sure label does not make a word a name."""
+        """Whether the text after a label is a name.
+
+        A blank signature can be followed by any word, so even a sure label does not make a word a name.
+        """
         is_word = value[:2] in _WORDS or value in _WORDS or value in self._clinical
         given = value[2:] if value[:2] in _COMPOUND else value[1:] if value[0] in _SURNAMES else ""
         is_name_like = 1 <= len(given) <= 2 and _may_be_given(given)
@@ -197,12 +200,12 @@ class ChineseNames:
 
 @cache
 def _words_and_terms() -> frozenset[str]:
-    """A term of two characters is too easily part of a name."""
+    """The common words and the medical terms, less terms of two characters, which are too easily part of a name."""
     return _WORDS | {term for term in medical_words() if len(term) > 2}
 
 
 def _is_name(surname: str, given: str, introduced: bool, followed: bool, ends_phrase: bool) -> bool:
-    """The weaker the cues before and after it, the more name-like its characters must be."""
+    """Whether it is a name. The weaker the cues before and after it, the more name-like its characters must be."""
     is_possible = _may_be_given(given)
     is_usual = bool(given) and _GIVEN.issuperset(given)
     is_telling = is_usual and not _PLAIN.issuperset(given)

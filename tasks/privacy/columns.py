@@ -66,7 +66,10 @@ def _is_label_line(line: str) -> bool:
 
 
 def _in_loose_line(labels: str, line: re.Match[str]) -> Iterator[Value]:
-    """Without cells, any word may start any label's value. Only the dates can be told apart, by their order."""
+    """The possible values in a line without cells.
+
+    Any word may start any label's value. Only the dates can be told apart, by their order.
+    """
     for name in _LABEL_IN_LINE.finditer(labels):
         if _BIRTH_LABEL.fullmatch(name[0]):
             earlier = len(_DATE_LABEL.findall(labels, 0, name.start()))

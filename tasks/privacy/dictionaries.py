@@ -10,7 +10,7 @@ from spellchecker import SpellChecker
 from chartlake.tasks.privacy.words import HAN
 
 _EVERYDAY = 150
-"""Occurrences in pyspellchecker's corpus. The surnames that it holds are mostly rarer."""
+"""The least count in pyspellchecker's corpus of an everyday word. The surnames that it holds are mostly rarer."""
 _LOADING = threading.Lock()
 _VOCABULARIES = {
     "chartlake.tasks.clinical": ("drugs.tsv", "herbs.tsv", "tests.tsv"),

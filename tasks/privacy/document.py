@@ -31,6 +31,8 @@ def is_identifying(field_name: str) -> bool:
 
 
 class DocumentIdentifiers:
+    """Finds and removes the identifiers of one document."""
+
     def __init__(self, content: ClinicalContent, structure: Structure) -> None:
         pages = [fold(text) for text in structure.page_texts.values()]
         blocks = [fold(block.text) for block in structure.blocks]
@@ -64,7 +66,7 @@ class DocumentIdentifiers:
         return [*marked, *(span for finder in self._finders for span in finder.find_known(folded))]
 
     def _find_marked(self, text: str) -> Iterator[IdentifierSpan]:
-        """What its own form or its neighbours give away."""
+        """The identifiers that their own form or their neighbours give away."""
         for finder in self._finders:
             yield from finder.find(text)
         for prefix, start, end in values_under_labels(text):
@@ -76,7 +78,7 @@ class DocumentIdentifiers:
                         )
 
     def _mark_across(self, before: str, after: str) -> None:
-        """A break can cut a name in two, and neither half then looks like one."""
+        """Marks identifiers that a break between blocks cuts in two, where neither half looks like one."""
         tail = before[-_SEAM:] + (" " if before[-1].isascii() else "")
         shift = len(before) - len(before[-_SEAM:])
         for span in self._find_marked(tail + after[:_SEAM]):

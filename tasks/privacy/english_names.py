@@ -39,6 +39,8 @@ _NOT_AN_INITIAL = re.compile(r"/|\.[A-Z]\b|-\d")
 
 
 class _Cue(Enum):
+    """What announces a name."""
+
     LABEL = auto()
     TITLE = auto()
     WEAK_LABEL = auto()

@@ -31,6 +31,8 @@ _LABEL_AHEAD = re.compile(r" ?[:#]| (?i:no|number|id)\b\.? ?[:#]")
 
 @dataclass(frozen=True, slots=True)
 class Word:
+    """A word in Latin letters, and its place in a passage."""
+
     text: str
     start: int
     end: int
@@ -42,7 +44,7 @@ class Word:
 
     @property
     def key(self) -> str:
-        """The same for the spellings that OCR confuses most."""
+        """One form for the spellings that OCR confuses most."""
         return self.lower.replace("rn", "m")
 
     @property
@@ -55,7 +57,7 @@ class Word:
 
     @property
     def may_be_abbreviation(self) -> bool:
-        """As ANA and DOE are."""
+        """Whether it is short and in capitals, as ANA and DOE are."""
         return len(self.text) <= 3 and self.text.isupper()
 
     @property
@@ -81,7 +83,7 @@ class Word:
 
     @property
     def is_proper_noun(self) -> bool:
-        """Capitalised in the middle of a sentence."""
+        """Whether it is capitalised in the middle of a sentence."""
         before, after = self.passage[max(self.start - 2, 0) : self.start], self.passage[self.end : self.end + 2]
         return self.text.istitle() and bool(re.fullmatch("[a-z] ", before)) and not re.match(r" [A-Z\d]", after)
 
@@ -97,5 +99,5 @@ class Word:
 
 
 def words_of(passage: str) -> list[Word]:
-    """Without particles such as `van`, which count as part of the space between two words."""
+    """The words of a passage. Particles such as `van` count as part of the space between two words."""
     return [Word(match[0], *match.span(), passage) for match in _WORD.finditer(passage) if match[0] not in _PARTICLES]

@@ -6,7 +6,7 @@ _LONGEST_INEXACT = 40
 
 
 class NearSet:
-    """A look-up takes the same time however many members there are."""
+    """Strings that are found even with one character wrong, in a time that does not depend on their number."""
 
     def __init__(self, shortest_inexact: int) -> None:
         self._shortest_inexact = shortest_inexact

@@ -50,6 +50,8 @@ _SHORTEST_KNOWN, _SHORTEST_UNMISTAKABLE = 5, 7
 
 
 class Numbers:
+    """Finds ids, phones and e-mail addresses in one document, and finds again the numbers that it has learnt there."""
+
     def __init__(self, lab_values: Iterable[str]) -> None:
         self._lab_values = set(lab_values)
         self._known = {Kind.ID: NearSet(shortest_inexact=7), Kind.PHONE: NearSet(shortest_inexact=7)}
@@ -91,7 +93,7 @@ class Numbers:
                 yield from matches(re.compile(rf"(?<![A-Za-z\d]){re.escape(value)}(?![A-Za-z\d])"), text, kind)
 
     def _known_within(self, token: re.Match[str]) -> Iterator[IdentifierSpan]:
-        """An id can be joined to its neighbours, as in `MRN-1234567/2`."""
+        """The known numbers in a token. An id can be joined to its neighbours, as in `MRN-1234567/2`."""
         parts = [part.span() for part in _PART.finditer(token[0])]
         for first, (start, _) in enumerate(parts):
             for _, end in parts[first : first + _MOST_PARTS]:

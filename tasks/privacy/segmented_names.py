@@ -19,7 +19,7 @@ _LONGEST_HINT = 4
 
 
 def segmented_names(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """In `text[start:end]`, which is all Chinese characters."""
+    """The ranges of the names in `text[start:end]`, which is all Chinese characters."""
     if _SURNAMES.isdisjoint(text[start:end]):
         return
     words = rjieba.tag(text[start:end], False)
@@ -38,7 +38,7 @@ def segmented_names(text: str, start: int, end: int) -> Iterator[tuple[int, int]
 
 
 def _is_name(words: list[tuple[str, str]], hints: int) -> bool:
-    """`words` have their parts of speech, of which `nr` is a person's name."""
+    """Whether the words make a name. Each comes with its part of speech, of which `nr` is a person's name."""
     name = "".join(word for word, _ in words)
     surname, given = name[0], name[1:]
     if _PLAIN.issuperset(given) or not _GIVEN.issuperset(_PLAIN.intersection(given)):

@@ -12,6 +12,8 @@ _FOLDS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans
 
 
 class Kind(StrEnum):
+    """The kinds of identifier, as their placeholders name them."""
+
     NAME = "NAME"
     ID = "ID"
     PHONE = "PHONE"
@@ -22,11 +24,13 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class IdentifierSpan:
+    """Where an identifier stands in a text."""
+
     start: int
     end: int
     kind: Kind
     is_guess: bool = False
-    """Too weakly marked to be searched for in the rest of the document."""
+    """Whether it is too weakly marked to be searched for in the rest of the document."""
 
 
 def fold(text: str) -> str:
@@ -41,7 +45,10 @@ def matches(pattern: re.Pattern[str], text: str, kind: Kind) -> list[IdentifierS
 
 
 def replace(text: str, spans: Iterable[IdentifierSpan]) -> str:
-    """Overlapping spans become one placeholder. Tabs and line ends stay, so tables keep their shape."""
+    """The text with a placeholder for each span.
+
+    Overlapping spans become one placeholder. Tabs and line ends stay, so tables keep their shape.
+    """
     pieces = []
     done = 0
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):

@@ -49,7 +49,10 @@ _AND = re.compile(r",? (?:and|&) |, |/")
 def unlisted_names(
     words: Sequence[Word], is_vocabulary: Callable[[Word], bool], ends_of_names: set[int]
 ) -> Iterator[list[Word]]:
-    """`ends_of_names` says where those end that were found otherwise, since a list of people goes on."""
+    """The names among the words.
+
+    `ends_of_names` says where those end that were found otherwise, since a list of people goes on.
+    """
     previous: Word | None = None
     for name in _runs(words, is_vocabulary):
         first, last = name[0], name[-1]

@@ -13,7 +13,7 @@ UNIT = (
 )
 
 _LATIN_BEFORE_CHINESE = 6
-"""As in `CT号`."""
+"""The most Latin letters with which a Chinese label may start, as `CT号` does."""
 _BETWEEN_CHARACTERS = re.compile(rf"(?<={HAN})(?={HAN}(?![^\[]{{0,200}}\]))|(?<=\))(?=(?:\[|\(\?:){HAN})")
 
 

@@ -8,7 +8,7 @@ from chartlake.records.page import PageReading
 from chartlake.records.structure import Block, BlockKind, Structure
 from chartlake.tasks.structure.continuations import join_continuations
 from chartlake.tasks.structure.drafts import DraftBlock
-from chartlake.tasks.structure.fragments import sheet_of
+from chartlake.tasks.structure.fragments import geometry_of
 from chartlake.tasks.structure.levels import assign_levels
 from chartlake.tasks.structure.margins import PageRows, margin_rows, mark_running
 from chartlake.tasks.structure.page import drafts_of_page
@@ -30,14 +30,14 @@ def build_structure(readings: Sequence[PageReading]) -> Structure:
 
 
 def _lay_out(readings: Sequence[PageReading]) -> Iterator[list[DraftBlock]]:
-    """Holds the geometry of only a few pages at a time."""
-    coming = (PageRows.of(sheet_of(reading)) for reading in readings)
+    """The blocks of each page. Only a few pages' geometry is held at a time."""
+    coming = (PageRows.of(geometry_of(reading)) for reading in readings)
     earlier: deque[PageRows] = deque(maxlen=_NEIGHBOURS)
     later = deque(islice(coming, _NEIGHBOURS))
     for reading in readings:
         later.extend(islice(coming, 1))
         page = later.popleft()
-        yield drafts_of_page(reading, page.sheet, *margin_rows(page, earlier, later))
+        yield drafts_of_page(reading, page.geometry, *margin_rows(page, earlier, later))
         earlier.append(page)
 
 

@@ -13,7 +13,7 @@ from chartlake.tasks.structure.wording import (
 )
 
 
-def flows_of(items: Sequence[Item], sheet: PageGeometry) -> Iterator[list[Item]]:
+def flows_of(items: Sequence[Item], geometry: PageGeometry) -> Iterator[list[Item]]:
     """The page's regions in reading order. Each reads row by row."""
     fragments = cut_at_gutters([item for item in items if isinstance(item, Fragment)])
     wraps = wrapped_lines(fragments)
@@ -28,38 +28,43 @@ def flows_of(items: Sequence[Item], sheet: PageGeometry) -> Iterator[list[Item]]
     while pending:
         region = pending.pop()
         tallest_first = sorted(
-            gutters_of(region, wraps, prose, floating, sheet), key=lambda gutter: -gutter.extent.height
+            gutters_of(region, wraps, prose, floating, geometry), key=lambda gutter: -gutter.extent.height
         )
-        gutter = next((gutter for gutter in tallest_first if _parts_columns(gutter, wraps, sheet)), None)
+        gutter = next((gutter for gutter in tallest_first if _parts_columns(gutter, wraps, geometry)), None)
         if gutter is None:
             yield region
             continue
         beside, top = {*gutter.left, *gutter.right}, gutter.extent.y0
-        above = [item for item in region if item not in beside and item.y < top + sheet.em / 2]
-        below = [item for item in region if item not in beside and item.y >= top + sheet.em / 2]
+        above = [item for item in region if item not in beside and item.y < top + geometry.em / 2]
+        below = [item for item in region if item not in beside and item.y >= top + geometry.em / 2]
         pending += filter(None, [below, gutter.right, gutter.left, above])
 
 
-def _parts_columns(gutter: Gutter, wraps: Wraps, sheet: PageGeometry) -> bool:
-    """In a table or form both sides move on together. In columns, one side runs on whatever the other does."""
+def _parts_columns(gutter: Gutter, wraps: Wraps, geometry: PageGeometry) -> bool:
+    """Whether the gutter lies between columns of text.
+
+    In a table or form both sides move on together. In columns, one side runs on whatever the other does.
+    """
     left, right = _nearest(gutter.left, gutter.x), _nearest(gutter.right, gutter.x)
     fewest = min(len(left), len(right))
     on_left, on_right = _paragraphs(left, wraps), _paragraphs(right, wraps)
     if 2 * sum(_is_label(paragraph[-1]) for paragraph in on_left) > len(on_left):
         return False
     running = _beside_running_text(on_left, right) + _beside_running_text(on_right, left)
-    level = _count_level(left, right, sheet.em)
-    if any(_is_column_of_values(side, other, sheet.em) for side, other in ((left, right), (right, left))):
+    level = _count_level(left, right, geometry.em)
+    if any(_is_column_of_values(side, other, geometry.em) for side, other in ((left, right), (right, left))):
         return False
     if running >= 3 and (running >= 0.3 * fewest or level < 0.6 * fewest):
-        return not _move_on_together(list(map(bounds, on_left)), list(map(bounds, on_right)), sheet.em)
-    if fewest < 2 or any(sum(i.width > 4 * sheet.em for i in side) < 0.5 * len(side) for side in (left, right)):
+        return not _move_on_together(list(map(bounds, on_left)), list(map(bounds, on_right)), geometry.em)
+    if fewest < 2 or any(sum(i.width > 4 * geometry.em for i in side) < 0.5 * len(side) for side in (left, right)):
         return False
     if len(left) < 0.8 * len(gutter.left) or len(right) < 0.8 * len(gutter.right):
         return False
     numbered = [sum(isinstance(i, Fragment) and bool(numbering_of(i.text)) for i in side) for side in (left, right)]
     extent = gutter.extent
-    divided = any(abs(r.x - gutter.x) < 3 * sheet.em and r.y_overlap(extent) > 0.8 * extent.height for r in sheet.down)
+    divided = any(
+        abs(r.x - gutter.x) < 3 * geometry.em and r.y_overlap(extent) > 0.8 * extent.height for r in geometry.down
+    )
     is_central = abs(gutter.x - extent.x) < 0.2 * extent.width
     return min(numbered) >= 2 or (fewest >= 6 and is_central and (level < 0.4 * fewest or (divided and running > 1)))
 
@@ -103,7 +108,7 @@ def _beside_running_text(paragraphs: list[list[Item]], other_side: list[Item]) -
 
 
 def _nearest(side: list[Item], x: float) -> list[Item]:
-    """Those with nothing between them and the gutter, top to bottom."""
+    """The items with nothing between them and the gutter, top to bottom."""
     nearest: dict[Item, None] = {}
     items = by_height(side)
     for item in sorted(side, key=lambda item: abs(item.x - x) - item.width / 2):

@@ -26,7 +26,10 @@ _LONGEST_PARAGRAPH = 20_000
 
 
 def join_continuations(drafts: list[DraftBlock]) -> list[DraftBlock]:
-    """A joined block keeps the place of its first part, so that page's footer comes after all of it."""
+    """The blocks with their continuations joined to them.
+
+    A joined block keeps the place of its first part, so that page's footer comes after all of it.
+    """
     body = [draft for draft in drafts if not _is_aside(draft)]
     strangers = _pages_of_another_patient(drafts)
     replaced: dict[DraftBlock, list[DraftBlock]] = {}

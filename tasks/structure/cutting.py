@@ -31,7 +31,7 @@ def cut_at(fragment: Fragment, boundary: float, next_column: float | None) -> li
 
 
 def cut_at_wide_spaces(fragment: Fragment) -> list[Fragment]:
-    """For a table's rows, where a wide space is likely to part two cells."""
+    """Cuts a fragment of a table's row at each wide space, which is likely to part two cells."""
     line = fragment.line
     if not line.char_starts or line.vertical or " " not in fragment.text:
         return [fragment]

@@ -13,16 +13,18 @@ from chartlake.tasks.structure.wording import joint
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class DraftBlock:
+    """A block whose kind, level and extent may still change."""
+
     kind: BlockKind
     page_number: int
     text: str = ""
     spans: list[Span] = field(default_factory=list)
     bbox: Box | None = None
     cells: list[Cell] = field(default_factory=list)
-    """A lone row of text has them too, as it may turn out to be the last row of the previous page's table."""
+    """A table's cells. A lone row has them too, as it may be the last row of the previous page's table."""
     first_line: Line | None = None
     size: float = 0.0
-    """Of its type, as a fraction of the page's shorter side. 0 where the engine does not say."""
+    """The size of its type, as a fraction of the page's shorter side. 0 where the engine does not say."""
     weight: float = 0.0
     centred: bool = False
     indented: bool = False
@@ -31,7 +33,7 @@ class DraftBlock:
     runs_in: bool = False
     """A heading on the same printed line as the text that follows it."""
     from_engine: bool = False
-    """The engine gave its kind."""
+    """Whether the engine gave its kind."""
     level: int | None = None
     running: bool = False
 
@@ -68,22 +70,22 @@ class FixedArea(Area):
 
 
 def draft_of(
-    kind: BlockKind, rows: Sequence[Row], sheet: PageGeometry, on_new_lines: Container[Row] = ()
+    kind: BlockKind, rows: Sequence[Row], geometry: PageGeometry, on_new_lines: Container[Row] = ()
 ) -> DraftBlock:
-    page_number = sheet.number
+    page_number = geometry.number
     draft = DraftBlock(kind=kind, page_number=page_number)
     for row in rows:
         draft.append(row.text, [Span(0, len(row.text), page_number, box_of(row.fragments))], row in on_new_lines)
     draft.bbox = enclosing(span.bbox for span in draft.spans)
-    return styled(draft, rows, sheet)
+    return styled(draft, rows, geometry)
 
 
-def styled(draft: DraftBlock, rows: Sequence[Row], sheet: PageGeometry) -> DraftBlock:
-    draft.size = weighted_median((row.height, len(row.text)) for row in rows) / min(sheet.width, sheet.height)
+def styled(draft: DraftBlock, rows: Sequence[Row], geometry: PageGeometry) -> DraftBlock:
+    draft.size = weighted_median((row.height, len(row.text)) for row in rows) / min(geometry.width, geometry.height)
     draft.weight = weight_of(rows)
     return draft
 
 
 def weight_of(rows: Sequence[Row]) -> float:
-    """0 where the engine does not say."""
+    """The usual stroke weight of the rows. 0 where the engine does not say."""
     return weighted_median((f.line.stroke_weight or 0.0, len(f.text)) for row in rows for f in row.fragments)

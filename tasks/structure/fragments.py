@@ -18,6 +18,8 @@ _LEVEL_SLOPE = 0.002
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class Area:
+    """A rectangle on the page, in pixels."""
+
     x0: float
     y0: float
     x1: float
@@ -116,7 +118,7 @@ class PageGeometry:
         return by_height(self.down)
 
 
-def sheet_of(reading: PageReading) -> PageGeometry:
+def geometry_of(reading: PageReading) -> PageGeometry:
     width, height = (reading.width, reading.height) if reading.width and reading.height else _A4
     lines = sorted((line for line in reading.lines if line.text.strip()), key=lambda line: (line.bbox, line.text))
     fall = _fall_finder(lines)
@@ -149,13 +151,13 @@ def sheet_of(reading: PageReading) -> PageGeometry:
         rule = Area(x0=x0 * width, y0=(y0 - drop) * height, x1=x1 * width, y1=(y1 - drop) * height)
         if not _is_stroke(rule, text.near(rule.y0, rule.y1)):
             (across if rule.width >= rule.height else down).append(rule)
-    sheet = PageGeometry(reading.page_number, width, height, fragments, across, down, em)
+    geometry = PageGeometry(reading.page_number, width, height, fragments, across, down, em)
     for fragment in fragments:
         fragment.after_rule = any(
             abs(rule.x - fragment.x0) < fragment.height / 2 and rule.y0 < fragment.y < rule.y1
-            for rule in sheet.down_by_height.around(fragment.y)
+            for rule in geometry.down_by_height.around(fragment.y)
         )
-    return sheet
+    return geometry
 
 
 def _is_stroke(rule: Area, fragments: Sequence[Fragment]) -> bool:

@@ -16,6 +16,8 @@ _SECTION_GAP = 1.8
 
 @dataclass(slots=True)
 class Gutter:
+    """An upright strip of white, with the items on either side of it."""
+
     x: float
     left: list[Item]
     right: list[Item]
@@ -26,21 +28,21 @@ class Gutter:
 
 
 def gutters_of(
-    region: list[Item], wraps: Wraps, prose: set[Item], floating: set[Item], sheet: PageGeometry
+    region: list[Item], wraps: Wraps, prose: set[Item], floating: set[Item], geometry: PageGeometry
 ) -> Iterator[Gutter]:
     """Every upright strip of white with text on both sides."""
     ordered = sorted(region, key=lambda item: item.y)
     heights = [item.y for item in ordered]
     solid = [item for item in ordered if item not in floating]
-    slack = 0.2 * sheet.em
-    for x in _gutter_places(solid, prose, sheet.em):
+    slack = 0.2 * geometry.em
+    for x in _gutter_places(solid, prose, geometry.em):
         crossing = [i for i in solid if i.x0 < x - slack and i.x1 > x + slack]
         limits = [(-float("inf"), -float("inf")), *((i.y0, i.y1) for i in crossing), (float("inf"), float("inf"))]
         for (_, top), (bottom, _) in pairwise(limits):
-            if bottom - top < 2 * sheet.em:
+            if bottom - top < 2 * geometry.em:
                 continue
             between = _without_next_heading(ordered[bisect_left(heights, top) : bisect_left(heights, bottom)], bottom)
-            for stretch in _stretches(between, x, wraps, prose, sheet):
+            for stretch in _stretches(between, x, wraps, prose, geometry):
                 clear = [item for item in stretch if not (item.x0 < x - slack and item.x1 > x + slack)]
                 gutter = Gutter(x, [item for item in clear if item.x < x], [item for item in clear if item.x >= x])
                 if gutter.left and gutter.right:
@@ -48,7 +50,7 @@ def gutters_of(
 
 
 def _gutter_places(items: list[Item], prose: set[Item], em: float) -> list[float]:
-    """Just outside the edges that several lines of text share."""
+    """The positions where a gutter may lie: just outside the edges that several lines of text share."""
     text = [item for item in items if item in prose or item.width > NARROW_PROSE_WIDTH * em]
     whole = bounds(items) if items else None
     places = []
@@ -64,7 +66,7 @@ def _gutter_places(items: list[Item], prose: set[Item], em: float) -> list[float
 
 
 def _without_next_heading(items: list[Item], bottom: float) -> list[Item]:
-    """A last line that is nearer to the full-width text below than to the columns belongs to that text."""
+    """The items without a last line that is nearer to the full-width text below than to the columns."""
     if len(items) < 2:
         return items
     *others, last = sorted(items, key=lambda item: item.y1)
@@ -72,20 +74,20 @@ def _without_next_heading(items: list[Item], bottom: float) -> list[Item]:
 
 
 def _stretches(
-    items: list[Item], x: float, wraps: Wraps, prose: set[Item], sheet: PageGeometry
+    items: list[Item], x: float, wraps: Wraps, prose: set[Item], geometry: PageGeometry
 ) -> Iterator[list[Item]]:
     """Parts the items at rules across the gutter, and leaves out what reads across it above and below the columns."""
-    bands = _bands(items, sheet.em)
+    bands = _bands(items, geometry.em)
     extents = [bounds(band) for band in bands]
     with_prose = [index for index, band in enumerate(bands) if not prose.isdisjoint(band)] or [len(bands)]
     start = 0
     for index, (above, below) in enumerate(pairwise(extents), 1):
-        is_ruled = sheet.is_ruled_between(above.y1 - sheet.em / 2, below.y0 + sheet.em / 2, x)
+        is_ruled = geometry.is_ruled_between(above.y1 - geometry.em / 2, below.y0 + geometry.em / 2, x)
         # The edge of a picture is no such rule: paragraphs run on past it.
         is_cut = is_ruled and not any(item in wraps for item in bands[index])
         if not is_cut and not with_prose[0] < index <= with_prose[-1]:
             outer = bands[start:index] if index <= with_prose[0] else bands[index:]
-            is_apart = below.y0 - above.y1 > _SECTION_GAP * sheet.em and _reads_across(outer, x, sheet.em)
+            is_apart = below.y0 - above.y1 > _SECTION_GAP * geometry.em and _reads_across(outer, x, geometry.em)
             is_cut = is_apart or _is_form(bands[index - 1], x) or _is_form(bands[index], x)
         if is_cut:
             yield [item for band in bands[start:index] for item in band]

@@ -17,12 +17,14 @@ _DIGITS = 4
 
 @dataclass(frozen=True, slots=True)
 class _Style:
+    """How a heading is marked and set, which decides its rank."""
+
     marking: str
     size: float
     engine_level: int | None
     starts_count: bool
     in_capitals: bool | None
-    """None for a script without capitals."""
+    """Whether it is in capitals. None for a script without them."""
     is_label: bool
 
     def compare(self, other: "_Style") -> int | None:
@@ -44,7 +46,7 @@ class _Style:
 
 
 def assign_levels(drafts: Iterable[DraftBlock]) -> None:
-    """Each title of a bundle starts anew."""
+    """Sets the level of each heading. Levels start anew at each title of a bundle."""
     records: list[list[DraftBlock]] = [[]]
     for draft in drafts:
         if draft.kind == BlockKind.HEADING:
@@ -58,7 +60,10 @@ def assign_levels(drafts: Iterable[DraftBlock]) -> None:
 
 
 def _nest(headings: Sequence[DraftBlock]) -> None:
-    """A style that is already open closes what lies under it. A new style opens under the last one that outranks it."""
+    """Sets the levels of one record's headings.
+
+    A style that is already open closes what lies under it. A new style opens under the last one that outranks it.
+    """
     sizes = _size_classes(round(heading.size, _DIGITS) for heading in headings)
     open_styles: list[_Style] = []
     for heading in headings:
@@ -79,7 +84,10 @@ def _nest(headings: Sequence[DraftBlock]) -> None:
 
 
 def _is_in_capitals(text: str, previous: bool | None) -> bool | None:
-    """An abbreviation such as "HPI" is in capitals in any style, so it goes with the heading before it."""
+    """Whether the heading is set in capitals.
+
+    An abbreviation such as "HPI" is in capitals in any style, so it goes with the heading before it.
+    """
     letters = [character for character in text if character.isalpha()]
     if not letters or not all(map(str.isascii, letters)):
         return None

@@ -15,7 +15,10 @@ _DEEPEST_HEADING = 6
 
 
 def to_markdown(blocks: Iterable[Block]) -> str:
-    """The title is `#` and a heading of level 1 is `##`. A running header or footer is given once."""
+    """The blocks as one Markdown document.
+
+    The title is `#` and a heading of level 1 is `##`. A running header or footer is given once.
+    """
     parts = []
     margins_given = set()
     for block in blocks:

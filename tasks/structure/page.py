@@ -24,33 +24,42 @@ _LEFT_TO_GEOMETRY = (BlockKind.PARAGRAPH, BlockKind.LIST_ITEM, BlockKind.TABLE)
 _MOST_TEXT_IN_A_FIGURE = 0.08
 
 
-def drafts_of_page(reading: PageReading, sheet: PageGeometry, header: list[Row], footer: list[Row]) -> list[DraftBlock]:
+def drafts_of_page(
+    reading: PageReading, geometry: PageGeometry, header: list[Row], footer: list[Row]
+) -> list[DraftBlock]:
     read_whole = [region for region in reading.regions if region.text is not None or region.html is not None]
-    whole = [draft for region in reading.regions for draft in drafts_of_region(region, sheet.number)]
-    if not sheet.fragments:
+    whole = [draft for region in reading.regions for draft in drafts_of_region(region, geometry.number)]
+    if not geometry.fragments:
         label_page_numbers(whole)
         return whole
     in_margins = {fragment for row in (*header, *footer) for fragment in row.fragments}
-    items: list[Item] = [fragment for fragment in sheet.fragments if fragment not in in_margins]
-    if _is_most_of_the_page(read_whole, sheet):
-        body = _slotted(whole, _lay_out(_settle_stamps(items, sheet), sheet))
-        return [*_margin(BlockKind.HEADER, header, sheet), *body, *_margin(BlockKind.FOOTER, footer, sheet)]
+    items: list[Item] = [fragment for fragment in geometry.fragments if fragment not in in_margins]
+    if _is_most_of_the_page(read_whole, geometry):
+        body = _slotted(whole, _lay_out(_settle_stamps(items, geometry), geometry))
+        return [*_margin(BlockKind.HEADER, header, geometry), *body, *_margin(BlockKind.FOOTER, footer, geometry)]
     unplaced = []
     for region in reading.regions:
         if region not in read_whole:
-            items = _settle_region(region, items, sheet)
+            items = _settle_region(region, items, geometry)
         elif region.bbox:
-            items.append(_settled(sheet.area_of(region.bbox), drafts_of_region(region, sheet.number)))
+            items.append(_settled(geometry.area_of(region.bbox), drafts_of_region(region, geometry.number)))
         else:
-            unplaced += drafts_of_region(region, sheet.number)
-    body = _lay_out(_settle_vertical_text(_settle_frames(_settle_stamps(items, sheet), sheet), sheet), sheet)
-    return [*_margin(BlockKind.HEADER, header, sheet), *body, *unplaced, *_margin(BlockKind.FOOTER, footer, sheet)]
+            unplaced += drafts_of_region(region, geometry.number)
+    body = _lay_out(
+        _settle_vertical_text(_settle_frames(_settle_stamps(items, geometry), geometry), geometry), geometry
+    )
+    return [
+        *_margin(BlockKind.HEADER, header, geometry),
+        *body,
+        *unplaced,
+        *_margin(BlockKind.FOOTER, footer, geometry),
+    ]
 
 
-def _is_most_of_the_page(regions: Sequence[Region], sheet: PageGeometry) -> bool:
-    """Then the engine's order holds, and the lines are only what it left out."""
-    witnessed = sum(len(line.text) for region in regions for line in region.witnesses)
-    return witnessed > sum(len(fragment.text) for fragment in sheet.fragments)
+def _is_most_of_the_page(regions: Sequence[Region], geometry: PageGeometry) -> bool:
+    """Whether the engine's blocks hold most of the text. Then its order holds, and lines are only what it left out."""
+    in_regions = sum(len(line.text) for region in regions for line in region.witnesses)
+    return in_regions > sum(len(fragment.text) for fragment in geometry.fragments)
 
 
 def _slotted(drafts: list[DraftBlock], others: Sequence[DraftBlock]) -> list[DraftBlock]:
@@ -64,11 +73,14 @@ def _first_below(drafts: Sequence[DraftBlock], top: float) -> int:
     return next((index for index, draft in enumerate(drafts) if draft.bbox and draft.bbox[1] > top), len(drafts))
 
 
-def _margin(kind: BlockKind, rows: list[Row], sheet: PageGeometry) -> Iterator[DraftBlock]:
-    """A form's row stays whole. Other text is parted at its gaps, so that a page number is a block of its own."""
+def _margin(kind: BlockKind, rows: list[Row], geometry: PageGeometry) -> Iterator[DraftBlock]:
+    """The blocks of a header or footer.
+
+    A form's row stays whole. Other text is parted at its gaps, so that a page number is a block of its own.
+    """
     for row in rows:
         for part in [row] if row.is_form else [row_of(phrase.fragments) for phrase in row.phrases]:
-            yield draft_of(kind, [part], sheet)
+            yield draft_of(kind, [part], geometry)
 
 
 def _settled(area: Area, drafts: list[DraftBlock], floats: bool = False) -> FixedArea:
@@ -84,50 +96,50 @@ def _replace(items: list[Item], fragments: Sequence[Fragment], settled: FixedAre
     return [*(item for item in items if item not in taken), settled]
 
 
-def _settle_region(region: Region, items: list[Item], sheet: PageGeometry) -> list[Item]:
-    """For an area that was given a kind but no text: the lines in it become its text."""
+def _settle_region(region: Region, items: list[Item], geometry: PageGeometry) -> list[Item]:
+    """Makes a block of an area that was given a kind but no text. The lines in it become its text."""
     kind = kind_of(region)
     if region.bbox is None or kind in _LEFT_TO_GEOMETRY:
         return items
-    area = sheet.area_of(region.bbox)
+    area = geometry.area_of(region.bbox)
     inside = [fragment for fragment in _fragments(items) if area.holds(fragment)]
     is_figure = kind == BlockKind.FIGURE
     inked = sum(fragment.width * fragment.height for fragment in inside)
     if inked > _MOST_TEXT_IN_A_FIGURE * area.width * area.height if is_figure else not inside:
         return items
-    draft = replace(draft_of(kind, rows_of(inside), sheet), bbox=region.bbox, level=region.level, from_engine=True)
+    draft = replace(draft_of(kind, rows_of(inside), geometry), bbox=region.bbox, level=region.level, from_engine=True)
     return _replace(items, inside, _settled(area, [draft], floats=is_figure))
 
 
-def _settle_stamps(items: list[Item], sheet: PageGeometry) -> list[Item]:
-    """A slanted watermark, or a serial number up the side of the page, belongs to no row or paragraph."""
+def _settle_stamps(items: list[Item], geometry: PageGeometry) -> list[Item]:
+    """Makes a block of its own of each slanted watermark, and of each serial number up the side of the page."""
     for fragment in _fragments(items):
         line = fragment.line
-        is_slanted = abs(line.slope) * sheet.height > 0.35 * sheet.width and fragment.height > 1.5 * sheet.em
-        is_up_the_side = line.vertical and line.text.isascii() and abs(fragment.x / sheet.width - 0.5) > 0.4
+        is_slanted = abs(line.slope) * geometry.height > 0.35 * geometry.width and fragment.height > 1.5 * geometry.em
+        is_up_the_side = line.vertical and line.text.isascii() and abs(fragment.x / geometry.width - 0.5) > 0.4
         if is_slanted or is_up_the_side:
-            draft = draft_of(BlockKind.FIGURE if is_slanted else BlockKind.HEADER, [row_of([fragment])], sheet)
+            draft = draft_of(BlockKind.FIGURE if is_slanted else BlockKind.HEADER, [row_of([fragment])], geometry)
             items = _replace(items, [fragment], _settled(fragment, [draft], floats=True))
     return items
 
 
-def _settle_frames(items: list[Item], sheet: PageGeometry) -> list[Item]:
-    for frame in frames_of(_fragments(items), sheet):
+def _settle_frames(items: list[Item], geometry: PageGeometry) -> list[Item]:
+    for frame in frames_of(_fragments(items), geometry):
         drafts = [
-            d for part in frame.parts for d in ([part] if isinstance(part, DraftBlock) else _boxed_text(part, sheet))
+            d for part in frame.parts for d in ([part] if isinstance(part, DraftBlock) else _boxed_text(part, geometry))
         ]
         items = _replace(items, frame.fragments, _settled(frame.area, drafts))
     return items
 
 
-def _boxed_text(fragments: list[Fragment], sheet: PageGeometry) -> list[DraftBlock]:
-    """A section's name in a narrow box is wrapped or stacked, and is still one heading."""
-    whole = draft_of(BlockKind.PARAGRAPH, rows_of(fragments), sheet)
-    return [whole] if is_section_name(whole.text) else _lay_out(fragments, sheet)
+def _boxed_text(fragments: list[Fragment], geometry: PageGeometry) -> list[DraftBlock]:
+    """The blocks in one ruled box. A section's name that is wrapped or stacked there is still one heading."""
+    whole = draft_of(BlockKind.PARAGRAPH, rows_of(fragments), geometry)
+    return [whole] if is_section_name(whole.text) else _lay_out(fragments, geometry)
 
 
-def _settle_vertical_text(items: list[Item], sheet: PageGeometry) -> list[Item]:
-    """Neighbouring vertical lines are laid flat and read like any other text, which is from right to left."""
+def _settle_vertical_text(items: list[Item], geometry: PageGeometry) -> list[Item]:
+    """Makes blocks of neighbouring vertical lines. Laid flat, they read like other text, from right to left."""
     vertical = [f for f in _fragments(items) if f.line.vertical]
     groups: list[list[Fragment]] = []
     for fragment in sorted(vertical, key=lambda fragment: -fragment.x):
@@ -136,53 +148,53 @@ def _settle_vertical_text(items: list[Item], sheet: PageGeometry) -> list[Item]:
         groups = [*(group for group in groups if group not in near), [*(o for group in near for o in group), fragment]]
     if 2 * len(vertical) > len(items):
         groups = [vertical]
-    turned = replace(sheet, width=sheet.height, height=sheet.width, across=[], down=[])
+    turned = replace(geometry, width=geometry.height, height=geometry.width, across=[], down=[])
     for group in groups:
         drafts = _lay_out([fragment.laid_flat() for fragment in group], turned)
         items = _replace(items, group, _settled(bounds(group), drafts))
     return items
 
 
-def _lay_out(items: Sequence[Item], sheet: PageGeometry) -> list[DraftBlock]:
-    return [draft for flow in flows_of(items, sheet) for draft in _with_figures(flow, sheet)]
+def _lay_out(items: Sequence[Item], geometry: PageGeometry) -> list[DraftBlock]:
+    return [draft for flow in flows_of(items, geometry) for draft in _with_figures(flow, geometry)]
 
 
-def _with_figures(flow: list[Item], sheet: PageGeometry) -> list[DraftBlock]:
-    """A logo or a seal beside a paragraph or table comes after it, and does not part it."""
+def _with_figures(flow: list[Item], geometry: PageGeometry) -> list[DraftBlock]:
+    """The blocks of a region. A logo or a seal beside a paragraph or table comes after it, and does not part it."""
     figures = [item for item in flow if isinstance(item, FixedArea) and item.floats]
-    drafts = list(_read_row_by_row([item for item in flow if item not in figures], sheet))
+    drafts = list(_read_row_by_row([item for item in flow if item not in figures], geometry))
     for figure in sorted(figures, key=lambda figure: (figure.y0, figure.x0)):
-        index = _first_below(drafts, figure.y0 / sheet.height)
+        index = _first_below(drafts, figure.y0 / geometry.height)
         drafts[index:index] = figure.drafts
     return drafts
 
 
-def _read_row_by_row(flow: list[Item], sheet: PageGeometry) -> Iterator[DraftBlock]:
+def _read_row_by_row(flow: list[Item], geometry: PageGeometry) -> Iterator[DraftBlock]:
     rows = rows_of(_fragments(flow))
     settled = sorted((item for item in flow if isinstance(item, FixedArea)), key=lambda item: item.y0)
     tops = [item.y0 for item in settled]
     for index in range(1, len(settled)):
-        if tops[index] - tops[index - 1] < 2 * sheet.em:
+        if tops[index] - tops[index - 1] < 2 * geometry.em:
             tops[index] = tops[index - 1]
     settled = [item for _, item in sorted(zip(tops, settled, strict=True), key=lambda pair: (pair[0], pair[1].x0))]
-    measure = measure_of(rows, sheet) if rows else None
+    measure = measure_of(rows, geometry) if rows else None
     stretches: list[list[Row]] = [[] for _ in range(len(settled) + 1)]
     for row in rows:
         stretches[bisect(tops, row.y0)].append(row)
     for stretch, item in zip(stretches, [*settled, None], strict=True):
-        for part in with_stacked_forms(stretch, sheet):
+        for part in with_stacked_forms(stretch, geometry):
             if isinstance(part, DraftBlock):
                 yield part
             elif measure:
-                yield from _tables_and_paragraphs(part, measure, sheet)
+                yield from _tables_and_paragraphs(part, measure, geometry)
         if item:
             yield from item.drafts
 
 
-def _tables_and_paragraphs(rows: Sequence[Row], measure: ColumnMetrics, sheet: PageGeometry) -> Iterator[DraftBlock]:
+def _tables_and_paragraphs(rows: Sequence[Row], measure: ColumnMetrics, geometry: PageGeometry) -> Iterator[DraftBlock]:
     done = 0
-    for start, end in table_ranges(rows, sheet):
-        yield from paragraphs_of(rows[done:start], measure, sheet)
-        yield from (aligned_table(panel, sheet) for panel in panels_of(rows[start:end]))
+    for start, end in table_ranges(rows, geometry):
+        yield from paragraphs_of(rows[done:start], measure, geometry)
+        yield from (aligned_table(panel, geometry) for panel in panels_of(rows[start:end]))
         done = end
-    yield from paragraphs_of(rows[done:], measure, sheet)
+    yield from paragraphs_of(rows[done:], measure, geometry)

@@ -36,59 +36,61 @@ class ColumnMetrics:
     left: float
     right: float
     pitch: float
-    """From one line to the next, in ems."""
+    """The distance from one line to the next, in ems."""
 
 
-def measure_of(rows: Sequence[Row], sheet: PageGeometry) -> ColumnMetrics:
+def measure_of(rows: Sequence[Row], geometry: PageGeometry) -> ColumnMetrics:
     left, widest = min(row.x0 for row in rows), max(row.x1 for row in rows)
     prose = [row for row in rows if reads_as_prose(row.text)]
     # Two wrapped lines that end level show the margin, even if a form or table is wider.
     ends = sorted((row.x1 for row in prose if len(row.phrases) == 1 and not ends_sentence(row.text)), reverse=True)
-    level = [end for end, following in pairwise(ends[:3]) if end - following < sheet.em and end - left > 25 * sheet.em]
+    level = [
+        end for end, following in pairwise(ends[:3]) if end - following < geometry.em and end - left > 25 * geometry.em
+    ]
     if level:
         widest = right = level[0]
-    elif widest > 0.8 * sheet.width or sum(row.x1 > widest - 2.5 * sheet.em for row in prose) >= 3:
+    elif widest > 0.8 * geometry.width or sum(row.x1 > widest - 2.5 * geometry.em for row in prose) >= 3:
         right = widest
     else:
         # The longest entry of a list of short ones has not reached a margin.
-        right = max(widest + 6 * sheet.em, sheet.width - left)
+        right = max(widest + 6 * geometry.em, geometry.width - left)
     pitches = [
         (lower.y - upper.y) / upper.height
         for upper, lower in pairwise(rows)
-        if len(upper.phrases) == 1 and upper.x1 > widest - 3 * sheet.em and not ends_sentence(upper.text)
+        if len(upper.phrases) == 1 and upper.x1 > widest - 3 * geometry.em and not ends_sentence(upper.text)
     ]
     return ColumnMetrics(left, right, min(median(pitches), _WIDEST_PITCH) if pitches else _USUAL_PITCH)
 
 
-def paragraphs_of(rows: Sequence[Row], measure: ColumnMetrics, sheet: PageGeometry) -> list[DraftBlock]:
+def paragraphs_of(rows: Sequence[Row], measure: ColumnMetrics, geometry: PageGeometry) -> list[DraftBlock]:
     groups: list[list[Row]] = []
     hanging = set()
     for row in rows:
-        if groups and _carries_on(groups[-1], row, measure, sheet):
+        if groups and _carries_on(groups[-1], row, measure, geometry):
             groups[-1].append(row)
         elif groups and _hangs_under_item(groups[-1], row, measure) and not _is_set_off(groups[-2:], row):
             groups[-1].append(row)
             hanging.add(row)
         else:
             groups.append([row])
-    return [_described(draft_of(BlockKind.PARAGRAPH, g, sheet, hanging), g, measure, sheet) for g in groups]
+    return [_described(draft_of(BlockKind.PARAGRAPH, g, geometry, hanging), g, measure, geometry) for g in groups]
 
 
-def _carries_on(paragraph: list[Row], row: Row, measure: ColumnMetrics, sheet: PageGeometry) -> bool:
+def _carries_on(paragraph: list[Row], row: Row, measure: ColumnMetrics, geometry: PageGeometry) -> bool:
     last, em = paragraph[-1], max(paragraph[-1].height, row.height)
     leeway = 0.7 if starts_in_lower_case(row.text) else 0.35
     if row.y - last.y > (measure.pitch + leeway) * em or row.x_overlap(last) <= 0:
         return False
     if _is_spread(row) or (_is_spread(last) and not section_opening(last.text)):
         return False
-    by_words = _carries_on_by_its_words(paragraph, row, measure, sheet)
+    by_words = _carries_on_by_its_words(paragraph, row, measure, geometry)
     return _carries_on_by_its_shape(paragraph, row, measure) if by_words is None else by_words
 
 
 def _carries_on_by_its_words(
-    paragraph: list[Row], row: Row, measure: ColumnMetrics, sheet: PageGeometry
+    paragraph: list[Row], row: Row, measure: ColumnMetrics, geometry: PageGeometry
 ) -> bool | None:
-    """None where the words at the break do not tell."""
+    """Whether the words at the break show that the row continues the paragraph. None where they do not tell."""
     last, column_width = paragraph[-1], measure.right - measure.left
     smaller, em = sorted((last.height, row.height))
     mid_sentence = not ends_sentence(last.text)
@@ -104,13 +106,16 @@ def _carries_on_by_its_words(
     if last.text[-1] in ",，、" and not starts_with_label(row.text):
         return _is_full(last, row.text, measure) or last.width > 0.8 * row.width > 10 * em
     if _is_title_case(last.text) and row.text[0].isupper():
-        is_long_headline = smaller > max(1.25 * sheet.em, 0.92 * em) and last.width > 0.6 * column_width
+        is_long_headline = smaller > max(1.25 * geometry.em, 0.92 * em) and last.width > 0.6 * column_width
         return is_long_headline and mid_sentence and not is_title(row.text)
     return None
 
 
 def _carries_on_by_its_shape(paragraph: list[Row], row: Row, measure: ColumnMetrics) -> bool:
-    """A line that stops short ends its paragraph. After a full line that ends a sentence, the indent decides."""
+    """Whether the lines' widths and indents show that the row continues the paragraph.
+
+    A line that stops short ends its paragraph. After a full line that ends a sentence, the indent decides.
+    """
     last, is_second_line = paragraph[-1], len(paragraph) == 1
     mid_sentence = not ends_sentence(last.text)
     is_level = not is_second_line and abs(last.x1 - paragraph[-2].x1) < 0.6 * last.height
@@ -128,7 +133,7 @@ def _carries_on_by_its_shape(paragraph: list[Row], row: Row, measure: ColumnMetr
 
 
 def _hangs_under_item(item: list[Row], row: Row, measure: ColumnMetrics) -> bool:
-    """A further line of a list item, such as a drug's directions. Under a heading it would be an indented paragraph."""
+    """Whether the row is a further line of a list item, such as a drug's directions."""
     first, numbering = item[0], numbering_of(item[0].text)
     if not numbering or numbering.style not in LIST_STYLES or opens_block(row.text) or section_opening(first.text):
         return False
@@ -146,7 +151,7 @@ def _is_set_off(items: list[list[Row]], row: Row) -> bool:
 
 
 def _is_title_case(text: str) -> bool:
-    """Like the entries of a list of names, and unlike a line of a sentence."""
+    """Whether its words are capitalised like the entries of a list of names, and unlike a sentence."""
     words = re.findall(r"[A-Za-z]{4,}", text)
     return text.isascii() and 0 < len(words) <= 5 and all(word[0].isupper() for word in words) and len(text) < 45
 
@@ -171,14 +176,14 @@ def _differ_in_weight(upper: Row, lower: Row) -> bool:
     return heavier > 1.35 * lighter > 0
 
 
-def _described(draft: DraftBlock, rows: list[Row], measure: ColumnMetrics, sheet: PageGeometry) -> DraftBlock:
+def _described(draft: DraftBlock, rows: list[Row], measure: ColumnMetrics, geometry: PageGeometry) -> DraftBlock:
     first, last = rows[0], rows[-1]
     draft.first_line = first.fragments[0].line
     draft.is_form = _is_spread(first) and not (len(first.phrases) == 2 and _is_name_and_text(first))
     draft.indented = first.x0 - (rows[1].x0 if len(rows) > 1 else measure.left) > 0.8 * first.height
-    middles = ((measure.left + measure.right) / 2, sheet.width / 2)
-    is_inset = first.x0 > measure.left + 2 * first.height or first.x0 > 0.2 * sheet.width
-    draft.centred = is_inset and any(abs(first.x - middle) < 0.05 * sheet.width for middle in middles)
+    middles = ((measure.left + measure.right) / 2, geometry.width / 2)
+    is_inset = first.x0 > measure.left + 2 * first.height or first.x0 > 0.2 * geometry.width
+    draft.centred = is_inset and any(abs(first.x - middle) < 0.05 * geometry.width for middle in middles)
     draft.fills_last_line = not draft.is_form and _is_full(last, "average", measure)
     if len(rows) == 1 and not first.is_form and _is_spread(first):
         draft.cells = [
@@ -186,7 +191,7 @@ def _described(draft: DraftBlock, rows: list[Row], measure: ColumnMetrics, sheet
                 row=0,
                 column=column,
                 text=phrase.text,
-                page_number=sheet.number,
+                page_number=geometry.number,
                 bbox=box_of(phrase.fragments),
                 is_header=first.names_columns,
             )

@@ -37,14 +37,17 @@ def drafts_of_region(region: Region, page_number: int) -> list[DraftBlock]:
 
 
 def label_page_numbers(drafts: list[DraftBlock]) -> None:
-    """For engines that give plain text, in which a page number is one more paragraph."""
+    """Makes a header or footer of a page number, which engines that give plain text leave as a paragraph."""
     for index, kind in ((0, BlockKind.HEADER), (-1, BlockKind.FOOTER)):
         if len(drafts) > 1 and drafts[index].kind == BlockKind.PARAGRAPH and is_page_number(drafts[index].text):
             drafts[index].kind = kind
 
 
 def _starts_anew(before: str, line: str) -> bool:
-    """An engine's line break may be the paper's or a real one. Short lines are entries, not wrapped text."""
+    """Whether the line starts a new block.
+
+    An engine's line break may be the paper's or a real one. Short lines are entries, not wrapped text.
+    """
     is_short = len(before.encode()) < 45 and not line[0].islower()
     return is_short or ends_sentence(before) or opens_block(line) or starts_with_label(line)
 

@@ -41,6 +41,8 @@ _ONE_DIAGNOSIS = re.compile("[中西]医|principal|primary|secondary|other", re.
 
 @dataclass(frozen=True, slots=True)
 class BodyType:
+    """The usual size and weight of a page's type, against which headings stand out."""
+
     size: float
     weight: float
 
@@ -112,7 +114,7 @@ def _bare_chapters(body: Sequence[DraftBlock]) -> set[DraftBlock]:
 def _is_next_in_capitals(
     draft: DraftBlock, before: DraftBlock | None, after: DraftBlock | None, heading: DraftBlock | None
 ) -> bool:
-    """Where headings differ from the text only by their capitals, a name that no list holds is one too."""
+    """Whether an unlisted name in capitals is a heading, as it is where headings differ only by their capitals."""
     if not (heading and after and heading.text.isupper()) or before is heading or draft.kind != BlockKind.PARAGRAPH:
         return False
     is_name = _NAME_IN_CAPITALS.fullmatch(draft.text) and not is_filled_field(draft.text)
@@ -122,7 +124,7 @@ def _is_next_in_capitals(
 def _is_diagnosis_entry(
     draft: DraftBlock, before: DraftBlock | None, after: DraftBlock | None, heading: DraftBlock | None
 ) -> bool:
-    """A diagnosis is also a field of a request form, and an entry under a heading of diagnoses."""
+    """Whether "Diagnosis:" opens no section, but a form's field or an entry under a heading of diagnoses."""
     if not is_diagnosis_name(draft.text[: section_opening(draft.text)]):
         return False
     if heading and is_diagnosis_name(heading.text):
@@ -133,7 +135,7 @@ def _is_diagnosis_entry(
 
 
 def _follows_a_section(text: str) -> bool:
-    """Another section's name, listed or not, or the second entry of a list."""
+    """Whether the text is another section's name, listed or not, or the second entry of a list."""
     is_name = text.endswith((":", "：")) and len(text) > 4 and _could_be_heading(text) and not is_field_name(text)
     return is_name or bool(section_opening(text) or re.match(r"2[.、．]", text))
 
@@ -214,7 +216,10 @@ def _is_form_table(draft: DraftBlock) -> bool:
 
 
 def _find_title(drafts: list[DraftBlock], usual: BodyType) -> None:
-    """A title opens a page: the name of a kind of record, or type that nothing below matches. So does a letterhead."""
+    """Marks the page's title and letterhead.
+
+    A title opens a page: the name of a kind of record, or type that nothing below matches. So does a letterhead.
+    """
     opening = []
     for draft in drafts[:8]:
         is_section = section_opening(draft.text) and not (draft.centred or usual.scale_of(draft) > _MUCH_LARGER)

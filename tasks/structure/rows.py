@@ -34,6 +34,8 @@ class Phrase(Area):
 
 @dataclass(eq=False, kw_only=True)
 class Row(Area):
+    """The phrases on one baseline."""
+
     phrases: list[Phrase]
     text: str
 
@@ -43,7 +45,7 @@ class Row(Area):
 
     @cached_property
     def is_form(self) -> bool:
-        """Fields side by side, each with its own label or tick box."""
+        """Whether it holds fields side by side, each with its own label or tick box."""
         texts = [phrase.text for phrase in self.phrases]
         if len(texts) < 2:
             return False
@@ -62,7 +64,10 @@ class Row(Area):
 
 
 def rows_of(fragments: Sequence[Fragment]) -> list[Row]:
-    """Top to bottom. The closest neighbours in height are joined first, so a wrapped cell cannot steal a row."""
+    """The fragments as rows.
+
+    They run from the top. The closest in height are joined first, so a wrapped cell cannot steal a row.
+    """
     ordered = sorted(fragments, key=lambda fragment: (fragment.y, fragment.x0))
     runs = [[fragment] for fragment in ordered]
     first, last = list(range(len(ordered))), list(range(len(ordered)))

@@ -68,6 +68,8 @@ _IS_CJK = re.compile(f"[{CJK}“”]")
 
 @dataclass(frozen=True, slots=True)
 class Numbering:
+    """The number or bullet with which a text starts."""
+
     style: str
     end: int
     count: int | None
@@ -87,7 +89,10 @@ def numbering_of(text: str) -> Numbering | None:
 
 
 def heading_numbering(text: str) -> Numbering | None:
-    """A heading may also have a number with no mark after it, which in other text is a quantity."""
+    """The numbering of a heading, which may also be a number with no mark after it.
+
+    In other text that is a quantity.
+    """
     alone = _NUMBER_ALONE.match(text)
     return numbering_of(text) or (Numbering("1.", alone.end(), int(alone[0]), int(alone[0]) == 1) if alone else None)
 
@@ -105,7 +110,7 @@ def is_field_name(text: str) -> bool:
 
 
 def is_filled_field(text: str) -> bool:
-    """A label with its colon, or a well-known one and its value: "姓名 张三", "MRN 123"."""
+    """Whether it is a label with its colon, or a well-known label and its value: "姓名 张三", "MRN 123"."""
     words = text.split(" ", 4)
     return starts_with_label(text) or (
         not is_field_name(text)
@@ -142,7 +147,7 @@ def section_opening(text: str) -> int:
 
 
 def _is_like_a_section(label: str, text: str) -> bool:
-    """For names before a colon that are not listed: by their ending in Chinese, by their capitals in English."""
+    """Whether an unlisted name before a colon is a section's: by its ending in Chinese, by its capitals in English."""
     if not label.isascii():
         return bool(_SECTION_ENDING.fullmatch(squeezed(label)))
     is_in_capitals = sum(map(str.isupper, label)) >= max(10, 0.75 * len(label)) and " " in label.strip()
@@ -167,7 +172,7 @@ def reads_as_prose(text: str) -> bool:
 
 
 def is_value(text: str) -> bool:
-    """A number or a test result, standing alone."""
+    """Whether it is a number or a test result, standing alone."""
     return bool(_VALUE.fullmatch(text))
 
 
@@ -194,7 +199,7 @@ def is_cjk(character: str) -> bool:
 
 
 def starts_in_lower_case(text: str) -> bool:
-    """Its first word is all small letters, as in the middle of a sentence and unlike "pH" or "eGFR"."""
+    """Whether its first word is all small letters, as in the middle of a sentence and unlike "pH" or "eGFR"."""
     return bool(re.match(r"[a-z]+(?![A-Za-z])", text))
 
 
@@ -216,7 +221,7 @@ def joint(before: str, after: str) -> tuple[int, str]:
 
 
 def squeezed(text: str) -> str:
-    """For comparing texts that may have been read with other spaces, widths or case."""
+    """The text in a form for comparing readings that may differ in spaces, widths or case."""
     return "".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 

@@ -8,7 +8,7 @@ from statistics import median
 
 from chartlake.tasks.clinical.headings import Column
 from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, TOKEN
-from chartlake.tasks.clinical.sheet import TextCell, TextRow
+from chartlake.tasks.clinical.page_text import TextCell, TextRow
 from chartlake.tasks.clinical.text import Text
 from chartlake.tasks.clinical.vocabulary import Vocabulary
 
@@ -22,11 +22,13 @@ _MOST_TOKENS = 18
 
 @dataclass(frozen=True, slots=True)
 class AssignedCell:
+    """A cell of a lab table, or a part of one, with the column that it was given to."""
+
     cell: TextCell
     column: Column
     row: TextRow
     is_cut: bool = False
-    """It was read as one with the text before it, with not even a space between."""
+    """Whether it was read as one with the text before it, with not even a space between."""
 
 
 def lab_columns(columns: list[Column], rows: Sequence[TextRow]) -> list[Column]:
@@ -47,7 +49,10 @@ def lab_columns(columns: list[Column], rows: Sequence[TextRow]) -> list[Column]:
 
 
 def place_rows(rows: Sequence[TextRow], columns: list[Column]) -> list[AssignedCell]:
-    """Headings are seldom as wide as their columns, so a first pass finds where each column's cells really lie."""
+    """Gives each cell of the rows to a column.
+
+    Headings are seldom as wide as their columns, so a first pass finds where each column's cells really lie.
+    """
     pieces = [piece for row in rows for piece in place_row(row, columns)]
     results = {
         piece.row for piece in pieces if piece.column.role == "value" and IS_VALUE.fullmatch(piece.cell.text.text)
@@ -86,7 +91,7 @@ def place_row(row: TextRow, columns: Sequence[Column]) -> list[AssignedCell]:
 
 
 def _with_signs(cell: TextCell) -> TextCell:
-    """OCR takes a lone plus or minus for the Chinese character that looks like it."""
+    """The cell with its plus and minus signs restored, which OCR takes for Chinese characters that look like them."""
     text = cell.text
     if text.is_exact or not _MISREAD_SIGN.fullmatch(text.text):
         return cell
@@ -97,7 +102,7 @@ def _with_signs(cell: TextCell) -> TextCell:
 def _cheapest_split(
     cell: TextCell, tokens: list[tuple[int, int]], columns: Sequence[Column], row: TextRow
 ) -> list[AssignedCell]:
-    """OCR reads neighbouring cells as one line where they are close. This finds the likeliest way to cut it."""
+    """The likeliest way to cut a line into cells. OCR reads neighbouring cells as one line where they are close."""
     text = cell.text.text
     near = [column for column in columns if cell.gap_to(column.left, column.right) < 4 * cell.height]
 
@@ -131,7 +136,7 @@ def _cheapest_column(cell: TextCell, columns: Sequence[Column]) -> Column:
 
 
 def _costs(cell: TextCell, candidates: Sequence[Column], columns: Sequence[Column]) -> list[float]:
-    """Of giving the cell to each of the candidates."""
+    """The cost of giving the cell to each of the candidates."""
     left, right, height, text = cell.left, cell.right, cell.height, cell.text.text
     covered = [
         (other, min((min(right, other.right) - max(left, other.left)) / height, 1.25))
@@ -154,7 +159,7 @@ def _looks(text: str) -> list[bool]:
 
 @lru_cache(maxsize=8192)
 def _misfit(text: str, role: str) -> float:
-    """In text heights: how much farther away a column may be if the text suits it better."""
+    """How badly the text suits a column of this role, as an extra distance in text heights."""
     is_value, is_unit, is_flag, is_reference = _looks(text)
     match role:
         case "name":

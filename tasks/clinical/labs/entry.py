@@ -50,13 +50,15 @@ def clean_name(name: Text) -> Text:
 
 @dataclass(slots=True, eq=False)
 class LabRow:
+    """The cells of one result, which may come from several printed rows."""
+
     pieces: list[AssignedCell]
     y: float
     height: float
     own_roles: set[str]
-    """Those of the row that it began with."""
+    """The roles of the printed row that it began with."""
     has_loose_name: bool = False
-    """Words stand close above or below its name, and were not taken for a part of it."""
+    """Whether words stand close above or below its name that were not taken for a part of it."""
 
     @classmethod
     def of(cls, pieces: list[AssignedCell]) -> Self:
@@ -104,7 +106,7 @@ class LabRow:
 
     @property
     def name(self) -> str:
-        """For telling names from method lines, in which OCR may take a bracket for a brace."""
+        """The name with braces as brackets, since OCR confuses them and brackets tell a method line from a name."""
         return clean_name(self._joined(self.of_role("name"))).text.replace("{", "(").replace("}", ")")
 
     @property
@@ -152,7 +154,7 @@ class LabRow:
         return parts
 
     def _has_other_than_flag(self) -> bool:
-        """ "High" or "A" alone in the result column is the result."""
+        """Whether the result column holds more than a flag's word. "High" or "A" alone there is the result."""
         return not all(IS_FLAG.fullmatch(text) and text.isalpha() for text in self.texts("value"))
 
     def _is_beside_value(self, piece: AssignedCell, parts: ResultParts) -> bool:
@@ -239,7 +241,7 @@ class LabRow:
 
 
 def _with_unheaded_column(pieces: list[AssignedCell]) -> list[AssignedCell]:
-    """A flag or a method that stands apart after the name is in a column whose heading is missing."""
+    """Moves a flag or a method that stands apart after the name into a column of its own, whose heading is missing."""
     names = [piece for piece in pieces if piece.column.role == "name" and HAS_WORD.search(piece.cell.text.text)]
     if len(names) < 2 or names[-1].cell.left - names[-2].cell.right < 0.8 * names[-1].cell.height:
         return pieces

@@ -14,7 +14,7 @@ from chartlake.tasks.clinical.labs.entry import LabRow, clean_name
 from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, IS_REFERENCE, IS_UNIT, IS_VALUE, METHOD
 from chartlake.tasks.clinical.labs.result import ResultParts
 from chartlake.tasks.clinical.names import identify_test, is_stump
-from chartlake.tasks.clinical.sheet import PageText, TextRow
+from chartlake.tasks.clinical.page_text import PageText, TextRow
 from chartlake.tasks.clinical.text import HAS_HAN
 from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 
@@ -26,7 +26,9 @@ _Y = attrgetter("y")
 
 @dataclass(slots=True)
 class Panel:
-    sheet: PageText
+    """One lab table, or one of several side by side."""
+
+    page: PageText
     columns: list[Column]
     pieces: Sequence[AssignedCell]
     interruptions: Sequence[float]
@@ -34,7 +36,7 @@ class Panel:
     vocabulary: Vocabulary
     is_headed: bool
     _entries: list[LabRow] = field(default_factory=list)
-    """From the top down."""
+    """The rows that hold a result, from the top down."""
     _least_pitch: float = 1.0
     _names_right_edge: float = 0.0
 
@@ -59,7 +61,7 @@ class Panel:
         for entry, parts in results:
             if not parts.value and (anchor := entry.pieces[0].cell):
                 column = next((column for column in self.columns if column.role == "value"), self.columns[0])
-                parts.blank = self.sheet.box_beside(anchor, column.left, column.right)
+                parts.blank = self.page.box_beside(anchor, column.left, column.right)
             yield parts, [piece.row for piece in entry.pieces]
 
     def _add_entries(self, entries: list[LabRow]) -> None:
@@ -236,8 +238,7 @@ class Panel:
     def _has_ink_beside_name(self, entry: LabRow) -> bool:
         cells = [piece.cell for piece in entry.of_role("name")]
         return any(
-            self.sheet.has_ink(self.sheet.box_beside(cell, cell.right, cell.right + 0.6 * cell.height))
-            for cell in cells
+            self.page.has_ink(self.page.box_beside(cell, cell.right, cell.right + 0.6 * cell.height)) for cell in cells
         )
 
     def _check_alignment(self, results: list[tuple[LabRow, ResultParts]]) -> None:
@@ -283,5 +284,5 @@ class Panel:
 
 
 def _starts_left_of(line: LabRow, entry: LabRow) -> bool:
-    """A heading may stand farther left than the names under it, but the rest of a name does not."""
+    """Whether the line starts left of the result's name. A heading may do so, but the rest of a name does not."""
     return line.of_role("name")[0].cell.left < entry.of_role("name")[0].cell.left - line.height

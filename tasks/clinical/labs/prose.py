@@ -36,7 +36,10 @@ _WITHOUT_RESULTS = (Topic.NOTES, Topic.MEDICATIONS, Topic.NOT_ORDERS, Topic.PLAN
 
 
 def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_commentary: bool) -> Iterator[Finding[LabResult]]:
-    """`is_commentary`: the text stands around a report's table, so it more likely explains than reports."""
+    """The lab results in a section's sentences.
+
+    `is_commentary`: the text stands around a report's table, so it more likely explains than reports.
+    """
     if section.topic in _WITHOUT_RESULTS:
         return
     for text in section.paragraphs():
@@ -114,7 +117,7 @@ def _parts(text: Text, name: Text, match: re.Match[str]) -> ResultParts:
 
 
 def _unit_suits(printed: str, test: Concept) -> bool:
-    """`Potassium 20 mEq` and `白蛋白 10g` are doses."""
+    """Whether the test is reported in such a unit. `Potassium 20 mEq` and `白蛋白 10g` are doses."""
     unit = read_unit(printed) if printed else None
     if unit is None or "/" in unit.base or unit.base in ("%", "index", "ratio"):
         return True

@@ -22,6 +22,8 @@ _LOST_POINT = "the value is far from its range, as if a decimal point were lost"
 
 @dataclass(slots=True, kw_only=True)
 class ResultParts:
+    """The printed parts of one lab result."""
+
     name: Text = field(default_factory=Text)
     value: Text = field(default_factory=Text)
     unit: Text = field(default_factory=Text)
@@ -85,7 +87,7 @@ def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult
 
 
 def _touches_stray_digit(value: Text) -> bool:
-    """Text detection sometimes cuts the last digit off a number, and gives it as a line of its own."""
+    """Whether a lone digit stands right after the value. Text detection sometimes cuts off a number's last digit."""
     last = value.runs()[-1]
     if value.is_exact or not last.box:
         return False
@@ -102,7 +104,7 @@ def _touches_stray_digit(value: Text) -> bool:
 
 
 def check_against_ranges(findings: list[Finding[LabResult]], sex: str | None) -> None:
-    """Value, range and flag must tell one story. `findings` are those of one part."""
+    """Doubts each result whose value, range and flag disagree. `findings` are those of one part."""
     flagged_pages = {finding.row.page_number for finding in findings if finding.row.flag}
     for finding in findings:
         row = finding.row
@@ -153,7 +155,7 @@ def _may_lack_point(row: LabResult) -> bool:
 
 
 def _unflagged_doubts(finding: Finding[LabResult], *, has_flags: bool) -> list[str]:
-    """For a value outside its range and without a flag. Some reports flag nothing."""
+    """The doubts about a value that is outside its range and has no flag. Some reports flag nothing."""
     row = finding.row
     assert row.value_number is not None
     low, high = row.reference_low, row.reference_high

@@ -12,7 +12,7 @@ from chartlake.tasks.clinical.headings import Column, read_headings
 from chartlake.tasks.clinical.labs.columns import fits_columns, infer_columns, lab_columns, place_rows
 from chartlake.tasks.clinical.labs.panel import Panel
 from chartlake.tasks.clinical.labs.result import lab_finding
-from chartlake.tasks.clinical.sheet import PageText, TextRow
+from chartlake.tasks.clinical.page_text import PageText, TextRow
 from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
 
 _NO_TABLE_GOES_ON = (Topic.MEDICATIONS, Topic.DIAGNOSES, Topic.PRINCIPAL_DIAGNOSIS, Topic.PLAN, Topic.NOT_ORDERS)
@@ -20,6 +20,8 @@ _NO_TABLE_GOES_ON = (Topic.MEDICATIONS, Topic.DIAGNOSES, Topic.PRINCIPAL_DIAGNOS
 
 @dataclass(frozen=True, slots=True)
 class _Table:
+    """A lab table's columns, and the rows of its head and body."""
+
     columns: list[Column]
     head: list[TextRow]
     body: list[TextRow]
@@ -32,9 +34,9 @@ class LabTables:
         self._vocabulary = vocabulary
         self._earlier: list[Column] = []
 
-    def read(self, sheet: PageText, marks: Marks) -> list[Finding[LabResult]]:
+    def read(self, page: PageText, marks: Marks) -> list[Finding[LabResult]]:
         findings = []
-        rows = [row for row in sheet.rows if row not in sheet.taken]
+        rows = [row for row in page.rows if row not in page.taken]
         form_rows = {row for row in rows if self._is_form_row(row, marks)}
         form_rows -= {row for above, row in pairwise(rows) if row in form_rows and _may_end_name(row, above)}
         form_rows |= {row for above, row in pairwise(rows) if self._fills_form(row, above, marks)}
@@ -46,9 +48,9 @@ class LabTables:
             for number in sorted({column.panel for column in table.columns}):
                 columns = [column for column in table.columns if column.panel == number]
                 own = [piece for piece in pieces if piece.column.panel == number]
-                for parts, used in Panel(sheet, columns, own, interruptions, self._vocabulary, is_headed).results():
+                for parts, used in Panel(page, columns, own, interruptions, self._vocabulary, is_headed).results():
                     findings.append(lab_finding(parts, self._vocabulary))
-                    sheet.taken.update(used, table.head)
+                    page.taken.update(used, table.head)
             going_on = table.columns if is_headed else going_on
         self._earlier = going_on
         return findings
@@ -79,7 +81,7 @@ class LabTables:
         yield from [table] if table else []
 
     def _columns_like(self, rows: list[TextRow]) -> list[Column]:
-        """For a table without headings that starts with the first of the rows."""
+        """The columns of a table without headings that starts with the first of the rows. Empty if there is none."""
         if not infer_columns(rows[0], self._vocabulary):
             return []
         shapes = {row: columns for row in rows if (columns := infer_columns(row, self._vocabulary))}
@@ -88,7 +90,7 @@ class LabTables:
         return max(shapes.values(), key=lambda columns: len({(column.role, column.panel) for column in columns}))
 
     def _is_form_row(self, row: TextRow, marks: Marks) -> bool:
-        """A row of labels, or the heading of notes, in or after a table."""
+        """Whether it is a row of labels, or the heading of notes, in or after a table."""
         if re.search(r"(?i)\bpage \d|第 ?\d+ ?页", row.text.text):
             return True
         opener = next((mark for mark in marks[row] if mark.opens_row and mark.label.topic is not Topic.TESTS), None)
@@ -98,7 +100,10 @@ class LabTables:
         return not self._vocabulary.tests.get(row.text.text[opener.start : opener.end].rstrip(": "))
 
     def _fills_form(self, row: TextRow, above: TextRow, marks: Marks) -> bool:
-        """Under a row of labels alone, a name, an age and an id can look like a test, its value and its range."""
+        """Whether the row holds the values for the labels above it.
+
+        Under a row of labels alone, a name, an age and an id can look like a test, its value and its range.
+        """
         labels = [mark for mark in marks[above] if mark.label.fields]
         if len(labels) < 2 or len(labels) < len(above.cells) or above.text[labels[-1].end :].strip(".#"):
             return False
@@ -107,7 +112,7 @@ class LabTables:
 
 
 def _may_end_name(row: TextRow, above: TextRow) -> bool:
-    """Alone and close under a result's name, "Activity" or "Time" is the rest of that name, and no label."""
+    """Whether a lone word close under a result's name, like "Activity" or "Time", may end that name and be no label."""
     is_word = re.fullmatch(r"(?i)(?!note|comment|remark|interpret|instruct|impression)[a-z]+", row.text.text)
     is_aligned = any(abs(cell.left - row.cells[0].left) < 0.5 * row.height for cell in above.cells)
     return bool(is_word) and is_aligned and len(above.cells) > 2 and row.y - above.y < 1.7 * row.height

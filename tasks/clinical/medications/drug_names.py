@@ -27,11 +27,13 @@ _FREE_WORDS = re.compile(r"(?:[^\x01-\x03\n\t;。,、:+()]|\([^()\x01\n\t]{1,24}
 
 @dataclass(frozen=True, slots=True)
 class DrugName:
+    """Where a drug's name stands in a text."""
+
     start: int
     end: int
     is_known: bool
     opens_item: bool
-    """It stands first in its row, or after a list marker."""
+    """Whether it stands first in its row, or after a list marker."""
 
 
 def mask_of(text: str, vocabulary: Vocabulary) -> str:
@@ -86,7 +88,7 @@ def find_names(text: str, mask: str, vocabulary: Vocabulary, *, is_listed: bool)
 
 
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
-    """Without the punctuation around it, and only its last sentence."""
+    """The range of a name: the last sentence of the words, without the punctuation around it."""
     words = text[start:end]
     sentence = list(re.finditer(r"(?<![Tt]ab)(?<![Cc]ap)(?<!Inj)(?<!Syp)(?<!\b[A-Z])\. (?=[A-Z])", words))
     offset = sentence[-1].end() if sentence else 0

@@ -50,7 +50,7 @@ def read_amount(dose: str) -> tuple[float | None, str | None]:
 
 
 def times_per_day(frequency: str) -> float | None:
-    """None where it is not fixed, as with "every 6 hours as needed"."""
+    """The number of doses a day. None where it is not fixed, as with "every 6 hours as needed"."""
     printed = [match[0] for match in FREQUENCY.finditer(frequency)]
     kinds = [next(times for times, pattern in _FREQUENCIES if pattern.search(text)) for text in printed]
     if not kinds or "" in kinds:

@@ -15,6 +15,8 @@ from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 
 
 class _Use(Enum):
+    """What an amount in an order is for."""
+
     DOSE = auto()
     STRENGTH = auto()
     SUPPLY = auto()
@@ -24,6 +26,8 @@ class _Use(Enum):
 
 @dataclass(frozen=True, slots=True)
 class _Amount:
+    """A measure or a count in an order's directions."""
+
     text: Text
     start: int
     end: int
@@ -67,7 +71,7 @@ _LONGEST_DIRECTION = 80
 
 
 def read_order(name: Text, directions: Text, vocabulary: Vocabulary, *, is_herbal: bool = False) -> Finding[Medication]:
-    """`directions` is all of the order but its name."""
+    """The medication that an order gives. `directions` is all of the order but its name."""
     if is_herbal:
         # The lines after the last herb are about the whole decoction.
         directions = directions[: len(directions.text.split("\n")[0])]
@@ -108,7 +112,7 @@ def read_order(name: Text, directions: Text, vocabulary: Vocabulary, *, is_herba
 
 
 def _frequency(directions: Text) -> Text:
-    """The first one, with any that follow at once: "q6h prn"."""
+    """The first frequency, with any that follow at once: "q6h prn"."""
     start = end = 0
     for match in FREQUENCY.finditer(directions.text):
         if end and directions.text[end : match.start()].strip(" ,"):
@@ -222,14 +226,20 @@ def _choose(
 
 
 def _may_be_dose(count: _Amount, text: str) -> bool:
-    """For a count that follows a measured dose. In Chinese, one at the end of the order is what to dispense."""
+    """Whether a count after a measured dose may be the dose.
+
+    In Chinese, one that ends the order is what to dispense.
+    """
     if HAS_HAN.search(count.text.text):
         return _leads_to_directions(count, text)
     return read_amount(count.text.text)[0] != 1
 
 
 def _has_count_beside(dose: _Amount, amounts: list[_Amount], text: str) -> bool:
-    """ "5 mg 2 daily", "0.25g 2# tid", "5 mg (3 tabs)" and "20mg qd 2片" may all mean several times the amount."""
+    """Whether a number of tablets is printed with the dose.
+
+    "5 mg 2 daily", "0.25g 2# tid", "5 mg (3 tabs)" and "20mg qd 2片" may all mean several times the amount.
+    """
     for pattern in (ROUTE, FREQUENCY):
         starts = [dose.end, *(match.start() for match in pattern.finditer(text, dose.end))]
         if any(_BARE_COUNT.search(text, earlier, start) for earlier, start in pairwise(starts)):
@@ -244,7 +254,10 @@ def _has_count_beside(dose: _Amount, amounts: list[_Amount], text: str) -> bool:
 
 
 def _has_unread_cell(dose: _Amount, text: str) -> bool:
-    """In a table whose headings were not read, the real dose may have lost its unit, or a count its word."""
+    """Whether another cell holds a number that was not understood.
+
+    In a table whose headings were not read, the real dose may have lost its unit, or a count its word.
+    """
     rest = f"{text[: dose.start]} {text[dose.end :]}"
     return _NUMBER_IN_CELL.search(AMOUNT.sub(" ", FREQUENCY.sub(" ", rest))) is not None
 
@@ -272,7 +285,7 @@ def _is_left_behind(amount: _Amount, text: str) -> bool:
 
 
 def _with_volume(strength: _Amount, directions: Text) -> Text:
-    """`125 mg/5 mL` and `2ml:10mg` whole, but `0.25g/片` without its piece."""
+    """The strength with its volume, as in `125 mg/5 mL` and `2ml:10mg`, but without the piece of `0.25g/片`."""
     per = _PER_PIECE.match(directions.text, strength.end)
     return directions[strength.start : per.end()] if per and re.search(r"(?i)\d|ml", per[0]) else strength.text
 

@@ -86,7 +86,7 @@ def _items(names: list[DrugName], text: Text, mask: str) -> Iterator[_Item]:
 
 
 def _doubts_of_place(item: _Item, row: Medication, section: Section, *, is_listed: bool) -> list[str] | None:
-    """None if it is only a mention of a drug."""
+    """The doubts that come from where the order stands. None if it is only a mention of a drug."""
     is_directed = bool(row.route or row.frequency)
     if is_listed:
         is_entry = item.name.opens_item and section.topic is Topic.MEDICATIONS and len(item.directions) < 40
@@ -104,7 +104,7 @@ def _doubts_of_place(item: _Item, row: Medication, section: Section, *, is_liste
 
 
 def _herbs(names: list[DrugName], text: str, vocabulary: Vocabulary) -> set[DrugName]:
-    """Among three known herbs, any short name with a weight in grams is one too."""
+    """The names that are herbs. Among three known herbs, any short name with a weight in grams is one too."""
     if sum(hit.entry.is_herb for hit in vocabulary.drugs.find(text)) < 3:
         return set()
     return {name for name in names if _HERB.fullmatch(text, name.start, name.end) and _GRAMS.match(text, name.end)}

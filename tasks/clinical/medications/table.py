@@ -12,8 +12,8 @@ from chartlake.tasks.clinical.medications.drug_names import mask_of
 from chartlake.tasks.clinical.medications.grammar import AMOUNT
 from chartlake.tasks.clinical.medications.order import read_order
 from chartlake.tasks.clinical.medications.prose import STOP_AFTER
+from chartlake.tasks.clinical.page_text import PageText
 from chartlake.tasks.clinical.sections import LIST_MARKER
-from chartlake.tasks.clinical.sheet import PageText
 from chartlake.tasks.clinical.text import Text
 from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
 
@@ -21,14 +21,14 @@ from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
 _WORD_FOR = {"strength": "strength: ", "dose": "dose: ", "directions": "sig: ", "unknown": "", "quantity": "qty: "}
 
 
-def find_in_tables(sheet: PageText, marks: Marks, vocabulary: Vocabulary) -> Iterator[Finding[Medication]]:
-    for grid in find_grids(sheet, marks, vocabulary.columns["medication"], _is_medication_table):
+def find_in_tables(page: PageText, marks: Marks, vocabulary: Vocabulary) -> Iterator[Finding[Medication]]:
+    for grid in find_grids(page, marks, vocabulary.columns["medication"], _is_medication_table):
         roles = {column.role for column in grid.columns}
         core = next(role for role in ("dose", "strength", "quantity", "directions") if role in roles)
         for record in grid.records(partial(_is_core, role=core)):
             finding = _read(record, vocabulary)
             if finding:
-                sheet.taken.update(record.rows, grid.head)
+                page.taken.update(record.rows, grid.head)
                 finding.row.heading = grid.heading
                 if grid.topic is not Topic.NOT_ORDERS and not _is_stopped(record):
                     yield finding

@@ -18,19 +18,21 @@ from chartlake.tasks.structure.wording import has_open_bracket, is_cjk, is_field
 Slots = dict[int, Row]
 
 
-def aligned_table(fragments: Sequence[Fragment], sheet: PageGeometry) -> DraftBlock:
+def aligned_table(fragments: Sequence[Fragment], geometry: PageGeometry) -> DraftBlock:
     rows = rows_of(fragments)
     extent = bounds(rows)
-    ruled = sorted(r.x for r in sheet.down if extent.x0 < r.x < extent.x1 and r.y_overlap(extent) > 0.6 * extent.height)
+    ruled = sorted(
+        r.x for r in geometry.down if extent.x0 < r.x < extent.x1 and r.y_overlap(extent) > 0.6 * extent.height
+    )
     boundaries = boundaries_of(rows, ruled)
     printed = _slots(rows, boundaries)
     used = sorted({column for slots in printed for column in slots})
     cells = []
-    for number, group in enumerate(_table_rows(rows, printed, sheet)):
+    for number, group in enumerate(_table_rows(rows, printed, geometry)):
         filled = sorted({column for slots in group for column in slots})
         for column, following in zip(filled, [*filled[1:], len(boundaries) + 1], strict=True):
             lines = [slots[column] for slots in group if column in slots]
-            text = draft_of(BlockKind.PARAGRAPH, lines, sheet)
+            text = draft_of(BlockKind.PARAGRAPH, lines, geometry)
             last = min(bisect(boundaries, max(line.x1 - line.height for line in lines)), following - 1)
             span = max(1, sum(column <= other <= last for other in used))
             cells.append(
@@ -39,15 +41,15 @@ def aligned_table(fragments: Sequence[Fragment], sheet: PageGeometry) -> DraftBl
                     column=used.index(column),
                     column_span=span,
                     text=text.text,
-                    page_number=sheet.number,
+                    page_number=geometry.number,
                     bbox=text.bbox,
                 )
             )
     _widen_group_names(cells)
-    ruled_under = [sheet.is_ruled_between(upper.y, lower.y, extent.x) for upper, lower in pairwise(rows)]
+    ruled_under = [geometry.is_ruled_between(upper.y, lower.y, extent.x) for upper, lower in pairwise(rows)]
     is_bold = weight_of(rows[:1]) > 1.25 * weight_of(rows[1:]) > 0
     mark_header(cells, stands_out=is_bold or (sum(ruled_under) == 1 and len(rows) > 2 and ruled_under[0]))
-    return styled(table_of(cells, sheet.number), rows, sheet)
+    return styled(table_of(cells, geometry.number), rows, geometry)
 
 
 def _slots(rows: Sequence[Row], boundaries: list[float]) -> list[Slots]:
@@ -72,11 +74,11 @@ def _slots(rows: Sequence[Row], boundaries: list[float]) -> list[Slots]:
     return printed
 
 
-def _table_rows(rows: Sequence[Row], printed: list[Slots], sheet: PageGeometry) -> list[list[Slots]]:
+def _table_rows(rows: Sequence[Row], printed: list[Slots], geometry: PageGeometry) -> list[list[Slots]]:
     """Groups the printed rows, since a cell may wrap over several."""
     middle = bounds(rows).x
     usual_count = median(sorted(map(len, printed))[len(printed) // 2 :])
-    ruled = [sheet.is_ruled_between(upper.y, lower.y, middle) for upper, lower in pairwise(rows)]
+    ruled = [geometry.is_ruled_between(upper.y, lower.y, middle) for upper, lower in pairwise(rows)]
     pitches = [(lower.y - upper.y) / max(upper.height, lower.height) for upper, lower in pairwise(rows)]
     full = [index for index, slots in enumerate(printed[1:]) if len(slots) >= usual_count]
     has_ruled_rows = sum(ruled) >= 3 and sum(ruled) >= 0.8 * len(full)
@@ -138,7 +140,7 @@ def _goes_on(above: Slots, slots: Slots, columns: dict[int, Area], is_closer: bo
 
 
 def _widen_group_names(cells: list[Cell]) -> None:
-    """A name in the first row that stands over several in the second spans them all."""
+    """Makes a name in the first row span all those in the second that it stands over."""
     rows = cells_by_row(cells)
     if len(rows) < 3 or any(is_value(cell.text) for cell in rows[0] + rows[1]):
         return

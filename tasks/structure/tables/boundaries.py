@@ -9,7 +9,7 @@ from chartlake.tasks.structure.rows import Row
 
 
 def boundaries_of(rows: Sequence[Row], ruled: Sequence[float]) -> list[float]:
-    """Adds to the ruled ones, best first, each place where more rows have a gap than have text."""
+    """The columns' boundaries: the ruled ones, and each place where more rows have a gap than have text."""
     spread = [row for row in rows if len(row.phrases) > 1]
     boundaries = list(ruled)
     if not spread:

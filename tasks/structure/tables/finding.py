@@ -28,23 +28,26 @@ _WIDEST_GAP = 3.5
 _MOST_LONE_ROWS = 6
 
 
-def table_ranges(rows: Sequence[Row], sheet: PageGeometry) -> Iterator[tuple[int, int]]:
+def table_ranges(rows: Sequence[Row], geometry: PageGeometry) -> Iterator[tuple[int, int]]:
     start = free = 0
     while start < len(rows):
-        end = _table_end(rows, start, sheet) if _has_cells(rows[start]) else start
+        end = _table_end(rows, start, geometry) if _has_cells(rows[start]) else start
         spread = [row for row in rows[start:end] if len(row.phrases) > 1]
         wide = sum(len(row.phrases) > 2 for row in spread)
         if len(spread) >= 3 or wide >= 2 or (len(spread) == 2 and (spread[0].names_columns or _has_values(spread))):
-            yield start - _upper_header_rows(rows[max(free, start - 3) : start], rows[start:end], sheet), end
+            yield start - _upper_header_rows(rows[max(free, start - 3) : start], rows[start:end], geometry), end
             start = free = end
         else:
             start += 1
 
 
-def _upper_header_rows(above: Sequence[Row], table: Sequence[Row], sheet: PageGeometry) -> int:
-    """Names that span several columns do not line up, but lie between the table's top rule and its header's rule."""
+def _upper_header_rows(above: Sequence[Row], table: Sequence[Row], geometry: PageGeometry) -> int:
+    """How many of the rows above the table belong to its header.
+
+    Names that span several columns do not line up, but lie between the table's top rule and its header's rule.
+    """
     extent = bounds(table)
-    rules = [rule.y for rule in sheet.across if rule.x_overlap(extent) > 0.9 * extent.width]
+    rules = [rule.y for rule in geometry.across if rule.x_overlap(extent) > 0.9 * extent.width]
     under = [y for y in rules if table[0].y < y < table[min(3, len(table) - 1)].y]
     over = max((y for y in rules if y < table[0].y), default=None)
     if over is None or not under or _has_values(table[:1]) or table[0].y - over > 5 * table[0].height:
@@ -55,7 +58,10 @@ def _upper_header_rows(above: Sequence[Row], table: Sequence[Row], sheet: PageGe
 
 
 def panels_of(rows: Sequence[Row]) -> list[list[Fragment]]:
-    """Left to right. Panels are known by a header that repeats, or else by two runs of names, values and more."""
+    """The fragments of each of the table's panels.
+
+    They run from the left, and are known by a header that repeats, or else by two runs of names and values.
+    """
     rows = [row_of([part for whole in row.fragments for part in cut_at_wide_spaces(whole)]) for row in rows]
     rows = with_serials_parted(rows)
     header = rows[0].phrases
@@ -109,13 +115,13 @@ def _has_values(rows: Sequence[Row]) -> bool:
     return all(any(is_value(phrase.text) for phrase in row.phrases[1:]) for row in rows)
 
 
-def _table_end(rows: Sequence[Row], start: int, sheet: PageGeometry) -> int:
+def _table_end(rows: Sequence[Row], start: int, geometry: PageGeometry) -> int:
     spread = [rows[start]]
     end = start + 1
     for index in range(start + 1, len(rows)):
         row, above = rows[index], rows[index - 1]
         widest = _WIDEST_GAP * row.height
-        if len(spread) >= 3 and not any(sheet.is_ruled_between(above.y, row.y, r.x) for r in sheet.down):
+        if len(spread) >= 3 and not any(geometry.is_ruled_between(above.y, row.y, r.x) for r in geometry.down):
             pitch = max(lower.y - upper.y for upper, lower in pairwise(rows[max(start, index - 8) : index]))
             widest = min(widest, max(2.2 * pitch - row.height, 2 * row.height))
         if row.y0 - above.y1 > widest or index - end >= _MOST_LONE_ROWS:
@@ -137,7 +143,7 @@ def _table_end(rows: Sequence[Row], start: int, sheet: PageGeometry) -> int:
                 break
         elif _ends_table(row, spread):
             break
-        elif end == index and len(spread) > 1 and _is_wrapped_cell(row, rows[start:index], sheet):
+        elif end == index and len(spread) > 1 and _is_wrapped_cell(row, rows[start:index], geometry):
             end = index + 1
     return end
 
@@ -170,7 +176,7 @@ def _lines_up(row: Row, spread: Sequence[Row]) -> bool:
 
 
 def _ends_table(row: Row, spread: Sequence[Row]) -> bool:
-    """For a row of one phrase: a heading or a sentence, and not a wrapped cell or a group's name."""
+    """Whether a row of one phrase is a heading or a sentence, and not a wrapped cell or a group's name."""
     in_first_column = row.x0 < spread[-1].phrases[0].x1
     numbering = numbering_of(row.text)
     is_numbered = numbering is not None and numbering.style not in ("•", "(a)")
@@ -186,15 +192,15 @@ def _ends_table(row: Row, spread: Sequence[Row]) -> bool:
     return bool(crossings) and (is_sentence or not has_begun or row.width > 0.75 * max(r.width for r in spread[-8:]))
 
 
-def _is_wrapped_cell(row: Row, table: Sequence[Row], sheet: PageGeometry) -> bool:
-    """For a row under the last one with several cells: whether it is still part of the table."""
+def _is_wrapped_cell(row: Row, table: Sequence[Row], geometry: PageGeometry) -> bool:
+    """Whether a row under the last one with several cells is still part of the table."""
     above = table[-1]
-    if sheet.is_ruled_between(above.y, row.y, row.x) or _crossings(
+    if geometry.is_ruled_between(above.y, row.y, row.x) or _crossings(
         row, [r for r in table[-12:] if len(r.phrases) > 1] or table
     ):
         return False
     pitch = row.y - above.y
     usual = max(lower.y - upper.y for upper, lower in pairwise(table[-8:]))
-    is_closed_below = sheet.is_ruled_between(row.y, row.y + 1.5 * row.height, row.x)
+    is_closed_below = geometry.is_ruled_between(row.y, row.y + 1.5 * row.height, row.x)
     goes_on = row.text[0] in "(（" or row.text[0].islower() or row.x0 > above.phrases[0].x1
     return pitch < 0.85 * usual or (pitch < 1.1 * usual and (goes_on or is_closed_below))

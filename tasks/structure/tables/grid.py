@@ -53,7 +53,7 @@ def table_html(cells: Sequence[Cell]) -> str:
 
 
 def mark_header(cells: Sequence[Cell], stands_out: bool = False) -> None:
-    """`stands_out`: the first row is set apart from the others by its weight or by a rule."""
+    """Marks the cells of the header rows. `stands_out`: weight or a rule sets the first row apart from the others."""
     rows = [[cell for cell in row if cell.text] for row in cells_by_row(cells)]
     with_values = {cell.column for row in rows[1:] for cell in row if is_value(cell.text)}
     depth = 0

@@ -61,7 +61,10 @@ class OpenTable:
         return depth if is_same and not has_data else 0
 
     def _has_own_header(self, cells: Sequence[Cell]) -> bool:
-        """A first row without numbers may be only a result in words, if this table has such rows too."""
+        """Whether the cells start with a header, and so are another table.
+
+        A first row without numbers may be only a result in words, if this table has such rows too.
+        """
         if sum(is_column_name(cell.text) for cell in cells if cell.row == 0) >= 2:
             return True
         # No column is named by a serial number, or by one of its own entries.

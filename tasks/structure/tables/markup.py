@@ -23,7 +23,10 @@ def cells_of_html(html: str, page_number: int) -> list[Cell]:
 
 
 class _TableParser(HTMLParser):
-    """Tolerates missing end tags. Text outside any cell, such as a caption, becomes a cell so that it is not lost."""
+    """Collects the cells of an HTML table.
+
+    Tolerates missing end tags. Text outside any cell, such as a caption, becomes a cell so that it is not lost.
+    """
 
     def __init__(self, page_number: int) -> None:
         super().__init__()

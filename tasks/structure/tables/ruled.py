@@ -18,6 +18,8 @@ _REACH = 0.6
 
 @dataclass(slots=True, eq=False)
 class _Box:
+    """A cell that rules enclose. Its edges are numbers of grid lines."""
+
     top: int
     left: int
     bottom: int
@@ -28,26 +30,28 @@ class _Box:
 
 @dataclass(slots=True)
 class Frame:
+    """An area that touching rules enclose, and what it holds."""
+
     area: Area
     fragments: list[Fragment]
     parts: list[DraftBlock | list[Fragment]]
     """In reading order: tables, and text that only has a box drawn around it."""
 
 
-def frames_of(fragments: Sequence[Fragment], sheet: PageGeometry) -> Iterator[Frame]:
+def frames_of(fragments: Sequence[Fragment], geometry: PageGeometry) -> Iterator[Frame]:
     free = list(fragments)
-    lattices = [(bounds([*across, *down]), across, down) for across, down in _lattices(sheet)]
+    lattices = [(bounds([*across, *down]), across, down) for across, down in _lattices(geometry)]
     unruled = [fragment for fragment in free if not any(area.holds(fragment) for area, _, _ in lattices)]
     for area, across, down in lattices:
         inside = [fragment for fragment in free if area.holds(fragment)]
-        xs = _lines([area.x0, area.x1, *(rule.x for rule in down)], sheet.em)
-        ys = _lines([area.y0, area.y1, *(rule.y for rule in across)], sheet.em)
+        xs = _lines([area.x0, area.x1, *(rule.x for rule in down)], geometry.em)
+        ys = _lines([area.y0, area.y1, *(rule.y for rule in across)], geometry.em)
         if len(xs) < 3 or len(ys) < 3 or len(inside) < 3 or _rows_run_on(area, len(ys) - 1, unruled):
             continue
-        boxes = _filled_boxes(inside, xs, ys, across, down, sheet.em)
+        boxes = _filled_boxes(inside, xs, ys, across, down, geometry.em)
         if not _is_under_ruled(boxes, len(xs) - 1):
             free = [fragment for fragment in free if not area.holds(fragment)]
-            yield Frame(area, inside, list(_parts(boxes, sheet)))
+            yield Frame(area, inside, list(_parts(boxes, geometry)))
 
 
 def _rows_run_on(area: Area, rows: int, unruled: list[Fragment]) -> bool:
@@ -56,13 +60,13 @@ def _rows_run_on(area: Area, rows: int, unruled: list[Fragment]) -> bool:
     return sum(is_value(fragment.text) for fragment in beside) >= max(2, rows / 2)
 
 
-def _lattices(sheet: PageGeometry) -> list[tuple[list[Area], list[Area]]]:
+def _lattices(geometry: PageGeometry) -> list[tuple[list[Area], list[Area]]]:
     """The sets of horizontal and vertical rules that touch each other."""
-    reach = _REACH * sheet.em
+    reach = _REACH * geometry.em
     lattices: list[tuple[list[Area], list[Area]]] = []
-    for rule in sheet.across:
+    for rule in geometry.across:
         across = [rule]
-        near = sheet.down_by_height.near(rule.y0 - reach, rule.y1 + reach)
+        near = geometry.down_by_height.near(rule.y0 - reach, rule.y1 + reach)
         down = [other for other in near if rule.x_overlap(other) > -reach and rule.y_overlap(other) > -reach]
         touched = set(down)
         for lattice in [lattice for lattice in lattices if not touched.isdisjoint(lattice[1])]:
@@ -139,14 +143,14 @@ def _is_under_ruled(boxes: list[_Box], width: int) -> bool:
 
 
 def _is_list(box: _Box) -> bool:
-    """Wrapped text fills every line but its last."""
+    """Whether the box holds a list and not wrapped text, which fills every line but its last."""
     widest = max(row.width for row in box.rows)
     return any(row.width < 0.5 * widest for row in box.rows[:-1]) or all(
         row.text[0].isalnum() and any(map(str.isdigit, row.text)) for row in box.rows
     )
 
 
-def _parts(boxes: list[_Box], sheet: PageGeometry) -> Iterator[DraftBlock | list[Fragment]]:
+def _parts(boxes: list[_Box], geometry: PageGeometry) -> Iterator[DraftBlock | list[Fragment]]:
     bands: list[list[_Box]] = []
     bottom = 0
     for box in boxes:
@@ -160,11 +164,11 @@ def _parts(boxes: list[_Box], sheet: PageGeometry) -> Iterator[DraftBlock | list
         if is_text or len(held) < 2 or sum(bool(box.rows) for box in held) < 2:
             yield from (box.fragments for box in held if box.rows)
         else:
-            yield from (_table(panel, sheet) for panel in _panels(held))
+            yield from (_table(panel, geometry) for panel in _panels(held))
 
 
 def _is_boxed_text(band: list[_Box]) -> bool:
-    """A section of a note, in a box of its own or beside a box with its name."""
+    """Whether the band is a section of a note, in a box of its own or beside a box with its name."""
     first = band[0]
     if not first.rows or len(band) > 2:
         return False
@@ -184,7 +188,7 @@ def _panels(boxes: list[_Box]) -> list[list[_Box]]:
     return [[box for box in boxes if bisect(seams, box.left) == panel] for panel in range(len(seams) + 1)]
 
 
-def _table(boxes: list[_Box], sheet: PageGeometry) -> DraftBlock:
+def _table(boxes: list[_Box], geometry: PageGeometry) -> DraftBlock:
     tops = sorted({box.top for box in boxes if box.rows})
     lefts = sorted({box.left for box in boxes})
     cells = []
@@ -192,7 +196,7 @@ def _table(boxes: list[_Box], sheet: PageGeometry) -> DraftBlock:
         rows = range(bisect_left(tops, box.top), bisect_left(tops, box.bottom))
         if not rows:
             continue
-        text = draft_of(BlockKind.PARAGRAPH, box.rows, sheet)
+        text = draft_of(BlockKind.PARAGRAPH, box.rows, geometry)
         cells.append(
             Cell(
                 row=rows[0],
@@ -200,11 +204,11 @@ def _table(boxes: list[_Box], sheet: PageGeometry) -> DraftBlock:
                 row_span=len(rows),
                 column_span=sum(box.left <= left < box.right for left in lefts),
                 text=text.text,
-                page_number=sheet.number,
+                page_number=geometry.number,
                 bbox=text.bbox,
             )
         )
     first = [row for box in boxes if box.top == tops[0] for row in box.rows]
     rest = [row for box in boxes if box.top != tops[0] for row in box.rows]
     mark_header(cells, stands_out=weight_of(first) > 1.25 * weight_of(rest) > 0)
-    return styled(table_of(cells, sheet.number), first + rest, sheet)
+    return styled(table_of(cells, geometry.number), first + rest, geometry)

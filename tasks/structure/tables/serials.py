@@ -14,7 +14,10 @@ _FIRST_WORD = re.compile(r"\s*(\S+)\s+(?=\S)")
 
 
 def with_serials_parted(rows: Sequence[Row]) -> list[Row]:
-    """Only where the numbers count up and the names differ, as "1 tablet" over "2 tablets" is a dose."""
+    """The rows with each serial number as a fragment of its own.
+
+    That is done only where the numbers count up and the names differ, as "1 tablet" over "2 tablets" is a dose.
+    """
     firsts = [row.fragments[0] for row in rows]
     found = {first: match for first in firsts if (match := _opening(_SERIAL.match, first))}
     names = [first.line.text[match.end() : first.end] for first, match in found.items()]

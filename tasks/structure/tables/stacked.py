@@ -33,7 +33,7 @@ class _Fields:
     """The values, by the index of their label."""
 
 
-def with_stacked_forms(rows: Sequence[Row], sheet: PageGeometry) -> Iterator[DraftBlock | Sequence[Row]]:
+def with_stacked_forms(rows: Sequence[Row], geometry: PageGeometry) -> Iterator[DraftBlock | Sequence[Row]]:
     """Each form as a block, and the runs of rows between them."""
     index = done = 0
     while index < len(rows):
@@ -42,7 +42,7 @@ def with_stacked_forms(rows: Sequence[Row], sheet: PageGeometry) -> Iterator[Dra
             form.append(fields)
         if form:
             yield rows[done:index]
-            yield _draft(form, sheet)
+            yield _draft(form, geometry)
             done = index + 2 * len(form)
         index = max(done, index + 1)
     yield rows[done:]
@@ -67,7 +67,7 @@ def _fields_at(rows: Sequence[Row], index: int, above: _Fields | None) -> _Field
 
 
 def _are_labels(row: Row, is_in_form: bool) -> bool:
-    """The first row of a form needs well-known labels. Further rows may have others."""
+    """Whether the row is one of labels. A form's first row needs well-known ones; further rows may have others."""
     texts = [phrase.text for phrase in row.phrases]
     if any(map(str.isdigit, row.text)) or max(map(len, texts)) > _LONGEST_LABEL or row.names_columns:
         return False
@@ -80,7 +80,7 @@ def _are_labels(row: Row, is_in_form: bool) -> bool:
 
 
 def _values_by_label(labels: Row, values: Row) -> dict[int, Phrase]:
-    """Empty unless each value starts under a label, or is centred under one."""
+    """The values by the index of their label. Empty unless each starts under a label, or is centred under one."""
     groups: dict[int, list[Phrase]] = {}
     for value in values.phrases:
         offsets = [min(abs(value.x0 - label.x0), abs(value.x - label.x)) for label in labels.phrases]
@@ -93,17 +93,19 @@ def _values_by_label(labels: Row, values: Row) -> dict[int, Phrase]:
     return {index: phrase_of([part for value in group for part in value.fragments]) for index, group in groups.items()}
 
 
-def _draft(form: list[_Fields], sheet: PageGeometry) -> DraftBlock:
+def _draft(form: list[_Fields], geometry: PageGeometry) -> DraftBlock:
     rows = [row for fields in form for row in (fields.labels, fields.values)]
     if len(form) == 1 and len(form[0].labels.phrases) == 1:
-        draft = draft_of(BlockKind.PARAGRAPH, rows, sheet, on_new_lines=rows[1:])
+        draft = draft_of(BlockKind.PARAGRAPH, rows, geometry, on_new_lines=rows[1:])
     else:
         printed = [row for fields in form for row in (dict(enumerate(fields.labels.phrases)), fields.filled)]
         cells = [
-            Cell(row=number, column=column, text=phrase.text, page_number=sheet.number, bbox=box_of(phrase.fragments))
+            Cell(
+                row=number, column=column, text=phrase.text, page_number=geometry.number, bbox=box_of(phrase.fragments)
+            )
             for number, row in enumerate(printed)
             for column, phrase in row.items()
         ]
-        draft = styled(table_of(cells, sheet.number), rows, sheet)
+        draft = styled(table_of(cells, geometry.number), rows, geometry)
     draft.is_form = True
     return draft

@@ -18,19 +18,21 @@ from chartlake.tasks.clinical.regions import lines_of_blocks
 from chartlake.tasks.clinical.text import SourceLine, Text
 
 _STEEPEST_TEXT = 0.3
-"""A steeper line is a watermark or a stamp."""
+"""The greatest slope of ordinary text. A steeper line is a watermark or a stamp."""
 _CELL_GAP = 0.9
-"""In text heights."""
+"""The least gap between two cells of one line, in text heights."""
 _CELL_BREAK = re.compile(r"\s{3,}|\t|[|│┃]")
 
 
 @dataclass(frozen=True, slots=True)
 class TextCell:
+    """Text on one baseline with no wide gap in it."""
+
     text: Text
     left: float
     right: float
     y: float
-    """Of its middle."""
+    """The height of its middle."""
     height: float
 
     @property
@@ -38,7 +40,7 @@ class TextCell:
         return (self.left + self.right) / 2
 
     def gap_to(self, left: float, right: float) -> float:
-        """Negative where they overlap."""
+        """The distance across to that range. Negative where they overlap."""
         return max(left - self.right, self.left - right)
 
     def part(self, text: Text) -> "TextCell":
@@ -62,6 +64,8 @@ class TextRow:
 
 @dataclass(slots=True, kw_only=True)
 class PageText:
+    """A page's text as rows of cells, with its rules, margins and unread ink."""
+
     page_number: int
     aspect: float
     rows: list[TextRow]
@@ -90,7 +94,7 @@ class PageText:
 
 
 def lay_out(reading: PageReading, blocks: Sequence[Block]) -> PageText:
-    """`blocks` are those that touch the page."""
+    """Arranges a page's lines in rows. `blocks` are those that touch the page."""
     aspect = reading.width / reading.height if reading.height else 0.707
     of_blocks = lines_of_blocks(reading, aspect)
     sources = [*(SourceLine(line, reading, aspect) for line in reading.lines), *of_blocks.placed]
@@ -117,7 +121,7 @@ def chain(cells: Sequence[TextCell]) -> list[TextRow]:
 
 
 def _link(cells: Sequence[TextCell]) -> list[list[TextCell]]:
-    """Each cell joins the row whose last cell is most level with it, so that a row may bend."""
+    """Groups cells into rows. Each joins the row whose last cell is most level with it, so that a row may bend."""
     rows: list[list[TextCell]] = []
     ends: list[tuple[float, int]] = []  # Where each row's last cell lies, in order, with the row's number.
     for cell in sorted(cells, key=lambda cell: (cell.left, cell.y)):
@@ -141,7 +145,10 @@ def _link(cells: Sequence[TextCell]) -> list[list[TextCell]]:
 
 
 def _straightened(cells: list[TextCell], lines: Sequence[Line], aspect: float) -> list[TextRow]:
-    """Lines tell the paper's slope where they lie; the rows found so far then tell it between the columns."""
+    """The rows of a page that is not flat.
+
+    Lines tell the paper's slope where they lie; the rows found so far then tell it between the columns.
+    """
     stretches = []
     for line in lines:
         x0, y0, x1, y1 = line.bbox
@@ -191,7 +198,7 @@ def _cells_of(source: SourceLine) -> Iterator[TextCell]:
 
 
 def _split_at_gaps(text: Text, gap: float) -> Iterator[Text]:
-    """`text` is a piece of one line."""
+    """Cuts a piece of one line wherever two characters are farther apart than `gap`."""
     start = 0
     for _, _, source, shift in text.origins:
         starts, ends = source.line.char_starts, source.line.char_ends
