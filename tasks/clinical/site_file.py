@@ -15,7 +15,7 @@ from chartlake.tasks.clinical.terms import Terms, key_of
 from chartlake.tasks.clinical.text import fold
 from chartlake.tasks.clinical.units import read_unit
 from chartlake.tasks.clinical.vocabulary import Concept, Topic, Vocabulary, built_in, label_for
-from chartlake.tasks.coding.pages import read_sheets
+from chartlake.tasks.coding.sheets import read_sheets
 
 
 class _Term(NamedTuple):

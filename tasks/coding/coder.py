@@ -1,12 +1,13 @@
 """ICD-10 coding as the other stages call it."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from chartlake.records.clinical import ClinicalContent, RowStatus
 from chartlake.settings.coding import CodingSettings
 from chartlake.tasks.coding.edition import CodeEntry, Edition
-from chartlake.tasks.coding.editions import Editions, find_entry
+from chartlake.tasks.coding.editions import Editions, Loading, find_entry
 from chartlake.tasks.coding.fit import fits_in_edition
 from chartlake.tasks.coding.rerank import EmbeddingReranker
 from chartlake.tasks.coding.rows import DocumentCoder, match_in_edition
@@ -31,8 +32,8 @@ class CodedPhrase:
 class Coder:
     """Checks printed codes and matches diagnoses to codes. Safe to share between threads."""
 
-    def __init__(self, settings: CodingSettings) -> None:
-        self._editions = Editions(settings)
+    def __init__(self, settings: CodingSettings, loading: Loading = nullcontext) -> None:
+        self._editions = Editions(settings, loading)
         self._rerank = EmbeddingReranker(settings.icd_embedding_model) if settings.icd_embedding_model else None
 
     def code_diagnoses(self, content: ClinicalContent) -> None:
@@ -79,9 +80,9 @@ class Coder:
         return (edition, entry) if edition and entry else None
 
 
-def load_coder(settings: CodingSettings) -> Coder:
+def load_coder(settings: CodingSettings, loading: Loading = nullcontext) -> Coder:
     """Makes the coder for a run.
 
     Reads the site's table at once, so that a bad one raises SettingsError. The built-in editions load on demand.
     """
-    return Coder(settings)
+    return Coder(settings, loading)

@@ -1,6 +1,8 @@
 """The editions that a run may use, each loaded when it is first needed."""
 
 import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 from chartlake.settings.coding import CodingSettings
@@ -10,6 +12,9 @@ from chartlake.tasks.coding.matcher import Matcher
 from chartlake.tasks.coding.rules import listed, successors
 from chartlake.tasks.coding.site_table import load_site_table
 from chartlake.tasks.coding.syntax import Code
+
+Loading = Callable[[], AbstractContextManager[object]]
+"""A context around the first load of an edition or its index, which is no document's work."""
 
 _BUILT_IN = {WHO: who_edition, CM: cm_edition}
 # Documents are coded in several threads, and each edition should be loaded once.
@@ -25,17 +30,22 @@ def _built_in_matcher(name: str, language: str) -> Matcher:
 class Editions:
     """The built-in editions and the site's table, with a matcher for each."""
 
-    def __init__(self, settings: CodingSettings) -> None:
+    def __init__(self, settings: CodingSettings, loading: Loading = nullcontext) -> None:
+        self._loading = loading
+        self._loaded: dict[str, Edition] = {}
         self.chosen: str | None = settings.icd_edition
         self.site: Edition | None = None
         self.site_language: str | None = None
         if settings.icd_table:
             self.site, self.site_language = load_site_table(settings.icd_table)
-        self._site_matchers: dict[str, Matcher] = {}
+        self._matchers: dict[tuple[str, str], Matcher] = {}
 
     def built_in(self, name: str) -> Edition:
         with _LOADING:
-            return _BUILT_IN[name]()
+            if name not in self._loaded:
+                with self._loading():
+                    self._loaded[name] = _BUILT_IN[name]()
+            return self._loaded[name]
 
     def edition(self, name: str | None) -> Edition | None:
         if name in _BUILT_IN:
@@ -49,12 +59,14 @@ class Editions:
         return self.built_in(self.chosen or WHO)
 
     def matcher(self, edition: Edition, language: str) -> Matcher:
+        key = (edition.name, language)
         with _LOADING:
-            if edition is not self.site:
-                return _built_in_matcher(edition.name, language)
-            if language not in self._site_matchers:
-                self._site_matchers[language] = Matcher(edition, language)
-            return self._site_matchers[language]
+            if key not in self._matchers:
+                with self._loading():
+                    self._matchers[key] = (
+                        Matcher(edition, language) if edition is self.site else _built_in_matcher(*key)
+                    )
+            return self._matchers[key]
 
 
 def find_entry(edition: Edition, code: Code) -> CodeEntry | None:

@@ -40,7 +40,7 @@ class ExtractionActions:
     def __init__(self, channel: Channel, pages: PageActions) -> None:
         self._channel = channel
         self._pages = pages
-        self._extraction = Extraction(channel.settings, channel.stage)
+        self._extraction = Extraction(channel.settings, channel.stage, channel.loading)
 
     def extract(self, staging: Staging, request: ExtractionRequest) -> Document:
         """Stages the document's rows, and returns its own."""

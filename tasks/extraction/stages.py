@@ -14,6 +14,7 @@ from chartlake.tables import Tables
 from chartlake.tasks.chunks import check_embeddings, cut_chunks
 from chartlake.tasks.clinical import extract_clinical, load_vocabulary
 from chartlake.tasks.coding import load_coder
+from chartlake.tasks.coding.editions import Loading
 from chartlake.tasks.landing.rows import document_rows
 from chartlake.tasks.privacy import deidentifier
 from chartlake.tasks.privacy.document import DocumentIdentifiers
@@ -25,13 +26,16 @@ class Extraction:
     """The vocabularies and the coder, and the stages that use them. Each stage runs inside `stage`."""
 
     def __init__(
-        self, settings: Settings, stage: Callable[[Stage], AbstractContextManager[object]] = nullcontext
+        self,
+        settings: Settings,
+        stage: Callable[[Stage], AbstractContextManager[object]] = nullcontext,
+        loading: Loading = nullcontext,
     ) -> None:
         self._stage = stage
         check_embeddings(settings)
         self._settings = settings
         self._vocabulary = load_vocabulary(settings)
-        self.coder = load_coder(settings)
+        self.coder = load_coder(settings, loading)
 
     def rows(
         self, document_id: str, document: Document, readings: Sequence[PageReading], second_reader: SecondReader
