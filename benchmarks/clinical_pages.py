@@ -1,53 +1,104 @@
-"""Scores extraction on real pages that have a `NAME.labels.json` beside them.
+"""Scores extraction on folders of documents that have a `NAME.labels.json` beside them.
 
-python -m benchmarks.clinical_pages FOLDER
+python -m benchmarks.clinical_pages FOLDER... [--details] [--only TEXT] [--no-gate]
 """
 
 import argparse
-import json
+from collections import Counter, defaultdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from benchmarks.clinical_scores import Cost, extract, key_fields, lab_rows, with_interval
-from benchmarks.readings import documents_in
-from chartlake.tasks.quality.measures import (
-    KeyField,
-    KeyFieldScore,
-    ScoredLabRow,
-    Share,
-    lab_rows_right,
-    lab_rows_whole,
-    score_key_fields,
-)
+from benchmarks.clinical_scores import Cost, extract, lab_rows, with_interval
+from benchmarks.labelled import labelled_documents, score
+from benchmarks.readings import read_cached
+from chartlake.records.clinical import Assertion, ClinicalContent, RowStatus
+from chartlake.settings import Settings
+from chartlake.tables import CLINICAL_TABLES
+from chartlake.tasks.coding import load_coder
+from chartlake.tasks.extraction.requests import standalone_document
+from chartlake.tasks.landing.rows import document_rows
+from chartlake.tasks.quality.measures import ScoredLabRow, Share, is_similar_name, lab_rows_whole
+from chartlake.tasks.structure import build_structure
 
 
-def true_key_fields(labels: dict[str, Any]) -> list[KeyField]:
-    fields = [
-        KeyField("patient_id", labels["fields"].get("patient_id")),
-        *(KeyField("lab_value", row["value"], row["name"]) for row in labels["lab_results"]),
-        *(KeyField("dose", row["dose"], row["name"]) for row in labels["medications"]),
-        *(KeyField("printed_code", row.get("code")) for row in labels["diagnoses"]),
-    ]
-    return [field for field in fields if field.value]
+@cache
+def _gate() -> Any:
+    from chartlake.tasks.quality.gate import Gate
+
+    return Gate(Settings(), load_coder(Settings()))
+
+
+def flagged_pages(path: Path, content: ClinicalContent, *, is_gated: bool) -> list[bool]:
+    """Whether each page needs review. The gate's statuses are written into `content`."""
+    readings = read_cached(path)
+    document = standalone_document(path.name, "0" * 64, "", "")
+    tables = document_rows("0", document, readings, build_structure(readings), content, [])
+    if is_gated:
+        tables = _gate().check_document(tables)
+        for name in CLINICAL_TABLES:
+            for row, status in zip(getattr(content, name), tables[name]["status"].to_pylist(), strict=True):
+                row.status = RowStatus(status)
+    return list(tables["pages"]["needs_review"].to_pylist())
+
+
+def measure(path: Path, labels: dict[str, Any], cost: Cost, arguments: argparse.Namespace) -> dict[str, Share]:
+    content = extract(path, cost)
+    flags = flagged_pages(path, content, is_gated=not arguments.no_gate)
+    outcome = score(labels, content)
+    if arguments.details:
+        for name in ("wrong", "reviewed", "missed"):
+            for key in getattr(outcome, name):
+                print(f"{path.stem} {name.upper()} {key}")
+        for mention in content.mentions:
+            if mention.assertion is Assertion.UNEXPLAINED:
+                print(f"{path.stem} UNEXPLAINED {mention.kind} {mention.text!r}")
+    printed = Counter(key.kind for key in (*outcome.covered, *outcome.reviewed, *outcome.missed))
+    missed, total = Counter(key.kind for key in outcome.missed), printed.total()
+    truth = [ScoredLabRow(*(row.get(column) for column in ScoredLabRow._fields)) for row in labels["lab_results"]]
+    accepted = [row for row in content.diagnoses if row.status is RowStatus.ACCEPTED]
+    return {
+        "accepted precision": Share(len(outcome.covered), len(outcome.covered) + len(outcome.wrong)),
+        "coverage": Share(len(outcome.covered), total),
+        "found": Share(total - len(outcome.missed), total),
+        **{f"found, {kind}": Share(count - missed[kind], count) for kind, count in printed.items()},
+        "missed in silence": Share(0 if any(flags) else len(outcome.missed), total),
+        "wrong among accepted doses": Share(
+            sum(key.kind == "dose" for key in outcome.wrong),
+            sum(key.kind == "dose" for key in (*outcome.wrong, *outcome.covered)),
+        ),
+        "pages flagged": Share(sum(flags), len(flags)),
+        "lab rows whole": lab_rows_whole(truth, lab_rows(content)),
+        "labelled diagnoses accepted": Share(
+            sum(any(_is_diagnosis(true, row) for row in accepted) for true in labels["diagnoses"]),
+            len(labels["diagnoses"]),
+        ),
+    }
+
+
+def _is_diagnosis(true: dict[str, Any], row: Any) -> bool:
+    if true.get("code") and row.printed_code:
+        return true["code"].replace(".", "").upper() == row.printed_code.replace(".", "").upper()
+    return is_similar_name(true["text"] or "", row.text)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    right, whole, keys, cost = Share(), Share(), KeyFieldScore(), Cost()
-    for path in documents_in(parser.parse_args().folder):
-        if not (labels_path := path.with_suffix(".labels.json")).exists():
-            continue
-        labels, content = json.loads(labels_path.read_text(encoding="utf-8")), extract(path, cost)
-        truth = [ScoredLabRow(*(row.get(column) for column in ScoredLabRow._fields)) for row in labels["lab_results"]]
-        score = score_key_fields(true_key_fields(labels), key_fields(content))
-        own_whole = lab_rows_whole(truth, lab_rows(content))
-        right, whole, keys = right + lab_rows_right(truth, lab_rows(content)), whole + own_whole, keys + score
-        print(f"{path.name:26} whole {own_whole!s:18} coverage {score.coverage!s:18} wrong {len(score.wrong)}")
-    print(f"lab rows right {right}\nlab rows whole {whole}")
-    print(f"accepted precision {with_interval(keys.accepted_precision)}\ncoverage {keys.coverage}\n{cost}")
-    for field in keys.wrong:
-        print("wrong:", field)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--details", action="store_true", help="list each key field that is not accepted and right")
+    parser.add_argument("--only", default="", help="only files whose name holds this text")
+    parser.add_argument("--no-gate", action="store_true", help="quicker, but without the gate's doubts and flags")
+    arguments = parser.parse_args()
+    for folder in arguments.folders:
+        totals: dict[str, Share] = defaultdict(Share)
+        cost = Cost()
+        for path, labels in labelled_documents(folder):
+            if arguments.only in path.name:
+                for name, share in measure(path, labels, cost, arguments).items():
+                    totals[name] += share
+        print(f"{folder.name}: {cost}")
+        for name, share in sorted(totals.items()):
+            print(f"  {name} {with_interval(share) if name == 'accepted precision' else share}")
 
 
 if __name__ == "__main__":

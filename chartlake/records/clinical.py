@@ -1,4 +1,4 @@
-"""The rows of the four clinical tables."""
+"""The rows of the four clinical tables and of `mentions`."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -49,6 +49,8 @@ class ClinicalRow:
     """`accept`, `correct` or `reject`, where a person has decided."""
     reviewer: str | None = None
     """Who decided."""
+    reason_codes: list[str] = field(default_factory=list)
+    """Why it is not accepted, as stable codes."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -146,6 +148,49 @@ class Diagnosis(ClinicalRow):
     """Its only doubt is between look-alikes in the code (`I` and `1`), which table and text may settle."""
 
 
+class MentionKind(StrEnum):
+    """What a mention looks like."""
+
+    LAB_RESULT = "lab_result"
+    MEDICATION = "medication"
+    DIAGNOSIS = "diagnosis"
+    IDENTIFIER = "identifier"
+
+
+class Assertion(StrEnum):
+    """Why something that is printed is no current fact about the patient."""
+
+    DENIED = "denied"
+    SUSPECTED = "suspected"
+    FAMILY = "family"
+    PAST = "past"
+    HELD = "held"
+    STOPPED = "stopped"
+    ALLERGY = "allergy"
+    CONDITIONAL = "conditional"
+    UNTICKED = "unticked"
+    STRUCK = "struck"
+    UNEXPLAINED = "unexplained"
+
+
+@dataclass(slots=True, kw_only=True)
+class Mention:
+    """Something clinical that is printed but is no current fact, or was not understood."""
+
+    row_id: str = field(default="", init=False)
+    """An id that stays the same while the file's content and the mention's place do."""
+    part: int = 1
+    """The number of the document within a bundle, from 1."""
+    page_number: int
+    bbox: Box | None = None
+    """Where it is printed."""
+    kind: MentionKind
+    assertion: Assertion
+    """`conditional` is a target or a threshold, such as one for calling the doctor. `unexplained` flags the page."""
+    text: str
+    """As printed."""
+
+
 @dataclass(slots=True, kw_only=True)
 class PageRole:
     """The document of a bundle that a page belongs to, and that document's type."""
@@ -167,4 +212,5 @@ class ClinicalContent:
     lab_results: list[LabResult] = field(default_factory=list)
     medications: list[Medication] = field(default_factory=list)
     diagnoses: list[Diagnosis] = field(default_factory=list)
+    mentions: list[Mention] = field(default_factory=list)
     quarantine: ErrorCode | None = None

@@ -76,7 +76,7 @@ def _shadow(image: Image.Image, rng: Random) -> Image.Image:
 
 
 def _perspective(image: Image.Image, rng: Random) -> Image.Image:
-    """A photograph of the page on a dark reviews."""
+    """A photograph of the page on a dark desk."""
     corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
     inset = np.array([[rng.uniform(0.01, 0.11), rng.uniform(0.01, 0.07)] for _ in corners], np.float32)
     size = np.array(image.size, np.float32)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from chartlake.records.clinical import Diagnosis
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.fields import Marks
 from chartlake.tasks.clinical.finding import Finding, unjudged
 from chartlake.tasks.clinical.grids import Record, find_grids
@@ -67,13 +68,13 @@ def find_in_grids(page: PageText, marks: Marks, vocabulary: Vocabulary) -> Itera
                     and "code" in record.roles
                     and re.search(r"\d", code_text.text)
                 ):
-                    finding.doubts.append("the cell holds more than a code that could be read")
+                    finding.doubts.append(Reason.UNEXPLAINED_WORDS)
                 elif not code and _has_unread_code(record, page, grid.columns):
-                    finding.doubts.append("a code is printed, but could not be read")
+                    finding.doubts.append(Reason.UNREAD)
                 if is_misplaced:
-                    finding.doubts.append("the code stands outside the column of codes")
+                    finding.doubts.append(Reason.UNCLEAR_PLACE)
                 if record.is_unclear:
-                    finding.doubts.append("it is not clear which row the code belongs to")
+                    finding.doubts.append(Reason.UNCLEAR_PLACE)
                 found.append(finding)
             page.taken.update(record.rows)
         page.taken.update(grid.head, (row for row in grid.body if _NOTHING.fullmatch(_bare(row.text).text)))
@@ -126,7 +127,7 @@ def _coded_elsewhere(section: Section) -> Iterator[Finding[Diagnosis]]:
                 words = _bare(_bare(before).split(_CLAUSE_END)[-1])
                 for finding in _stated(words, text[code.start : code.end], None, section.heading):
                     if section.topic is Topic.NARRATIVE:
-                        finding.doubts.append("it is mentioned in the narrative, not among the diagnoses")
+                        finding.doubts.append(Reason.MAY_NOT_BE_CURRENT)
                     yield finding
                 start = code.end
 
@@ -225,14 +226,14 @@ def _stated(text: Text, code: Text, role: str | None, heading: str | None) -> It
     )
     finding = Finding(row, code or text, text if code else Text(), is_key=bool(code))
     if not text:
-        finding.doubts.append("no diagnosis could be read beside the code")
+        finding.doubts.append(Reason.INCOMPLETE_NAME)
     # Chapter Z codes what is only history or suspicion, so there the words rightly say so.
     if is_unstated and not code.text.startswith(("Z", "2")):
-        finding.doubts.append("the words deny the condition, only suspect it, or give it to a relative")
+        finding.doubts.append(Reason.MAY_NOT_BE_CURRENT)
     if not code and (len(HAS_HAN.findall(text.text)) > 30 or len(text.text.split()) > 14):
-        finding.doubts.append("it reads like a sentence, not like a diagnosis")
+        finding.doubts.append(Reason.UNUSUAL_VALUE)
     if not code and re.search(r"[A-Z]\d\S{0,2}\.\w|[(\[]\W?\w\d\d", text.text):
-        finding.doubts.append("a code is printed, but could not be read")
+        finding.doubts.append(Reason.UNREAD)
     yield finding
 
 

@@ -4,19 +4,29 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from chartlake.errors import ErrorCode
-from chartlake.records.clinical import ClinicalContent, ClinicalRow, Diagnosis, DocType, Field, LabResult, Medication
+from chartlake.records.clinical import (
+    ClinicalContent,
+    ClinicalRow,
+    Diagnosis,
+    DocType,
+    Field,
+    LabResult,
+    Medication,
+    Mention,
+)
 from chartlake.records.page import PageReading, SecondReader
 from chartlake.records.structure import Block, Structure
 from chartlake.tasks.clinical import diagnoses, identity, observations
 from chartlake.tasks.clinical.dates import puts_day_first
 from chartlake.tasks.clinical.fields import Marks, find_fields, find_introduction
-from chartlake.tasks.clinical.finding import Finding
+from chartlake.tasks.clinical.finding import Finding, RowType
 from chartlake.tasks.clinical.labels import find_marks
 from chartlake.tasks.clinical.labs import prose as lab_prose
 from chartlake.tasks.clinical.labs.result import check_against_ranges
 from chartlake.tasks.clinical.labs.table import LabTables
 from chartlake.tasks.clinical.medications import prose as medication_prose
 from chartlake.tasks.clinical.medications.table import find_in_tables
+from chartlake.tasks.clinical.mentions import mention_of
 from chartlake.tasks.clinical.page_text import PageText, lay_out
 from chartlake.tasks.clinical.parts import assign_parts, document_type, language_of, read_signals
 from chartlake.tasks.clinical.sections import find_sections
@@ -65,14 +75,18 @@ def extract_clinical(
     parts: dict[tuple[int, DocType], _Found] = {}
     for number, found in by_page.items():
         parts.setdefault((roles[number].part, roles[number].doc_type), _Found()).add(found)
+    mentions: list[Mention] = []
     for (number, doc_type), part in parts.items():
         _read_running_text(part, doc_type, marks, vocabulary)
+        mentions += _take_mentions(part, number)
         _cross_check(part)
         for finding in part.findings():
             finding.row.part = number
     verify([finding for part in parts.values() for finding in part.findings()], second_reader)
 
-    content = ClinicalContent(doc_type=document_type(list(roles.values())), language=language_of(pages), pages=roles)
+    content = ClinicalContent(
+        doc_type=document_type(list(roles.values())), language=language_of(pages), pages=roles, mentions=mentions
+    )
     for part in parts.values():
         fields, is_mixed = identity.merge_repeats(part.fields)
         content.fields += fields
@@ -129,6 +143,18 @@ def _read_running_text(part: _Found, doc_type: DocType, marks: Marks, vocabulary
     part.medications = medication_prose.without_mentions(part.medications)
     for findings in (part.fields, part.lab_results, part.medications, part.diagnoses):
         findings.sort(key=lambda finding: finding.row.page_number)
+
+
+def _take_mentions(part: _Found, number: int) -> list[Mention]:
+    """Takes the findings that are no current facts out of the part."""
+    mentions = [mention_of(finding, number) for finding in part.findings() if finding.assertion]
+    part.fields, part.lab_results = _current(part.fields), _current(part.lab_results)
+    part.medications, part.diagnoses = _current(part.medications), _current(part.diagnoses)
+    return mentions
+
+
+def _current(findings: list[Finding[RowType]]) -> list[Finding[RowType]]:
+    return [finding for finding in findings if not finding.assertion]
 
 
 def _cross_check(part: _Found) -> None:

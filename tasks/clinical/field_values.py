@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.dates import DATE, read_date
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text, squash
 from chartlake.tasks.clinical.vocabulary import pattern_of
@@ -15,7 +16,7 @@ class Value:
 
     text: Text
     value: str
-    doubt: str | None = None
+    doubt: Reason | None = None
 
 
 _ID = re.compile(r"(?=[A-Za-z/_.-]{0,8} ?\d)(?:[A-Z]{1,4} (?=\d))?[A-Za-z0-9](?:[A-Za-z0-9*]|[-/._]+(?=[A-Za-z0-9]))*")
@@ -44,18 +45,14 @@ def _read_id(text: Text) -> Value | None:
     groups = _ID_GROUPS.match(text.text, match.end())
     found = text[: (groups or match).end()]
     doubt = None
-    if "*" in found.text:
-        doubt = "part of the number is masked"
-    elif DATE.fullmatch(found.text) and not found.text.isdigit():
-        doubt = "it looks like a date, not an id"
-    elif len(found) < 4:
-        doubt = "it is too short for an id"
-    elif (groups and not found.is_exact and not re.fullmatch(r"\d{3} \d{3} \d{4}", found.text)) or _ID_GOES_ON.match(
-        text.text[len(found) :].split("\t")[0]
+    if "*" in found.text or (DATE.fullmatch(found.text) and not found.text.isdigit()) or len(found) < 4:
+        doubt = Reason.UNUSUAL_VALUE
+    elif (
+        (groups and not found.is_exact and not re.fullmatch(r"\d{3} \d{3} \d{4}", found.text))
+        or _ID_GOES_ON.match(text.text[len(found) :].split("\t")[0])
+        or re.match(r"\t\d\b", text.text[len(found) :])
     ):
-        doubt = "it is not clear where the id ends"
-    elif re.match(r"\t\d\b", text.text[len(found) :]):
-        doubt = "the id is printed in pieces"
+        doubt = Reason.UNCLEAR_EDGES
     return Value(found, found.text if found.is_exact else squash(found.text), doubt)
 
 
@@ -69,7 +66,7 @@ def _read_sex(text: Text) -> Value | None:
     sexes = ["female" if word.text[0] in "女FfWw" else "male" for word in words]
     if not words:
         return None
-    return Value(words[0], sexes[0], "both sexes are printed" if len(set(sexes)) > 1 else None)
+    return Value(words[0], sexes[0], Reason.SEVERAL_VALUES if len(set(sexes)) > 1 else None)
 
 
 def read_age(text: Text) -> Value | None:
@@ -79,20 +76,18 @@ def read_age(text: Text) -> Value | None:
     match = next((match for match in matches if match["unit"]), matches[0])
     unit = (match["unit"] or "y").lower()
     years = float(match["number"]) / (52 if unit == "周" else _PER_YEAR.get(unit[0], 1))
-    return Value(text.group(match).strip(), f"{round(years, 2):g}", "the age is implausible" if years > 120 else None)
+    return Value(text.group(match).strip(), f"{round(years, 2):g}", Reason.IMPLAUSIBLE if years > 120 else None)
 
 
 def _read_name(text: Text) -> Value | None:
     if match := _CHINESE_NAME.match(text.text):
         name = squash(match[0])
         is_usual = "·" in name or (len(name) <= 4 and _SURNAME.match(name))
-        return Value(text.group(match), name, None if is_usual else "it does not look like a name")
+        return Value(text.group(match), name, None if is_usual else Reason.UNUSUAL_VALUE)
     match = _LATIN_NAME.match(text.text)
     if not match or len(match[0]) < 2 or HAS_HAN.match(match[0]):
         return None
-    return Value(
-        text.group(match), text.group(match).printed, "it does not look like a name" if match[0].islower() else None
-    )
+    return Value(text.group(match), text.group(match).printed, Reason.UNUSUAL_VALUE if match[0].islower() else None)
 
 
 def _read_date(text: Text) -> Value | None:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from chartlake.records import Box
 from chartlake.records.clinical import Field
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.field_values import Value, read_age, read_value
-from chartlake.tasks.clinical.finding import UNREAD, Finding, unjudged
+from chartlake.tasks.clinical.finding import Finding, unjudged
 from chartlake.tasks.clinical.labels import PrintedLabel, value_end
 from chartlake.tasks.clinical.page_text import PageText, TextCell, TextRow
 from chartlake.tasks.clinical.text import Text
@@ -79,13 +80,13 @@ def _read_field(name: str, page: PageText, position: int, index: int, marks: Mar
     if not is_blank and (value := read_value(name, beside)) and not _is_mere_word(name, mark, row, value):
         finding = field_finding(name, value, mark.label.id_kind)
         if row.text.text[mark.end - 1 : mark.end + 1].isalnum() and row.text.text[mark.end - 1].isascii():
-            finding.doubts.append("the label's letters may be part of the value")
+            finding.doubts.append(Reason.UNCLEAR_EDGES)
         if mark.label.id_kind in _ANYONES_NUMBERS and not _is_among_patients_fields(page, position, marks):
-            finding.doubts.append("the number may be a doctor's or the laboratory's, not the patient's")
+            finding.doubts.append(Reason.UNCLEAR_PLACE)
         if not is_far or _stands_in_column(page, position, beside, marks):
             return finding
         if name in _MUST_BE_READ and not _read_below(name, page, position, label, marks):
-            finding.doubts.append("the value stands far from its label")
+            finding.doubts.append(Reason.UNCLEAR_PLACE)
             return finding
     if (not beside or is_far or not mark.has_colon) and (value := _read_below(name, page, position, label, marks)):
         return field_finding(name, value, mark.label.id_kind)
@@ -102,7 +103,7 @@ def _read_field(name: str, page: PageText, position: int, index: int, marks: Mar
 def _unread(name: str, mark: PrintedLabel, text: Text, blank: Box | None) -> Finding[Field]:
     raw_text = "" if blank else text.printed
     row = Field(name=name, value=None, raw_text=raw_text, id_kind=mark.label.id_kind, **unjudged(text, blank))
-    return Finding(row, Text(), doubts=[UNREAD])
+    return Finding(row, Text(), doubts=[Reason.UNREAD])
 
 
 def _is_mere_word(name: str, mark: PrintedLabel, row: TextRow, value: Value) -> bool:

@@ -4,12 +4,11 @@ from dataclasses import dataclass, field
 from typing import Generic, TypedDict, TypeVar
 
 from chartlake.records import Box
-from chartlake.records.clinical import ClinicalRow, RowStatus
+from chartlake.records.clinical import Assertion, ClinicalRow, RowStatus
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.text import Text
 
 RowType = TypeVar("RowType", bound=ClinicalRow, covariant=True)
-
-UNREAD = "a value belongs here, but none could be read"
 
 
 @dataclass(slots=True)
@@ -21,8 +20,12 @@ class Finding(Generic[RowType]):
     """The printed value. Empty when it was seen but could not be read."""
     name: Text = field(default_factory=Text)
     """The test, drug or diagnosis that the value belongs to."""
-    doubts: list[str] = field(default_factory=list)
-    """Reasons for review. Any one of them is enough."""
+    doubts: list[Reason] = field(default_factory=list)
+    """What speaks against it."""
+    assertion: Assertion | None = None
+    """Why it is no current fact. With one, it becomes a mention and no clinical row."""
+    whole: Text = field(default_factory=Text)
+    """All that is printed as part of it and was accounted for. Empty where that is only the name and the value."""
     is_key: bool = False
     is_name_known: bool = False
     """The vocabulary has the name just as it was read."""

@@ -9,6 +9,7 @@ from itertools import combinations
 from rapidfuzz.distance import Levenshtein
 
 from chartlake.records.clinical import Field, RowStatus
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.dates import DATE, is_ambiguous, read_date
 from chartlake.tasks.clinical.finding import Finding
 
@@ -36,9 +37,9 @@ def settle_date_order(fields: Fields, day_first: bool | None) -> None:
         match = DATE.search(finding.value.text) if finding.row.name.endswith("_date") else None
         if match and (day := read_date(match, day_first=bool(day_first))):
             if finding.row.name == "birth_date" and match["y5"] and len(match["y5"]) == 2:
-                finding.doubts.append("the year of birth has no century")
+                finding.doubts.append(Reason.AMBIGUOUS_DATE)
             if is_ambiguous(match) and day_first is None:
-                finding.doubts.append("nothing says whether the day or the month comes first")
+                finding.doubts.append(Reason.AMBIGUOUS_DATE)
             finding.row.value = day.isoformat()
 
 
@@ -56,8 +57,7 @@ def cross_check(fields: Fields) -> None:
         _check_resident_id(finding, first)
     for earlier, later in EARLIER_AND_LATER:
         if earlier in first and later in first and str(first[earlier].row.value) > str(first[later].row.value):
-            reason = f"the {earlier} is after the {later}".replace("_", " ")
-            _doubt([first[earlier], first[later]], reason, fields)
+            _doubt([first[earlier], first[later]], Reason.CONFLICT, fields)
     _check_age(first, fields)
 
 
@@ -101,7 +101,8 @@ def _doubt_outvoted_ids(rows: list[Field]) -> None:
 
 def _send_to_review(row: Field) -> None:
     row.status, row.confidence = RowStatus.REVIEW, min(row.confidence, 0.5)
-    row.reasons.append("the document gives another value for this field elsewhere")
+    row.reasons.append(Reason.CONFLICT.english)
+    row.reason_codes.append(Reason.CONFLICT)
 
 
 def _is_same(name: str, one: str, other: str) -> bool:
@@ -111,7 +112,7 @@ def _is_same(name: str, one: str, other: str) -> bool:
     return name.endswith("_id") and re.sub(r"\W", "", one).upper() == re.sub(r"\W", "", other).upper()
 
 
-def _doubt(findings: Fields, reason: str, fields: Fields) -> None:
+def _doubt(findings: Fields, reason: Reason, fields: Fields) -> None:
     """Doubts the findings and their repetitions, one of which would otherwise stand in for them."""
     values = {(finding.row.name, finding.row.value) for finding in findings}
     for finding in fields:
@@ -124,7 +125,7 @@ def _check_resident_id(finding: Finding[Field], first: dict[str, Finding[Field]]
     if len(number) < 16:
         return
     if not is_resident_id(number):
-        finding.doubts.append("the check digit of the resident id is wrong")
+        finding.doubts.append(Reason.FAILED_CHECKSUM)
         return
     finding.is_vouched_for = True
     implied = {
@@ -133,7 +134,7 @@ def _check_resident_id(finding: Finding[Field], first: dict[str, Finding[Field]]
     }
     for name, value in implied.items():
         if name in first and first[name].row.value != value:
-            first[name].doubts.append("it does not agree with the resident id")
+            first[name].doubts.append(Reason.CONFLICT)
 
 
 def _check_age(first: dict[str, Finding[Field]], fields: Fields) -> None:
@@ -144,4 +145,4 @@ def _check_age(first: dict[str, Finding[Field]], fields: Fields) -> None:
         born, seen = (date.fromisoformat(str(finding.row.value)) for finding in (first["birth_date"], events[0]))
         # Chinese records may count the year of birth, and forms are filled in days after the event.
         if abs((seen - born).days / 365.25 - float(str(first["age"].row.value))) > 2:
-            _doubt([first["age"], first["birth_date"]], "age and date of birth do not agree", fields)
+            _doubt([first["age"], first["birth_date"]], Reason.CONFLICT, fields)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from chartlake.records.clinical import ClinicalRow, Diagnosis, Field, LabResult, Medication, RowStatus
 from chartlake.records.page import Crop, SecondReader
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.evidence import Evidence, calibrated
-from chartlake.tasks.clinical.finding import UNREAD, Finding
+from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.labs.grammar import IS_VALUE, number_of
 from chartlake.tasks.clinical.second_reading import ask
 from chartlake.tasks.clinical.text import Text, fold, squash
@@ -61,7 +62,7 @@ def _open(finding: Finding[ClinicalRow]) -> _Case:
         and not finding.value.is_exact
         and _LOOK_ALIKE_IN_ID.search(finding.value.text)
     ):
-        finding.doubts.append("a character of the id could be a letter or a digit")
+        finding.doubts.append(Reason.LOOK_ALIKE)
     # A lone dash is told by its shape, and cannot be read again.
     vouched = _SURE_FOR_A_DETAIL if finding.value.text == "-" else _SURE_IF_VOUCHED_FOR
     sure_alone = _SURE_FOR_A_DETAIL if not finding.is_key else vouched if finding.is_vouched_for else _NEVER_SURE_ALONE
@@ -77,8 +78,9 @@ def _decide(case: _Case) -> None:
     finding, row = case.finding, case.finding.row
     doubts = list(dict.fromkeys(finding.doubts))
     if not doubts and not case.name.is_sure and case.value.is_sure:
-        doubts.append(f"{_why_unsure(case.name)} in the name beside the value")
-    row.reasons = doubts or ([] if case.value.is_sure else [_why_unsure(case.value)])
+        doubts.append(Reason.UNSURE_NAME)
+    reasons = doubts or ([] if case.value.is_sure else [_why_unsure(case.value)])
+    row.reason_codes, row.reasons = list(reasons), [reason.english for reason in reasons]
     row.status = RowStatus.REVIEW if row.reasons else RowStatus.ACCEPTED
     if isinstance(row, Diagnosis) and row.printed_code and row.reasons and not doubts:
         row.ambiguous_code_only = _hinges_on_look_alikes(case.value)
@@ -86,16 +88,8 @@ def _decide(case: _Case) -> None:
     row.confidence = round(min(confidence, _MOST_WITH_A_DOUBT) if doubts else confidence, 4)
 
 
-def _why_unsure(evidence: Evidence) -> str:
-    if evidence.is_contradicted:
-        return "a second reading differs"
-    if evidence.weakest is None:
-        return "the engine gives no confidences, and no second reading confirms what it read"
-    return (
-        "a character is not sure"
-        if evidence.agreeing or not evidence.rereadings
-        else "no second reading confirms a character"
-    )
+def _why_unsure(evidence: Evidence) -> Reason:
+    return Reason.SECOND_READING_DIFFERS if evidence.is_contradicted else Reason.UNSURE_CHARACTER
 
 
 def _hinges_on_look_alikes(evidence: Evidence) -> bool:
@@ -120,6 +114,3 @@ def _offer_values(rows: Sequence[ClinicalRow], second_reader: SecondReader) -> N
         )
         if match:
             row.value, row.value_number = squash(match["value"]), number_of(match["value"])
-            row.reasons = [
-                "only the second reading found the value" if reason == UNREAD else reason for reason in row.reasons
-            ]

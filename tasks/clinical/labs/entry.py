@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Self
 
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.labs.columns import HAS_WORD, AssignedCell
 from chartlake.tasks.clinical.labs.grammar import (
     FLAG,
@@ -185,7 +186,7 @@ class LabRow:
         if parts.value:
             stands_apart = piece.cell.gap_to(parts.value.left, parts.value.right) > 3 * piece.cell.height
             if stands_apart or re.search(r"\d", parts.value.text + text.text):
-                parts.doubts.append("the result column holds more than one value")
+                parts.doubts.append(Reason.SEVERAL_VALUES)
             else:
                 parts.value = unwrap([parts.value, text])
             return
@@ -197,7 +198,7 @@ class LabRow:
         if not match:
             parts.flag += "".join(_ARROWS.findall(text.text))
             parts.value = text.without(_ARROWS)
-            parts.doubts.append("the value is neither a number nor a known word")
+            parts.doubts.append(Reason.UNUSUAL_VALUE)
             return
         parts.value, parts.unit = text.group(match, "value"), text.group(match, "unit")
         parts.flag += " ".join(match[name] or "" for name in ("before", "flag", "after"))
@@ -213,7 +214,7 @@ class LabRow:
             or is_glued
             or (parts.unit.text[:1].isdigit() and match.end("value") == match.start("unit"))
         ):
-            parts.doubts.append("the value runs into the text beside it")
+            parts.doubts.append(Reason.UNCLEAR_EDGES)
 
     def _take_reference(self, pieces: list[AssignedCell], parts: ResultParts) -> None:
         # A column of methods may stand beside the ranges without a heading.

@@ -8,6 +8,7 @@ from itertools import pairwise
 from operator import attrgetter
 from statistics import median
 
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.headings import Column
 from chartlake.tasks.clinical.labs.columns import HAS_WORD, AssignedCell
 from chartlake.tasks.clinical.labs.entry import LabRow, clean_name
@@ -20,7 +21,7 @@ from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 
 _GROUP = re.compile(pattern_of("test_group"), re.IGNORECASE)
 _NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
-_UNCLEAR_ROW = "it is not clear which row the value belongs to"
+_UNCLEAR_ROW = Reason.UNCLEAR_PLACE
 _Y = attrgetter("y")
 
 
@@ -228,10 +229,10 @@ class Panel:
             if is_result:
                 is_bare = not (is_known or has_unit or parts.reference)
                 if is_bare and (last_y is None or not self.is_headed or HAS_BOUND.fullmatch(parts.value.text)):
-                    parts.doubts.append("nothing but its place says that this is a test")
+                    parts.doubts.append(Reason.UNKNOWN_NAME)
                 is_cut = not parts.name.is_exact and is_stump(name, self.vocabulary)
                 if is_cut or (entry.has_loose_name and not is_known) or self._has_ink_beside_name(entry):
-                    parts.doubts.append("a part of the test's name may be missing")
+                    parts.doubts.append(Reason.INCOMPLETE_NAME)
                 last_y = entry.y
                 yield entry, parts
 
@@ -262,7 +263,7 @@ class Panel:
             # Two values that were found as one tall line are cut apart badly, and then misread with confidence.
             heights = [piece.cell.height for piece in entry.of_role("name")] or [value.height]
             if not parts.value.is_exact and value.height > max(pitch, 1.7 * max(heights)):
-                parts.doubts.append("the value was read together with a part of another row")
+                parts.doubts.append(Reason.UNCLEAR_PLACE)
             neighbours = [
                 value.part(own.value)
                 for other, own in results[max(index - 3, 0) : index + 4]
@@ -272,15 +273,15 @@ class Panel:
             stretches = [(column.left, column.right), *((cell.left, cell.right) for cell in neighbours if single)]
             in_line = sum(value.gap_to(left, right) < value.height for left, right in stretches)
             if in_line < len(stretches) / 2:
-                parts.doubts.append("the value does not stand in the column of results")
+                parts.doubts.append(Reason.UNCLEAR_PLACE)
             if (
                 not self.is_headed
                 and IS_REFERENCE.fullmatch(parts.value.text)
                 and not HAS_BOUND.search(parts.reference.text)
             ):
-                parts.doubts.append("it may be the reference range, and no heading says that it is the result")
+                parts.doubts.append(Reason.UNCLEAR_PLACE)
             if is_repeated and any(IS_VALUE.fullmatch(text) for text in entry.texts("unknown")):
-                parts.doubts.append("the row holds several values, and no heading says which is the result")
+                parts.doubts.append(Reason.SEVERAL_VALUES)
 
 
 def _starts_left_of(line: LabRow, entry: LabRow) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from chartlake.records.clinical import LabResult
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.labs.entry import clean_name
 from chartlake.tasks.clinical.labs.grammar import FLAG, HAS_BOUND, NUMBER, QUALITATIVE, RANGE
@@ -77,12 +78,12 @@ def _known_tests(text: Text, vocabulary: Vocabulary, *, is_listed: bool) -> Iter
             continue
         is_unitless = "" in (hit.entry.limits or ())
         if is_number and not (parts.unit or parts.reference or is_unitless or is_listed):
-            parts.doubts.append("it stands in a sentence, without a unit")
+            parts.doubts.append(Reason.UNSUITED_UNIT)
         if (
             re.search(r"[A-Za-z]-?\d", text.text[match.start("value") - 1 : match.start("value") + 2])
             and not parts.unit
         ):
-            parts.doubts.append("it is not clear where the name ends and the value begins")
+            parts.doubts.append(Reason.UNCLEAR_EDGES)
         reached = match.end()
         yield start, reached, parts
 
@@ -95,7 +96,7 @@ def _by_shape(text: Text, section: Section) -> Iterator[tuple[int, int, ResultPa
         is_concentration = unit is not None and unit.base.endswith("/L")
         if is_concentration and (parts.reference or section.topic is Topic.TESTS) and len(parts.name.text.split()) < 6:
             if not parts.reference and (len(parts.name) > 14 or re.search(r"[示查]|\d", parts.name.text)):
-                parts.doubts.append("it is not clear where the name of the test begins")
+                parts.doubts.append(Reason.INCOMPLETE_NAME)
             yield match.start("name"), match.end(), parts
 
 
@@ -110,9 +111,9 @@ def _parts(text: Text, name: Text, match: re.Match[str]) -> ResultParts:
     if _TREND_AFTER.match(text.text, match.end("unit" if match["unit"] else "value")) or re.match(
         r"\s+\d", text.text[match.end() :]
     ):
-        parts.doubts.append("more than one value follows the name")
+        parts.doubts.append(Reason.SEVERAL_VALUES)
     if parts.unit.text[:1].isdigit() and match.end("value") == match.start("unit"):
-        parts.doubts.append("the value runs into the text beside it")
+        parts.doubts.append(Reason.UNCLEAR_EDGES)
     return parts
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from chartlake.records import Box
 from chartlake.records.clinical import LabResult
-from chartlake.tasks.clinical.finding import UNREAD, Finding, unjudged
+from chartlake.records.reasons import Reason
+from chartlake.tasks.clinical.finding import Finding, unjudged
 from chartlake.tasks.clinical.labs.grammar import RANGE, bounds_of, flag_of, number_of
 from chartlake.tasks.clinical.names import identify_test, is_known, mended_name
 from chartlake.tasks.clinical.plausibility import implausible_value
@@ -17,7 +18,7 @@ _NEGATIVE = re.compile(r"(?i)-|阴性(?:\(-\))?|neg(?:ative)?|nil|absent")
 # A part of 阴 reads as 阳, and a second reading of the same crop sees the same part.
 _POSITIVE_SIGN = re.compile("阳")
 _SURE_SIGN = 0.95
-_LOST_POINT = "the value is far from its range, as if a decimal point were lost"
+_LOST_POINT = Reason.ODD_NUMBER
 
 
 @dataclass(slots=True, kw_only=True)
@@ -31,7 +32,7 @@ class ResultParts:
     flag: str = ""
     blank: Box | None = None
     """Where the value should be, if there is none."""
-    doubts: list[str] = field(default_factory=list)
+    doubts: list[Reason] = field(default_factory=list)
 
 
 def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult]:
@@ -67,22 +68,22 @@ def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult
         is_name_known=is_known(parts.name.text, vocabulary.tests),
     )
     if not parts.value:
-        finding.doubts.append(UNREAD)
+        finding.doubts.append(Reason.UNREAD)
     if not parts.name:
-        finding.doubts.append("the name of the test could not be read")
+        finding.doubts.append(Reason.INCOMPLETE_NAME)
     if (
         re.fullmatch(r"\d+:\d+", squash(parts.value.text))
         and re.search("[/%]", unit or "")
         and not parts.value.is_exact
     ):
-        finding.doubts.append("a titre has no such unit, so its colon may be a decimal point")
+        finding.doubts.append(Reason.ODD_NUMBER)
     sign = _POSITIVE_SIGN.search(parts.value.text)
     if sign and min(parts.value.group(sign).confidences() or [1.0]) < _SURE_SIGN:
-        finding.doubts.append("the character that tells positive from negative is not sure")
+        finding.doubts.append(Reason.UNSURE_CHARACTER)
     if row.value_number is not None and _touches_stray_digit(parts.value):
-        finding.doubts.append("a digit that was read apart touches the value")
-    if test and row.value_number is not None and (reason := implausible_value(test, row.value_number, unit)):
-        finding.doubts.append(reason)
+        finding.doubts.append(Reason.UNCLEAR_EDGES)
+    if test and row.value_number is not None and implausible_value(test, row.value_number, unit):
+        finding.doubts.append(Reason.IMPLAUSIBLE)
     return finding
 
 
@@ -123,16 +124,16 @@ def check_against_ranges(findings: list[Finding[LabResult]], sex: str | None) ->
             and not is_padded
             and re.match(r"0\d|[.,·]|.*[,·](?!\d{3}|\d\d,)", fold(row.value))
         ):
-            finding.doubts.append("the number is oddly written, as if a character were lost or misread")
+            finding.doubts.append(Reason.ODD_NUMBER)
         has_bounds = row.reference_low is not None or row.reference_high is not None
         if not has_bounds and not finding.value.is_exact and re.fullmatch(RANGE, fold(row.reference or "")):
-            finding.doubts.append("the range beside the value was misread, so the value may be too")
+            finding.doubts.append(Reason.RANGE_DISAGREES)
         if row.comparator or not has_bounds:
             continue
         side = _side(row.value_number, row)
         is_on_bound = row.value_number in (row.reference_low, row.reference_high)
         if row.flag in ("high", "low") and row.flag != side and not is_on_bound:
-            finding.doubts.append("the flag does not fit the value and its range")
+            finding.doubts.append(Reason.RANGE_DISAGREES)
         elif side and not row.flag:
             finding.doubts += _unflagged_doubts(finding, has_flags=row.page_number in flagged_pages)
         elif side == "high" and _may_lack_point(row) and not finding.value.is_exact:
@@ -154,7 +155,7 @@ def _may_lack_point(row: LabResult) -> bool:
     return has_decimals and row.value_number > 5 * (row.reference_high or float("inf"))
 
 
-def _unflagged_doubts(finding: Finding[LabResult], *, has_flags: bool) -> list[str]:
+def _unflagged_doubts(finding: Finding[LabResult], *, has_flags: bool) -> list[Reason]:
     """The doubts about a value that is outside its range and has no flag. Some reports flag nothing."""
     row = finding.row
     assert row.value_number is not None
@@ -163,14 +164,14 @@ def _unflagged_doubts(finding: Finding[LabResult], *, has_flags: bool) -> list[s
         low is not None and 0 < 4 * row.value_number < low
     )
     if has_flags and (is_far or not finding.value.is_exact):
-        return ["the value is outside its range, but has no flag as others do"]
+        return [Reason.RANGE_DISAGREES]
     if finding.value.is_exact:
         return []
     if _may_lack_point(row) or (is_far and finding.value.text.isdigit() and _side(row.value_number / 10, row) is None):
         return [_LOST_POINT]
     is_as_exact_as_range = 0 < _decimals(row.value) <= _decimals(row.reference)
     if len(finding.value) > 1 and finding.value.text.endswith("1") and not is_as_exact_as_range:
-        return ["the value is outside its range and has no flag, so its last 1 may be an arrow"]
+        return [Reason.RANGE_DISAGREES]
     return []
 
 

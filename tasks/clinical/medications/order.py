@@ -6,6 +6,7 @@ from enum import Enum, auto
 from itertools import pairwise
 
 from chartlake.records.clinical import Medication
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding, unjudged
 from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE, read_amount, times_per_day
 from chartlake.tasks.clinical.names import identify_drug, is_drug_stump, is_known, mended_name
@@ -83,7 +84,7 @@ def read_order(name: Text, directions: Text, vocabulary: Vocabulary, *, is_herba
     dose, strength, doubts = _choose(amounts, directions, is_directed=is_directed)
     value = dose.text if dose else Text()
     if not dose and (number := _NUMBER_AFTER_NAME.search(name.text)):
-        name, value, doubts = name[: number.start()], name.group(number, 1), ["the dose has no unit"]
+        name, value, doubts = name[: number.start()], name.group(number, 1), [Reason.UNSUITED_UNIT]
     printed = value.printed if value.is_exact else re.sub(r"(?<=[\d.]) (?=[\d.])|(?<=μ) ", "", value.printed)
     amount, unit = read_amount(value.text)
     row = Medication(
@@ -100,14 +101,13 @@ def read_order(name: Text, directions: Text, vocabulary: Vocabulary, *, is_herba
         **unjudged(value or name),
     )
     if not drug and is_drug_stump(name.text, vocabulary):
-        doubts.append("the name of the drug may be cut short")
+        doubts.append(Reason.INCOMPLETE_NAME)
     if dose:
         doubts += _doubts_of(dose, name, directions)
         each, each_unit = read_amount(strength.text.text) if strength else (None, None)
         total = f"{amount * each:f} {each_unit}" if amount and each and unit in ("{tablet}", "{capsule}") else None
-        doubts += filter(
-            None, (implausible_dose(row.name, taken, row.frequency, vocabulary) for taken in (row.dose, total))
-        )
+        if any(implausible_dose(row.name, taken, row.frequency, vocabulary) for taken in (row.dose, total)):
+            doubts.append(Reason.IMPLAUSIBLE)
     return Finding(row, value, name, doubts, is_key=True, is_name_known=is_known(name.text, vocabulary.drugs))
 
 
@@ -154,7 +154,7 @@ def _amounts(directions: Text) -> list[_Amount]:
 
 def _choose(
     amounts: list[_Amount], directions: Text, *, is_directed: bool
-) -> tuple[_Amount | None, _Amount | None, list[str]]:
+) -> tuple[_Amount | None, _Amount | None, list[Reason]]:
     """The dose, the strength, and the doubts about that choice."""
     text = directions.text
     said, unsaid = ([amount for amount in amounts if amount.use is use] for use in (_Use.DOSE, _Use.UNSAID))
@@ -173,11 +173,11 @@ def _choose(
     if not candidates:
         daily = next((amount for amount in amounts if amount.use is _Use.DAILY), None)
         if daily:
-            return daily, strength, ["the amount is by the day, the hour or body weight, not for one administration"]
+            return daily, strength, [Reason.NOT_ONE_ADMINISTRATION]
         return (
             None,
             strength,
-            ["a strength is printed, but no dose could be read" if strength else "no dose could be read"],
+            [Reason.NO_DOSE],
         )
     dose = (
         candidates[0]
@@ -200,28 +200,28 @@ def _choose(
     # An unmarked amount before the dose passes for the strength only if no words stand between the two.
     between = AMOUNT.sub("", text[earlier[0].end : dose.start]).split("\n")[0] if strength in earlier else ""
     if rivals or (not said and not dose.is_count and re.search(r"[^\W\d_x]", between)):
-        doubts.append("several amounts could be the dose")
+        doubts.append(Reason.SEVERAL_VALUES)
     if not said and (not is_directed or (strength is None and _is_left_behind(dose, text))):
-        doubts.append("nothing says that this amount is the dose and not the strength")
+        doubts.append(Reason.NOT_ONE_ADMINISTRATION)
     if (
         not said
         and dose.is_count
         and (not _leads_to_directions(dose, text) or (read_amount(dose.text.text)[0] or 0) > 4)
     ):
-        doubts.append("the count may be the quantity to dispense")
+        doubts.append(Reason.NOT_ONE_ADMINISTRATION)
     may_be_strength = not (said or dose.is_count or strength)
     if may_be_strength and _has_count_beside(dose, amounts, text):
-        doubts.append("a number of tablets is printed too, so this amount may be the strength")
+        doubts.append(Reason.NOT_ONE_ADMINISTRATION)
     if may_be_strength and _has_unread_cell(dose, text):
-        doubts.append("a number in another cell may be the dose, and this amount the strength")
+        doubts.append(Reason.NOT_ONE_ADMINISTRATION)
     if _DIVIDED.search(text) and not re.search("每次|一次|/ ?次", FREQUENCY.sub("", text)):
-        doubts.append("the amount is divided over the day, and is not that of one administration")
+        doubts.append(Reason.NOT_ONE_ADMINISTRATION)
     if dose.is_count and not HAS_HAN.search(dose.text.text) and strength:
         count, unit = read_amount(dose.text.text)
         if count == 1 and unit in ("{tablet}", "{capsule}"):
             return strength, strength, doubts
         if count is None or count % 1:
-            doubts.append("the dose is a part or a range of tablets")
+            doubts.append(Reason.NOT_ONE_ADMINISTRATION)
     return dose, strength, doubts
 
 
@@ -290,7 +290,7 @@ def _with_volume(strength: _Amount, directions: Text) -> Text:
     return directions[strength.start : per.end()] if per and re.search(r"(?i)\d|ml", per[0]) else strength.text
 
 
-def _doubts_of(dose: _Amount, name: Text, directions: Text) -> list[str]:
+def _doubts_of(dose: _Amount, name: Text, directions: Text) -> list[Reason]:
     text, doubts = directions.text, []
     run = dose.text.runs()[0]
     glued_to = run.source.line.text[max(run.start - 2, 0) : run.start]
@@ -299,23 +299,23 @@ def _doubts_of(dose: _Amount, name: Text, directions: Text) -> list[str]:
         and not dose.text.is_exact
         and not re.search(r"(?i)d$|po$|[a-z]{2}$", glued_to)
     ):
-        doubts.append("the dose runs into the text before it")
+        doubts.append(Reason.UNCLEAR_EDGES)
     if re.search(r"\d[ .,]?$", text[: dose.start]) and not dose.text.is_exact:
-        doubts.append("the dose runs into the text before it")
+        doubts.append(Reason.UNCLEAR_EDGES)
     if re.search(r"(?:^| )\d\d? $", f"{name.text} {text[: dose.start].strip()}".rstrip() + " ") and re.match(
         r"\d{3}(?![\d.,])", dose.text.text
     ):
-        doubts.append("the number before the dose may be its thousands")
+        doubts.append(Reason.UNCLEAR_EDGES)
     if re.match(r"0\d|[.,]|\d+,\d\d?(?!\d)", dose.text.text) and not dose.text.is_exact:
-        doubts.append("the number is oddly written, as if a character were lost or misread")
+        doubts.append(Reason.ODD_NUMBER)
     if len(re.findall(r"\d+", dose.text.text)) > _MOST_NUMBERS_A_DOSE:
-        doubts.append("the dose holds too many numbers")
+        doubts.append(Reason.SEVERAL_VALUES)
     if dose.use is _Use.UNSAID and _PACKAGE.fullmatch(f"{name.text}\t{squash(dose.text.text)}"):
-        doubts.append("the amount may be the size of the package")
+        doubts.append(Reason.NOT_ONE_ADMINISTRATION)
     if _CHANGES.search(name.text[-1:] + text):
-        doubts.append("the dose changes over time")
+        doubts.append(Reason.SEVERAL_VALUES)
     if re.search(r"[2½] ?- ?\d ?- ?\d|\d ?- ?[2½] ?- ?\d|\d ?- ?\d ?- ?[2½]", _frequency(directions).text):
-        doubts.append("the number of tablets differs from one")
+        doubts.append(Reason.NOT_ONE_ADMINISTRATION)
     if dose.text.page_number != name.page_number:
-        doubts.append("the order runs over a page break")
+        doubts.append(Reason.UNCLEAR_PLACE)
     return doubts

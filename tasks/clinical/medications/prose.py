@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chartlake.records.clinical import Medication
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.medications.drug_names import (
     AMOUNT_BLOT,
@@ -29,7 +30,7 @@ _GRAMS = re.compile(r"[\s:]*[\d.]+ ?[g克]")
 _CLAUSE_START = re.compile(r"[\n;。,、\x03]|\. (?=[A-Z])")
 _CONTINUATION = re.compile(r"\n[ \t(]*(?:[\x01\x02×*#a-z]|x ?\d)")
 _LISTS = (Topic.MEDICATIONS, Topic.DIRECTIONS, Topic.PLAN)
-_IN_NARRATIVE = "it is mentioned in the narrative, not in a list of orders"
+_IN_NARRATIVE = Reason.MAY_NOT_BE_CURRENT
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,9 +64,9 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_prescription: 
         if doubts is None:
             continue
         if stop is None:
-            doubts.append("it follows a drug that was stopped, and may be stopped too")
+            doubts.append(Reason.MAY_NOT_BE_CURRENT)
         if not (name.is_known or name.opens_item or name in herbs or DRUG_FORM.search(printed.text)):
-            doubts.append("it is not clear where the drug's name begins")
+            doubts.append(Reason.INCOMPLETE_NAME)
         if name in herbs and not (finding.row.route or finding.row.frequency):
             route, frequency = shared[name]
             finding.row.route, finding.row.frequency = route.printed or None, frequency.printed or None
@@ -85,7 +86,7 @@ def _items(names: list[DrugName], text: Text, mask: str) -> Iterator[_Item]:
         yield _Item(name, Text.join([text[name.end : end], lead], "\t"), starts_row and ends_row and end - start < 100)
 
 
-def _doubts_of_place(item: _Item, row: Medication, section: Section, *, is_listed: bool) -> list[str] | None:
+def _doubts_of_place(item: _Item, row: Medication, section: Section, *, is_listed: bool) -> list[Reason] | None:
     """The doubts that come from where the order stands. None if it is only a mention of a drug."""
     is_directed = bool(row.route or row.frequency)
     if is_listed:
@@ -97,7 +98,7 @@ def _doubts_of_place(item: _Item, row: Medication, section: Section, *, is_liste
         first = section.stretches[0]
         is_beside_label = item.name.start < len(first.text) and first.text.left > first.row.cells[0].left
         is_like_order = item.fills_row and row.frequency and not is_beside_label
-        return ["it reads like an order, but stands among allergies"] if is_like_order else None
+        return [Reason.MAY_NOT_BE_CURRENT] if is_like_order else None
     if item.fills_row or (section.topic is None and item.name.opens_item):
         return []
     return [_IN_NARRATIVE] if item.name.is_known and row.dose else None

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from chartlake.records.clinical import Medication
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.fields import Marks
 from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.grids import Record, find_grids
@@ -72,12 +73,12 @@ def _read(record: Record, vocabulary: Vocabulary) -> Finding[Medication] | None:
         return None
     finding = read_order(name, directions, vocabulary) if name else _nameless(directions, vocabulary)
     if record.is_unclear:
-        finding.doubts.append("it is not clear which row the dose belongs to")
+        finding.doubts.append(Reason.UNCLEAR_PLACE)
     return finding
 
 
 def _nameless(directions: Text, vocabulary: Vocabulary) -> Finding[Medication]:
     finding = read_order(directions, directions, vocabulary)
     finding.row.name = finding.row.raw_name = ""
-    finding.doubts.append("the name of the drug could not be read")
+    finding.doubts.append(Reason.INCOMPLETE_NAME)
     return finding
