@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from chartlake.records.clinical import Diagnosis, Field, LabResult, Medication
+from chartlake.records.clinical import Diagnosis, Field, LabResult, Medication, Mention
 from chartlake.records.ledger import Change, Check, Document, Page, Run
 from chartlake.records.structure import Block, Chunk
 
@@ -22,14 +22,17 @@ ROW_TYPES: dict[str, type] = {
     "lab_results": LabResult,
     "medications": Medication,
     "diagnoses": Diagnosis,
+    "mentions": Mention,
     "chunks": Chunk,
     "runs": Run,
     "checks": Check,
     "changes": Change,
 }
 CLINICAL_TABLES = ("fields", "lab_results", "medications", "diagnoses")
+# The tables whose rows have a `row_id` and a place on a page, and which a reviewer may decide on.
+EXTRACTED_TABLES = (*CLINICAL_TABLES, "mentions")
 # In the order in which they land: `documents` vouches for the others, so it comes last.
-DOCUMENT_TABLES = ("pages", "blocks", *CLINICAL_TABLES, "chunks", "documents")
+DOCUMENT_TABLES = ("pages", "blocks", *EXTRACTED_TABLES, "chunks", "documents")
 LEDGER_TABLES = ("runs", "checks", "changes")
 
 Tables = Mapping[str, pa.Table]

@@ -189,6 +189,10 @@ class Mention:
     """`conditional` is a target or a threshold, such as one for calling the doctor. `unexplained` flags the page."""
     text: str
     """As printed."""
+    decision: str | None = None
+    """For an `unexplained` one, where a person has decided: `confirm` (it is real) or `dismiss` (it is not)."""
+    reviewer: str | None = None
+    """Who decided."""
 
 
 @dataclass(slots=True, kw_only=True)

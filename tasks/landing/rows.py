@@ -6,13 +6,14 @@ from dataclasses import replace
 import pyarrow as pa
 
 from chartlake.errors import ErrorCode
-from chartlake.records.clinical import ClinicalContent, DocType, PageRole
+from chartlake.records.clinical import Assertion, ClinicalContent, DocType, PageRole
 from chartlake.records.ledger import Document, DocumentStatus, Page
 from chartlake.records.page import PageReading, PageStatus
 from chartlake.records.structure import Chunk, Structure
-from chartlake.tables import CLINICAL_TABLES, DOCUMENT_TABLES, Tables, to_arrow
+from chartlake.tables import DOCUMENT_TABLES, EXTRACTED_TABLES, Tables, to_arrow
 from chartlake.tasks.landing.versions import assign_row_ids
 
+UNEXPLAINED_REASON = "Something that looks like a result, a dose, a code or an id was not understood."
 _PLACES = pa.list_(pa.struct([("page_number", pa.int64()), ("bbox", pa.list_(pa.float64()))]))
 
 
@@ -27,14 +28,21 @@ def document_rows(
     status, code = status_by_pages([reading.error_code for reading in readings])
     if content.quarantine:
         status, code = DocumentStatus.QUARANTINED, content.quarantine
-    clinical = {table: getattr(content, table) for table in CLINICAL_TABLES}
+    clinical = {table: getattr(content, table) for table in EXTRACTED_TABLES}
     for table, rows in clinical.items():
         assign_row_ids(document.content_sha256 or "", table, rows)
     document = replace(document, doc_type=content.doc_type, language=content.language, page_count=len(readings))
+    unexplained = {mention.page_number for mention in content.mentions if mention.assertion is Assertion.UNEXPLAINED}
+    pages = [
+        _page(
+            r, content.pages[r.page_number], structure.page_texts.get(r.page_number, ""), r.page_number in unexplained
+        )
+        for r in readings
+    ]
     return _as_tables(
         document_id,
         documents=[_with_status(document, status, code)],
-        pages=[_page(r, content.pages[r.page_number], structure.page_texts.get(r.page_number, "")) for r in readings],
+        pages=pages,
         blocks=structure.blocks,
         chunks=chunks,
         **clinical,
@@ -63,8 +71,9 @@ def _with_status(document: Document, status: DocumentStatus, code: ErrorCode | N
     return replace(document, status=status, error_code=code, remedy=code.remedy if code else None)
 
 
-def _page(reading: PageReading, role: PageRole, text: str) -> Page:
+def _page(reading: PageReading, role: PageRole, text: str, has_unexplained: bool = False) -> Page:
     reasons = [*reading.review_reasons, *(["The page could not be read."] if reading.error_code else [])]
+    reasons += [UNEXPLAINED_REASON] if has_unexplained else []
     return Page(
         page_number=reading.page_number,
         status=reading.status,

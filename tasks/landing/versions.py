@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from chartlake.records.clinical import ClinicalRow
+from chartlake.records.clinical import ClinicalRow, Mention
 from chartlake.settings import Settings
 from chartlake.tables import DOCUMENT_TABLES, Tables
 
@@ -20,7 +20,7 @@ def settings_fingerprint(settings: Settings) -> str:
     return _short_hash(settings.model_dump(mode="json", exclude={"source", "lake"}))[:12]
 
 
-def assign_row_ids(content_sha256: str, table: str, rows: Sequence[ClinicalRow]) -> None:
+def assign_row_ids(content_sha256: str, table: str, rows: Sequence[ClinicalRow | Mention]) -> None:
     taken: Counter[Any] = Counter()
     for row in rows:
         box = tuple(round(edge, 2) for edge in row.bbox or ())
