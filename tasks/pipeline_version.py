@@ -34,13 +34,14 @@ ROW_CODE = (
     "models/alignment.py",
     "models/embeddings.py",
     "models/rows.py",
+    "chinese.py",
     "records",
     "tables.py",
     "text_files.py",
 )
 """Within the package."""
 _NO_ROW_CODE = {"__pycache__", "templates", "data_docs.py", "measures.py", "replaying.py", "sampling.py", "task.py"}
-_LIBRARIES_WITH_DATA = ("pyspellchecker", "rjieba", "simple-icd-10", "simple-icd-10-cm")
+_LIBRARIES_WITH_DATA = ("opencc", "pyspellchecker", "rjieba", "simple-icd-10", "simple-icd-10-cm")
 
 
 def pipeline_version(settings: Settings) -> str:

@@ -1,50 +1,110 @@
 """Finds the test or drug that a printed name stands for, and mends a misread character of the name."""
 
 import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate, islice, permutations
+
+from rapidfuzz.distance import Levenshtein
 
 from chartlake.tasks.clinical.terms import Terms, key_of
-from chartlake.tasks.clinical.text import HAS_HAN, Text
-from chartlake.tasks.clinical.vocabulary import Concept, Vocabulary
+from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text
+from chartlake.tasks.clinical.units import read_unit, unit_readings
+from chartlake.tasks.clinical.vocabulary import Concept, Vocabulary, read_data
 
+
+def _any_word(kind: str) -> re.Pattern[str]:
+    words = sorted((word for key, line in read_data("name_words") if key == kind for word in line.split("|")), key=len)
+    latin = "|".join(re.escape(word) for word in reversed(words) if word.isascii())
+    chinese = "|".join(word for word in reversed(words) if not word.isascii())
+    return re.compile(rf"(?<![A-Za-z])(?:{latin})(?![A-Za-z])|{chinese}", re.IGNORECASE)
+
+
+_BESIDE_TEST, _BESIDE_DRUG, _NARROWING = map(_any_word, ("test", "drug", "narrowing"))
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
-_SPECIMEN = re.compile(
-    r"(?i)^(?:血清|血浆|全血|serum |plasma |blood |s\. ?)|(?:测定|检测|定量|[,;]? (?:serum|plasma|level))$"
-)
+_WORD = re.compile(rf"[{HAN}]+|[^\W_{HAN}]+(?:-[^\W_{HAN}]+)*[#%+]*")
+_STRENGTH = re.compile(r"(?<![\d.])[\d.]+ ?(?:%|(?i:mg|mcg|g|ml|iu|units?)\b)?")
+_SPELLINGS = {"haem": "hem", "aemi": "emi", "leuco": "leuko", "oestr": "estr", "sulph": "sulf", "faec": "fec"}
+_BRITISH = re.compile("|".join(_SPELLINGS))
 _CORE = re.compile(
     r"(?:注射用|盐酸|[\u4e00-\u9fff]{1,2}酸(?=.{4}))?(.+?)"
     r"(?:(?:肠溶|[缓控]释|分散)?(?:片|胶囊)|注射液|颗粒)?\s{0,8}(?:[(\[]|$)"
 )
+_TELLS_TESTS_APART = re.compile(
+    "[a-z原体甲乙丙丁戊高低大小支衣酸碱直间血尿粪便总前非红白抗酶比率值数钾钠钙镁铁锌铜氯磷]"
+)
 _UNSURE_CHARACTER = 0.9
+_LONGEST_NAME = 160
+_MOST_WORDS_TURNED = 6
+_MOST_INGREDIENTS = 3
 
 
-def identify_test(name: str, vocabulary: Vocabulary) -> Concept | None:
-    """The test, found by its whole name, by the name without brackets and specimen, or with one character misread."""
-    whole, bare, without_specimen = _forms(name)
-    for form in (whole, bare, without_specimen):
-        if test := vocabulary.tests.get(form):
-            return test
-    return vocabulary.tests.nearest(bare)
+@dataclass(frozen=True, slots=True)
+class _Reading:
+    """What a printed name can stand for."""
+
+    concepts: list[Concept]
+    is_whole: bool
+    """Whether every word outside brackets is accounted for."""
+    is_contradictory: bool = False
+
+
+def identify_test(name: str, vocabulary: Vocabulary, unit: str | None = None) -> Concept | None:
+    """The test that all parts of the name agree on, or that is one misread character away.
+
+    `unit` decides between the meanings of a short form, such as PCT.
+    """
+    tests = vocabulary.tests
+    reading = _read_test(name, tests)
+    if not reading.is_whole:
+        return None if reading.is_contradictory else _misread_test(name, tests)
+    fitting = [test for test in reading.concepts if _is_reported_in(test, unit)]
+    if len(fitting) == 1:
+        return fitting[0]
+    first = reading.concepts[0]
+    is_main_meaning = any(hit.entry is first for hit in tests.find(name)) or tests.get(name) is first
+    return first if is_main_meaning or len(reading.concepts) == 1 else None
 
 
 def identify_drug(name: str, vocabulary: Vocabulary) -> Concept | None:
     """The one drug that the name holds. A combination is none of its parts, whose doses it does not share."""
-    drugs = {id(hit.entry): hit.entry for hit in vocabulary.drugs.find(name)}
-    if len(drugs) != 1:
-        return vocabulary.drugs.get(_BRACKETED.sub("", name))
-    drug = next(iter(drugs.values()))
-    return None if drug.is_herb and len(name) > len(drug.name) + 2 else drug
+    drug = next(iter(_read_drug(name, vocabulary.drugs).concepts), None)
+    return None if drug and drug.is_herb and len(name) > len(drug.name) + 2 and not vocabulary.drugs.get(name) else drug
 
 
 def is_known(name: str, terms: Terms[Concept]) -> bool:
-    """Whether the vocabulary has the name, apart from its salt, its form and what stands in brackets."""
-    core = _CORE.match(name)
-    return any(terms.get(form) for form in (name, core[1] if core else name))
+    """Whether the vocabulary has the name, apart from its specimen, salt, form and unknown words in brackets.
+
+    A name may give its test or drug twice, in two languages or as brand and generic, if both agree.
+    """
+    return _read(name, terms).is_whole
+
+
+def is_contradictory(name: str, terms: Terms[Concept]) -> bool:
+    """Whether the name's parts stand for different tests or drugs, as in `铁 Magnesium`."""
+    return _read(name, terms).is_contradictory
+
+
+def is_near_miss(name: str, terms: Terms[Concept]) -> bool:
+    """Whether the name is not known, but is one character from a name that is, as 肌肝 is from 肌酐."""
+    if len(name) > _LONGEST_NAME or is_known(name, terms):
+        return False
+    bare = _BRACKETED.sub("", name).strip()
+    core = _CORE.match(bare)
+    forms = {bare, core[1] if core else bare, _BESIDE_TEST.sub("", bare), *re.findall(f"[{HAN}]+", bare)}
+    return any(
+        len(key) == len(other) or min(len(key), len(other)) >= 4
+        for key in map(key_of, forms)
+        if len(key) >= (2 if HAS_HAN.search(key) else 5) and not terms.get(key)
+        for other in terms.neighbours(key)
+    )
 
 
 def is_stump(name: str, vocabulary: Vocabulary) -> bool:
     """Whether a test's name may be what OCR left of a longer one."""
     tests = vocabulary.tests
-    if not name or any(tests.get(form) for form in _forms(name)):
+    if not name or is_known(name, tests):
         return False
     # Chinese has no spaces, so a name can break off anywhere and still look whole.
     if HAS_HAN.search(name):
@@ -58,9 +118,120 @@ def is_drug_stump(name: str, vocabulary: Vocabulary) -> bool:
     return name.isascii() and name.isalpha() and not drugs.get(name) and drugs.has_prefix(name)
 
 
-def _forms(name: str) -> tuple[str, str, str]:
-    bare = _BRACKETED.sub("", name).strip()
-    return name, bare, _SPECIMEN.sub("", bare)
+def _read(name: str, terms: Terms[Concept]) -> _Reading:
+    holds_drugs = any(entry.is_drug for entry in islice(terms.entries(), 1))
+    return _read_drug(name, terms) if holds_drugs else _read_test(name, terms)
+
+
+def _read_test(name: str, tests: Terms[Concept]) -> _Reading:
+    if len(name) > _LONGEST_NAME:
+        return _Reading([], False)
+    if whole := _look_up(name, tests):
+        return _Reading(whole, True)
+    parts = _named_tests(_BRACKETED.sub(" ", name), tests)
+    if not parts:
+        return _Reading([], False)
+    for aside in _BRACKETED.findall(name):
+        # A short form that is no test's main name, like the A of 白蛋白(A), contradicts nothing.
+        if any(tests.find(aside)) and not read_unit(aside):
+            parts += _named_tests(aside, tests)
+    agreed = parts[0]
+    for meanings in parts[1:]:
+        same = [test for test in agreed if test in meanings]
+        agreed = same or [test for one in agreed for other in meanings if (test := _narrower(one, other))]
+    return _Reading(agreed, bool(agreed), is_contradictory=not agreed)
+
+
+def _named_tests(text: str, tests: Terms[Concept]) -> list[list[Concept]]:
+    """The meanings of each name in the text. Empty if a word is left over."""
+    if whole := _look_up(text, tests):
+        return [whole]
+    for cut in re.finditer(rf"(?<=[{HAN}])(?=[^{HAN}])|(?<=[^{HAN}])(?=[{HAN}])|[ /]", text):
+        if (first := _look_up(text[: cut.start()], tests)) and (second := _look_up(text[cut.end() :], tests)):
+            return [first, second]
+    parts, rest, reached = [], "", 0
+    for hit in tests.find(text):
+        parts.append(tests.meanings(text[hit.start : hit.end]))
+        rest, reached = f"{rest} {text[reached : hit.start]}", hit.end
+    parts += map(tests.meanings, _WORD.findall(_BESIDE_TEST.sub(" ", f"{rest} {text[reached:]}")))
+    return parts if all(parts) else []
+
+
+def _look_up(text: str, tests: Terms[Concept]) -> list[Concept]:
+    return next(filter(None, map(tests.meanings, _wordings(text))), [])
+
+
+def _wordings(name: str) -> Iterator[str]:
+    """The name; then in American spelling, without its specimen and method, and turned as in `Bilirubin, Total`."""
+    yield name
+    plain = _BRITISH.sub(lambda match: _SPELLINGS[match[0]], name.lower())
+    words = re.sub(r"[()\[\],;:*★☆△▲]| - ", " ", plain)
+    for text in (words, _BESIDE_TEST.sub(" ", words, count=1), _BESIDE_TEST.sub(" ", words)):
+        yield text
+        if len(split := text.split()) <= _MOST_WORDS_TURNED:
+            yield from (" ".join(split[at:] + split[:at]) for at in range(1, len(split)))
+
+
+def _narrower(one: Concept, other: Concept) -> Concept | None:
+    """The test that is the other with a word such as `fasting` or `total` before it."""
+    wide, narrow = sorted((one, other), key=lambda test: len(test.name))
+    rest = key_of(_NARROWING.sub("", narrow.name))
+    return narrow if rest.removesuffix("s") == key_of(wide.name).removesuffix("s") else None
+
+
+def _is_reported_in(test: Concept, printed: str | None) -> bool:
+    return any(
+        known.base == unit.base and 0.009 < known.size / unit.size < 101
+        for unit in unit_readings(printed or "")
+        for usual in test.usual
+        if (known := read_unit(usual.unit))
+    )
+
+
+def _misread_test(name: str, tests: Terms[Concept]) -> Concept | None:
+    """The test a character away, unless that character is what tells tests apart, as in IgG and IgM."""
+    bare = _BRACKETED.sub("", name)
+    key, nearest = key_of(bare), tests.nearest_key(bare)
+    if nearest is None:
+        return None
+    (edit,) = Levenshtein.editops(key, nearest)
+    read = "" if edit.tag == "insert" else key[edit.src_pos]
+    known = "" if edit.tag == "delete" else nearest[edit.dest_pos]
+    if HAS_HAN.search(key):
+        is_telling = all(_TELLS_TESTS_APART.match(character) for character in read + known)
+    else:
+        words = list(map(key_of, bare.split()))
+        ends = list(accumulate(map(len, words)))
+        is_telling = len(words[min(bisect_right(ends, edit.src_pos), len(words) - 1)]) <= 4
+    return None if is_telling else tests.get(nearest)
+
+
+def _read_drug(name: str, drugs: Terms[Concept]) -> _Reading:
+    if whole := drugs.get(name):
+        return _Reading([whole], True)
+    hits = list(drugs.find(name))
+    bare = _BRACKETED.sub(lambda match: " " * len(match[0]), name)
+    named = list(dict.fromkeys(hit.entry for hit in hits)) or drugs.meanings(bare)
+    drug = _one_drug(named, drugs)
+    if drug is None:
+        # Drugs side by side are a mixture; only a gloss in brackets or in the other script can contradict.
+        places = {(bare[hit.start] == " ", bool(HAS_HAN.search(name, hit.start, hit.end))) for hit in hits}
+        return _Reading([], False, is_contradictory=len(named) == len(places) == 2)
+    rest = list(bare if hits else "")
+    for hit in hits:
+        rest[hit.start : hit.end] = " " * (hit.end - hit.start)
+    words = _WORD.findall(_BESIDE_DRUG.sub(" ", _STRENGTH.sub(" ", "".join(rest))))
+    return _Reading([drug], all(drug in drugs.meanings(word) for word in words))
+
+
+def _one_drug(named: list[Concept], drugs: Terms[Concept]) -> Concept | None:
+    """The drug that all the names stand for: itself, a combination with its parts, or a kind with its class."""
+    for drug in named:
+        parts = {key_of(part) for part in (drug.name, *drug.name.split("/"), drug.name.partition(" ")[0])}
+        if all(key_of(other.name) in parts for other in named):
+            return drug
+    orders = permutations(named) if len(named) <= _MOST_INGREDIENTS else ()
+    return next(filter(None, (drugs.get("/".join(drug.name for drug in order)) for order in orders)), None)
 
 
 def mended_name(name: Text, terms: Terms[Concept]) -> str:

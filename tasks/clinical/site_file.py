@@ -145,7 +145,7 @@ def _concept(term: _Term, concepts: Terms[Concept], *, needs_unit: bool) -> Conc
     """The test or drug that the term names, with the row's limits. All of its names share it, and so its limits."""
     concept = concepts.get(term.name or term.term)
     if concept is None:
-        concept = Concept(term.name or term.term)
+        concept = Concept(term.name or term.term, is_drug=needs_unit)
         if term.name:
             concepts.add(term.name, concept)
     if not (term.low or term.high):

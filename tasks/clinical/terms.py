@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 
 from rapidfuzz.distance import Levenshtein
 
+from chartlake.chinese import simplified
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, fold
 
 Entry = TypeVar("Entry")
@@ -25,7 +26,7 @@ _MOST_NEIGHBOURS = 2000
 def key_of(term: str) -> str:
     """The form in which terms are compared: without letter case, spacing and small punctuation."""
     is_plain = term.isalnum() and unicodedata.is_normalized("NFKC", term)
-    return (term if is_plain else _IS_IGNORED.sub("", fold(term))).lower()
+    return (simplified(term) if is_plain else _IS_IGNORED.sub("", fold(term))).lower()
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +45,27 @@ class Terms(Generic[Entry]):
         self._entries: dict[str, Entry] = {}
         self._lengths: dict[str, int] = {}
         """By a term's first two characters: a bit for each length that such terms have."""
+        self._spellings: dict[str, str] = {}
+        self._other_meanings: dict[str, list[Entry]] = {}
 
-    def add(self, term: str, entry: Entry) -> None:
+    def add(self, term: str, entry: Entry, *, keeps_case: bool = False) -> None:
+        """`keeps_case`: in running text, the term counts only in this letter case, as `Mg` does and `mg` does not."""
         if key := key_of(term):
             self._entries[key] = entry
             self._lengths[key[:2]] = self._lengths.get(key[:2], 0) | 1 << len(key)
+            if keeps_case:
+                self._spellings[key] = term
+            elif key in self._spellings:
+                del self._spellings[key]
+
+    def add_meaning(self, term: str, entry: Entry) -> None:
+        """Adds what a term may also mean. Only `meanings` gives it."""
+        self._other_meanings.setdefault(key_of(term), []).append(entry)
+
+    def meanings(self, term: str) -> list[Entry]:
+        """The term's entry, then all else that it may mean."""
+        key = key_of(term)
+        return ([self._entries[key]] if key in self._entries else []) + self._other_meanings.get(key, [])
 
     def get(self, term: str) -> Entry | None:
         return self._entries.get(key_of(term))
@@ -76,30 +93,37 @@ class Terms(Generic[Entry]):
                 for length in range(min(lengths.bit_length() - 1, len(key) - at), 0, -1):
                     if lengths >> length & 1 and (entry := self._entries.get(key[at : at + length])) is not None:
                         end = places[at + length - 1] + 1
-                        if not _is_inside_word(text, end) and not _JOINS_WORDS.search(text, places[at], end):
+                        if self._stands(key[at : at + length], text, places[at], end):
                             yield Hit(entry, places[at], end)
                             step = length
                             break
             at += step
 
-    def nearest(self, term: str) -> Entry | None:
-        return self._entries.get(self.nearest_key(term) or "")
+    def _stands(self, key: str, text: str, start: int, end: int) -> bool:
+        if _is_inside_word(text, end) or _JOINS_WORDS.search(text, start, end):
+            return False
+        return text.startswith(self._spellings.get(key, ""), start)
 
     def nearest_key(self, term: str, shortest: int = 4) -> str | None:
         """The key of the one entry that is a character away, and no digit. `shortest` is for Chinese terms."""
         key = key_of(term)
         if len(key) < (shortest if HAS_HAN.search(key) else 7):
             return None
+        entries = {id(self._entries[other]): other for other in self.neighbours(key)}
+        return next(iter(entries.values())) if len(entries) == 1 else None
+
+    def neighbours(self, term: str) -> list[str]:
+        """The keys that are a character away from the term, and no digit."""
+        key = key_of(term)
         # One edit leaves one half of a term as it was.
         half = len(key) // 2
         forwards, backwards = self._sorted
         candidates = [*_starting(forwards, key[:half]), *(k[::-1] for k in _starting(backwards, key[half:][::-1]))]
-        entries = {
-            id(self._entries[other]): other
+        return [
+            other
             for other in candidates
             if Levenshtein.distance(key, other, score_cutoff=1) == 1 and _DIGITS.findall(key) == _DIGITS.findall(other)
-        }
-        return next(iter(entries.values())) if len(entries) == 1 else None
+        ]
 
     @cached_property
     def _sorted(self) -> tuple[list[str], list[str]]:

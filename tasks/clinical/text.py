@@ -11,6 +11,7 @@ from operator import attrgetter
 from statistics import median_low
 from typing import NamedTuple, Self
 
+from chartlake.chinese import simplified
 from chartlake.models.rows import around
 from chartlake.records import Box
 from chartlake.records.page import Line, PageReading
@@ -80,8 +81,8 @@ def _fold_character(character: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Full-width and look-alike marks in their plain form. The length is kept."""
-    return text if text.isascii() else _MAY_FOLD.sub(lambda match: _fold_character(match[0]), text)
+    """Full-width and look-alike marks in their plain form, and Chinese in Simplified characters. The length is kept."""
+    return text if text.isascii() else simplified(_MAY_FOLD.sub(lambda match: _fold_character(match[0]), text))
 
 
 def squash(text: str) -> str:

@@ -23,7 +23,7 @@ def _table(place: str) -> dict[str, Unit]:
         form: Unit(ucum, base, float(size))
         for where, ucum, base, size, forms in read_data("units")
         if where in (place, "both")
-        for form in (ucum.lower(), *forms.split("|"))
+        for form in (ucum.lower(), *forms.lower().split("|"))
     }
 
 
@@ -34,13 +34,36 @@ def _any_of(forms: dict[str, Unit]) -> str:
 
 
 _OVER, _UNDER = _table("over"), _table("under")
+_PER_BODY = r"(?i:$| ?/ ?(?:kg|m[2²^]|d(?:ay)?$))"
+# Where letter case decides, or fails to: how a unit starts, and what its first word can stand for.
+_BY_CASE = [
+    (re.compile(form), spellings)
+    for form, spellings in (
+        (rf"M(?i:iu){_PER_BODY}", ("million iu",)),
+        (rf"M(?i:u){_PER_BODY}", ("million units",)),
+        (r"M(?i:iu)\b|miu$", ("miu", "million iu")),
+        (r"M(?i:u)\b|mu$", ("mu", "million units")),
+        (r"G ?/ ?[Ll]$", ("g", "giga")),
+        (r"T ?/ ?[Ll]$", ("tera",)),
+        (r"MM$", ("mm", "mmol/l")),
+        (r"mM$", ("mmol/l",)),
+        (r"mM ?/ ?[Ll]$", ("mmol",)),
+        (r"[μu]M$", ("umol/l",)),
+        (r"[μu]M ?/ ?[Ll]$", ("umol",)),
+        (r"nM$", ("nmol/l",)),
+        (r"pM$", ("pmol/l",)),
+        (r"[MmKk]$", ()),
+    )
+]
+_CASED = r"(?-i:[μunp]M(?![23³^])|T(?= ?/ ?[Ll]))"
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 POWER = r"(?:[x×*] ?)?10 ?(?:(?:[\^*~∧ˆe] ?)?(?:12|[3-9]|¹²|[³⁴⁵⁶⁷⁸⁹])|[\^°º'\"]+2?) ?(?=/|cells)"
 _DENOMINATOR = (
     rf"(?: ?(?:/|per ) ?\(?(?:{_any_of(_UNDER)}|[1I|](?!\d))(?:[.·*×](?:{_any_of(_UNDER)}))?(?:(?<=[2²])\))?)"
 )
 UNIT = (
-    rf"(?i:(?:{POWER}(?:cells)?{_DENOMINATOR}|(?:{_any_of(_OVER)}){_DENOMINATOR}{{0,4}}|{_DENOMINATOR}{{1,4}})"
+    rf"(?i:(?:{POWER}(?:cells)?{_DENOMINATOR}|(?:{_any_of(_OVER)}|{_CASED}){_DENOMINATOR}{{0,4}}"
+    rf"|{_DENOMINATOR}{{1,4}})"
     r"(?: ?\(?[FD][ED]U\)?)?(?![a-z]))"
 )
 _POWER = re.compile(POWER, re.IGNORECASE)
@@ -53,9 +76,22 @@ def mended(printed: str) -> str:
     return re.sub(r"(?<!\d)10(?=(?:12|[369]) ?/)", "10^", _MISREAD_L.sub("l", slashed))
 
 
-@lru_cache(maxsize=4096)
 def read_unit(printed: str) -> Unit | None:
-    text = mended(fold(printed).strip()).lower().replace("μ ", "μ")
+    """The unit. None if it is not known, or can be read in two ways."""
+    readings = unit_readings(printed)
+    return readings[0] if len(readings) == 1 else None
+
+
+@lru_cache(maxsize=4096)
+def unit_readings(printed: str) -> tuple[Unit, ...]:
+    """Every unit that the printed one can be. `G/L` is grams, or 10⁹ cells, in a litre."""
+    text = mended(fold(printed).strip()).replace("μ ", "μ")
+    spellings = next((spellings for form, spellings in _BY_CASE if form.match(text)), None)
+    texts = [text] if spellings is None else [re.sub(r"^[^\W\d]+", spelling, text) for spelling in spellings]
+    return tuple(unit for text in texts if (unit := _parse(text.lower())))
+
+
+def _parse(text: str) -> Unit | None:
     if text in _OVER:
         return _OVER[text]
     first, *others = (part.strip(" ()") for part in re.split(r"/|\bper ", re.sub(r" ?\(?[fd][ed]u\)?$", "", text)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
 from chartlake.tasks.clinical.terms import Terms
 
@@ -45,6 +46,13 @@ Limits = Mapping[str, tuple[float, float]]
 """The least and the most that is plausible, by UCUM unit; the empty string stands for no unit."""
 
 
+class UsualRange(NamedTuple):
+    """A unit that a test is reported in, with the span that its reference ranges cover in that unit, if known."""
+
+    unit: str
+    span: tuple[float, float] | None
+
+
 @dataclass(slots=True, eq=False)
 class Concept:
     """A test or a drug."""
@@ -52,6 +60,8 @@ class Concept:
     name: str
     limits: Limits | None = None
     is_herb: bool = False
+    is_drug: bool = False
+    usual: tuple[UsualRange, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,11 +89,24 @@ def built_in() -> Vocabulary:
         for term in terms.split("|"):
             vocabulary.columns.setdefault(table, Terms()).add(term, role)
     for name, concepts in (("tests", vocabulary.tests), ("herbs", vocabulary.drugs), ("drugs", vocabulary.drugs)):
-        for terms, *ranges in read_data(name):
-            concept = Concept(terms.partition("|")[0], dict(map(_limit, ranges)), is_herb=name == "herbs")
+        for terms, *cells in read_data(name):
+            concept = Concept(
+                terms.partition("|")[0],
+                dict(_limit(cell) for cell in cells if cell[0] != "~"),
+                is_herb=name == "herbs",
+                is_drug=name != "tests",
+                usual=tuple(_usual(cell[1:]) for cell in cells if cell[0] == "~"),
+            )
             for term in terms.split("|"):
-                concepts.add(term, concept)
+                _add_name(term, concept, concepts)
     return vocabulary
+
+
+def _add_name(term: str, concept: Concept, concepts: Terms[Concept]) -> None:
+    if term[0] == "?":
+        concepts.add_meaning(term[1:], concept)
+    else:
+        concepts.add(term.removeprefix("="), concept, keeps_case=term[0] == "=")
 
 
 def label_for(meaning: str, *, needs_colon: bool = False) -> Label:
@@ -110,3 +133,9 @@ def pattern_of(name: str) -> str:
 def _limit(text: str) -> tuple[str, tuple[float, float]]:
     low, high, *unit = text.split()
     return "".join(unit), (float(low), float(high))
+
+
+def _usual(text: str) -> UsualRange:
+    if " " not in text:
+        return UsualRange(text, None)
+    return UsualRange(*_limit(text))

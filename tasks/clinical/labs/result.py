@@ -9,9 +9,9 @@ from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding, unjudged
 from chartlake.tasks.clinical.labs.grammar import RANGE, bounds_of, flag_of, number_of
 from chartlake.tasks.clinical.names import identify_test, is_known, mended_name
-from chartlake.tasks.clinical.plausibility import implausible_value
+from chartlake.tasks.clinical.plausibility import implausible_value, lab_unit
 from chartlake.tasks.clinical.text import Text, fold, squash
-from chartlake.tasks.clinical.units import mended, read_unit
+from chartlake.tasks.clinical.units import mended
 from chartlake.tasks.clinical.vocabulary import Vocabulary
 
 _NEGATIVE = re.compile(r"(?i)-|阴性(?:\(-\))?|neg(?:ative)?|nil|absent")
@@ -36,11 +36,11 @@ class ResultParts:
 
 
 def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult]:
-    test = identify_test(parts.name.text, vocabulary)
+    test = identify_test(parts.name.text, vocabulary, parts.unit.text)
     is_number = not re.search(r"[A-Za-z]{2}", parts.value.text)
     value = squash(parts.value.raw) if is_number and not parts.value.is_exact else parts.value.printed
     unit = (parts.unit.printed if parts.unit.is_exact else mended(parts.unit.printed)) or None
-    parsed_unit = read_unit(unit) if unit else None
+    parsed_unit = lab_unit(unit, test)
     low, high = bounds_of(parts.reference.text)
     comparator = re.match(r"[<>]=?|[≤≥]|", squash(parts.value.text))
     assert comparator is not None
