@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from chartlake.records.clinical import Field
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.field_values import Value
 from chartlake.tasks.clinical.fields import field_finding
 from chartlake.tasks.clinical.finding import Finding
@@ -95,7 +96,7 @@ def find_vital_signs(section: Section) -> Iterator[Finding[Field]]:
                 value = Value(
                     text.group(match, "value"),
                     squash(match["value"]),
-                    None if is_plausible else "the value is not plausible for this sign",
+                    None if is_plausible else Reason.IMPLAUSIBLE,
                 )
                 finding = field_finding(sign.name, value)
                 finding.row.raw_text = text[match.start("value") : match.end()].printed
