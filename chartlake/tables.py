@@ -64,7 +64,8 @@ def to_arrow(table: str, rows: Iterable[Any], **constants: Any) -> pa.Table:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, list) and value and dataclasses.is_dataclass(value[0]):
-        return [dataclasses.asdict(item) for item in value]
+        names = [field.name for field in dataclasses.fields(value[0]) if field.metadata.get("column", True)]
+        return [{name: getattr(item, name) for name in names} for item in value]
     return value
 
 

@@ -95,6 +95,11 @@ class LabResult(ClinicalRow):
     """The name as read, before the vocabulary mended a misread character."""
     standard_name: str | None = None
     """The vocabulary's name for the test."""
+    collected: str | None = None
+    """When it was measured, as its own column or row prints it: a date, or words such as `Admission`. Null where the
+    document's date applies."""
+    interpretation: str | None = None
+    """The verdict that is printed beside the number, such as `R` beside an antibiotic's MIC."""
 
 
 @dataclass(slots=True, kw_only=True)

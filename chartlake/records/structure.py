@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from chartlake.records import NOT_A_COLUMN, Box
+from chartlake.records.page import Line
 
 
 class BlockKind(StrEnum):
@@ -22,6 +24,14 @@ class BlockKind(StrEnum):
     FOOTER = "footer"
 
 
+class Source(NamedTuple):
+    """The characters `line.text[start:end]` of a page's line."""
+
+    line: Line
+    start: int
+    end: int
+
+
 @dataclass(slots=True, kw_only=True)
 class Cell:
     """A cell of a table block."""
@@ -34,6 +44,8 @@ class Cell:
     page_number: int
     bbox: Box | None = None
     is_header: bool = False
+    sources: list[tuple[Source, ...]] = field(default_factory=list, compare=False, repr=False, metadata=NOT_A_COLUMN)
+    """Where its characters were read, for each of its printed lines. Empty where an engine read the table whole."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +56,8 @@ class Span:
     end: int
     page_number: int
     bbox: Box | None
+    sources: tuple[Source, ...] = field(default=(), compare=False, repr=False)
+    """Where the characters of the printed line were read. Empty where an engine read the block whole."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -80,6 +94,8 @@ class Structure:
     blocks: list[Block]
     page_texts: dict[int, str]
     """By page number: all the text of that page, in reading order."""
+    page_blocks: dict[int, list[Block]] = field(default_factory=dict)
+    """By page number: its blocks as they are printed, before headings are told apart and continuations are joined."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -15,7 +15,7 @@ from chartlake.records.clinical import (
     Mention,
 )
 from chartlake.records.page import PageReading, SecondReader
-from chartlake.records.structure import Block, Structure
+from chartlake.records.structure import Structure
 from chartlake.tasks.clinical import diagnoses, identity, observations
 from chartlake.tasks.clinical.dates import puts_day_first
 from chartlake.tasks.clinical.fields import Marks, find_fields, find_introduction
@@ -99,12 +99,8 @@ def extract_clinical(
 
 
 def _page_texts(readings: Sequence[PageReading], structure: Structure) -> Iterator[PageText]:
-    blocks: dict[int, list[Block]] = {}
-    for block in structure.blocks:
-        for number in range(block.page_number, block.page_end + 1):
-            blocks.setdefault(number, []).append(block)
     for reading in sorted(readings, key=lambda reading: reading.page_number):
-        yield lay_out(reading, blocks.get(reading.page_number, []))
+        yield lay_out(reading, structure.page_blocks.get(reading.page_number, []))
 
 
 def _read_page(page: PageText, marks: Marks, lab_tables: LabTables, vocabulary: Vocabulary) -> _Found:

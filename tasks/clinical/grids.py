@@ -1,4 +1,4 @@
-"""Tables of medications or diagnoses, as records whose cells may wrap."""
+"""The page's tables of medications or diagnoses, as records."""
 
 import re
 from bisect import bisect_left, bisect_right, insort
@@ -8,14 +8,15 @@ from itertools import groupby, pairwise
 from operator import attrgetter
 
 from chartlake.tasks.clinical.fields import Marks
-from chartlake.tasks.clinical.headings import Column, nearest_column, read_headings
-from chartlake.tasks.clinical.page_text import PageText, TextCell, TextRow
+from chartlake.tasks.clinical.headings import Column, columns_over, nearest_column, read_headings
+from chartlake.tasks.clinical.page_text import BlockCell, BlockRow, PageText, TextCell, TextRow
 from chartlake.tasks.clinical.sections import LIST_MARKER
 from chartlake.tasks.clinical.terms import Terms
 from chartlake.tasks.clinical.text import HAS_HAN, Text, unwrap
 from chartlake.tasks.clinical.vocabulary import Topic
 
 _REMARK = re.compile(r"(?:用法|用量|服法|每次|Sig|Take|Instructions?|Note)\b|用法")
+_SPACES = re.compile(r"\s+")
 _ROLE_LABELS = (Topic.PRINCIPAL_DIAGNOSIS, Topic.OTHER_DIAGNOSES)
 _FARTHEST_LINE = 6
 """Text heights between a record and a line that may belong to it."""
@@ -34,6 +35,9 @@ class Record:
     remarks: Text = field(default_factory=Text)
     """A line under the record that runs across its columns."""
     is_unclear: bool = False
+    shared: list[tuple[Column, TextCell]] = field(default_factory=list)
+    """Those of its cells that span other records too, such as the route of an infusion group."""
+    last_y: float = 0.0
 
     @property
     def roles(self) -> set[str]:
@@ -41,6 +45,10 @@ class Record:
 
     def lines(self, role: str) -> list[Text]:
         return [cell.text for column, cell in sorted(self.cells, key=lambda placed: placed[1].y) if column.role == role]
+
+    def heading(self, role: str) -> Text:
+        """The headings of the columns in which it has cells of the role."""
+        return Text.join((c.heading for c in dict.fromkeys(column for column, _ in self.cells) if c.role == role), "\t")
 
     def text(self, role: str) -> Text:
         """The cells of all columns that have the role, left to right, each with its lines joined."""
@@ -64,6 +72,8 @@ class Grid:
     topic: Topic | None
     """The topic of the last heading above it on its page."""
     heading: str | None
+    block_rows: list[BlockRow]
+    """The body as structure found it."""
     _right_edges: dict[Column, float] = field(default_factory=dict)
     """How far the cells of the records found so far reach in each column."""
 
@@ -72,15 +82,17 @@ class Grid:
 
         `is_core` tells the one line that every full record has, such as that with its dose or its code.
         """
-        placed = [(row, [part for cell in row.cells for part in self._placed(cell)]) for row in self.body]
+        placed = [(row, self._placed(row.cells, row)) for row in self.block_rows]
         for panel in sorted({column.panel for column in self.columns}):
             lines = []
             for row, cells in placed:
-                columns = [column for column in dict.fromkeys(column for column, _ in cells) if column.panel == panel]
                 if _REMARK.match(row.text.text) and cells[0][0].role not in ("directions", "dose"):
-                    lines.append(Record(row.y, row.height, [], [row], row.text))
-                elif own := [(column, _whole(column, cells)) for column in columns]:
-                    lines.append(Record(own[0][1].y, row.height, own, [row]))
+                    lines.append(Record(row.y, row.height, [], list(row.printed), row.text, last_y=row.last_y))
+                elif own := [(column, cell) for column, cell in cells if column.panel == panel]:
+                    lines.append(Record(_top(row), row.height, own, list(row.printed), last_y=row.last_y))
+                    spanning = self._placed([*row.from_above, *(c for c in row.cells if c.row_span > 1)], row)
+                    lines[-1].shared = [(column, cell) for column, cell in spanning if column.panel == panel]
+                    own += [each for each in self._placed(row.from_above, row) if each[0].panel == panel]
             cores = dict.fromkeys(filter(is_core, lines))
             records = sorted(cores, key=_Y)
             for line in cores:
@@ -95,10 +107,17 @@ class Grid:
         for column, cell in line.cells:
             self._right_edges[column] = max(cell.right, self._right_edges.get(column, cell.right))
 
-    def _placed(self, cell: TextCell) -> Iterator[tuple[Column, TextCell]]:
-        is_across = sum(cell.gap_to(column.left, column.right) < 0 for column in self.columns) > 1
-        for text in cell.text.split(re.compile(" +")) if is_across else [cell.text]:
-            yield nearest_column(cell.part(text), self.columns), cell.part(text)
+    def _placed(self, cells: Sequence[BlockCell], row: BlockRow) -> list[tuple[Column, TextCell]]:
+        """The cells' printed lines, each with its column."""
+        lines: dict[tuple[Column, int], list[TextCell]] = {}
+        for cell in cells:
+            over = columns_over(cell, row, self.columns) or self.columns
+            for number, line in enumerate(cell.lines):
+                for part in (part for piece in line for part in _parted(piece, over)):
+                    lines.setdefault((nearest_column(part, over), number), []).append(part)
+        return [
+            (column, own[0].part(Text.join((part.text for part in own), " "))) for (column, _), own in lines.items()
+        ]
 
     def _join(self, line: Record, records: list[Record]) -> None:
         """Adds the line to the record that it is nearest to, or makes it one of its own. `records` run from the top."""
@@ -107,8 +126,8 @@ class Grid:
         near = [record for record in near if not self._is_ruled_off(line, record)]
         above = max((record for record in near if record.y <= line.y), key=lambda record: record.y, default=None)
         below = min((record for record in near if record.y > line.y), key=lambda record: record.y, default=None)
-        up = line.y - max([above.y, *(row.y for row in above.rows if row.y < line.y)]) if above else 1.0
-        down = below.y - line.y if below else 1.0
+        up = line.y - min(above.last_y, line.y) if above else 1.0
+        down = below.y - line.last_y if below else 1.0
         is_tail = bool(line.remarks) or "code" in line.roles
         if below and not is_tail and down < min(0.85 * up, 1.3 * line.height):
             owner = below
@@ -120,7 +139,8 @@ class Grid:
             insort(records, line, key=_Y)
             return
         owner.is_unclear |= "name" in line.roles - owner.roles and 0.75 < down / max(up, 1e-6) < 1.3
-        owner.cells += line.cells
+        owner.cells += [placed for placed in line.cells if placed not in owner.cells]
+        owner.last_y = max(owner.last_y, line.last_y)
         owner.rows += line.rows
         owner.remarks = Text.join([owner.remarks, line.remarks], "\t")
 
@@ -160,46 +180,61 @@ class Grid:
 def find_grids(
     page: PageText, marks: Marks, headings: Terms[str], is_wanted: Callable[[Sequence[str]], bool]
 ) -> Iterator[Grid]:
-    rows, position = page.rows, 0
+    """The tables whose headings have the wanted roles. A table goes on below its block until something ends it."""
+    rows, position = page.free_rows(), 0
     topic, heading = None, None
     while position < len(rows):
-        row = rows[position]
-        columns, height = read_headings(rows, position, headings) if row not in page.taken else ([], 0)
-        if not is_wanted([column.role for column in columns]) or 2 * sum(c.role == "unknown" for c in columns) > len(
-            columns
-        ):
-            for mark in marks[row]:
-                if mark.label.topic:
-                    topic, heading = mark.label.topic, row.text[mark.start : mark.end].strip(":[]").printed
+        columns, height = read_headings(rows, position, headings)
+        if not is_wanted(_roles(columns)) or 2 * sum(c.role == "unknown" for c in columns) > len(columns):
+            for printed in rows[position].printed:
+                for mark in marks[printed]:
+                    if mark.label.topic:
+                        topic, heading = mark.label.topic, printed.text[mark.start : mark.end].strip(":[]").printed
             position += 1
             continue
         end = position + height
         while (
             end < len(rows)
-            and not _ends_table(rows[end], rows[end - 1], page, marks)
-            and not is_wanted([column.role for column in read_headings(rows, end, headings)[0]])
+            and not _ends_table(rows[end], rows[end - 1], marks)
+            and not is_wanted(_roles(read_headings(rows, end, headings)[0]))
         ):
             end += 1
-        yield Grid(page, columns, rows[position : position + height], rows[position + height : end], topic, heading)
+        head, body = rows[position : position + height], rows[position + height : end]
+        yield Grid(page, columns, _printed(head), _printed(body), topic, heading, body)
         position = end
 
 
-def _ends_table(row: TextRow, previous: TextRow, page: PageText, marks: Marks) -> bool:
+def _roles(columns: Sequence[Column]) -> list[str]:
+    return [role for column in columns for role in (column.role, *column.other_roles)]
+
+
+def _printed(rows: Sequence[BlockRow]) -> list[TextRow]:
+    return list(dict.fromkeys(printed for row in rows for printed in row.printed))
+
+
+def _top(row: BlockRow) -> float:
+    """The height of the row's first line, apart from cells that span the rows below."""
+    return min((cell.lines[0][0].y for cell in row.cells if cell.row_span == 1), default=row.y)
+
+
+def _ends_table(row: BlockRow, previous: BlockRow, marks: Marks) -> bool:
     text = row.text.text
-    is_sentence = (
-        len(row.cells) == 1 and len(text) > 12 and (text[-1] in "。." or len(text) > 60 or text.count(",") > 1)
-    )
-    if row in page.taken or row.y - previous.y > 7 * row.height or (is_sentence and not _REMARK.match(text)):
+    if _REMARK.match(text):
+        return False
+    is_sentence = len(text) > 12 and (text[-1] in "。." or len(text) > 60 or text.count(",") > 1)
+    is_apart = not -row.height < row.y - previous.last_y < 7 * row.height
+    if (is_apart and (row.table is None or row.table != previous.table)) or (is_sentence and len(row.cells) == 1):
         return True
-    return any(
+    printed = next(iter(row.printed))
+    return abs(printed.cells[0].left - row.pieces[0].left) < row.height and any(
         mark.opens_row
         and mark.label.topic not in _ROLE_LABELS
-        and not _REMARK.match(row.text.text)
-        and (mark.has_colon or len(row.cells) == 1 or len(marks[row]) > 1)
-        for mark in marks[row]
+        and (mark.has_colon or len(row.cells) == 1 or len(marks[printed]) > 1)
+        for mark in marks[printed]
     )
 
 
-def _whole(column: Column, cells: list[tuple[Column, TextCell]]) -> TextCell:
-    own = [cell for other, cell in cells if other is column]
-    return own[0].part(Text.join((cell.text for cell in own), " "))
+def _parted(piece: TextCell, columns: Sequence[Column]) -> list[TextCell]:
+    """The piece, or its words if it lies under several headings."""
+    is_across = sum(piece.gap_to(column.left, column.right) < 0 for column in columns) > 1
+    return [piece.part(word) for word in piece.text.split(_SPACES)] if is_across else [piece]

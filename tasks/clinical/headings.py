@@ -1,14 +1,21 @@
-"""The row of headings over a table, and the columns that it gives."""
+"""Gives a table's columns their roles, from the headings over them."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
-from chartlake.tasks.clinical.page_text import TextCell, TextRow
+from chartlake.tasks.clinical.page_text import BlockCell, BlockRow, TextCell
 from chartlake.tasks.clinical.terms import Terms
-from chartlake.tasks.clinical.text import squash
+from chartlake.tasks.clinical.text import Text
 
 _LETTERS = re.compile(r"[^\W\d_]")
+_NO_HEADING = re.compile(r"\d\.\d|。|: *\w|,[^,\t]*,[^,\t]*,")
+_BRACKETED = re.compile(r"\([^()\t]*\)")
+_LONGEST_HEADER = 240
+_LEAST_KNOWN = 0.55
+"""The share of a header's letters that known headings must cover, unless most of its cells have one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,33 +26,70 @@ class Column:
     left: float
     right: float
     panel: int = 0
-    """The number of its table, from the left, where several stand side by side."""
+    """Counts up where the roles begin again, so that one row holds two records."""
+    heading: Text = field(default_factory=Text, compare=False)
+    """All that is printed as its heading."""
+    other_roles: tuple[str, ...] = ()
+    """What else its heading names: `directions` for "Dose and route"."""
+    table: int | None = None
+    """The page's table that the heading is a cell of."""
+    places: range = range(0)
+    """That table's columns under the heading."""
 
 
-def read_headings(rows: Sequence[TextRow], position: int, headings: Terms[str]) -> tuple[list[Column], int]:
-    """The columns that a row heads, if it is made of headings, and how many rows their headings take."""
+def read_headings(
+    rows: Sequence[BlockRow], position: int, headings: Terms[str], ignored: re.Pattern[str] | None = None
+) -> tuple[list[Column], int]:
+    """The columns that a row heads, if it is made of headings, and how many rows their headings take.
+
+    What `ignored` matches may stand among the headings, and heads a column of the role `unknown`.
+    """
     row = rows[position]
-    columns = list(_known_columns(row, headings))
+    columns = _columns_of(row, headings, ignored)
     if not columns:
         return [], 0
     height = 1
-    # Headings wrap, come in two languages, or sink into the next row where the paper bends.
-    for below in rows[position + 1 : position + 3]:
-        more = list(_known_columns(below, headings)) if below.y - row.y < 2.2 * row.height else []
+    # Headings wrap, come in two languages or two levels, or sink into the next row where the paper bends.
+    for above, below in zip(rows[position : position + 2], rows[position + 1 : position + 3], strict=False):
+        step = (below.y - above.last_y) / row.height
+        more = _columns_of(below, headings, ignored) if -1 < step < (2.6 if row.table == below.table else 1.7) else []
         if not more:
             break
-        if len(row.cells) == len(columns) == 1 and len(more) > 1 and below.y - row.y > 1.2 * row.height:
+        if len(columns) == 1 and len(more) > 1 and step > 1.2:
             return [], 0  # A caption such as "Results".
-        columns, more = (more, columns) if len(more) > len(columns) else (columns, more)
-        columns += [new for new in more if not any(new.left < old.right and old.left < new.right for old in columns)]
+        columns = merged(columns, more)
         height += 1
-    unknown = [
-        cell
-        for cell in max(rows[position : position + height], key=lambda own: len(own.cells)).cells
-        if all(cell.gap_to(column.left, column.right) > 0 for column in columns)
-    ]
-    columns += [Column("unknown", cell.left, cell.right) for cell in unknown]
-    return _in_panels(sorted(columns, key=lambda column: column.left)), height
+    return in_panels(columns), height
+
+
+def merged(upper: Sequence[Column], lower: Sequence[Column]) -> list[Column]:
+    """The columns of two rows of headings. Where one heading stands over several, those below say more."""
+    columns, placed = list(lower), []
+    for top in upper:
+        under = [index for index, column in enumerate(columns) if _is_over(top, column)]
+        for index in under:
+            column = columns[index]
+            is_top_surer = column.role == "unknown" or (len(under) == 1 and top.role != "unknown")
+            role = top.role if is_top_surer and len(upper) > 1 else column.role
+            columns[index] = replace(column, role=role, heading=Text.join([top.heading, column.heading], " "))
+        placed += [] if under else [top]
+    return sorted([*columns, *placed], key=lambda column: column.left)
+
+
+def _is_over(top: Column, column: Column) -> bool:
+    if top.table is not None and top.table == column.table:
+        return _share(top.places, column.places)
+    return top.left < column.right and column.left < top.right
+
+
+def _share(one: range, other: range) -> bool:
+    return one.start < other.stop and other.start < one.stop
+
+
+def columns_over(cell: BlockCell, row: BlockRow, columns: Sequence[Column]) -> list[Column]:
+    """The columns whose headings stand over the cell in its own table."""
+    own = (column for column in columns if row.table is not None and column.table == row.table)
+    return [column for column in own if _share(column.places, cell.columns)]
 
 
 def nearest_column(cell: TextCell, columns: Sequence[Column]) -> Column:
@@ -61,26 +105,58 @@ def nearest_column(cell: TextCell, columns: Sequence[Column]) -> Column:
     return min(columns, key=distance)
 
 
-def _known_columns(row: TextRow, headings: Terms[str]) -> Iterator[Column]:
-    text = row.text.text
-    if len(text) > 160 or re.search(r"\d\.\d|[:,。]\s*\w", text):
-        return
-    hits = list(headings.find(text))
-    covered = sum(len(_LETTERS.findall(text[hit.start : hit.end])) for hit in hits)
-    if not hits or covered < 0.55 * len(_LETTERS.findall(text)):
-        return
-    previous = None
+def column_under(role: str, cell: BlockCell, row: BlockRow) -> Column:
+    """The column that the whole cell heads."""
+    left, right = min(piece.left for piece in cell.pieces), max(piece.right for piece in cell.pieces)
+    return Column(role, left, right, heading=cell.text, table=row.table, places=cell.columns)
+
+
+def _columns_of(row: BlockRow, headings: Terms[str], ignored: re.Pattern[str] | None) -> list[Column]:
+    whole = row.text
+    if len(whole) > _LONGEST_HEADER:
+        return []
+    text = ignored.sub(_blank, whole.text) if ignored else whole.text
+    text = _BRACKETED.sub(_blank, text)
+    hits = [] if _NO_HEADING.search(text) else list(headings.find(text))
+    if not hits:
+        return []
+    starts = list(accumulate((len(cell.text) + 1 for cell in row.cells), initial=0))
+    spans: list[tuple[int, int, list[str]]] = []
     for hit in hits:
-        heading = row.text[hit.start : hit.end]
-        between = text[previous.end : hit.start] if previous else "\t"
-        # "Result (mg/dL)", "结果 Result" and "Test Method" each head one column.
-        is_same = previous and "\t" not in between and (previous.entry == hit.entry or squash(between) == "(")
-        if not is_same:
-            yield Column(hit.entry, heading.left, heading.right)
-        previous = hit
+        between = text[spans[-1][1] : hit.start] if spans else "\t"
+        cell = row.cells[bisect_right(starts, hit.start) - 1]
+        # Two headings that stand close are read as one line, but "Dose / Route" and "结果 Result" head one column.
+        is_next = between == " " and len(cell.lines) == 1 and hit.entry != spans[-1][2][-1]
+        if "\t" in between or (is_next and (row.table is None or len(cell.columns) > 1 or len(cell.pieces) > 1)):
+            spans.append((hit.start, hit.end, [hit.entry]))
+        else:
+            spans[-1] = (spans[-1][0], hit.end, [*spans[-1][2], hit.entry])
+    covered = sum(len(_LETTERS.findall(text[hit.start : hit.end])) for hit in hits)
+    are_most_named = len(spans) >= max(3, 0.6 * len(row.cells)) and not re.search(r"\d", text)
+    if covered < (0.35 if are_most_named else _LEAST_KNOWN) * len(_LETTERS.findall(text)):
+        return []
+    return sorted(_placed(row, whole, spans, starts), key=lambda column: column.left)
 
 
-def _in_panels(columns: list[Column]) -> list[Column]:
+def _blank(match: re.Match[str]) -> str:
+    return " " * len(match[0])
+
+
+def _placed(row: BlockRow, text: Text, spans: list[tuple[int, int, list[str]]], starts: list[int]) -> Iterator[Column]:
+    reaches = [range(bisect_right(starts, start) - 1, bisect_right(starts, end - 1)) for start, end, _ in spans]
+    for (start, end, roles), reach in zip(spans, reaches, strict=True):
+        first, last = row.cells[reach[0]], row.cells[reach[-1]]
+        column = column_under(roles[0], first, row)
+        if len(reach) > 1 or sum(reach[0] in other for other in reaches) > 1:
+            heading, places = text[start:end], range(first.columns.start, last.columns.stop)
+            column = replace(column, left=heading.left, right=heading.right, heading=heading, places=places)
+        yield replace(column, other_roles=tuple(role for role in roles[1:] if role != roles[0]))
+    for index, cell in enumerate(row.cells):
+        if not any(index in reach for reach in reaches):
+            yield column_under("unknown", cell, row)
+
+
+def in_panels(columns: Sequence[Column]) -> list[Column]:
     """The columns with their panel numbers.
 
     A new panel starts where the first heading comes again and more headings repeat after it.
@@ -89,7 +165,7 @@ def _in_panels(columns: list[Column]) -> list[Column]:
     panel, seen = 0, set[str]()
     for index, column in enumerate(columns):
         rest = {other.role for other in columns[index:]}
-        is_opener = column.role in (columns[0].role, "name", "number") and column.role in seen
+        is_opener = column.role in (columns[0].role, "name", "number") and column.role in seen - {"unknown", "other"}
         if (is_opener and len(rest & seen - {"unknown", "other"}) >= 2) or (
             column.role == "name" and {"name", "value"} <= seen & rest
         ):
@@ -97,5 +173,5 @@ def _in_panels(columns: list[Column]) -> list[Column]:
         # A last column headed "Lab" or "Description" is not the name again.
         role = "other" if column.role == "name" and {"name", "value"} <= seen else column.role
         seen.add(role)
-        placed.append(Column(role, column.left, column.right, panel))
+        placed.append(replace(column, role=role, panel=panel))
     return placed

@@ -1,24 +1,28 @@
-"""A page as rows of cells. Distances are in page heights, and rows are straightened where the paper is not flat."""
+"""A page as rows, and as the blocks that structure found.
+
+Distances are in page heights, and rows are straightened where the paper is not flat.
+"""
 
 import re
-from bisect import bisect_left, insort
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from heapq import merge
 from itertools import pairwise
+from operator import itemgetter
 from statistics import median
-
-import numpy as np
 
 from chartlake.models.height_index import HeightIndex, index_boxes
 from chartlake.models.rows import holds
 from chartlake.records import Box
-from chartlake.records.page import Line, PageReading
-from chartlake.records.structure import Block, BlockKind
+from chartlake.records.page import PageReading
+from chartlake.records.structure import Block, BlockKind, Source
 from chartlake.tasks.clinical.regions import lines_of_blocks
-from chartlake.tasks.clinical.text import SourceLine, Text
+from chartlake.tasks.clinical.text import SourceLine, Text, unwrap
+from chartlake.tasks.structure.straightening import STEEPEST_TEXT, Fall, fall_of, linked, type_height
 
-_STEEPEST_TEXT = 0.3
-"""The greatest slope of ordinary text. A steeper line is a watermark or a stamp."""
+_WORD_GAP = 0.45
+"""The greatest gap between two lines that are one phrase, in text heights."""
 _CELL_GAP = 0.9
 """The least gap between two cells of one line, in text heights."""
 _CELL_BREAK = re.compile(r"\s{3,}|\t|[|│┃]")
@@ -62,6 +66,67 @@ class TextRow:
         self.text = Text.join(parts)
 
 
+@dataclass(slots=True, eq=False)
+class BlockCell:
+    """A cell of a table, or a phrase of another block's line."""
+
+    columns: range
+    lines: list[list[TextCell]]
+    """Its printed lines, each as the pieces that wide gaps part."""
+    row_span: int = 1
+
+    @property
+    def pieces(self) -> list[TextCell]:
+        return [piece for line in self.lines for piece in line]
+
+    @property
+    def text(self) -> Text:
+        return unwrap(Text.join((piece.text for piece in line), " ") for line in self.lines)
+
+
+@dataclass(slots=True, eq=False)
+class BlockRow:
+    """A row of a table, whose cells may wrap, or a line of another block."""
+
+    cells: list[BlockCell] = field(default_factory=list)
+    from_above: list[BlockCell] = field(default_factory=list)
+    """The cells of earlier rows that span this one too."""
+    printed: dict[TextRow, None] = field(default_factory=dict)
+    """The page's rows in which its text lies."""
+    table: int | None = None
+    """The number of its table on the page, if it is a table's row."""
+
+    @property
+    def pieces(self) -> list[TextCell]:
+        return [piece for cell in self.cells for piece in cell.pieces]
+
+    @property
+    def text(self) -> Text:
+        return Text.join((cell.text for cell in self.cells), "\t")
+
+    @property
+    def y(self) -> float:
+        """The height of its first line."""
+        return min(cell.lines[0][0].y for cell in self.cells)
+
+    @property
+    def last_y(self) -> float:
+        return max(cell.lines[-1][0].y for cell in self.cells)
+
+    @property
+    def height(self) -> float:
+        """The size of its type."""
+        return median(piece.height for piece in self.pieces)
+
+
+@dataclass(slots=True, eq=False)
+class TextBlock:
+    """A block that structure found. A form with boxes, or with its labels above its values, is a table."""
+
+    kind: BlockKind
+    rows: list[BlockRow]
+
+
 @dataclass(slots=True, kw_only=True)
 class PageText:
     """A page's text as rows of cells, with its rules, margins and unread ink."""
@@ -69,6 +134,8 @@ class PageText:
     page_number: int
     aspect: float
     rows: list[TextRow]
+    blocks: list[TextBlock] = field(default_factory=list)
+    """The same text as tables, forms, list items and paragraphs, in reading order."""
     ink: Sequence[Box] = ()
     """Marks that were seen but not read."""
     rules: HeightIndex[Box]
@@ -76,6 +143,12 @@ class PageText:
     """Running headers and footers."""
     taken: set[TextRow] = field(default_factory=set)
     """Rows that a table has explained."""
+    unread_rows: list[BlockRow] = field(default_factory=list)
+    """Rows of its lab tables that have several cells and gave no result."""
+
+    def free_rows(self) -> list[BlockRow]:
+        """The rows of its blocks that no table has explained yet, in reading order."""
+        return [row for block in self.blocks for row in block.rows if not self.taken.issuperset(row.printed)]
 
     def box_beside(self, cell: TextCell, left: float, right: float) -> Box | None:
         """The stretch of the cell's row between two positions."""
@@ -94,22 +167,24 @@ class PageText:
 
 
 def lay_out(reading: PageReading, blocks: Sequence[Block]) -> PageText:
-    """Arranges a page's lines in rows. `blocks` are those that touch the page."""
+    """Arranges a page's lines in rows. `blocks` are the page's own, from `Structure.page_blocks`."""
     aspect = reading.width / reading.height if reading.height else 0.707
     of_blocks = lines_of_blocks(reading, aspect)
     sources = [*(SourceLine(line, reading, aspect) for line in reading.lines), *of_blocks.placed]
-    sources = [each for each in sources if not each.line.vertical and abs(each.line.slope) / aspect < _STEEPEST_TEXT]
-    lines = [source.line for source in sources]
-    cells = [cell for source in sources for cell in _cells_of(source)]
-    is_flat = all(line.from_text_layer and not line.slope for line in lines)
-    rows = chain(cells) if is_flat else _straightened(cells, lines, aspect)
-    laid_out = ([cell for source in row for cell in _cells_of(source)] for row in of_blocks.laid_out)
+    sources = [each for each in sources if not each.line.vertical and abs(each.line.slope) / aspect < STEEPEST_TEXT]
+    fall = fall_of([source.line for source in sources], aspect)
+    rows = chain([cell for source in sources for cell in _cells_of(source, fall)])
+    laid_out = ([cell for source in row for cell in _cells_of(source, lambda x, y: 0.0)] for row in of_blocks.laid_out)
     rows += [TextRow(cells) for cells in laid_out if cells]
     margins = [b.bbox for b in blocks if b.bbox and b.kind in (BlockKind.HEADER, BlockKind.FOOTER)]
+    printed = _PrintedCells(rows)
+    own = [found for block in blocks if (found := printed.block(block)).rows]
+    whole = [found for block in of_blocks.blocks if (found := printed.block(block)).rows]
     return PageText(
         page_number=reading.page_number,
         aspect=aspect,
         rows=rows,
+        blocks=list(merge(own, whole, key=lambda block: block.rows[0].y)),
         ink=reading.unexplained_ink,
         rules=index_boxes(reading.rules),
         margins=margins,
@@ -117,84 +192,83 @@ def lay_out(reading: PageReading, blocks: Sequence[Block]) -> PageText:
 
 
 def chain(cells: Sequence[TextCell]) -> list[TextRow]:
-    return sorted((TextRow(cells) for cells in _link(cells)), key=lambda row: row.y)
+    return sorted((TextRow(cells) for cells in linked(cells)), key=lambda row: row.y)
 
 
-def _link(cells: Sequence[TextCell]) -> list[list[TextCell]]:
-    """Groups cells into rows. Each joins the row whose last cell is most level with it, so that a row may bend."""
-    rows: list[list[TextCell]] = []
-    ends: list[tuple[float, int]] = []  # Where each row's last cell lies, in order, with the row's number.
-    for cell in sorted(cells, key=lambda cell: (cell.left, cell.y)):
-        best, least = len(rows), cell.height
-        near = ends[bisect_left(ends, (cell.y - cell.height,)) : bisect_left(ends, (cell.y + cell.height,))]
-        for number in sorted(number for _, number in near):
-            last = rows[number][-1]
-            if (offset := abs(last.y - cell.y)) < least:
-                lower = min(last.height, cell.height)
-                overlap = min(last.right, cell.right) - cell.left
-                is_level = offset < 0.5 * min((last.height + cell.height) / 2, 1.4 * lower)
-                if is_level and overlap < min(1.2 * lower, 0.7 * (cell.right - cell.left)):
-                    best, least = number, offset
-        if best == len(rows):
-            rows.append([])
-        else:
-            del ends[bisect_left(ends, (rows[best][-1].y, best))]
-        rows[best].append(cell)
-        insort(ends, (cell.y, best))
-    return rows
+class _PrintedCells:
+    """Finds the text of the page's rows that a block's sources stand for."""
+
+    def __init__(self, rows: Sequence[TextRow]) -> None:
+        self._blocks = 0
+        self._by_line: dict[tuple[Box, str], list[tuple[int, TextCell, TextRow]]] = {}
+        for row in rows:
+            for cell in row.cells:
+                origin = cell.text.origins[0]
+                line = origin.source.line
+                self._by_line.setdefault((line.bbox, line.text), []).append((origin.shift, cell, row))
+        for cells in self._by_line.values():
+            cells.sort(key=itemgetter(0))
+
+    def block(self, block: Block) -> TextBlock:
+        rows: dict[int, BlockRow] = {}
+        for cell in block.cells:
+            lines = [self._line(sources, rows, cell.row) for sources in cell.sources]
+            if any(lines):
+                columns = range(cell.column, cell.column + cell.column_span)
+                found = BlockCell(columns, list(filter(None, lines)), cell.row_span)
+                for number in range(cell.row, cell.row + cell.row_span):
+                    row = rows.setdefault(number, BlockRow())
+                    (row.cells if number == cell.row else row.from_above).append(found)
+        for number, span in enumerate(block.spans):
+            for column, piece in enumerate(self._line(span.sources, rows, number)):
+                rows[number].cells.append(BlockCell(range(column, column + 1), [[piece]]))
+        self._blocks += 1
+        for row in rows.values():
+            row.table = self._blocks if block.cells else None
+        return TextBlock(block.kind, [row for _, row in sorted(rows.items()) if row.cells])
+
+    def _line(self, sources: Sequence[Source], rows: dict[int, BlockRow], number: int) -> list[TextCell]:
+        """The line's pieces, which wide gaps part. The printed rows that they lie in are noted in the block's row."""
+        groups: list[list[TextCell]] = []
+        for piece, row in (found for source in sources for found in self._pieces(source)):
+            rows.setdefault(number, BlockRow()).printed[row] = None
+            before = groups[-1][-1] if groups else None
+            is_close = before and piece.left - before.right < _WORD_GAP * piece.height
+            if before and is_close and before.text.origins[0].source is not piece.text.origins[0].source:
+                groups[-1].append(piece)
+            else:
+                groups.append([piece])
+        return list(map(_as_one, groups))
+
+    def _pieces(self, source: Source) -> Iterator[tuple[TextCell, TextRow]]:
+        cells = self._by_line.get((source.line.bbox, source.line.text), [])
+        first = max(bisect_left(cells, source.start, key=itemgetter(0)) - 1, 0)
+        last = bisect_left(cells, source.end, key=itemgetter(0))
+        # A line that is printed twice in one place counts once.
+        for start, (cell, row) in {start: (cell, row) for start, cell, row in cells[first:last]}.items():
+            if text := cell.text[max(source.start - start, 0) : source.end - start].strip():
+                yield cell if len(text) == len(cell.text) else cell.part(text), row
 
 
-def _straightened(cells: list[TextCell], lines: Sequence[Line], aspect: float) -> list[TextRow]:
-    """The rows of a page that is not flat.
-
-    Lines tell the paper's slope where they lie; the rows found so far then tell it between the columns.
-    """
-    stretches = []
-    for line in lines:
-        x0, y0, x1, y1 = line.bbox
-        if (x1 - x0) * aspect > 3 * (y1 - y0) or line.slope:
-            stretches.append(((x0 + x1) / 2 * aspect, (y0 + y1) / 2, line.slope / aspect, (x1 - x0) * aspect))
-    level = _levelled(cells, stretches, aspect)
-    for _ in range(2):
-        as_printed = {id(moved): cell for moved, cell in zip(level, cells, strict=True)}
-        links = [
-            ((a.middle + b.middle) / 2, a.y, (b.y - a.y) / width, width)
-            for row in _link(level)
-            for a, b in pairwise(as_printed[id(cell)] for cell in row)
-            if (width := b.middle - a.middle) > 3 * a.height
-        ]
-        level = _levelled(cells, stretches + links, aspect)
-    return chain(level)
+def _as_one(pieces: Sequence[TextCell]) -> TextCell:
+    parts: list[Text | str] = [pieces[0].text]
+    for before, piece in pairwise(pieces):
+        touches = piece.text.is_exact and piece.left - before.right < 0.1 * piece.height
+        parts += ["" if touches else " ", piece.text]
+    return replace(pieces[0], text=Text.join(parts), right=pieces[-1].right)
 
 
-def _levelled(cells: list[TextCell], stretches: Sequence[tuple[float, ...]], aspect: float) -> list[TextCell]:
-    """The cells moved up or down by the slope between them and the page's middle. Stretches: x, y, slope, length."""
-    if not stretches or not cells:
-        return cells
-    x, y, slope, length = np.array(stretches).T
-    across = np.linspace(0, aspect, 17)
-    cell_x, cell_y = np.array([(cell.middle, cell.y) for cell in cells]).T
-    near_across = np.exp(-(((across[:, None] - x) / (0.08 * aspect + length / 3)) ** 2)) + 1e-4
-    near_down = (np.exp(-(((cell_y[:, None] - y) / 0.15) ** 2)) + 1e-3) * length
-    slopes = (near_down * slope) @ near_across.T / (near_down @ near_across.T + 1e-12)
-    falls = np.cumsum((slopes + np.roll(slopes, 1, axis=1)) / 2, axis=1) * across[1]
-    falls -= falls[:, 8:9]
-    return [
-        replace(cell, y=cell.y - float(np.interp(at, across, fall)))
-        for cell, at, fall in zip(cells, cell_x, falls, strict=True)
-    ]
-
-
-def _cells_of(source: SourceLine) -> Iterator[TextCell]:
+def _cells_of(source: SourceLine, fall: Fall) -> Iterator[TextCell]:
     line = source.line
     x0, y0, x1, y1 = line.bbox
-    height = line.text_height or max(y1 - y0 - abs(line.slope) * (x1 - x0), (y1 - y0) / 3, 1e-4)
+    height = type_height(line)
     for piece in Text.of(source).split(_CELL_BREAK):
         for part in _split_at_gaps(piece, _CELL_GAP * height / source.aspect):
             if text := part.strip():
                 left, right = text.left, text.right
-                y = (y0 + y1) / 2 + line.slope * ((left + right) / 2 / source.aspect - (x0 + x1) / 2)
-                yield TextCell(text, left, right, y, height)
+                x = (left + right) / 2 / source.aspect
+                y = (y0 + y1) / 2 + line.slope * (x - (x0 + x1) / 2)
+                yield TextCell(text, left, right, y - fall(x, y), height)
 
 
 def _split_at_gaps(text: Text, gap: float) -> Iterator[Text]:

@@ -12,7 +12,7 @@ from statistics import median
 from chartlake.models.alignment import AlignedCharacter, align
 from chartlake.records import Box
 from chartlake.records.page import Line, PageReading, Region
-from chartlake.records.structure import BlockKind
+from chartlake.records.structure import Block, BlockKind, Cell, Source, Span
 from chartlake.tasks.clinical.aligned_readings import AlignedReading
 from chartlake.tasks.clinical.text import SourceLine
 from chartlake.tasks.structure.regions import drafts_of_region
@@ -26,10 +26,14 @@ class _BlockPart:
 
     row: tuple[int, int]
     text: str
-    column: int | None = None
+    cell: Cell | None = None
     spots: Sequence[AlignedCharacter | None] = ()
     lines: list[tuple[Line, Sequence[AlignedCharacter | None]]] = field(default_factory=list)
     """The lines on the page where it is printed."""
+
+    @property
+    def column(self) -> int | None:
+        return self.cell.column if self.cell else None
 
 
 @dataclass(slots=True)
@@ -39,6 +43,8 @@ class BlockLines:
     placed: list[SourceLine] = field(default_factory=list)
     laid_out: list[list[SourceLine]] = field(default_factory=list)
     """The lines without a true place, row by row."""
+    blocks: list[Block] = field(default_factory=list)
+    """The engine's blocks, with these lines as the sources of their cells and spans."""
 
 
 def lines_of_blocks(reading: PageReading, aspect: float) -> BlockLines:
@@ -71,13 +77,30 @@ def lines_of_blocks(reading: PageReading, aspect: float) -> BlockLines:
                         for piece, each in pairs
                     ]
                 )
+                for piece, source in zip(row, found.laid_out[-1], strict=True):
+                    piece.lines = [(source.line, piece.spots)]
+        found.blocks += [
+            _block(list(own), region, reading.page_number) for _, own in groupby(pieces, lambda p: p.row[0])
+        ]
     return found
+
+
+def _block(pieces: Sequence[_BlockPart], region: Region, page_number: int) -> Block:
+    kind = BlockKind.TABLE if pieces[0].cell else BlockKind.PARAGRAPH
+    block = Block(page_number=page_number, page_end=page_number, order=0, kind=kind, text="", bbox=region.bbox)
+    for piece in pieces:
+        sources = tuple(Source(line, 0, len(line.text)) for line, _ in piece.lines)
+        if piece.cell:
+            block.cells.append(replace(piece.cell, sources=[(source,) for source in sources]))
+        else:
+            block.spans.append(Span(0, 0, page_number, region.bbox, sources))
+    return block
 
 
 def _aligned(region: Region, page_number: int) -> list[_BlockPart]:
     pieces = []
     for number, draft in enumerate(drafts_of_region(region, page_number)):
-        pieces += [_BlockPart((number, cell.row), cell.text, cell.column) for cell in draft.cells if cell.text]
+        pieces += [_BlockPart((number, cell.row), cell.text, cell) for cell in draft.cells if cell.text]
         if not draft.cells:
             pieces += [_BlockPart((number, index), text) for index, text in enumerate(draft.text.splitlines())]
     spots = iter(align("".join(piece.text for piece in pieces), region.witnesses))

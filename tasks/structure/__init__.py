@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import islice
 
 from chartlake.records.page import PageReading
@@ -24,9 +25,14 @@ def build_structure(readings: Sequence[PageReading]) -> Structure:
     pages = list(_lay_out(ordered))
     page_texts = {reading.page_number: _page_text(drafts) for reading, drafts in zip(ordered, pages, strict=True)}
     mark_running(pages)
+    page_blocks = {
+        reading.page_number: [_as_printed(draft, order) for order, draft in enumerate(drafts)]
+        for reading, drafts in zip(ordered, pages, strict=True)
+    }
     drafts = list(join_continuations(with_roles(pages)))
     assign_levels(drafts)
-    return Structure(blocks=[_block(draft, order) for order, draft in enumerate(drafts)], page_texts=page_texts)
+    blocks = [_block(draft, order) for order, draft in enumerate(drafts)]
+    return Structure(blocks=blocks, page_texts=page_texts, page_blocks=page_blocks)
 
 
 def _lay_out(readings: Sequence[PageReading]) -> Iterator[list[DraftBlock]]:
@@ -43,6 +49,22 @@ def _lay_out(readings: Sequence[PageReading]) -> Iterator[list[DraftBlock]]:
 
 def _page_text(drafts: Sequence[DraftBlock]) -> str:
     return "\n".join(draft.text for draft in drafts if draft.text)
+
+
+def _as_printed(draft: DraftBlock, order: int) -> Block:
+    """A copy that later joining leaves alone."""
+    is_table = draft.kind == BlockKind.TABLE
+    return Block(
+        page_number=draft.page_number,
+        page_end=draft.page_number,
+        order=order,
+        kind=draft.kind,
+        text=draft.text,
+        bbox=draft.bbox,
+        cells=list(map(copy, draft.cells)) if is_table else [],
+        running=draft.running,
+        spans=[] if is_table else list(draft.spans),
+    )
 
 
 def _block(draft: DraftBlock, order: int) -> Block:

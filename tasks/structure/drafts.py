@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from chartlake.records import Box
 from chartlake.records.page import Line
 from chartlake.records.structure import BlockKind, Cell, Span
-from chartlake.tasks.structure.fragments import Area, PageGeometry, box_of, enclosing, weighted_median
+from chartlake.tasks.structure.fragments import Area, PageGeometry, box_of, enclosing, sources_of, weighted_median
 from chartlake.tasks.structure.rows import Row
 from chartlake.tasks.structure.wording import joint
 
@@ -44,7 +44,7 @@ class DraftBlock:
         offset = len(self.text)
         if dropped:
             self.spans[-1] = replace(self.spans[-1], end=offset)
-        self.spans += [Span(span.start + offset, span.end + offset, span.page_number, span.bbox) for span in spans]
+        self.spans += [replace(span, start=span.start + offset, end=span.end + offset) for span in spans]
         self.text += text
 
     def split_off_heading(self, length: int) -> tuple["DraftBlock", "DraftBlock"]:
@@ -75,7 +75,8 @@ def draft_of(
     page_number = geometry.number
     draft = DraftBlock(kind=kind, page_number=page_number)
     for row in rows:
-        draft.append(row.text, [Span(0, len(row.text), page_number, box_of(row.fragments))], row in on_new_lines)
+        span = Span(0, len(row.text), page_number, box_of(row.fragments), sources_of(row.fragments))
+        draft.append(row.text, [span], row in on_new_lines)
     draft.bbox = enclosing(span.bbox for span in draft.spans)
     return styled(draft, rows, geometry)
 

@@ -1,19 +1,17 @@
 """Lines as layout sees them: in pixels, on a page whose slope and curl are taken out."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import median
 from typing import TypeVar
-
-import numpy as np
 
 from chartlake.models.height_index import HeightIndex
 from chartlake.records import Box
 from chartlake.records.page import Line, PageReading
+from chartlake.records.structure import Source
+from chartlake.tasks.structure.straightening import fall_of, type_height
 
 _A4 = 1000, 1414
-_LEVEL_SLOPE = 0.002
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -121,12 +119,12 @@ class PageGeometry:
 def geometry_of(reading: PageReading) -> PageGeometry:
     width, height = (reading.width, reading.height) if reading.width and reading.height else _A4
     lines = sorted((line for line in reading.lines if line.text.strip()), key=lambda line: (line.bbox, line.text))
-    fall = _fall_finder(lines)
+    fall = fall_of(lines, width / height)
     fragments = []
     for line in lines:
         x0, y0, x1, y1 = line.bbox
         if not line.vertical:
-            size = line.text_height or max(y1 - y0 - abs(line.slope) * (x1 - x0), (y1 - y0) / 4)
+            size = type_height(line)
             middle = (y0 + y1) / 2 - fall((x0 + x1) / 2, (y0 + y1) / 2)
             y0, y1 = middle - size / 2, middle + size / 2
         fragments.append(
@@ -204,21 +202,5 @@ def box_of(fragments: Iterable[Fragment]) -> Box | None:
     return enclosing(fragment.bbox for fragment in fragments)
 
 
-def _fall_finder(lines: Sequence[Line]) -> Callable[[float, float], float]:
-    """How far a row has fallen at a point since the middle of the page: a smooth fit to the lines' own slopes."""
-    long = [line for line in lines if not line.vertical and len(line.text) >= 4]
-    slopes = np.array([line.slope for line in long])
-    if len(long) < 3 or np.mean(np.abs(slopes)) < _LEVEL_SLOPE:
-        return lambda x, y: 0.0
-    x0, y0, x1, y1 = np.array([line.bbox for line in long]).T - 0.5
-    x, y = (x0 + x1) / 2, (y0 + y1) / 2
-    terms = np.stack([np.ones_like(x), x, y, x * y], axis=1)
-    # A short line's slope is mostly noise, and a stamp or watermark has a slope of its own.
-    trust = (x1 - x0) ** 2 * (np.abs(slopes - median(slopes)) < 0.25) + 1e-9
-    weights = trust
-    for _ in range(3):
-        normal = terms.T @ (terms * weights[:, None]) + np.diag([0, 0.005, 0.005, 0.002]) * weights.sum()
-        fit = np.linalg.solve(normal, terms.T @ (weights * slopes))
-        weights = trust / (1 + ((terms @ fit - slopes) / 0.03) ** 2)
-    level, by_x, by_y, by_both = map(float, fit)
-    return lambda x, y: (level + by_y * (y - 0.5)) * (x - 0.5) + (by_x + by_both * (y - 0.5)) * (x - 0.5) ** 2 / 2
+def sources_of(fragments: Iterable[Fragment]) -> tuple[Source, ...]:
+    return tuple(Source(fragment.line, fragment.start, fragment.end) for fragment in fragments)

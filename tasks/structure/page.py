@@ -14,8 +14,10 @@ from chartlake.tasks.structure.regions import drafts_of_region, kind_of, label_p
 from chartlake.tasks.structure.rows import Row, row_of, rows_of
 from chartlake.tasks.structure.running_text import Item
 from chartlake.tasks.structure.tables.aligned import aligned_table
+from chartlake.tasks.structure.tables.cards import with_cards
 from chartlake.tasks.structure.tables.finding import panels_of, table_ranges
 from chartlake.tasks.structure.tables.ruled import frames_of
+from chartlake.tasks.structure.tables.side_forms import without_side_forms
 from chartlake.tasks.structure.tables.stacked import with_stacked_forms
 from chartlake.tasks.structure.wording import is_section_name
 
@@ -182,13 +184,18 @@ def _read_row_by_row(flow: list[Item], geometry: PageGeometry) -> Iterator[Draft
     for row in rows:
         stretches[bisect(tops, row.y0)].append(row)
     for stretch, item in zip(stretches, [*settled, None], strict=True):
-        for part in with_stacked_forms(stretch, geometry):
+        for part in _with_forms_and_cards(stretch, geometry):
             if isinstance(part, DraftBlock):
                 yield part
             elif measure:
                 yield from _tables_and_paragraphs(part, measure, geometry)
         if item:
             yield from item.drafts
+
+
+def _with_forms_and_cards(rows: Sequence[Row], geometry: PageGeometry) -> Iterator[DraftBlock | Sequence[Row]]:
+    for part in (part for run in without_side_forms(rows) for part in with_cards(run, geometry)):
+        yield from [part] if isinstance(part, DraftBlock) else with_stacked_forms(part, geometry)
 
 
 def _tables_and_paragraphs(rows: Sequence[Row], measure: ColumnMetrics, geometry: PageGeometry) -> Iterator[DraftBlock]:

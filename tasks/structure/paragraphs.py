@@ -8,7 +8,7 @@ from statistics import median
 
 from chartlake.records.structure import BlockKind, Cell
 from chartlake.tasks.structure.drafts import DraftBlock, draft_of, weight_of
-from chartlake.tasks.structure.fragments import Area, PageGeometry, box_of
+from chartlake.tasks.structure.fragments import Area, PageGeometry, box_of, sources_of
 from chartlake.tasks.structure.rows import Row
 from chartlake.tasks.structure.wording import (
     LIST_STYLES,
@@ -194,6 +194,7 @@ def _described(draft: DraftBlock, rows: list[Row], measure: ColumnMetrics, geome
                 page_number=geometry.number,
                 bbox=box_of(phrase.fragments),
                 is_header=first.names_columns,
+                sources=[sources_of(phrase.fragments)],
             )
             for column, phrase in enumerate(first.phrases)
         ]

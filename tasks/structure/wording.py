@@ -47,6 +47,10 @@ _SENTENCE_END = re.compile(r"[。！？.!?:：；;][\"”’）)]?$")
 _VALUE = re.compile(
     r"[<>≤≥=±+\-−↑↓*]*\s?\d[\d.,]*\s?[%+↑↓*HL]?(?:\s?[±(（].*)?|[+\-±]{1,4}|弱?[阴阳]性.{0,5}|(?i:negative|positive|trace)"
 )
+_MEASUREMENT = re.compile(r"[<>≤≥↑↓*(（]{0,2} ?\d[\d.,]*+(?![:/年月]|-\d+-)")
+_RANGE_LABEL = re.compile(
+    r"[参參]考(?:值|[范範][围圍]|[区區][间間]) ?[:：]|(?i:(?:normal|reference|ref\.?|standard) (?:range|value)) ?:"
+)
 _CAPTION = re.compile(
     r"(?:续?[图表]\s*\d+(?:[-.–]\d+)*(?![\d，。、所中可显为是])"
     r"|(?:Fig(?:ure|\.)?|Table|FIGURE|TABLE)\s*\d+(?! [a-z]|\d|[,)]))"
@@ -174,6 +178,15 @@ def reads_as_prose(text: str) -> bool:
 def is_value(text: str) -> bool:
     """Whether it is a number or a test result, standing alone."""
     return bool(_VALUE.fullmatch(text))
+
+
+def is_measurement(text: str) -> bool:
+    """Whether it starts with a number that is no date or time."""
+    return bool(_MEASUREMENT.match(text))
+
+
+def starts_with_range_label(text: str) -> bool:
+    return bool(_RANGE_LABEL.match(text))
 
 
 def is_caption(text: str) -> bool:

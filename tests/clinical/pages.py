@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import accumulate
 
 from chartlake.records.page import Line, Method, PageReading, PageStatus
-from chartlake.records.structure import Structure
 from chartlake.settings.clinical import ClinicalSettings
 from chartlake.tasks.clinical import extract_clinical, load_vocabulary
+from chartlake.tasks.structure import build_structure
 
 HEIGHT, PITCH, MARGIN = 0.012, 0.02, 0.06
 WIDTH = HEIGHT / 2 * 1400 / 1000
@@ -68,7 +68,7 @@ def extract(*pages, reader=None, vocabulary=None, structure=None):
     readings = [replace(page(p) if isinstance(p, str) else p, page_number=n) for n, p in enumerate(pages, 1)]
     return extract_clinical(
         readings,
-        structure or Structure(blocks=[], page_texts={}),
+        structure or build_structure(readings),
         reader or Reader(*readings),
         load_vocabulary(ClinicalSettings(vocabulary=vocabulary)),
     )

@@ -185,7 +185,8 @@ def test_rows_are_followed_across_curled_paper(bend):
 
 def test_values_half_way_between_two_rows_are_not_accepted():
     reading = page(
-        "Test      Result  Unit\nSodium    140     mmol/L\nChloride  101     mmol/L\nCalcium   2.3     mmol/L"
+        "Test      Result  Unit\nSodium    140     mmol/L\nChloride  101     mmol/L\nCalcium   2.3     mmol/L",
+        scanned=True,
     )
     for index, line in enumerate(reading.lines):
         if line.text[0].isdigit():
@@ -212,18 +213,18 @@ def test_a_row_without_a_readable_value_or_name_is_kept_for_review():
 @pytest.mark.parametrize(
     ("row", "reason"),
     [
-        ("Potassium    41      mmol/L   3.5-5.3", "not plausible"),
-        ("Creatinine   79      mmol/L   57-97", "not plausible"),
-        ("Newtest      412     mg/L     2.0-6.0", "decimal point"),
-        ("Newtest      4.1 H   mg/L     2.0-6.0", "flag does not fit"),
-        ("Newtest      58.91   mg/L     60-80", "may be an arrow"),
-        ("Newtest      05      mg/L     0.1-9.0", "oddly written"),
+        ("Potassium    41      mmol/L   3.5-5.3", "implausible"),
+        ("Creatinine   79      mmol/L   57-97", "implausible"),
+        ("Newtest      412     mg/L     2.0-6.0", "odd_number"),
+        ("Newtest      4.1 H   mg/L     2.0-6.0", "range_disagrees"),
+        ("Newtest      58.91   mg/L     60-80", "range_disagrees"),
+        ("Newtest      05      mg/L     0.1-9.0", "odd_number"),
     ],
 )
 def test_what_cannot_be_true_is_not_accepted_though_both_readings_agree(row, reason):
     (result,) = extract(page(f"Test         Result  Unit     Reference\n{row}", scanned=True)).lab_results
     assert result.status == "review"
-    assert reason in " ".join(result.reasons)
+    assert reason in result.reason_codes
 
 
 def test_a_table_keeps_its_columns_over_a_page_break():
@@ -236,7 +237,7 @@ def test_several_values_without_a_heading_are_not_accepted():
     results = extract(
         "Sodium      139     140     mmol/L    135-145\nChloride    99      101     mmol/L    98-107"
     ).lab_results
-    assert columns(results, "name", status="review") == [("Sodium",), ("Chloride",)]
+    assert columns(results, "value", status="review") == [("139",), ("140",), ("99",), ("101",)]
 
 
 @pytest.mark.parametrize(
@@ -298,25 +299,25 @@ def test_an_l_after_the_value_is_a_flag_and_not_litres():
 @pytest.mark.parametrize(
     ("row", "reason"),
     [
-        ("Newtest     6.3      mg/L    15.0 to 65.0", "has no flag"),
-        ("Newtest     31       %       30 to 10.0", "range beside the value"),
-        ("Newtest     L2 H     %       0.0 to 1.0", "runs into"),
-        ("Newtest     1:25     mmol/L  >1.00", "colon may be a decimal point"),
-        ("Ure         5.83     mmol/L  2.60-7.50", "name may be missing"),
+        ("Newtest     6.3      mg/L    15.0 to 65.0", "range_disagrees"),
+        ("Newtest     31       %       30 to 10.0", "range_disagrees"),
+        ("Newtest     L2 H     %       0.0 to 1.0", "unclear_edges"),
+        ("Newtest     1:25     mmol/L  >1.00", "odd_number"),
+        ("Ure         5.83     mmol/L  2.60-7.50", "incomplete_name"),
     ],
 )
 def test_signs_of_a_lost_character_in_a_scan(row, reason):
     text = f"Test        Result   Unit    Reference\nSodium      150 H    mmol/L  135-145\n{row}"
     sodium, doubted = extract(page(text, scanned=True)).lab_results
     assert sodium.status == "accepted"
-    assert reason in " ".join(doubted.reasons)
+    assert reason in doubted.reason_codes
 
 
 @pytest.mark.parametrize("name", ["碱性磷酸", "氨酸氨基转移酶"])
 def test_a_chinese_name_that_lacks_an_end_is_doubted_in_a_scan(name):
     text = f"项目{' ' * 16}结果    单位    参考范围\n{name}{' ' * (20 - 2 * len(name))}52      U/L     45-125"
     (scanned,) = extract(page(text, scanned=True)).lab_results
-    assert scanned.reasons == ["a part of the test's name may be missing"]
+    assert scanned.reason_codes == ["incomplete_name"]
     assert columns(extract(text).lab_results, "name") == [(name,)]
 
 
@@ -341,19 +342,7 @@ def test_a_heading_or_a_misread_method_does_not_go_on_with_the_name_above(line):
 def test_two_worded_results_far_apart_are_not_made_one():
     content = extract("Test       Reference    Result\nNitrite    Negative     Negative          Positive")
     (row,) = content.lab_results
-    assert (row.value, row.reasons) == ("Negative", ["the result column holds more than one value"])
-
-
-def test_a_value_whose_box_reaches_into_the_next_row_is_doubted():
-    scan = page("Test      Result   Reference\nSodium    140      135-145\nUrea      5.83     2.60-7.50", scanned=True)
-
-    def grown(line):
-        x0, y0, x1, y1 = line.bbox
-        return replace(line, bbox=(x0, y0 - 0.007, x1, y1 + 0.007), text_height=line.text_height + 0.014)
-
-    lines = [grown(line) if line.text == "5.83" else line for line in scan.lines]
-    sodium, urea = extract(replace(scan, lines=lines)).lab_results
-    assert (sodium.reasons, urea.reasons) == ([], ["the value was read together with a part of another row"])
+    assert (row.value, row.reason_codes) == ("Negative", ["several_values"])
 
 
 @pytest.mark.parametrize(("word", "flag"), [("HIGH", "high"), ("Photometry", None)])

@@ -192,4 +192,4 @@ def test_a_digit_that_was_cut_off_the_value_sends_it_to_review():
     stray = Line(text="1", bbox=(right + 0.002, top + 0.003, right + 0.007, bottom - 0.003), char_confidences=[0.87])
     assert columns(extract(scan).lab_results, "value") == [("3.7",)]
     (row,) = extract(replace(scan, lines=[*scan.lines, stray])).lab_results
-    assert "a digit that was read apart touches the value" in row.reasons
+    assert "unclear_edges" in row.reason_codes

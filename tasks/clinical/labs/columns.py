@@ -1,23 +1,25 @@
-"""Gives each piece of a lab table's rows to a column, by where it stands and what it looks like."""
+"""Gives each piece of a lab table's row its role, from the heading over its cell and from what it holds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from statistics import median
 
-from chartlake.tasks.clinical.headings import Column
+from chartlake.tasks.clinical.headings import Column, columns_over
+from chartlake.tasks.clinical.labs.cells import FULL_DATE, HAS_WORD, RANGE_LABEL, Kind, is_unit, read_rest, read_value
 from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, TOKEN
-from chartlake.tasks.clinical.page_text import TextCell, TextRow
+from chartlake.tasks.clinical.labs.header import RESULT_ROLES
+from chartlake.tasks.clinical.page_text import BlockCell, BlockRow, TextCell
 from chartlake.tasks.clinical.text import Text
-from chartlake.tasks.clinical.vocabulary import Vocabulary
 
-HAS_WORD = re.compile(r"[^\W\d_]{2}|[A-Z\u3400-\u9fff]")
-_MISREAD_SIGN = re.compile(r"(?:[阴阳]性)?\(?(?:[1-4]?[十+]{1,4}|[-一士])\)?")
-_REFERENCE_LABEL = re.compile(
-    r"(?i)(?:(?:参考|正常)(?:值|范围|区间)+|(?:ref(?:erence|\.)?|normal) (?:range|interval|values?))\s*+:?\s*(?=[^\s:])"
-)
+_MISREAD_SIGN = re.compile(r"(?:[阴阳]性)?\(?(?:[1-4]?[十+]{1,4}|[-一士土])\)?")
+_LEADER = re.compile(r"(?<![.…_])(?<![.…_] )[.…_](?: ?[.…_]){2,}+|^[:=](?: |$)")
+_SPACED_RANGE = re.compile(r"\(? ?[\d.,]+ (?:-{1,2}|~|to) [\d.,]+ ?\)?|[<>≤≥]=? [\d.,]+")
+_IS_DATE = re.compile(FULL_DATE)
+MISREAD_ICON = re.compile(r"^(?:[个中小十t†丨①⊕]|[01] (?![-~.]))\s*(?=[<>]?\d)")
+"""What OCR makes of an arrow before a number."""
 _MOST_TOKENS = 18
+_LONGEST_PIECE = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,68 +28,166 @@ class AssignedCell:
 
     cell: TextCell
     column: Column
-    row: TextRow
     is_cut: bool = False
     """Whether it was read as one with the text before it, with not even a space between."""
 
+    @property
+    def role(self) -> str:
+        return self.column.role
 
-def lab_columns(columns: list[Column], rows: Sequence[TextRow]) -> list[Column]:
-    """The columns if they are a lab table's, with a name column for each panel whose own heading was not read."""
-    roles = {column.role for column in columns}
-    if "value" not in roles and {"name", "reference"} <= roles and sum(c.role == "unknown" for c in columns) == 1:
-        columns = [replace(column, role="value") if column.role == "unknown" else column for column in columns]
-    elif "value" not in roles or not roles & {"name", "reference", "unit", "code"}:
-        return []
-    for panel in sorted({column.panel for column in columns}):
-        own = [column for column in columns if column.panel == panel]
-        if all(column.role != "name" for column in own):
-            stand_in = [c for c in own if c.role in ("unknown", "code") and c.left < own[-1].left][:1]
-            left = min((row.cells[0].left for row in rows[:6]), default=0.0)
-            name = replace(stand_in[0], role="name") if stand_in else Column("name", left, left + 0.03, panel)
-            columns = [*(column for column in columns if column not in stand_in), name]
-    return sorted(columns, key=lambda column: column.left)
+    @property
+    def text(self) -> Text:
+        return self.cell.text
+
+    def as_role(self, role: str) -> "AssignedCell":
+        return replace(self, column=replace(self.column, role=role))
 
 
-def place_rows(rows: Sequence[TextRow], columns: list[Column]) -> list[AssignedCell]:
-    """Gives each cell of the rows to a column.
+def by_headings(row: BlockRow, columns: Sequence[Column]) -> list[AssignedCell]:
+    """The row's pieces, each in the column whose heading stands over its cell.
 
-    Headings are seldom as wide as their columns, so a first pass finds where each column's cells really lie.
+    Under several headings or none, a piece goes where it stands and suits best.
     """
-    pieces = [piece for row in rows for piece in place_row(row, columns)]
-    results = {
-        piece.row for piece in pieces if piece.column.role == "value" and IS_VALUE.fullmatch(piece.cell.text.text)
-    }
-    widened = []
-    for column in columns:
-        cells = [piece.cell for piece in pieces if piece.column is column and piece.row in results]
-        if len(cells) >= max(2, len(results) // 3):
-            left, right = median(cell.left for cell in cells), median(cell.right for cell in cells)
-            is_near = left < column.right and column.left < right
-            column = (
-                replace(column, left=min(left, column.left), right=max(right, column.right))
-                if is_near
-                else replace(column, left=left, right=right)
-            )
-        widened.append(column)
-    return [piece for row in rows for piece in place_row(row, widened)]
+    placed: list[AssignedCell] = []
+    spanning = [cell for cell in row.from_above if len(cell.columns) == 1]
+    for cell in sorted([*row.cells, *spanning], key=lambda cell: cell.columns.start):
+        over = columns_over(cell, row, columns)
+        own = []
+        for piece, is_labelled in _pieces(cell):
+            if is_labelled:
+                own.append(AssignedCell(piece, Column("labelled", piece.left, piece.right, (over or columns)[0].panel)))
+            elif len(over) == 1 and _is_under(piece, over[0], columns):
+                own.append(AssignedCell(piece, over[0]))
+            else:
+                own += _by_place(piece, columns)
+        for each in own:
+            if (
+                placed
+                and each.column.panel > placed[-1].column.panel
+                and "/" in each.text.text
+                and is_unit(each.text.text)
+            ):
+                # A last column of units often has no heading.
+                placed.append(replace(each, column=placed[-1].column).as_role("unit"))
+            elif cell not in spanning or each.role not in RESULT_ROLES:
+                placed.append(each)
+    return placed
 
 
-def place_row(row: TextRow, columns: Sequence[Column]) -> list[AssignedCell]:
-    if label := _REFERENCE_LABEL.match(row.text.text):
-        # Phone apps print the range on a line of its own, under the name.
-        cell = row.cells[0].part(row.text[label.end() :])
-        return [AssignedCell(cell, Column("reference", cell.left, cell.right, columns[0].panel), row)]
-    pieces = []
-    for cell in map(_with_signs, row.cells):
-        touched = sum(cell.gap_to(column.left, column.right) < 1.5 * cell.height for column in columns)
-        text = cell.text.text
-        tokens = [match.span() for match in TOKEN.finditer(text)] if touched > 1 else []
-        if 1 < len(tokens) <= _MOST_TOKENS:
-            pieces += _cheapest_split(cell, tokens, columns, row)
-        elif columns:
-            whole = cell.part(cell.text)
-            pieces.append(AssignedCell(whole, _cheapest_column(whole, columns), row))
+def _is_under(piece: TextCell, column: Column, columns: Sequence[Column]) -> bool:
+    """Whether the piece keeps to its cell's column. One that suits it badly may lie under the next heading."""
+    others = (other for other in columns if other is not column)
+    is_across = any(piece.gap_to(other.left, other.right) < -0.5 * piece.height for other in others)
+    return not is_across or (column.role != "name" and _misfit(piece.text.text, column.role) == 0)
+
+
+def _by_place(piece: TextCell, columns: Sequence[Column]) -> list[AssignedCell]:
+    touched = sum(piece.gap_to(column.left, column.right) < 1.5 * piece.height for column in columns)
+    tokens = [match.span() for match in TOKEN.finditer(piece.text.text)] if touched > 1 else []
+    if 1 < len(tokens) <= _MOST_TOKENS and not _IS_DATE.match(piece.text.text):
+        return _cheapest_split(piece, tokens, columns)
+    costs = _costs(piece, columns, columns)
+    return [AssignedCell(piece, columns[costs.index(min(costs))])]
+
+
+def _pieces(cell: BlockCell) -> Iterator[tuple[TextCell, bool]]:
+    """The cell's pieces, each with whether it is a range that has a label of its own."""
+    for line in cell.lines:
+        is_awaited = False
+        for whole in _with_ranges_whole(line):
+            for text in filter(None, (part.strip() for part in whole.text.split(_LEADER))):
+                label = RANGE_LABEL.match(text.text)
+                piece = whole if len(text) == len(whole.text) else whole.part(text)
+                yield _with_signs(piece), is_awaited or label is not None
+                is_awaited = label is not None and label.end() == len(text)
+
+
+def _with_ranges_whole(line: Sequence[TextCell]) -> list[TextCell]:
+    """The pieces, with each range that wide gaps have cut in three as one again."""
+    pieces: list[TextCell] = []
+    for piece in line:
+        pieces.append(piece)
+        for count in (3, 2):
+            last = pieces[-count:]
+            text = Text.join((each.text for each in last), " ") if len(last) == count else Text()
+            if _SPACED_RANGE.fullmatch(text.text):
+                pieces[-count:] = [last[0].part(text)]
     return pieces
+
+
+def by_contents(row: BlockRow) -> list[AssignedCell]:
+    """The row's pieces with the roles that their looks and order give: a name, a value, and what belongs to them."""
+    cells = row.cells
+    if row.table is None:
+        cells = [BlockCell(range(0), [[piece]]) for piece in _with_ranges_whole(row.pieces)]
+    pieces = [(cell, *each) for cell in cells for each in _pieces(cell)]
+    placed: list[AssignedCell] = []
+    panel, roles = 0, set[str]()
+    name_cell = None
+    for index, (cell, piece, is_labelled) in enumerate(pieces):
+        later = [other for own, other, _ in pieces[index + 1 : index + 6] if own is not cell]
+        role = "labelled" if is_labelled else _role_of(piece, roles, later)
+        if role == "name" and "value" in roles:
+            panel, roles = panel + 1, set()
+        elif cell is name_cell and role == "comment":
+            role = "name"
+        name_cell = cell if role == "name" else name_cell
+        roles.add(role)
+        placed.append(AssignedCell(piece, Column(role, piece.left, piece.right, panel)))
+    return placed
+
+
+def _role_of(piece: TextCell, roles: set[str], later: Sequence[TextCell]) -> str:
+    text = piece.text.text
+    if len(text) > _LONGEST_PIECE:
+        return "comment"
+    is_value, _, is_flag, is_reference = _looks(text)
+    if _IS_DATE.match(text):
+        return "date"
+    if not roles & {"name", "value", "labelled"} and any(_is_result(other.text) for other in later):
+        if text.strip(".、)*").isdigit() and HAS_WORD.search(later[0].text.text) and not _is_result(later[0].text):
+            return "number"
+        if HAS_WORD.search(text) and not is_reference and not (is_value and not text[0].isalpha()):
+            return "flag" if is_flag and len(later) > 1 and not _is_result(later[0].text) else "name"
+    if is_flag and not (text == "A" and "value" not in roles and not later):
+        return "flag"
+    if text == "S" and "value" in roles and (later or "reference" in roles):
+        return "unit"
+    if is_unit(text) and not is_value and ("name" in roles or "value" in roles or "/" in text or text == "%"):
+        return "unit"
+    is_number_ahead = any(_is_plain_number(other.text.text) for other in later[:3])
+    if is_reference and ("value" in roles or is_number_ahead or text[0] in "(["):
+        return "reference"
+    if _is_result(piece.text):
+        if "value" in roles and not re.search(r"\d", text):
+            return (
+                "verdict"
+                if next(read_rest(piece.text), (None,))[0] is Kind.VERDICT and "unit" not in roles
+                else "reference"
+            )
+        return "comment" if text == "-" and is_number_ahead else "value"
+    if HAS_BOUND.search(text) and ("value" in roles or HAS_BOUND.match(text)):
+        return "reference"
+    if not HAS_WORD.search(text):
+        return "value" if "name" in roles and "value" not in roles and re.search(r"\d", text) else "comment"
+    if "value" in roles:
+        return "name" if later and _is_plain_number(later[0].text.text) else "comment"
+    return "comment" if "labelled" in roles else "name"
+
+
+def _is_result(text: Text) -> bool:
+    parts = read_value(text if text.is_exact else text.without(MISREAD_ICON))
+    return bool(parts) and (parts[-1].kind is not Kind.WORDS or any(part.kind is Kind.UNIT for part in parts))
+
+
+def fits_columns(pieces: Sequence[AssignedCell]) -> bool:
+    """Whether a row's name and numbers each stand in a column that suits them."""
+    return all(
+        piece.cell.gap_to(piece.column.left, piece.column.right) < 3 * piece.cell.height
+        and (_misfit(piece.text.text, piece.role) < 2 or (piece.role in RESULT_ROLES and _is_result(piece.text)))
+        for piece in pieces
+        if piece.role in ("name", *RESULT_ROLES) or re.search(r"\d", piece.text.text) or piece is pieces[0]
+    )
 
 
 def _with_signs(cell: TextCell) -> TextCell:
@@ -95,13 +195,11 @@ def _with_signs(cell: TextCell) -> TextCell:
     text = cell.text
     if text.is_exact or not _MISREAD_SIGN.fullmatch(text.text):
         return cell
-    signs = text.text.translate(str.maketrans("十一士", "+-±"))
+    signs = text.text.translate(str.maketrans("十一士土", "+-±±"))
     return replace(cell, text=Text(signs, signs, text.origins))
 
 
-def _cheapest_split(
-    cell: TextCell, tokens: list[tuple[int, int]], columns: Sequence[Column], row: TextRow
-) -> list[AssignedCell]:
+def _cheapest_split(cell: TextCell, tokens: list[tuple[int, int]], columns: Sequence[Column]) -> list[AssignedCell]:
     """The likeliest way to cut a line into cells. OCR reads neighbouring cells as one line where they are close."""
     text = cell.text.text
     near = [column for column in columns if cell.gap_to(column.left, column.right) < 4 * cell.height]
@@ -124,15 +222,10 @@ def _cheapest_split(
                 piece, costs = part(first, last)
                 cost = rest_cost + costs[index] + (2.0 if is_cut else 0.5)
                 if cost < cheapest[0]:
-                    cheapest = cost, (AssignedCell(piece, near[index], row, is_cut), *rest)
+                    cheapest = cost, (AssignedCell(piece, near[index], is_cut), *rest)
         return cheapest
 
     return list(best(0, 0)[1])
-
-
-def _cheapest_column(cell: TextCell, columns: Sequence[Column]) -> Column:
-    costs = _costs(cell, columns, columns)
-    return columns[costs.index(min(costs))]
 
 
 def _costs(cell: TextCell, candidates: Sequence[Column], columns: Sequence[Column]) -> list[float]:
@@ -161,10 +254,12 @@ def _looks(text: str) -> list[bool]:
 def _misfit(text: str, role: str) -> float:
     """How badly the text suits a column of this role, as an extra distance in text heights."""
     is_value, is_unit, is_flag, is_reference = _looks(text)
+    if role in RESULT_ROLES and _IS_DATE.match(text):
+        return 1.0
     match role:
         case "name":
             return 0.0 if HAS_WORD.search(text) and not (is_value or is_reference) else 1.5
-        case "value":
+        case "value" | "dated" | "previous" | "limit":
             return 1.0 if is_reference else 0.0 if is_value else 1.0 if is_flag or is_unit else 2.0
         case "reference":
             return 0.0 if is_reference else 1.0 if is_value or is_unit or is_flag or HAS_BOUND.search(text) else 2.0
@@ -174,63 +269,13 @@ def _misfit(text: str, role: str) -> float:
             return 0.0 if is_flag else 4.0 if is_unit or is_reference or text[0].isdigit() else 1.5
         case "number":
             return 0.0 if text.strip(".、*★").isdigit() else 4.0
+        case "date":
+            return 0.0 if _IS_DATE.match(text) else 2.0
         case "code":
             return 0.0 if text.isascii() else 3.0
     return 1.0
 
 
-def fits_columns(row: TextRow, columns: Sequence[Column]) -> bool:
-    """Whether a row has a name and a value, and each of its cells stands in a column that suits it."""
-    pieces = place_row(row, columns)
-    is_placed = all(
-        piece.cell.gap_to(piece.column.left, piece.column.right) < 3 * row.height
-        and _misfit(piece.cell.text.text, piece.column.role) < 2
-        for piece in pieces
-    )
-    return is_placed and {"name", "value"} <= {piece.column.role for piece in pieces}
-
-
-def _is_plain_number(cell: TextCell) -> bool:
-    return (
-        bool(IS_VALUE.fullmatch(cell.text.text))
-        and not IS_REFERENCE.fullmatch(cell.text.text)
-        and cell.text.text[0].isdigit()
-    )
-
-
-def infer_columns(row: TextRow, vocabulary: Vocabulary) -> list[Column]:
-    """The columns of a row that looks like a result though no heading says so: a name, a value, and a unit or range."""
-    columns: list[Column] = []
-    panel, roles, is_convincing = 0, set[str](), False
-    for index, cell in enumerate(row.cells):
-        text = cell.text.text
-        value = IS_VALUE.fullmatch(text)
-        following = row.cells[index + 1].text.text if index + 1 < len(row.cells) else ""
-        if "name" not in roles:
-            role = "name" if HAS_WORD.search(text) and not value else "number"
-        elif not re.search(r"[\w+↑↓]", text) and "value" not in roles and IS_VALUE.fullmatch(following):
-            continue
-        elif IS_FLAG.fullmatch(text):
-            role = "flag"
-        elif IS_UNIT.fullmatch(text):
-            role = "unit"
-        elif IS_REFERENCE.fullmatch(text) and (
-            "value" in roles or any(map(_is_plain_number, row.cells[index + 1 : index + 3]))
-        ):
-            role = "reference"
-        elif value:
-            role = "value" if "value" not in roles else "unknown" if re.match(r"\d", text) else "reference"
-        elif "value" in roles and HAS_WORD.search(text) and IS_VALUE.fullmatch(following):
-            role, panel, roles = "name", panel + 1, set()
-        elif "value" in roles:
-            role = "reference" if HAS_BOUND.search(text) else "other"
-        elif HAS_WORD.search(text) and columns[-1].role == "name" and row.cells[index - 1].text.text.isupper():
-            role, columns[-1] = "name", replace(columns[-1], role="code")
-        else:
-            role = "other"
-        roles.add(role)
-        columns.append(Column(role, cell.left, cell.right, panel))
-        is_known = any(vocabulary.tests.get(other.text.text) for other in row.cells[:index])
-        has_unit = "unit" in roles or (value is not None and "/" in (value["unit"] or ""))
-        is_convincing |= "value" in roles and (has_unit + ("reference" in roles) + is_known >= 2)
-    return columns if is_convincing else []
+def _is_plain_number(text: str) -> bool:
+    is_value, _, _, is_reference = _looks(text)
+    return is_value and not is_reference and re.match(r"\W{0,2}\d", text) is not None

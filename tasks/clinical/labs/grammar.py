@@ -9,12 +9,14 @@ from chartlake.tasks.clinical.vocabulary import pattern_of
 NEAR_START_OF_DIGITS = r"(?<!\d{4})"
 """Keeps a search from trying a number again at every digit of a long run."""
 # In "5.210^9/L" the number ends where the power of ten begins.
+_EXPONENT = r"(?:\^\d\d?|[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,2})(?![\d⁰¹²³⁴⁵⁶⁷⁸⁹]| ?/| ?cells)"
+_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _DIGITS = (
-    rf"(?:{NEAR_START_OF_DIGITS}(?:\d+?(?:\.\d+?)??(?=(?i:{POWER}))"
+    rf"(?:{NEAR_START_OF_DIGITS}(?:10{_EXPONENT}|\d+?(?:\.\d+?)??(?=(?i:{POWER}))"
     r"|\d{1,3}(?:,\d{2,3}){0,8},\d{3}(?!\d)(?:\.\d+)?|\d+(?: ?[.,·] ?\d+)?)"
-    r"|\.\d+)(?:[Ee][+-]?\d\d?(?![\d/])|[×x]10\^\d(?!\d| ?/| ?cells))?"
+    rf"|\.\d+)(?:[Ee][+-]?\d\d?(?![\d/])| ?[×xX*] ?10{_EXPONENT})?"
 )
-_COMPARATOR = r"(?:[<>]\s?=?|[≤≥]|(?i:less than|more than|up ?to|below|above)|小于|大于)"
+_COMPARATOR = r"(?:[<>](?: (?i:or) =|\s?=?)|[≤≥]|(?i:less than|more than|up ?to|below|above)|小于|大于)"
 NUMBER = rf"(?:{_COMPARATOR}\s?)?[-+]?{_DIGITS}"
 RANGE = rf"[-+]?{_DIGITS}\s?%?\s?(?:[-~一至]{{1,3}}|(?i:to))\s?[-+]?{_DIGITS}"
 _GRADE = r"(?:[1-4] ?\+|\+[1-4](?![\d.])|\+/?-|\+{1,4}(?!\d)|±|-(?![-\d]))"
@@ -48,7 +50,9 @@ _BY_SEX = re.compile(r"(?P<female>女性?|(?i:\bfemales?\b|\bwomen\b)|\bF\b)|男
 
 def number_of(text: str) -> float | None:
     """The number that is the whole of the text."""
-    plain = "".join(text.split()).replace("·", ".").replace("×", "x").replace("x10^", "e")
+    plain = "".join(text.split()).replace("·", ".")
+    if power := re.fullmatch(r"(?:([^×xX*]+)[×xX*])?10(?:\^|(?=\D))(\d\d?|[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,2})", plain):
+        plain = f"{power[1] or 1}e{power[2].translate(_RAISED)}"
     is_grouped = re.fullmatch(r"[-+]?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d+)?", plain)
     plain = plain.replace(",", "" if is_grouped else ".")
     return float(plain) if re.fullmatch(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[Ee][+-]?\d\d?)?", plain) else None
@@ -73,8 +77,8 @@ def bounds_of(reference: str, sex: str | None = None) -> tuple[float | None, flo
 
 
 def flag_of(mark: str) -> str | None:
-    if re.search(r"[↑⬆▲△⇧高]|(?i:\bh|high)", mark):
+    if re.search(r"[↑⬆▲△⇧高]|(?i:\bh|high|elevated|raised|increased|above)", mark):
         return "high"
-    if re.search(r"[↓⬇▼▽⇩低]|(?i:\bl|low)", mark):
+    if re.search(r"[↓⬇▼▽⇩低]|(?i:\bl|low|decreased|reduced|ficient)", mark):
         return "low"
-    return "abnormal" if re.search(r"[*!#异危]|(?i:\ba|crit|panic)", mark) else None
+    return "abnormal" if re.search(r"[*!#异異危]|(?i:\ba|crit|panic|\bout)", mark) else None

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, field
 
 from chartlake.records import Box
-from chartlake.records.clinical import LabResult
+from chartlake.records.clinical import Assertion, LabResult
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding, unjudged
+from chartlake.tasks.clinical.labs.decimal_marks import settle_decimal_marks, with_points
 from chartlake.tasks.clinical.labs.grammar import RANGE, bounds_of, flag_of, number_of
 from chartlake.tasks.clinical.names import identify_test, is_known, mended_name
-from chartlake.tasks.clinical.plausibility import implausible_value, lab_unit
+from chartlake.tasks.clinical.plausibility import implausible_value, lab_unit, suits
 from chartlake.tasks.clinical.text import Text, fold, squash
 from chartlake.tasks.clinical.units import mended
 from chartlake.tasks.clinical.vocabulary import Vocabulary
@@ -33,6 +34,12 @@ class ResultParts:
     blank: Box | None = None
     """Where the value should be, if there is none."""
     doubts: list[Reason] = field(default_factory=list)
+    collected: Text = field(default_factory=Text)
+    interpretation: Text = field(default_factory=Text)
+    footnote: str = ""
+    """The mark of a footnote that follows the value."""
+    whole: Text = field(default_factory=Text)
+    assertion: Assertion | None = None
 
 
 def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult]:
@@ -57,13 +64,17 @@ def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult
         reference_low=low,
         reference_high=high,
         unit_ucum=parsed_unit.ucum if parsed_unit else None,
+        collected=parts.collected.printed or None,
+        interpretation=parts.interpretation.printed or None,
         **unjudged(parts.value or parts.name or parts.reference or parts.unit, parts.blank),
     )
     finding = Finding(
         row,
         parts.value,
         parts.name,
-        list(parts.doubts),
+        list(dict.fromkeys(parts.doubts)),
+        parts.assertion,
+        parts.whole,
         is_key=True,
         is_name_known=is_known(parts.name.text, vocabulary.tests),
     )
@@ -82,6 +93,9 @@ def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult
         finding.doubts.append(Reason.UNSURE_CHARACTER)
     if row.value_number is not None and _touches_stray_digit(parts.value):
         finding.doubts.append(Reason.UNCLEAR_EDGES)
+    # A misread name is often another test's: 镁 for 铁.
+    if not parts.name.is_exact and suits(test, unit, low, high) is False:
+        finding.doubts.append(Reason.UNSUITED_UNIT)
     if test and row.value_number is not None and implausible_value(test, row.value_number, unit):
         finding.doubts.append(Reason.IMPLAUSIBLE)
     return finding
@@ -106,11 +120,13 @@ def _touches_stray_digit(value: Text) -> bool:
 
 def check_against_ranges(findings: list[Finding[LabResult]], sex: str | None) -> None:
     """Doubts each result whose value, range and flag disagree. `findings` are those of one part."""
+    has_decimal_commas = settle_decimal_marks(findings)
     flagged_pages = {finding.row.page_number for finding in findings if finding.row.flag}
     for finding in findings:
         row = finding.row
-        if row.reference and sex:
-            row.reference_low, row.reference_high = bounds_of(fold(row.reference), sex)
+        if row.reference and (sex or has_decimal_commas):
+            reference = with_points(fold(row.reference)) if has_decimal_commas else fold(row.reference)
+            row.reference_low, row.reference_high = bounds_of(reference, sex)
         if row.value_number is None or not row.value:
             finding.is_vouched_for = not row.flag and all(
                 _NEGATIVE.fullmatch(fold(text or "")) for text in (row.value, row.reference)
@@ -122,7 +138,9 @@ def check_against_ranges(findings: list[Finding[LabResult]], sex: str | None) ->
         if (
             not finding.value.is_exact
             and not is_padded
-            and re.match(r"0\d|[.,·]|.*[,·](?!\d{3}|\d\d,)", fold(row.value))
+            and re.match(
+                r"0\d|[.,·]|.*[,·](?!\d{3}|\d\d,)", with_points(row.value) if has_decimal_commas else fold(row.value)
+            )
         ):
             finding.doubts.append(Reason.ODD_NUMBER)
         has_bounds = row.reference_low is not None or row.reference_high is not None
@@ -151,7 +169,7 @@ def _side(number: float, row: LabResult) -> str | None:
 
 def _may_lack_point(row: LabResult) -> bool:
     assert row.value_number is not None
-    has_decimals = "." in fold(row.reference or "") and "." not in fold(row.value or "")
+    has_decimals = _decimals(row.reference) > 0 and not re.search("[.,]", fold(row.value or ""))
     return has_decimals and row.value_number > 5 * (row.reference_high or float("inf"))
 
 
@@ -176,4 +194,4 @@ def _unflagged_doubts(finding: Finding[LabResult], *, has_flags: bool) -> list[R
 
 
 def _decimals(printed: str | None) -> int:
-    return max(map(len, re.findall(r"\.(\d+)", fold(printed or ""))), default=0)
+    return max(map(len, re.findall(r"(?:\.|,(?!\d{3}))(\d+)", fold(printed or ""))), default=0)

@@ -1,30 +1,39 @@
-"""Finds a page's lab tables: under headings where there are some, and otherwise by the look of their rows."""
+"""Reads the lab results in a page's tables: under headings where there are some, and otherwise by their looks."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from chartlake.records.clinical import LabResult
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.fields import Marks
 from chartlake.tasks.clinical.finding import Finding
-from chartlake.tasks.clinical.headings import Column, read_headings
-from chartlake.tasks.clinical.labs.columns import fits_columns, infer_columns, lab_columns, place_rows
-from chartlake.tasks.clinical.labs.panel import Panel
-from chartlake.tasks.clinical.labs.result import lab_finding
-from chartlake.tasks.clinical.page_text import PageText, TextRow
+from chartlake.tasks.clinical.labs import evidence
+from chartlake.tasks.clinical.labs.cells import CAUTION, RANGE_LABEL, is_unit, read_value
+from chartlake.tasks.clinical.labs.columns import AssignedCell, by_contents, by_headings, fits_columns
+from chartlake.tasks.clinical.labs.continuations import gathered
+from chartlake.tasks.clinical.labs.entry import LabRow
+from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, IS_REFERENCE
+from chartlake.tasks.clinical.labs.header import RESULT_ROLES, Header, read_header
+from chartlake.tasks.clinical.labs.result import ResultParts, lab_finding
+from chartlake.tasks.clinical.labs.transposed import read_transposed
+from chartlake.tasks.clinical.page_text import BlockRow, PageText
 from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
 
 _NO_TABLE_GOES_ON = (Topic.MEDICATIONS, Topic.DIAGNOSES, Topic.PRINCIPAL_DIAGNOSIS, Topic.PLAN, Topic.NOT_ORDERS)
+_PAGE_NUMBER = re.compile(r"(?i)\bpage \d|第 ?\d+ ?[页頁]")
+_ENOUGH_EVIDENCE = 2
 
 
-@dataclass(frozen=True, slots=True)
-class _Table:
-    """A lab table's columns, and the rows of its head and body."""
+@dataclass(slots=True)
+class _Stretch:
+    """The rows under one header, or those that have none, by panel."""
 
-    columns: list[Column]
-    head: list[TextRow]
-    body: list[TextRow]
+    header: Header | None
+    panels: dict[int, list[LabRow]] = field(default_factory=dict)
+    is_unbroken: bool = True
+    """Whether no row of labels or notes has come since the header."""
 
 
 class LabTables:
@@ -32,95 +41,194 @@ class LabTables:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
-        self._earlier: list[Column] = []
+        self._earlier: Header | None = None
 
     def read(self, page: PageText, marks: Marks) -> list[Finding[LabResult]]:
-        findings = []
-        rows = [row for row in page.rows if row not in page.taken]
-        form_rows = {row for row in rows if self._is_form_row(row, marks)}
-        form_rows -= {row for above, row in pairwise(rows) if row in form_rows and _may_end_name(row, above)}
-        form_rows |= {row for above, row in pairwise(rows) if self._fills_form(row, above, marks)}
-        going_on: list[Column] = []
-        for table in self._tables(rows, form_rows, marks):
-            interruptions = sorted(row.y for row in table.body if row in form_rows)
-            pieces = place_rows([row for row in table.body if row not in form_rows], table.columns)
-            is_headed = bool(table.head) or table.columns is self._earlier
-            for number in sorted({column.panel for column in table.columns}):
-                columns = [column for column in table.columns if column.panel == number]
-                own = [piece for piece in pieces if piece.column.panel == number]
-                for parts, used in Panel(page, columns, own, interruptions, self._vocabulary, is_headed).results():
-                    findings.append(lab_finding(parts, self._vocabulary))
-                    page.taken.update(used, table.head)
-            going_on = table.columns if is_headed else going_on
-        self._earlier = going_on
+        """The page's results. The rows of its lab tables that gave none are left in `page.unread_rows`."""
+        findings: list[Finding[LabResult]] = []
+        stretches, self._earlier = list(self._stretches(page, marks)), None
+        for stretch in stretches:
+            found = [parts for _, rows in sorted(stretch.panels.items()) for parts in self._results(rows, page)]
+            findings += [lab_finding(parts, self._vocabulary) for parts in found]
+            if found and stretch.header:
+                page.taken.update(printed for row in stretch.header.rows for printed in row.printed)
+                self._earlier = stretch.header.on_next_page() if stretch.header.columns else None
         return findings
 
-    def _tables(self, rows: list[TextRow], form_rows: set[TextRow], marks: Marks) -> Iterator[_Table]:
-        table: _Table | None = None
-        position = free_from = 0
+    def _stretches(self, page: PageText, marks: Marks) -> Iterator[_Stretch]:
+        rows, position = page.free_rows(), 0
+        stretch = _Stretch(self._earlier, is_unbroken=False)
         while position < len(rows):
-            row = rows[position]
-            headings, height = read_headings(rows, position, self._vocabulary.columns["lab"])
-            if columns := lab_columns(headings, rows[position + height : position + height + 6]):
-                yield from [table] if table else []
-                table = _Table(columns, rows[position : position + height], [])
-                position += height
-                continue
-            if table and any(mark.label.topic in _NO_TABLE_GOES_ON and mark.opens_row for mark in marks[row]):
-                yield table
-                table, free_from = None, position
-            elif (
-                table is None
-                and row not in form_rows
-                and (columns := self._columns_like(rows[position : position + 12]))
+            row, header = rows[position], stretch.header
+            results, height = read_transposed(rows, position, self._vocabulary)
+            if results:
+                yield stretch
+                yield _Stretch(Header([], rows[position : position + height]), {0: results})
+                stretch = _Stretch(None)
+            elif new := read_header(rows, position, self._vocabulary):
+                yield stretch
+                stretch, height = _Stretch(new), len(new.rows)
+            elif self._ends_tables(row, header, marks):
+                yield stretch
+                stretch = _Stretch(None)
+            elif self._is_form_row(
+                row,
+                rows[position - 1] if position and not (header and rows[position - 1] in header.rows) else None,
+                marks,
             ):
-                table = _Table(columns, [], _lead_in(rows[free_from : position + 1], form_rows))
-            if table:
-                table.body.append(row)
-            position += 1
-        yield from [table] if table else []
+                stretch.is_unbroken = False
+            elif not (header and not header.columns and row.table == header.table is not None):
+                for line in self._lines(row, stretch):
+                    stretch.panels.setdefault(line.pieces[0].column.panel, []).append(line)
+            position += height or 1
+        yield stretch
 
-    def _columns_like(self, rows: list[TextRow]) -> list[Column]:
-        """The columns of a table without headings that starts with the first of the rows. Empty if there is none."""
-        if not infer_columns(rows[0], self._vocabulary):
-            return []
-        shapes = {row: columns for row in rows if (columns := infer_columns(row, self._vocabulary))}
-        if self._earlier and 2 * sum(fits_columns(row, self._earlier) for row in shapes) >= len(shapes):
-            return self._earlier
-        return max(shapes.values(), key=lambda columns: len({(column.role, column.panel) for column in columns}))
+    def _lines(self, row: BlockRow, stretch: _Stretch) -> list[LabRow]:
+        """The row's cells with their roles, for each panel."""
+        header = stretch.header
+        if not header or not header.columns:
+            return _by_panel(by_contents(row), row, is_headed=False)
+        placed = by_headings(row, header.columns)
+        is_inside = row.table is not None and row.table == header.table
+        if not is_inside and len(row.pieces) == 1 and len(placed) > 1 and not fits_columns(placed):
+            return _by_panel([AssignedCell(row.pieces[0], placed[0].column).as_role("name")], row, is_headed=False)
+        if not is_inside and not fits_columns(placed):
+            lines = _by_panel(by_contents(row), row, is_headed=False)
+            is_in_table = stretch.is_unbroken and len(row.cells) > 1
+        else:
+            lines = _by_panel(placed, row, is_headed=is_inside or (stretch.is_unbroken and len(row.cells) > 1))
+            is_in_table = True
+        if len(lines) == 1 and is_in_table and _is_shifted(placed):
+            shifted = _by_panel(by_contents(row), row, is_headed=lines[0].is_headed)
+            if len(shifted) == 1 and shifted[0].has("name") and shifted[0].has("value"):
+                lines = shifted
+        # Without its heading, nothing tells a current result from an earlier one.
+        if any(column.role in ("dated", "previous") for column in header.columns):
+            for line in lines:
+                if any(piece.column not in header.columns for piece in line.of_role("value")):
+                    line.doubts.append(Reason.MAY_NOT_BE_CURRENT)
+        return lines
 
-    def _is_form_row(self, row: TextRow, marks: Marks) -> bool:
-        """Whether it is a row of labels, or the heading of notes, in or after a table."""
-        if re.search(r"(?i)\bpage \d|第 ?\d+ ?页", row.text.text):
+    def _results(self, lines: Sequence[LabRow], page: PageText) -> Iterator[ResultParts]:
+        vocabulary = self._vocabulary
+        rows = list(gathered(lines, vocabulary))
+        with_vital_signs = {row.rows[0].table for row in rows if evidence.is_vital_sign(row.name)}
+        weighed = {
+            row: [(parts, evidence.weight_of(row, parts, vocabulary)) for parts in row.results(vocabulary)]
+            for row in rows
+            if (row.has_value or row.has("unit", "reference", "labelled"))
+            and not evidence.is_no_test(row.name)
+            and not evidence.is_vital_sign(row.name, among_vital_signs=row.rows[0].table in with_vital_signs)
+        }
+        # In a table without headings, the other rows speak for a plain one.
+        support: Counter[int | None] = Counter()
+        for row, results in weighed.items():
+            if row.rows[0].table is not None or row.has("labelled"):
+                support[row.rows[0].table] += _support(*results[0], vocabulary)
+        kept = [
+            row
+            for row, results in weighed.items()
+            if _is_result(row, *results[0], support[row.rows[0].table] - _support(*results[0], vocabulary))
+        ]
+        misplaced = evidence.misplaced(kept, page)
+        for row in kept:
+            page.taken.update(printed for each in row.rows for printed in each.printed)
+            for parts, weight in weighed[row]:
+                if weight < _ENOUGH_EVIDENCE and not evidence.is_known_test(parts, vocabulary):
+                    parts.doubts.append(Reason.UNKNOWN_NAME)
+                if row in misplaced:
+                    parts.doubts.append(Reason.UNCLEAR_PLACE)
+                if evidence.has_warning_footnote(parts, page):
+                    parts.doubts.append(Reason.UNEXPLAINED_WORDS)
+                parts.doubts += evidence.name_doubts(row, parts, page, vocabulary)
+                if not parts.value and (cells := row.of_role("name")):
+                    later = [p.cell.left for p in row.pieces if p.cell.left > cells[0].cell.right]
+                    cell = cells[0].cell
+                    right = min(later, default=cell.right + 12 * cell.height)
+                    parts.blank = page.box_beside(cell, cell.right + cell.height, right - cell.height)
+                yield parts
+        used = set(kept)
+        page.unread_rows += [
+            each
+            for row in rows
+            if row not in used
+            and row.is_headed
+            and len(row.pieces) > 1
+            and not evidence.is_no_test(row.name)
+            and not evidence.is_vital_sign(row.name, among_vital_signs=True)
+            for each in row.rows
+        ]
+
+    def _ends_tables(self, row: BlockRow, header: Header | None, marks: Marks) -> bool:
+        is_inside = header is not None and row.table is not None and row.table == header.table
+        topics = (mark.label.topic for mark in marks[next(iter(row.printed))] if mark.opens_row)
+        return not (is_inside and len(row.cells) > 1) and any(topic in _NO_TABLE_GOES_ON for topic in topics)
+
+    def _is_form_row(self, row: BlockRow, above: BlockRow | None, marks: Marks) -> bool:
+        """Whether it holds a form's labels, the values under a row of labels, or the heading of notes."""
+        printed, first = next(iter(row.printed)), row.pieces[0]
+        if _PAGE_NUMBER.search(row.text.text):
             return True
-        opener = next((mark for mark in marks[row] if mark.opens_row and mark.label.topic is not Topic.TESTS), None)
-        if opener is None or not (opener.has_colon or opener.label.fields or len(row.cells) == 1):
-            return False
         # "PT" is a patient on a form, and a test in a table.
-        return not self._vocabulary.tests.get(row.text.text[opener.start : opener.end].rstrip(": "))
-
-    def _fills_form(self, row: TextRow, above: TextRow, marks: Marks) -> bool:
-        """Whether the row holds the values for the labels above it.
-
-        Under a row of labels alone, a name, an age and an id can look like a test, its value and its range.
-        """
-        labels = [mark for mark in marks[above] if mark.label.fields]
-        if len(labels) < 2 or len(labels) < len(above.cells) or above.text[labels[-1].end :].strip(".#"):
+        if self._vocabulary.tests.get(first.text.text.rstrip(": ")) or RANGE_LABEL.match(first.text.text):
             return False
-        is_aligned = all(any(cell.gap_to(label.left, label.right) < 0 for label in above.cells) for cell in row.cells)
-        return is_aligned and not self._vocabulary.tests.get(row.cells[0].text.text)
+        if above and len(above.cells) > 1:
+            labels = [mark for mark in marks[next(iter(above.printed))] if mark.label.fields]
+            if len(labels) >= len(above.cells) and not re.search(r"\d", above.text.text):
+                return True
+        opener = next((mark for mark in marks[printed] if mark.opens_row and mark.label.topic is not Topic.TESTS), None)
+        if opener is None or abs(printed.cells[0].left - first.left) > first.height:
+            return False
+        is_note = opener.label.topic is Topic.NOTES and len(row.cells) == 1 and CAUTION.search(row.text.text)
+        is_tail = (
+            above
+            and len(above.cells) > 2
+            and row.y - above.last_y < 1.8 * row.height
+            and opener.label.topic is not Topic.NOTES
+        )
+        is_label = opener.has_colon or (opener.label.fields and opener.end >= len(first.text))
+        return bool(is_label or (len(row.cells) == 1 and not is_tail)) and not is_note
 
 
-def _may_end_name(row: TextRow, above: TextRow) -> bool:
-    """Whether a lone word close under a result's name, like "Activity" or "Time", may end that name and be no label."""
-    is_word = re.fullmatch(r"(?i)(?!note|comment|remark|interpret|instruct|impression)[a-z]+", row.text.text)
-    is_aligned = any(abs(cell.left - row.cells[0].left) < 0.5 * row.height for cell in above.cells)
-    return bool(is_word) and is_aligned and len(above.cells) > 2 and row.y - above.y < 1.7 * row.height
+def _by_panel(pieces: Sequence[AssignedCell], row: BlockRow, *, is_headed: bool) -> list[LabRow]:
+    panels = sorted({piece.column.panel for piece in pieces})
+    lines = (LabRow([piece for piece in pieces if piece.column.panel == panel], [row], is_headed) for panel in panels)
+    return [line for line in lines if line.pieces]
 
 
-def _lead_in(rows: list[TextRow], form_rows: set[TextRow]) -> list[TextRow]:
-    """The rows just above the last, which looked like a result: they may be results of a plainer kind."""
-    start = len(rows) - 1
-    while start and rows[start - 1] not in form_rows and rows[start].y - rows[start - 1].y < 4 * rows[start].height:
-        start -= 1
-    return rows[start:-1]
+def _is_shifted(pieces: Sequence[AssignedCell]) -> bool:
+    """Whether the row's cells stand one column off: no value is under its heading, and a unit or a range is not."""
+    if any(read_value(p.text) and not IS_REFERENCE.fullmatch(p.text.text) for p in pieces if p.role in RESULT_ROLES):
+        return False
+    return any(
+        (is_unit(piece.text.text) and piece.role not in ("unit", "name"))
+        or (
+            IS_REFERENCE.fullmatch(piece.text.text)
+            and piece.role not in ("reference", "labelled")
+            and piece.text.text[0] not in "<>≤≥"
+        )
+        for piece in pieces
+    ) and any(
+        read_value(p.text) and not HAS_BOUND.match(p.text.text) and p.role not in ("number", "limit") for p in pieces
+    )
+
+
+def _support(parts: ResultParts, weight: int, vocabulary: Vocabulary) -> int:
+    """How much a row speaks for the other rows of its table being results."""
+    is_plain = parts.name and parts.value and Reason.UNEXPLAINED_WORDS not in parts.doubts
+    is_telling = weight >= _ENOUGH_EVIDENCE or evidence.is_known_test(parts, vocabulary)
+    return weight if is_plain and is_telling else 0
+
+
+def _is_result(row: LabRow, parts: ResultParts, weight: int, support: int) -> bool:
+    if not parts.name or not parts.value:
+        # What is left of a row whose name or value was not read.
+        is_whole = bool(parts.name or parts.value) and (row.is_headed or row.has("labelled"))
+        weight -= bool(parts.name) and parts.name.is_exact
+        return is_whole and weight >= _ENOUGH_EVIDENCE and bool(parts.unit or parts.reference)
+    if row.is_headed:
+        return weight >= _ENOUGH_EVIDENCE or (weight > 0 and len(parts.value) < 30 and len(row.rows[0].pieces) > 1)
+    is_understood = Reason.UNEXPLAINED_WORDS not in parts.doubts
+    if support >= _ENOUGH_EVIDENCE:
+        return weight >= (1 if is_understood else _ENOUGH_EVIDENCE)
+    return weight >= _ENOUGH_EVIDENCE + (not is_understood)

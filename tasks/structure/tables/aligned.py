@@ -12,7 +12,14 @@ from chartlake.tasks.structure.fragments import Area, Fragment, PageGeometry, bo
 from chartlake.tasks.structure.rows import Row, row_of, rows_of
 from chartlake.tasks.structure.tables.boundaries import boundaries_of
 from chartlake.tasks.structure.tables.grid import cells_by_row, mark_header, table_of
-from chartlake.tasks.structure.wording import has_open_bracket, is_cjk, is_field_name, is_value, starts_in_lower_case
+from chartlake.tasks.structure.wording import (
+    has_open_bracket,
+    is_cjk,
+    is_field_name,
+    is_measurement,
+    is_value,
+    starts_in_lower_case,
+)
 
 # One printed row: its text, by column.
 Slots = dict[int, Row]
@@ -34,15 +41,16 @@ def aligned_table(fragments: Sequence[Fragment], geometry: PageGeometry) -> Draf
             lines = [slots[column] for slots in group if column in slots]
             text = draft_of(BlockKind.PARAGRAPH, lines, geometry)
             last = min(bisect(boundaries, max(line.x1 - line.height for line in lines)), following - 1)
-            span = max(1, sum(column <= other <= last for other in used))
+            width = max(1, sum(column <= other <= last for other in used))
             cells.append(
                 Cell(
                     row=number,
                     column=used.index(column),
-                    column_span=span,
+                    column_span=width,
                     text=text.text,
                     page_number=geometry.number,
                     bbox=text.bbox,
+                    sources=[span.sources for span in text.spans],
                 )
             )
     _widen_group_names(cells)
@@ -87,13 +95,17 @@ def _table_rows(rows: Sequence[Row], printed: list[Slots], geometry: PageGeometr
     spread = [slots for slots in printed if len(slots) > max(1, usual_count / 3)]
     columns = {c: bounds([slots[c] for slots in spread if c in slots]) for c in {c for slots in spread for c in slots}}
 
+    is_staggered = _is_staggered(printed[rows[0].names_columns :])
     groups = [[printed[0]]]
     for index, slots in enumerate(printed[1:]):
         group = groups[-1]
         above = {column: line for earlier in group for column, line in earlier.items()}
         shared = above.keys() & slots.keys()
-        if ruled[index] or any(is_value(above[c].text) and is_value(slots[c].text) for c in shared):
+        is_next = _is_next_entry(above, slots, under_header=len(groups) == 1 and rows[0].names_columns)
+        if ruled[index] or is_next or any(is_value(above[c].text) and is_value(slots[c].text) for c in shared):
             wraps = False
+        elif is_staggered:
+            wraps = len(above) == 1
         elif not has_ruled_rows and pitches[index] > 1.2 and min(pitches[index + 1 : index + 2], default=1) < 0.95:
             # The first line of a cell that is centred on the row below.
             wraps = False
@@ -116,6 +128,25 @@ def _table_rows(rows: Sequence[Row], printed: list[Slots], geometry: PageGeometr
         else:
             groups.append([slots])
     return groups
+
+
+def _is_next_entry(above: Slots, slots: Slots, under_header: bool) -> bool:
+    """Whether the line has numbers under a header, or numbers of its own under those of the line above."""
+    numbers = [column for column, line in slots.items() if is_measurement(line.text)]
+    if under_header:
+        return any(not slots[column].text.startswith(("(", "（")) for column in numbers)
+    is_named = min(slots) in above and min(slots) not in numbers and slots[min(slots)].text[0] not in "(（"
+    repeated = sum(column in above and is_measurement(above[column].text) for column in numbers)
+    fills_gap = min(above) < min(slots) and min(slots) in numbers and len(above.keys() & slots.keys()) > 1
+    return (is_named and repeated >= 2) or (fills_gap and min(slots) not in above and repeated > 0)
+
+
+def _is_staggered(printed: Sequence[Slots]) -> bool:
+    """Whether each name has a line to itself, with the rest of its row on the next."""
+    names, rests = printed[::2], printed[1::2]
+    return len(names) == len(rests) > 2 and all(
+        len(name) == 1 and min(name) < min(rest) for name, rest in zip(names, rests, strict=True)
+    )
 
 
 def _goes_on(above: Slots, slots: Slots, columns: dict[int, Area], is_closer: bool) -> bool:

@@ -35,10 +35,25 @@ def table_ranges(rows: Sequence[Row], geometry: PageGeometry) -> Iterator[tuple[
         spread = [row for row in rows[start:end] if len(row.phrases) > 1]
         wide = sum(len(row.phrases) > 2 for row in spread)
         if len(spread) >= 3 or wide >= 2 or (len(spread) == 2 and (spread[0].names_columns or _has_values(spread))):
-            yield start - _upper_header_rows(rows[max(free, start - 3) : start], rows[start:end], geometry), end
+            above = rows[max(free, start - 3) : start]
+            yield (
+                start
+                - (_staggered_rows(above, rows[start:end]) or _upper_header_rows(above, rows[start:end], geometry)),
+                end,
+            )
             start = free = end
         else:
             start += 1
+
+
+def _staggered_rows(above: Sequence[Row], table: Sequence[Row]) -> int:
+    """How many of the rows above belong to a table whose names each stand a line above the rest of their row."""
+    names = [*above[-1:], *table[1::2]]
+    if not above or len(table) < 5 or len(names) != len(table[::2]):
+        return 0
+    if not all(len(name.phrases) == 1 and name.x1 < rest.x0 for name, rest in zip(names, table[::2], strict=True)):
+        return 0
+    return 2 if len(above) > 1 and above[-2].names_columns else 1
 
 
 def _upper_header_rows(above: Sequence[Row], table: Sequence[Row], geometry: PageGeometry) -> int:

@@ -206,6 +206,7 @@ def _table(boxes: list[_Box], geometry: PageGeometry) -> DraftBlock:
                 text=text.text,
                 page_number=geometry.number,
                 bbox=text.bbox,
+                sources=[span.sources for span in text.spans],
             )
         )
     first = [row for box in boxes if box.top == tops[0] for row in box.rows]

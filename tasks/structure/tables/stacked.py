@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from chartlake.records.structure import BlockKind, Cell
 from chartlake.tasks.structure.drafts import DraftBlock, draft_of, styled
-from chartlake.tasks.structure.fragments import PageGeometry, box_of
+from chartlake.tasks.structure.fragments import PageGeometry, box_of, sources_of
 from chartlake.tasks.structure.rows import Phrase, Row, phrase_of
 from chartlake.tasks.structure.tables.grid import table_of
 from chartlake.tasks.structure.wording import (
@@ -101,7 +101,12 @@ def _draft(form: list[_Fields], geometry: PageGeometry) -> DraftBlock:
         printed = [row for fields in form for row in (dict(enumerate(fields.labels.phrases)), fields.filled)]
         cells = [
             Cell(
-                row=number, column=column, text=phrase.text, page_number=geometry.number, bbox=box_of(phrase.fragments)
+                row=number,
+                column=column,
+                text=phrase.text,
+                page_number=geometry.number,
+                bbox=box_of(phrase.fragments),
+                sources=[sources_of(phrase.fragments)],
             )
             for number, row in enumerate(printed)
             for column, phrase in row.items()
