@@ -94,7 +94,7 @@ def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult
     if row.value_number is not None and _touches_stray_digit(parts.value):
         finding.doubts.append(Reason.UNCLEAR_EDGES)
     # A misread name is often another test's: 镁 for 铁.
-    if not parts.name.is_exact and suits(test, unit, low, high) is False:
+    if suits(test, unit, low, high) is False:
         finding.doubts.append(Reason.UNSUITED_UNIT)
     if test and row.value_number is not None and implausible_value(test, row.value_number, unit):
         finding.doubts.append(Reason.IMPLAUSIBLE)

@@ -9,6 +9,7 @@ from chartlake.records.clinical import LabResult
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.fields import Marks
 from chartlake.tasks.clinical.finding import Finding
+from chartlake.tasks.clinical.headings import Column
 from chartlake.tasks.clinical.labs import evidence
 from chartlake.tasks.clinical.labs.cells import CAUTION, RANGE_LABEL, is_unit, read_value
 from chartlake.tasks.clinical.labs.columns import AssignedCell, by_contents, by_headings, fits_columns
@@ -48,7 +49,11 @@ class LabTables:
         findings: list[Finding[LabResult]] = []
         stretches, self._earlier = list(self._stretches(page, marks)), None
         for stretch in stretches:
-            found = [parts for _, rows in sorted(stretch.panels.items()) for parts in self._results(rows, page)]
+            found = [
+                parts
+                for _, rows in sorted(stretch.panels.items())
+                for parts in self._results(rows, stretch.header, page)
+            ]
             findings += [lab_finding(parts, self._vocabulary) for parts in found]
             if found and stretch.header:
                 page.taken.update(printed for row in stretch.header.rows for printed in row.printed)
@@ -109,7 +114,7 @@ class LabTables:
                     line.doubts.append(Reason.MAY_NOT_BE_CURRENT)
         return lines
 
-    def _results(self, lines: Sequence[LabRow], page: PageText) -> Iterator[ResultParts]:
+    def _results(self, lines: Sequence[LabRow], header: Header | None, page: PageText) -> Iterator[ResultParts]:
         vocabulary = self._vocabulary
         rows = list(gathered(lines, vocabulary))
         with_vital_signs = {row.rows[0].table for row in rows if evidence.is_vital_sign(row.name)}
@@ -141,11 +146,8 @@ class LabTables:
                 if evidence.has_warning_footnote(parts, page):
                     parts.doubts.append(Reason.UNEXPLAINED_WORDS)
                 parts.doubts += evidence.name_doubts(row, parts, page, vocabulary)
-                if not parts.value and (cells := row.of_role("name")):
-                    later = [p.cell.left for p in row.pieces if p.cell.left > cells[0].cell.right]
-                    cell = cells[0].cell
-                    right = min(later, default=cell.right + 12 * cell.height)
-                    parts.blank = page.box_beside(cell, cell.right + cell.height, right - cell.height)
+                if not parts.value and (column := _value_column(row, header)):
+                    parts.blank = page.box_beside(row.pieces[0].cell, column.left, column.right)
                 yield parts
         used = set(kept)
         page.unread_rows += [
@@ -179,21 +181,24 @@ class LabTables:
         opener = next((mark for mark in marks[printed] if mark.opens_row and mark.label.topic is not Topic.TESTS), None)
         if opener is None or abs(printed.cells[0].left - first.left) > first.height:
             return False
-        is_note = opener.label.topic is Topic.NOTES and len(row.cells) == 1 and CAUTION.search(row.text.text)
-        is_tail = (
-            above
-            and len(above.cells) > 2
-            and row.y - above.last_y < 1.8 * row.height
-            and opener.label.topic is not Topic.NOTES
-        )
-        is_label = opener.has_colon or (opener.label.fields and opener.end >= len(first.text))
-        return bool(is_label or (len(row.cells) == 1 and not is_tail)) and not is_note
+        if len(row.cells) > 1:
+            return opener.has_colon or (bool(opener.label.fields) and opener.end >= len(first.text))
+        if opener.label.topic is Topic.NOTES:
+            return not CAUTION.search(row.text.text)
+        # A lone word close under a result, like "Activity" or "Time", may end its name.
+        is_close = above is not None and len(above.cells) > 2 and row.y - above.last_y < 1.8 * row.height
+        return opener.has_colon or not is_close
 
 
 def _by_panel(pieces: Sequence[AssignedCell], row: BlockRow, *, is_headed: bool) -> list[LabRow]:
     panels = sorted({piece.column.panel for piece in pieces})
     lines = (LabRow([piece for piece in pieces if piece.column.panel == panel], [row], is_headed) for panel in panels)
     return [line for line in lines if line.pieces]
+
+
+def _value_column(row: LabRow, header: Header | None) -> Column | None:
+    own = (column for column in header.columns if column.panel == row.pieces[0].column.panel) if header else ()
+    return next((column for column in own if column.role == "value"), None)
 
 
 def _is_shifted(pieces: Sequence[AssignedCell]) -> bool:
