@@ -20,6 +20,8 @@ _IS_IGNORED = re.compile(f"[{re.escape(_IGNORED)}]")
 _DIGITS = re.compile(r"\d")
 # A label may be letter-spaced, but two whole words in neighbouring cells or rows are not one term.
 _JOINS_WORDS = re.compile(rf"\n|\S\S\t\S\S|[{HAN}]{{2}} [{HAN}]{{2}}")
+_SPACE_BY_WORD = re.compile(r"[a-z]{2} | [a-z]{2}|[A-Z][a-z] (?![A-Z])")
+_SHORT = 5
 _MOST_NEIGHBOURS = 2000
 
 
@@ -46,6 +48,8 @@ class Terms(Generic[Entry]):
         self._lengths: dict[str, int] = {}
         """By a term's first two characters: a bit for each length that such terms have."""
         self._spellings: dict[str, str] = {}
+        self._spaced: set[str] = set()
+        """The short keys whose terms have a space or a mark inside."""
         self._other_meanings: dict[str, list[Entry]] = {}
 
     def add(self, term: str, entry: Entry, *, keeps_case: bool = False) -> None:
@@ -54,9 +58,11 @@ class Terms(Generic[Entry]):
             self._entries[key] = entry
             self._lengths[key[:2]] = self._lengths.get(key[:2], 0) | 1 << len(key)
             if keeps_case:
-                self._spellings[key] = term
+                self._spellings[key] = _IS_IGNORED.sub("", term)
             elif key in self._spellings:
                 del self._spellings[key]
+            if len(key) <= _SHORT and len(key) < len(term):
+                self._spaced.add(key)
 
     def add_meaning(self, term: str, entry: Entry) -> None:
         """Adds what a term may also mean. Only `meanings` gives it."""
@@ -102,7 +108,10 @@ class Terms(Generic[Entry]):
     def _stands(self, key: str, text: str, start: int, end: int) -> bool:
         if _is_inside_word(text, end) or _JOINS_WORDS.search(text, start, end):
             return False
-        return text.startswith(self._spellings.get(key, ""), start)
+        # Ordinary words spell a short term by chance: "as at" is not ASAT.
+        if len(key) <= _SHORT and key not in self._spaced and _SPACE_BY_WORD.search(text, start, end):
+            return False
+        return key not in self._spellings or _IS_IGNORED.sub("", text[start:end]) == self._spellings[key]
 
     def nearest_key(self, term: str, shortest: int = 4) -> str | None:
         """The key of the one entry that is a character away, and no digit. `shortest` is for Chinese terms."""

@@ -91,7 +91,7 @@ def built_in() -> Vocabulary:
     for name, concepts in (("tests", vocabulary.tests), ("herbs", vocabulary.drugs), ("drugs", vocabulary.drugs)):
         for terms, *cells in read_data(name):
             concept = Concept(
-                terms.partition("|")[0],
+                terms.partition("|")[0].lstrip("?="),
                 dict(_limit(cell) for cell in cells if cell[0] != "~"),
                 is_herb=name == "herbs",
                 is_drug=name != "tests",
