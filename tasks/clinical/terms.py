@@ -21,6 +21,8 @@ _DIGITS = re.compile(r"\d")
 # A label may be letter-spaced, but two whole words in neighbouring cells or rows are not one term.
 _JOINS_WORDS = re.compile(rf"\n|\S\S\t\S\S|[{HAN}]{{2}} [{HAN}]{{2}}")
 _SPACE_BY_WORD = re.compile(r"[a-z]{2} | [a-z]{2}|[A-Z][a-z] (?![A-Z])")
+_DECIMALS = re.compile(r"\.\d")
+_LAST_NUMBER = re.compile(r"[A-Za-z][ \t]\d{1,4}$")
 _SHORT = 5
 _MOST_NEIGHBOURS = 2000
 
@@ -50,6 +52,8 @@ class Terms(Generic[Entry]):
         self._spellings: dict[str, str] = {}
         self._spaced: set[str] = set()
         """The short keys whose terms have a space or a mark inside."""
+        self._numbered: set[str] = set()
+        """The keys whose terms end in a number that stands apart, like CA 125."""
         self._other_meanings: dict[str, list[Entry]] = {}
 
     def add(self, term: str, entry: Entry, *, keeps_case: bool = False) -> None:
@@ -63,6 +67,8 @@ class Terms(Generic[Entry]):
                 del self._spellings[key]
             if len(key) <= _SHORT and len(key) < len(term):
                 self._spaced.add(key)
+            if term[-1].isdigit() and not term.rstrip("0123456789")[-1:].isalpha():
+                self._numbered.add(key)
 
     def add_meaning(self, term: str, entry: Entry) -> None:
         """Adds what a term may also mean. Only `meanings` gives it."""
@@ -107,6 +113,11 @@ class Terms(Generic[Entry]):
 
     def _stands(self, key: str, text: str, start: int, end: int) -> bool:
         if _is_inside_word(text, end) or _JOINS_WORDS.search(text, start, end):
+            return False
+        # A name does not take the first digits of a value: "Vitamin K 1 mg" is not vitamin K1.
+        if key[-1].isdigit() and (
+            _DECIMALS.match(text, end) or (key not in self._numbered and _LAST_NUMBER.search(text, start, end))
+        ):
             return False
         # Ordinary words spell a short term by chance: "as at" is not ASAT.
         if len(key) <= _SHORT and key not in self._spaced and _SPACE_BY_WORD.search(text, start, end):

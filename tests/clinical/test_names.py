@@ -115,3 +115,18 @@ def test_a_name_one_character_from_a_known_one_is_a_near_miss(name, is_near):
 )
 def test_whether_unit_and_range_suit_a_test(test, unit, low, high, verdict):
     assert suits(VOCABULARY.tests.get(test), unit, low, high) is verdict
+
+
+@pytest.mark.parametrize(
+    ("terms", "text", "found"),
+    [
+        (VOCABULARY.drugs, "Vitamin K 1 mg", ["Vitamin K"]),
+        (VOCABULARY.drugs, "Vitamin D 2 drops", ["Vitamin D"]),
+        (VOCABULARY.tests, "载脂蛋白A1.2, CA 125 40", ["载脂蛋白A", "CA 125"]),
+        (VOCABULARY.tests, "balance as at 3 May", []),
+        (VOCABULARY.drugs, "可定期复查,眩晕停止,治以活血止痛", []),
+        (VOCABULARY.drugs, "H&P and the centrum semiovale", []),
+    ],
+)
+def test_neither_a_value_nor_ordinary_words_become_part_of_a_name(terms, text, found):
+    assert [text[hit.start : hit.end] for hit in terms.find(text)] == found
