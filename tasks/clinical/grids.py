@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from operator import attrgetter
 
 from chartlake.tasks.clinical.fields import Marks
-from chartlake.tasks.clinical.headings import Column, columns_over, nearest_column, read_headings
+from chartlake.tasks.clinical.headings import Column, columns_over, is_under_another, nearest_column, read_headings
 from chartlake.tasks.clinical.page_text import BlockCell, BlockRow, PageText, TextCell, TextRow
 from chartlake.tasks.clinical.sections import LIST_MARKER
 from chartlake.tasks.clinical.terms import Terms
@@ -113,8 +113,10 @@ class Grid:
         for cell in cells:
             over = columns_over(cell, row, self.columns) or self.columns
             for number, line in enumerate(cell.lines):
-                for part in (part for piece in line for part in _parted(piece, over)):
-                    lines.setdefault((nearest_column(part, over), number), []).append(part)
+                for piece in line:
+                    own = self.columns if is_under_another(piece, over, self.columns) else over
+                    for part in _parted(piece, own):
+                        lines.setdefault((nearest_column(part, own), number), []).append(part)
         return [
             (column, own[0].part(Text.join((part.text for part in own), " "))) for (column, _), own in lines.items()
         ]

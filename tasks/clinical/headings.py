@@ -92,6 +92,12 @@ def columns_over(cell: BlockCell, row: BlockRow, columns: Sequence[Column]) -> l
     return [column for column in own if _share(column.places, cell.columns)]
 
 
+def is_under_another(piece: TextCell, own: Sequence[Column], columns: Sequence[Column]) -> bool:
+    """Whether the piece reaches under a heading that is not its cell's, as when a scan's rules are found badly."""
+    others = (column for column in columns if column not in own)
+    return any(piece.gap_to(other.left, other.right) < -0.3 * piece.height for other in others)
+
+
 def nearest_column(cell: TextCell, columns: Sequence[Column]) -> Column:
     """The cell's column. Text that runs on under later headings belongs to the first that it lies under."""
     under = [column for column in columns if cell.gap_to(column.left, column.right) < 0]
@@ -131,6 +137,8 @@ def _columns_of(row: BlockRow, headings: Terms[str], ignored: re.Pattern[str] | 
             spans.append((hit.start, hit.end, [hit.entry]))
         else:
             spans[-1] = (spans[-1][0], hit.end, [*spans[-1][2], hit.entry])
+    if row.table is None and len(row.pieces) < min(len(spans), 3) and len(spans) < 4:
+        return []  # A title such as "Medication Schedule".
     covered = sum(len(_LETTERS.findall(text[hit.start : hit.end])) for hit in hits)
     are_most_named = len(spans) >= max(3, 0.6 * len(row.cells)) and not re.search(r"\d", text)
     if covered < (0.35 if are_most_named else _LEAST_KNOWN) * len(_LETTERS.findall(text)):

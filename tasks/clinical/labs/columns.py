@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
-from chartlake.tasks.clinical.headings import Column, columns_over
+from chartlake.tasks.clinical.headings import Column, columns_over, is_under_another
 from chartlake.tasks.clinical.labs.cells import FULL_DATE, HAS_WORD, RANGE_LABEL, Kind, is_unit, read_rest, read_value
 from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, TOKEN
 from chartlake.tasks.clinical.labs.header import RESULT_ROLES
@@ -76,8 +76,7 @@ def by_headings(row: BlockRow, columns: Sequence[Column]) -> list[AssignedCell]:
 
 def _is_under(piece: TextCell, column: Column, columns: Sequence[Column]) -> bool:
     """Whether the piece keeps to its cell's column. One that suits it badly may lie under the next heading."""
-    others = (other for other in columns if other is not column)
-    is_across = any(piece.gap_to(other.left, other.right) < -0.5 * piece.height for other in others)
+    is_across = is_under_another(piece, [column], columns)
     return not is_across or (column.role != "name" and _misfit(piece.text.text, column.role) == 0)
 
 

@@ -24,6 +24,7 @@ from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
 
 _NO_TABLE_GOES_ON = (Topic.MEDICATIONS, Topic.DIAGNOSES, Topic.PRINCIPAL_DIAGNOSIS, Topic.PLAN, Topic.NOT_ORDERS)
 _PAGE_NUMBER = re.compile(r"(?i)\bpage \d|第 ?\d+ ?[页頁]")
+_OPENS_NOTES = re.compile(r"(?i)note|comment|remark|interpret|instruct|impression|[^a-z]")
 _ENOUGH_EVIDENCE = 2
 
 
@@ -183,11 +184,11 @@ class LabTables:
             return False
         if len(row.cells) > 1:
             return opener.has_colon or (bool(opener.label.fields) and opener.end >= len(first.text))
-        if opener.label.topic is Topic.NOTES:
-            return not CAUTION.search(row.text.text)
+        if opener.label.topic is Topic.NOTES and CAUTION.search(row.text.text):
+            return False
         # A lone word close under a result, like "Activity" or "Time", may end its name.
         is_close = above is not None and len(above.cells) > 2 and row.y - above.last_y < 1.8 * row.height
-        return opener.has_colon or not is_close
+        return opener.has_colon or not is_close or bool(_OPENS_NOTES.match(row.text.text))
 
 
 def _by_panel(pieces: Sequence[AssignedCell], row: BlockRow, *, is_headed: bool) -> list[LabRow]:
