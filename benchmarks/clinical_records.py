@@ -1,6 +1,6 @@
 """Scores extraction and coding on generated records.
 
-python -m benchmarks.clinical_records --family held-out --count 220 --seed 9000
+python -m benchmarks.clinical_records --family second --count 220 --seed 9000
 """
 
 import argparse
@@ -154,7 +154,7 @@ def run(family: str, count: int, seed: int, qualities: Sequence[str]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--family", default="development", choices=("development", "held-out"))
+    parser.add_argument("--family", default="development", choices=("development", "second"))
     parser.add_argument("--count", type=int, default=39)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--qualities", nargs="+", default=QUALITIES)

@@ -64,7 +64,7 @@ def run(family: str, count: int, show_misses: bool) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--family", default="development", choices=("development", "held-out"))
+    parser.add_argument("--family", default="development", choices=("development", "second"))
     parser.add_argument("--count", type=int, default=280)
     parser.add_argument("--show-misses", action="store_true")
     run(**vars(parser.parse_args()))

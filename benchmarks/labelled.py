@@ -13,6 +13,7 @@ from chartlake.tasks.clinical.medications.grammar import read_amount
 from chartlake.tasks.clinical.text import fold
 from chartlake.tasks.clinical.units import read_unit
 from chartlake.tasks.quality.measures import is_similar_name, normalise, normalise_name, pair_up
+from samples import Record
 
 _BRACKETS = re.compile(r"[(\[【]([^()\[\]【】]*)[)\]】]")
 _FORM_OR_SPECIMEN = re.compile(
@@ -63,12 +64,21 @@ def labelled_documents(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
             yield path, json.loads(labels.read_text(encoding="utf-8"))
 
 
+def save_labelled(record: Record, quality: str, folder: Path) -> None:
+    path = folder / f"{record.name}-{quality}.pdf"
+    if not path.exists():
+        record.save(path, quality)
+        path.with_suffix(".labels.json").write_text(record.labels.to_json(), encoding="utf-8")
+
+
 def true_keys(labels: dict[str, Any]) -> list[Key]:
+    """Codes that the generator planted are left out, so accepting one counts as wrong."""
+    ids = labels["fields"].get("patient_id")
     keys = [
-        Key("patient_id", labels["fields"].get("patient_id")),
+        *(Key("patient_id", value) for value in (ids if isinstance(ids, list) else [ids])),
         *(Key("lab_value", row["value"], row["name"]) for row in labels["lab_results"]),
         *(Key("dose", row["dose"], row["name"], row.get("strength")) for row in labels["medications"]),
-        *(Key("printed_code", row.get("code")) for row in labels["diagnoses"]),
+        *(Key("printed_code", row.get("code")) for row in labels["diagnoses"] if not row.get("planted")),
     ]
     return [key for key in keys if key.value]
 

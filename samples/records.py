@@ -23,6 +23,11 @@ DOC_TYPES = tuple(DOCUMENT_TYPES)
 TYPES_WITH_DIAGNOSES = tuple(name for name in DOC_TYPES if name not in {"radiology_report", "other"})
 
 
+def _seed_of(name: str) -> str:
+    """The documented figures name their seeds, which were drawn with this word for the second family."""
+    return name.replace("second-", "held-out-", 1)
+
+
 @dataclass(frozen=True, slots=True)
 class Record:
     name: str
@@ -32,7 +37,7 @@ class Record:
 
     def save(self, path: Path, quality: str | None = None) -> Path:
         """The suffix chooses the format. Without a quality, a PDF is digital and an image is clean."""
-        return save_pages(self.pages, path, quality, self.name)
+        return save_pages(self.pages, path, quality, _seed_of(self.name))
 
 
 def make_record(
@@ -62,7 +67,7 @@ def make_record(
         if not set(doc_types) & set(TYPES_WITH_DIAGNOSES):
             raise ValueError(f"A planted code needs a diagnosis. Use one of {', '.join(TYPES_WITH_DIAGNOSES)}.")
     name = "-".join([family, language, "+".join(doc_types), str(seed)])
-    rng, prose = Random(name), load_prose(language)
+    rng, prose = Random(_seed_of(name)), load_prose(language)
     layout = choose_layout(rng, family, language, traits or {})
     cast = invent_cast(rng, language, prose, layout["id_format"])
     labels = Labels(doc_type=doc_types[0], language=language, icd_edition=icd_edition if language == "en" else "who")

@@ -51,6 +51,8 @@ class ClinicalRow:
     """Who decided."""
     reason_codes: list[str] = field(default_factory=list)
     """Why it is not accepted, as stable codes."""
+    features: dict[str, float] = field(default_factory=dict, metadata=NOT_A_COLUMN)
+    """What the acceptance model made its confidence from."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -1,6 +1,10 @@
 from pathlib import Path
 
+from pydantic import Field
+
 from chartlake.settings.group import SettingsGroup
+
+DEFAULT_THRESHOLD = 0.98
 
 
 class ClinicalSettings(SettingsGroup):
@@ -8,3 +12,5 @@ class ClinicalSettings(SettingsGroup):
 
     vocabulary: Path | None = None
     """A file with the site's own labels, fields, tests and drugs."""
+    acceptance_threshold: float = Field(default=DEFAULT_THRESHOLD, gt=0.5, le=1)
+    """The least confidence at which a value is accepted. A higher one sends more right values to review."""

@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 
 ROOT = Path(__file__).parents[1]
-FAMILIES = {"development": ROOT / "development", "held-out": ROOT / "held_out"}
+FAMILIES = {"development": ROOT / "development", "second": ROOT / "second"}
 LANGUAGES = ("zh", "en")
 
 Entry = dict[str, str]

@@ -2,13 +2,9 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cache
-
-import numpy as np
 
 from chartlake.tasks.clinical.second_reading import Rereading
 from chartlake.tasks.clinical.text import Text
-from chartlake.tasks.clinical.vocabulary import read_data
 
 _HOPELESS = 0.4
 """A reading this unsure is no evidence, for or against."""
@@ -70,17 +66,8 @@ class Evidence:
 
     @property
     def score(self) -> float:
-        """The chance that it is right if the readings erred independently. They do not, which `calibrated` corrects."""
+        """The chance that it is right if the readings erred independently, which they do not."""
+        if self.text.is_exact:
+            return 1.0
         first = 0.5 if self.weakest is None else self.weakest
         return first / 2 if self.is_contradicted else 1 - math.prod(1 - sure for sure in (first, *self.agreeing))
-
-
-def calibrated(score: float) -> float:
-    """The share of key fields with this score that were right, on records that tuned nothing."""
-    return float(np.interp(score, *_curve()))
-
-
-@cache
-def _curve() -> tuple[list[float], list[float]]:
-    points = [(float(score), float(share)) for score, share in read_data("calibration")]
-    return [score for score, _ in points], [share for _, share in points]

@@ -16,6 +16,7 @@ from chartlake.records.clinical import (
 )
 from chartlake.records.page import PageReading, SecondReader
 from chartlake.records.structure import Structure
+from chartlake.settings.clinical import DEFAULT_THRESHOLD
 from chartlake.tasks.clinical import diagnoses, identity, observations
 from chartlake.tasks.clinical.dates import puts_day_first
 from chartlake.tasks.clinical.fields import Marks, find_fields, find_introduction
@@ -24,12 +25,14 @@ from chartlake.tasks.clinical.labels import find_marks
 from chartlake.tasks.clinical.labs import prose as lab_prose
 from chartlake.tasks.clinical.labs.result import check_against_ranges
 from chartlake.tasks.clinical.labs.table import LabTables
+from chartlake.tasks.clinical.leftovers import Accounted, find_leftovers
 from chartlake.tasks.clinical.medications import prose as medication_prose
 from chartlake.tasks.clinical.medications.table import find_in_tables
-from chartlake.tasks.clinical.mentions import mention_of
+from chartlake.tasks.clinical.mentions import mention, mention_of
 from chartlake.tasks.clinical.page_text import PageText, lay_out
 from chartlake.tasks.clinical.parts import assign_parts, document_type, language_of, read_signals
 from chartlake.tasks.clinical.sections import find_sections
+from chartlake.tasks.clinical.unlabelled_id import find_unlabelled_id
 from chartlake.tasks.clinical.verification import verify
 from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
 
@@ -58,7 +61,11 @@ class _Found:
 
 
 def extract_clinical(
-    readings: Sequence[PageReading], structure: Structure, second_reader: SecondReader, vocabulary: Vocabulary
+    readings: Sequence[PageReading],
+    structure: Structure,
+    second_reader: SecondReader,
+    vocabulary: Vocabulary,
+    threshold: float = DEFAULT_THRESHOLD,
 ) -> ClinicalContent:
     """All rows of one document, each with its status. `second_reader` is called at most three times."""
     pages = list(_page_texts(readings, structure))
@@ -78,11 +85,11 @@ def extract_clinical(
     mentions: list[Mention] = []
     for (number, doc_type), part in parts.items():
         _read_running_text(part, doc_type, marks, vocabulary)
-        mentions += _take_mentions(part, number)
+        mentions += _take_mentions(part, number, vocabulary)
         _cross_check(part)
         for finding in part.findings():
             finding.row.part = number
-    verify([finding for part in parts.values() for finding in part.findings()], second_reader)
+    verify([finding for part in parts.values() for finding in part.findings()], second_reader, threshold)
 
     content = ClinicalContent(
         doc_type=document_type(list(roles.values())), language=language_of(pages), pages=roles, mentions=mentions
@@ -134,6 +141,8 @@ def _read_running_text(part: _Found, doc_type: DocType, marks: Marks, vocabulary
     if doc_type in (DocType.RADIOLOGY_REPORT, DocType.PATHOLOGY_REPORT):
         part.fields += observations.find_report_text(sections)
     labelled = {finding.row.name for finding in part.fields}
+    if "patient_id" not in labelled:
+        part.fields += find_unlabelled_id(part.pages[0], part.fields, marks)
     if doc_type is not DocType.LAB_REPORT:
         part.fields += [found for found in find_introduction(part.pages[0].rows) if found.row.name not in labelled]
     part.medications = medication_prose.without_mentions(part.medications)
@@ -141,9 +150,12 @@ def _read_running_text(part: _Found, doc_type: DocType, marks: Marks, vocabulary
         findings.sort(key=lambda finding: finding.row.page_number)
 
 
-def _take_mentions(part: _Found, number: int) -> list[Mention]:
-    """Takes the findings that are no current facts out of the part."""
+def _take_mentions(part: _Found, number: int, vocabulary: Vocabulary) -> list[Mention]:
+    """Takes the findings that are no current facts out of the part, and adds what no finding accounts for."""
     mentions = [mention_of(finding, number) for finding in part.findings() if finding.assertion]
+    accounted = Accounted(part.findings())
+    for page in part.pages:
+        mentions += [mention(*leftover, number) for leftover in find_leftovers(page, accounted, vocabulary)]
     part.fields, part.lab_results = _current(part.fields), _current(part.lab_results)
     part.medications, part.diagnoses = _current(part.medications), _current(part.diagnoses)
     return mentions

@@ -1,13 +1,15 @@
-"""Decides each row's confidence and status from its characters, second readings, and the doubts of extraction."""
+"""Has values read again, and decides each row's confidence and status."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from chartlake.records.clinical import ClinicalRow, Diagnosis, Field, LabResult, Medication, RowStatus
-from chartlake.records.page import Crop, SecondReader
+from chartlake.records.page import Crop, PageReading, SecondReader
 from chartlake.records.reasons import Reason
-from chartlake.tasks.clinical.evidence import Evidence, calibrated
+from chartlake.tasks.clinical import acceptance
+from chartlake.tasks.clinical.evidence import Evidence
 from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.labs.grammar import IS_VALUE, number_of
 from chartlake.tasks.clinical.second_reading import ask
@@ -17,7 +19,6 @@ _SURE_IF_VOUCHED_FOR = 0.99
 _SURE_FOR_A_DETAIL = 0.9
 _SURE_FOR_A_KNOWN_NAME = 0.6
 _NEVER_SURE_ALONE = 2.0
-_MOST_WITH_A_DOUBT = 0.5
 _LOOK_ALIKE_IN_ID = re.compile(r"(?<=\d)[OoIl]|[OoIl](?=\d)|(?<!\d)[01](?=[A-Za-z])")
 
 
@@ -29,12 +30,15 @@ class _Case:
     value: Evidence
     name: Evidence
 
+    def is_vetoed(self, reasons: Sequence[Reason]) -> bool:
+        return acceptance.is_vetoed(self.finding.row, reasons)
 
-def verify(findings: Sequence[Finding[ClinicalRow]], second_reader: SecondReader) -> None:
+
+def verify(findings: Sequence[Finding[ClinicalRow]], second_reader: SecondReader, threshold: float) -> None:
     """Sets confidence, status and reasons of each finding's row."""
     cases = [_open(finding) for finding in findings]
     # A row that goes to review anyway is not worth the time of a second reading.
-    hopeful = [case for case in cases if not case.finding.doubts]
+    hopeful = [case for case in cases if not case.is_vetoed(case.finding.doubts)]
     for variant in (0, 1):
         unsure = [
             evidence for case in hopeful for evidence in (case.value, case.name) if evidence.is_worth_reading_again
@@ -42,8 +46,10 @@ def verify(findings: Sequence[Finding[ClinicalRow]], second_reader: SecondReader
         rereadings = ask([(evidence.text, evidence.name) for evidence in unsure], second_reader, variant)
         for evidence, rereading in zip(unsure, rereadings, strict=True):
             evidence.rereadings.append(rereading)
+    pages = {page.page_number: page for case in cases for page in _pages_of(case.finding.value)}
+    poorness = {number: _poorness(page) for number, page in pages.items()}
     for case in cases:
-        _decide(case)
+        _decide(case, poorness.get(case.finding.row.page_number, 0.0), threshold)
     _offer_values(
         [
             finding.row
@@ -56,12 +62,8 @@ def verify(findings: Sequence[Finding[ClinicalRow]], second_reader: SecondReader
 
 def _open(finding: Finding[ClinicalRow]) -> _Case:
     row = finding.row
-    if (
-        isinstance(row, Field)
-        and finding.is_key
-        and not finding.value.is_exact
-        and _LOOK_ALIKE_IN_ID.search(finding.value.text)
-    ):
+    is_scanned_id = isinstance(row, Field) and finding.is_key and not finding.value.is_exact
+    if is_scanned_id and _LOOK_ALIKE_IN_ID.search(finding.value.text):
         finding.doubts.append(Reason.LOOK_ALIKE)
     # A lone dash is told by its shape, and cannot be read again.
     vouched = _SURE_FOR_A_DETAIL if finding.value.text == "-" else _SURE_IF_VOUCHED_FOR
@@ -74,22 +76,59 @@ def _open(finding: Finding[ClinicalRow]) -> _Case:
     return _Case(finding, Evidence(finding.value, sure_alone, finding.is_key, finding.name), name)
 
 
-def _decide(case: _Case) -> None:
-    finding, row = case.finding, case.finding.row
+def _decide(case: _Case, poorness: float, threshold: float) -> None:
+    finding, row, weights = case.finding, case.finding.row, acceptance.shipped_weights()
     doubts = list(dict.fromkeys(finding.doubts))
-    if not doubts and not case.name.is_sure and case.value.is_sure:
-        doubts.append(Reason.UNSURE_NAME)
-    reasons = doubts or ([] if case.value.is_sure else [_why_unsure(case.value)])
-    row.reason_codes, row.reasons = list(reasons), [reason.english for reason in reasons]
-    row.status = RowStatus.REVIEW if row.reasons else RowStatus.ACCEPTED
-    if isinstance(row, Diagnosis) and row.printed_code and row.reasons and not doubts:
+    reasons = doubts if case.is_vetoed(doubts) else list(dict.fromkeys([*doubts, *_reading_doubts(case)]))
+    row.features = dict.fromkeys(reasons, 1.0) | (_evidence(case, poorness) if finding.is_key else {})
+    confidence = acceptance.confidence_of(row.features, weights) if finding.value else 0.0
+    if is_vetoed := case.is_vetoed(reasons):
+        confidence = min(confidence, acceptance.MOST_WITH_A_VETO)
+    row.confidence = round(confidence, 4)
+    if row.confidence >= threshold and not is_vetoed:
+        row.status, row.reason_codes, row.reasons = RowStatus.ACCEPTED, [], []
+        return
+    reasons = reasons or [acceptance.weightiest_reason(row.features, weights)]
+    row.status, row.reason_codes, row.reasons = RowStatus.REVIEW, list(reasons), [reason.english for reason in reasons]
+    if isinstance(row, Diagnosis) and row.printed_code and not doubts:
         row.ambiguous_code_only = _hinges_on_look_alikes(case.value)
-    confidence = 0.0 if not finding.value else 1.0 if finding.value.is_exact else calibrated(case.value.score)
-    row.confidence = round(min(confidence, _MOST_WITH_A_DOUBT) if doubts else confidence, 4)
 
 
-def _why_unsure(evidence: Evidence) -> Reason:
-    return Reason.SECOND_READING_DIFFERS if evidence.is_contradicted else Reason.UNSURE_CHARACTER
+def _reading_doubts(case: _Case) -> list[Reason]:
+    doubts = [] if case.name.is_sure else [Reason.UNSURE_NAME]
+    if not case.value.is_sure:
+        doubts.insert(0, Reason.SECOND_READING_DIFFERS if case.value.is_contradicted else Reason.UNSURE_CHARACTER)
+    return doubts
+
+
+def _evidence(case: _Case, poorness: float) -> dict[str, float]:
+    """A key field's values of `acceptance.EVIDENCE`."""
+    is_scanned = not case.finding.value.is_exact
+    is_unknown = isinstance(case.finding.row, LabResult | Medication) and not case.finding.is_name_known
+    features = {
+        "scanned": float(is_scanned),
+        "weak_character": _weakness(case.value.score),
+        "poor_page": poorness * is_scanned,
+        "weak_character_in_name": _weakness(case.name.score) if case.name.text else 0.0,
+        "name_not_in_vocabulary": float(is_unknown),
+        "scanned_name_not_in_vocabulary": float(is_unknown and is_scanned),
+    }
+    return {name: round(value, 3) for name, value in features.items() if value}
+
+
+def _weakness(score: float) -> float:
+    """0 for a score of 0.9999 or more, and a quarter more for each nine fewer."""
+    return 1 + math.log10(max(1 - score, 1e-4)) / 4
+
+
+def _pages_of(text: Text) -> list[PageReading]:
+    return [origin.source.page for origin in text.origins]
+
+
+def _poorness(page: PageReading) -> float:
+    """1 where a tenth of the page's characters, or more, are unsure."""
+    confidences = [sure for line in page.lines for sure in line.char_confidences]
+    return min(10 * sum(sure < _SURE_FOR_A_DETAIL for sure in confidences) / max(len(confidences), 1), 1.0)
 
 
 def _hinges_on_look_alikes(evidence: Evidence) -> bool:

@@ -57,7 +57,9 @@ class Extraction:
         with self._stage(Stage.STRUCTURE):
             structure = build_structure(readings)
         with self._stage(Stage.CLINICAL):
-            content = extract_clinical(readings, structure, second_reader, self._vocabulary)
+            content = extract_clinical(
+                readings, structure, second_reader, self._vocabulary, self._settings.acceptance_threshold
+            )
         with self._stage(Stage.CODING):
             self.coder.code_diagnoses(content)
         return structure, content

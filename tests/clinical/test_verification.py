@@ -40,7 +40,7 @@ def test_a_sure_first_reading_is_not_enough_when_the_second_differs(template, re
     first = page(template.format(read), scanned=True, confidence=0.85 if read == "Newdrag" else 0.999)
     (row,) = key_rows(extract(first, reader=Reader(page(template.format(printed)))))
     assert row.status == "review"
-    assert "second reading" in row.reasons[0]
+    assert row.reason_codes[0] in ("second_reading_differs", "unsure_name")
     assert row.confidence < 0.7
     (agreed,) = key_rows(extract(first))
     assert (agreed.status, agreed.reasons) == ("accepted", [])

@@ -160,5 +160,5 @@ def test_the_rest_of_a_rule_gives_no_words(tmp_path):
 
 
 def test_a_speck_within_a_spaced_label_is_no_question_mark(tmp_path):
-    record = make_record(2106, "lab_report", "zh", family="held-out", planted="sex_conflict")
+    record = make_record(2106, "lab_report", "zh", family="second", planted="sex_conflict")
     assert {"性", "别", "?"} & set(texts(read(record.save(tmp_path / "lab.pdf", "ordinary")))) == {"性", "别"}

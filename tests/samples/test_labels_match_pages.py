@@ -11,7 +11,7 @@ from chartlake.tasks.quality.measures import normalise
 from samples import make_records
 
 
-@pytest.fixture(scope="module", params=["development", "held-out"])
+@pytest.fixture(scope="module", params=["development", "second"])
 def printed(request, tmp_path_factory):
     """Each record, with the text layer of each of its pages."""
     folder = tmp_path_factory.mktemp("records")

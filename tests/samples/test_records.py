@@ -86,16 +86,16 @@ def test_a_national_code_is_right_when_its_stem_is():
 
 @pytest.mark.parametrize(("edition", "package"), [("who", simple_icd_10), ("cm", simple_icd_10_cm)])
 def test_codes_are_complete_codes_of_their_edition(edition, package):
-    assert [entry for entry in load_entries("diagnoses", "held-out") if not package.is_leaf(entry[edition])] == []
+    assert [entry for entry in load_entries("diagnoses", "second") if not package.is_leaf(entry[edition])] == []
     assert [code for code in INVALID_CODES if package.is_valid_item(code)] == []
 
 
 @pytest.mark.parametrize("language", ["zh", "en"])
 def test_the_families_share_no_font_column_order_or_line_pattern(language):
-    development, held_out = (layout_options(family, language) for family in ("development", "held-out"))
-    assert not set().union(*development["typeface"]) & set().union(*held_out["typeface"])
+    development, second = (layout_options(family, language) for family in ("development", "second"))
+    assert not set().union(*development["typeface"]) & set().union(*second["typeface"])
     for trait in ("lab_columns", "medication_columns", "diagnosis_columns", "medication_line", "vitals", "headings"):
-        assert [option for option in held_out[trait] if option in development[trait]] == []
+        assert [option for option in second[trait] if option in development[trait]] == []
 
 
 @pytest.mark.parametrize("suffix", [".pdf", ".tiff", ".png", ".jpg"])

@@ -1,128 +1,211 @@
-"""Lab results in running text, such as `血红蛋白 98g/L（偏低）` or `Creatinine 1.4 mg/dL (0.7-1.3)`."""
+"""Lab results in running text, such as `血红蛋白 98g/L（偏低）` or `creatinine fell from 1.9 to 1.2`."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from chartlake.records.clinical import LabResult
+from chartlake.records.clinical import Assertion, LabResult
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding
-from chartlake.tasks.clinical.labs.entry import clean_name
 from chartlake.tasks.clinical.labs.grammar import FLAG, HAS_BOUND, NUMBER, QUALITATIVE, RANGE
 from chartlake.tasks.clinical.labs.result import ResultParts, lab_finding
+from chartlake.tasks.clinical.labs.sentences import Passage, passages_of, words_of
 from chartlake.tasks.clinical.medications.grammar import FREQUENCY, ROUTE
+from chartlake.tasks.clinical.names import is_known
 from chartlake.tasks.clinical.sections import Section
-from chartlake.tasks.clinical.text import HAN, Text
-from chartlake.tasks.clinical.units import UNIT, read_unit
+from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text
+from chartlake.tasks.clinical.units import UNIT, read_unit, unit_readings
 from chartlake.tasks.clinical.vocabulary import Concept, Topic, Vocabulary, pattern_of
 
 _RESULT = (
-    rf"(?P<value>[1-4]\+|{RANGE}(?= ?个?/[HhLl][Pp])|{NUMBER}|{QUALITATIVE})"
-    rf"(?![\d.]\d)\s*(?P<flag>{FLAG})??\s*(?P<unit>(?!L\b(?!/)){UNIT})?"
-    rf"\s*(?P<after>{FLAG})?(?:[\s,]*+[(\[]?\s*+"
-    r"(?:(?:参考|正常)(?:值|范围|区间)?|(?i:ref(?:erence)?\.?|normal)(?i: range)?)?\s*+:?\s*+"
-    rf"(?P<reference>{HAS_BOUND.pattern})\s*(?P<reference_unit>{UNIT})?[)\]]?\s*(?P<last>{FLAG})?)?"
+    rf"(?P<value>[<>]?1:\d{{1,5}}(?!\d)|[1-4]\+|{RANGE}(?= ?个?/[HhLl][Pp])|{NUMBER}|{QUALITATIVE})"
+    rf"(?!\.?\d)\s*+(?P<flag>{FLAG})??\s*+(?P<unit>(?!L\b(?!/)){UNIT})?"
+    rf"\s*+(?P<after>{FLAG})?(?:[\s,]*+[(\[]?\s*+"
+    r"(?:(?:参考|正常)(?:值|范围|区间)?|(?i:ref(?:erence)?\.?|normal|nr|rr|n)(?i: range)?)?\s*+:?\s*+"
+    rf"(?<![^(\[:\s值围间考常])(?P<reference>{HAS_BOUND.pattern})(?![-/.]?\d)"
+    rf"\s*+(?P<reference_unit>{UNIT})?[)\]]?\s*+(?P<last>{FLAG})?)?"
 )
-_AFTER_NAME = re.compile(
-    r"(?P<rest>(?:计数|测定|定量|浓度)? ?(?:\([^()]{1,14}\))?)\s*+"
-    rf"(?:[:=]|\.{{2,}}|-(?= )|为|值?示|was|is|of)?\s*+:?\s*+{_RESULT}"
+_LINK = rf"(?:\s*+(?:{words_of('link')}|[:=]|\.{{2,}}+|-(?= )|\((?![-+±]|\d\+))){{0,7}}?\s*+"
+_AFTER_NAME = re.compile(rf"(?P<rest>(?:计数|测定|定量|浓度|[%#])?(?: ?\([^()]{{1,18}}\))?)(?P<link>{_LINK}){_RESULT}")
+_NEXT_VALUE = re.compile(
+    r"\s*+(?:-{0,2}>|→|,? ?\(?(?i:(?:down |up )?from|was|prev(?:ious(?:ly)?)?:?)|,?(?:[降升]|下降|上升|回升|恢复)[至到]"
+    rf"|(?P<to>to))\s*+{_RESULT}"
 )
-_BY_SHAPE = re.compile(
-    rf"(?:^|(?<=[,;。:]))\s*(?P<name>[A-Za-z{HAN}][^,;。:\t]{{1,44}}?)(?:\s*+:\s*+|\s++|(?<=[{HAN})])){_RESULT}"
+_BY_SHAPE = re.compile(rf"(?<=[A-Za-z{HAN})\d])(?P<link>(?![\d.])(?<![-.]){_LINK}|(?<=[{HAN})])){_RESULT}")
+_SPAN = re.compile(rf"\s*+(?:[-~至]|to )\s*+[\d.]++\s*+(?P<unit>{UNIT})?")
+_LEAD = re.compile(rf"{words_of('lead')}|[:、]|^\W++|^\d\d?[.)] |(?<![\w-])\d{{1,4}}[-/.]\d\d?(?:[-/.]\d{{1,4}})?\)?")
+_MAY_FOLLOW = re.compile(rf"\s*+(?:$|[,;。、()\t]|\.(?!\d)|[-/|] |{words_of('after')}|[{HAN}])")
+_NOT_A_RESULT_AFTER = re.compile(
+    rf"[ ,]*+(?:{ROUTE.pattern}|{FREQUENCY.pattern})"
+    r"|\s*+(?:[年月天日次岁周片粒支袋瓶]|(?i:days?|weeks?|months?|years?|hours?|times|tab\w*|cap\w*|[ap]m)\b)|[/:]\d"
 )
-_NAME_GOES_BACK = re.compile(rf"(?:{pattern_of('test_prefix')}){{1,12}}$")
-_NO_RESULT_BEFORE = re.compile(pattern_of("target"), re.IGNORECASE)
-_DIRECTIONS_AFTER = re.compile(rf"[ ,]*(?:{ROUTE.pattern}|{FREQUENCY.pattern})")
-_TREND_AFTER = re.compile(r"\s*(?:-?->|→|[-~/:]\s?\d|\.\d|to \d|[降升]至)")
-_WITHOUT_RESULTS = (Topic.NOTES, Topic.MEDICATIONS, Topic.NOT_ORDERS, Topic.PLAN, Topic.DIRECTIONS)
+_TEST_WORD = re.compile(rf"{words_of('test')}$")
+_NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
+_SIGN = re.compile(r"[+阴阳]|\(-\)|未检出|(?i:neg|pos|reactive|detected|no growth)")
+_ADVICE = (Topic.NOTES, Topic.MEDICATIONS, Topic.NOT_ORDERS, Topic.PLAN, Topic.DIRECTIONS)
+_LONGEST_NAME = 48
+
+
+@dataclass(slots=True)
+class _Result:
+    """A name and one value in a passage."""
+
+    start: int
+    match: re.Match[str]
+    parts: ResultParts
+    is_span: bool = False
+    """The value is one end of a span, as in `4.4-7.0`."""
 
 
 def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_commentary: bool) -> Iterator[Finding[LabResult]]:
-    """The lab results in a section's sentences.
+    """The lab results in a section's sentences, and the targets and thresholds that look like them.
 
     `is_commentary`: the text stands around a report's table, so it more likely explains than reports.
     """
-    if section.topic in _WITHOUT_RESULTS:
-        return
-    for text in section.paragraphs():
-        found = list(_known_tests(text, vocabulary, is_listed=section.topic is Topic.TESTS))
-        spans = [(start, end) for start, end, _ in found]
-        found += [hit for hit in _by_shape(text, section) if not any(a < hit[1] and hit[0] < b for a, b in spans)]
-        for start, _, parts in sorted(found, key=lambda hit: hit[0]):
-            if not is_commentary or (start < 4 and parts.reference):
-                yield lab_finding(parts, vocabulary)
+    for passage in passages_of(section):
+        results = list(_known_tests(passage, vocabulary, section.topic))
+        results += _unknown_tests(passage, results, vocabulary)
+        results.sort(key=lambda result: result.match.start("value"))
+        for result in results:
+            finding = lab_finding(result.parts, vocabulary)
+            finding.whole = passage.text[result.start : result.match.end()].strip()
+            _judge(finding, result, passage, section.topic, is_commentary=is_commentary)
+            yield finding
 
 
-def _known_tests(text: Text, vocabulary: Vocabulary, *, is_listed: bool) -> Iterator[tuple[int, int, ResultParts]]:
-    reached = 0
-    for hit in vocabulary.tests.find(text.text):
+def _judge(
+    finding: Finding[LabResult], result: _Result, passage: Passage, topic: Topic | None, *, is_commentary: bool
+) -> None:
+    """Tells a result from a target or threshold. A limit is a result only where something says that it is one."""
+    at = result.match.start("value")
+    is_limit = result.is_span or HAS_BOUND.match(finding.value.text) is not None
+    is_advice = topic in _ADVICE or is_commentary
+    is_listed = topic is Topic.TESTS or bool(result.parts.reference)
+    if passage.has_condition_before(at) or (is_limit and not is_listed and (is_advice or passage.has_condition(at))):
+        if is_limit or not passage.reports(at):
+            finding.assertion = Assertion.CONDITIONAL
+    elif result.is_span:
+        finding.doubts.append(Reason.SEVERAL_VALUES)
+    is_alone = not passage.text.text[: result.start].strip(" -*•") and len(passage.text) - result.match.end() < 12
+    if is_limit:
+        is_reported = is_listed or passage.reports(at) or "/" in finding.value.text + (finding.row.unit or "")
+    else:
+        is_reported = is_listed or is_alone or not (is_commentary or (is_advice and passage.has_condition(at)))
+    if not is_reported:
+        finding.doubts.append(Reason.MAY_NOT_BE_CURRENT)
+
+
+def _known_tests(passage: Passage, vocabulary: Vocabulary, topic: Topic | None) -> Iterator[_Result]:
+    text, reached = passage.text, 0
+    hits = list(vocabulary.tests.find(text.text))
+    starts = {hit.start for hit in hits}
+    for hit in hits:
         match = _AFTER_NAME.match(text.text, hit.end)
-        if not match or hit.start < reached or _NO_RESULT_BEFORE.search(text.text[max(hit.start - 16, 0) : hit.start]):
+        if not match or hit.start < reached:
             continue
-        prefix = _NAME_GOES_BACK.search(text.text, max(reached, hit.start - 24), hit.start)
-        start = prefix.start() if prefix else hit.start
-        parts = _parts(text, text[start : match.end("rest")].strip(), match)
-        is_number = match["value"][-1].isdigit()
-        is_alone = start == 0 and match.end() == len(text)
-        is_mere_letter = hit.end - hit.start < 3 and text.text[hit.start].isascii()
-        if is_mere_letter and not (
-            "/" in parts.unit.text or (is_listed and is_number and text.text[hit.start].isupper())
-        ):
+        is_short = hit.end - hit.start < 3 and text.text[hit.start].isascii()
+        if not _is_result(text, match, hit.entry, topic, is_short=is_short, is_in_run=0 < hit.start - reached < 4):
             continue
-        if not _unit_suits(parts.unit.text, hit.entry) or _DIRECTIONS_AFTER.match(text.text, match.end()):
-            continue
-        if not is_number and not (is_listed or is_alone or re.search(r"[+阴阳]|\(-\)", match["value"])):
-            continue
-        if match["value"] == "-" or re.match(
-            r"\s*[年月天日次岁周]|\s*(?:days?|weeks?|months?|years?)\b", text.text[match.end("value") :]
-        ):
-            continue
-        is_unitless = "" in (hit.entry.limits or ())
-        if is_number and not (parts.unit or parts.reference or is_unitless or is_listed):
-            parts.doubts.append(Reason.UNSUITED_UNIT)
-        if (
-            re.search(r"[A-Za-z]-?\d", text.text[match.start("value") - 1 : match.start("value") + 2])
-            and not parts.unit
-        ):
+        start = _name_start(passage, reached, hit.start)
+        name = text[start : match.end("rest")].strip()
+        results = list(_values(text, start, name, match))
+        end = results[-1].match.end()
+        follower = end + len(text.text[end : end + 2]) - len(text.text[end : end + 2].lstrip())
+        for result in results:
+            if not (results[-1].parts.unit or follower in starts or _MAY_FOLLOW.match(text.text, end)):
+                result.parts.doubts.append(Reason.UNEXPLAINED_WORDS)
+            if start < hit.start and not is_known(name.text, vocabulary.tests):
+                result.parts.doubts.append(Reason.UNKNOWN_NAME)
+        reached = end
+        yield from results
+
+
+def _is_result(
+    text: Text, match: re.Match[str], test: Concept, topic: Topic | None, *, is_short: bool, is_in_run: bool
+) -> bool:
+    value, unit = match["value"], match["unit"] or ""
+    if not value[-1].isdigit():
+        is_whole_line = match.end() == len(text) and ":" in match["link"]
+        return value != "-" and (_SIGN.search(value) is not None or is_whole_line)
+    is_concentration = "/" in unit or unit == "%"
+    if not _unit_suits(unit, test) or (not is_concentration and _NOT_A_RESULT_AFTER.match(text.text, match.end())):
+        return False
+    if is_concentration:
+        return not (topic in _ADVICE and unit == "%" and not any(usual.unit == "%" for usual in test.usual))
+    # Without a unit, "T4" is a vertebra, "K 2" anything, and "Calcium 500" among drugs a dose.
+    is_glued = match.start("value") == match.start() and text.text[match.start() - 1].isascii()
+    is_among_results = topic is Topic.TESTS or is_in_run or "." in value
+    return not is_glued and topic not in (Topic.MEDICATIONS, Topic.NOT_ORDERS) and (is_among_results or not is_short)
+
+
+def _values(text: Text, start: int, name: Text, first: re.Match[str]) -> Iterator[_Result]:
+    """The result; or each step of a course such as `1.9 -> 1.2 mg/dL`, whose steps share their unit."""
+    matches = [first]
+    while (step := _NEXT_VALUE.match(text.text, matches[-1].end())) and step["value"][-1].isdigit():
+        if (step["to"] and "from" not in first["link"]) or _NOT_A_RESULT_AFTER.match(text.text, step.end()):
+            break
+        matches.append(step)
+    unit = next((text.group(match, "unit") for match in matches if match["unit"]), Text())
+    for match in matches:
+        parts = ResultParts(
+            name=name,
+            value=text.group(match, "value"),
+            unit=text.group(match, "unit") or text.group(match, "reference_unit") or unit,
+            reference=text.group(match, "reference"),
+            flag=" ".join(match[group] or "" for group in ("flag", "after", "last")),
+        )
+        if match["unit"] and match["unit"][0].isdigit() and match.end("value") == match.start("unit"):
             parts.doubts.append(Reason.UNCLEAR_EDGES)
-        reached = match.end()
-        yield start, reached, parts
+        span = _SPAN.match(text.text, match.end("value")) if match is matches[-1] else None
+        is_followed = match is matches[-1] and re.match(r"\s+[\d.]++(?![-/\w])", text.text[match.end() :][:12])
+        yield _Result(start, match, parts, bool(span or is_followed))
 
 
-def _by_shape(text: Text, section: Section) -> Iterator[tuple[int, int, ResultParts]]:
-    """Tests that no vocabulary knows: a few words, a number, and a unit that only a laboratory uses."""
-    for match in _BY_SHAPE.finditer(text.text):
-        parts = _parts(text, clean_name(text.group(match, "name")), match)
-        unit = read_unit(parts.unit.text)
-        is_concentration = unit is not None and unit.base.endswith("/L")
-        if is_concentration and (parts.reference or section.topic is Topic.TESTS) and len(parts.name.text.split()) < 6:
-            if not parts.reference and (len(parts.name) > 14 or re.search(r"[示查]|\d", parts.name.text)):
-                parts.doubts.append(Reason.INCOMPLETE_NAME)
-            yield match.start("name"), match.end(), parts
+def _unknown_tests(passage: Passage, known: list[_Result], vocabulary: Vocabulary) -> list[_Result]:
+    """Tests that no vocabulary knows: a few words and a concentration, or a word such as `antigen` and a sign."""
+    text, results, reached = passage.text, [], 0
+    for gap_end, next_start in [*((result.start, result.match.end()) for result in known), (len(text), 0)]:
+        for match in _BY_SHAPE.finditer(text.text, reached, max(gap_end, reached)):
+            start = _name_start(passage, reached, match.start())
+            name, reached = text[start : match.start()].strip(), match.end()
+            is_concentration = any(unit.base.endswith("/L") for unit in unit_readings(match["unit"] or ""))
+            is_sign = _SIGN.search(match["value"]) and _TEST_WORD.search(name.text)
+            is_name = re.search(rf"[A-Za-z]{{2}}|[{HAN}]", name.text) and not _NO_TEST.fullmatch(name.text)
+            if (is_concentration or is_sign) and is_name and not any(vocabulary.drugs.find(name.text)):
+                if _NOT_A_RESULT_AFTER.match(text.text, match.end()) or _is_pack(text.text, match):
+                    continue
+                for result in _values(text, start, name, match):
+                    result.parts.doubts += [] if result.parts.reference else [Reason.UNKNOWN_NAME]
+                    results.append(result)
+        reached = max(reached, next_start)
+    return results
 
 
-def _parts(text: Text, name: Text, match: re.Match[str]) -> ResultParts:
-    parts = ResultParts(
-        name=name,
-        value=text.group(match, "value"),
-        unit=text.group(match, "unit") or text.group(match, "reference_unit"),
-        reference=text.group(match, "reference"),
-        flag=" ".join(match[group] or "" for group in ("flag", "after", "last")),
+def _is_pack(text: str, match: re.Match[str]) -> bool:
+    """Whether it is a drug's strength, as in `100 units/mL injection`."""
+    return (
+        re.match(r"(?i) ?(?:inj|sol|oral|susp|syr|pen|vial|amp|注射|口服|[,x×*] ?\d+ ?ml)", text[match.end() :][:12])
+        is not None
     )
-    if _TREND_AFTER.match(text.text, match.end("unit" if match["unit"] else "value")) or re.match(
-        r"\s+\d", text.text[match.end() :]
-    ):
-        parts.doubts.append(Reason.SEVERAL_VALUES)
-    if parts.unit.text[:1].isdigit() and match.end("value") == match.start("unit"):
-        parts.doubts.append(Reason.UNCLEAR_EDGES)
-    return parts
+
+
+def _name_start(passage: Passage, reached: int, known_from: int) -> int:
+    """Where a name begins: after the last word that only leads to it. `Urine` or `Aspergillus` is part of it."""
+    start = max(passage.clause_start(known_from), reached, known_from - _LONGEST_NAME)
+    before = passage.text.text[start:known_from]
+    offset = max((match.end() for match in _LEAD.finditer(before)), default=0)
+    if before.count("(", offset) > before.count(")", offset):
+        offset = before.rindex("(") + 1
+    words = before[offset:].lstrip(" )]")
+    if not HAS_HAN.search(words):
+        words = " ".join(words.split(" ")[-4:])
+    return known_from - len(words)
 
 
 def _unit_suits(printed: str, test: Concept) -> bool:
     """Whether the test is reported in such a unit. `Potassium 20 mEq` and `白蛋白 10g` are doses."""
     unit = read_unit(printed) if printed else None
-    if unit is None or "/" in unit.base or unit.base in ("%", "index", "ratio"):
+    if unit is None or "/" in unit.base or unit.base in ("%", "index", "ratio", "1"):
         return True
-    return (
-        any((known := read_unit(ucum)) and known.base == unit.base for ucum in test.limits or () if ucum)
-        and printed != "g"
-    )
+    reported = (*(test.limits or ()), *(usual.unit for usual in test.usual))
+    return printed != "g" and any((known := read_unit(ucum)) and known.base == unit.base for ucum in reported if ucum)

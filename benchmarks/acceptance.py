@@ -1,0 +1,112 @@
+"""Fits the acceptance model on the blind sets and on generated scans, and writes its weights.
+
+python -m benchmarks.acceptance WORK_FOLDER
+
+The documents are printed into the folder and kept there. Set BENCHMARK_CACHE, so that no page is read twice.
+"""
+
+import argparse
+import ast
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from benchmarks.blind_sets import SOURCES, print_set
+from benchmarks.clinical_records import QUALITIES, records
+from benchmarks.clinical_scores import Cost, extract
+from benchmarks.labelled import Key, labelled_documents, save_labelled, score
+from chartlake.records.reasons import Reason
+from chartlake.tasks.clinical.acceptance import BASE, EVIDENCE, VETOES, confidence_of, is_vetoed
+
+CLINICAL = Path(__file__).parents[1] / "tasks" / "clinical"
+MODEL = CLINICAL / "data" / "acceptance.json"
+FEATURES = [*EVIDENCE, *map(str, Reason)]
+_GENERATED, _SEED = 104, 1000
+_PRIOR_FOR_A_DOUBT, _PRIOR_FOR_EVIDENCE = -5.0, -0.5
+"""A doubt that the data seldom shows keeps about this weight, which is enough to send a row to review."""
+_PRIOR_STRENGTH = 1.0
+_THRESHOLDS = (0.5, 0.9, 0.95, 0.98, 0.99, 0.995, 0.998)
+
+
+def inputs_digest() -> str:
+    """Of what a fit depends on: how features are computed, where each doubt is raised, and the blind sets."""
+    code = [ast.parse((CLINICAL / name).read_text("utf-8")) for name in ("evidence.py", "verification.py")]
+    computing = [
+        ast.dump(node) for tree in code for node in ast.walk(tree) if isinstance(node, ast.Assign | ast.Return)
+    ]
+    doubts = sorted(
+        name for file in CLINICAL.rglob("*.py") for name in re.findall(r"Reason\.[A-Z_]+", file.read_text("utf-8"))
+    )
+    sets = sorted(file.relative_to(SOURCES).as_posix() for file in SOURCES.rglob("*.html"))
+    return hashlib.sha256(json.dumps([FEATURES, computing, doubts, sets]).encode()).hexdigest()[:16]
+
+
+def fit(examples: list[tuple[dict[str, float], bool]]) -> dict[str, float]:
+    """No feature may speak for a value, so that the weights read as penalties."""
+    inputs = np.array([[1.0, *(features.get(name, 0.0) for name in FEATURES)] for features, _ in examples])
+    is_right = np.array([outcome for _, outcome in examples], float)
+    prior = np.array([7.0, *(_PRIOR_FOR_EVIDENCE if name in EVIDENCE else _PRIOR_FOR_A_DOUBT for name in FEATURES)])
+
+    def loss(weights):
+        odds, away = inputs @ weights, weights - prior
+        value = np.sum(np.logaddexp(0, odds) - is_right * odds) + _PRIOR_STRENGTH * away @ away / 2
+        return value, inputs.T @ (expit(odds) - is_right) + _PRIOR_STRENGTH * away
+
+    best = minimize(loss, prior, jac=True, bounds=[(None, None), *[(None, 0)] * len(FEATURES)])
+    return {name: round(float(weight), 2) + 0.0 for name, weight in zip([BASE, *FEATURES], best.x, strict=True)}
+
+
+def _folders(work: Path) -> Iterator[Path]:
+    yield from (print_set(sources, work / sources.name) for sources in sorted(SOURCES.iterdir()) if sources.is_dir())
+    generated = work / f"generated-{_SEED}"
+    for record, quality in zip(records("second", _GENERATED, _SEED), cycle(QUALITIES)):
+        save_labelled(record, quality, generated)
+    yield generated
+
+
+def _judged(work: Path) -> tuple[list[tuple[Key, bool]], int]:
+    """Each key field that was extracted with whether it is right, and the number of those printed."""
+    judged, printed = [], 0
+    for folder in _folders(work):
+        for path, labels in labelled_documents(folder):
+            outcome = score(labels, extract(path, Cost(), labels.get("icd_edition", "who")))
+            judged += [(key, True) for key in (*outcome.covered, *outcome.reviewed)]
+            judged += [(key, False) for key in (*outcome.wrong, *outcome.caught)]
+            printed += len(outcome.covered) + len(outcome.reviewed) + len(outcome.missed)
+    return judged, printed
+
+
+def _may_be_accepted(key: Key) -> bool:
+    reasons = [Reason(name) for name in key.row.features if name not in EVIDENCE]
+    return not is_vetoed(key.row, reasons)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path)
+    judged, printed = _judged(parser.parse_args().work)
+    weights = fit([(key.row.features, is_right) for key, is_right in judged])
+    errors = sum(not is_right for _, is_right in judged)
+    model = {"fitted_on": {"key_fields": len(judged), "wrong": errors, "inputs": inputs_digest()}, "weights": weights}
+    MODEL.write_text(json.dumps(model, indent=1) + "\n", encoding="utf-8")
+    print(f"{len(judged)} key fields, {errors} of them wrong; {printed} printed\nfeature, weight, right, wrong")
+    for name in FEATURES:
+        if having := [is_right for key, is_right in judged if name in key.row.features]:
+            veto = " (veto)" if name in VETOES else ""
+            print(f"  {name:32}{weights[name]:6.2f}{sum(having):6}{len(having) - sum(having):5}{veto}")
+    rated = [(confidence_of(key.row.features, weights), right) for key, right in judged if _may_be_accepted(key)]
+    for threshold in _THRESHOLDS:
+        accepted = [is_right for confidence, is_right in rated if confidence >= threshold]
+        precision = sum(accepted) / max(len(accepted), 1)
+        print(f"threshold {threshold}: precision {precision:.2%}, coverage {sum(accepted) / printed:.1%}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,120 @@
+"""An independent search of a page for what looks clinical and is part of no finding."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from chartlake.records.clinical import Assertion, ClinicalRow, MentionKind
+from chartlake.tasks.clinical.finding import Finding
+from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, NUMBER
+from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY
+from chartlake.tasks.clinical.page_text import PageText, TextRow
+from chartlake.tasks.clinical.text import HAN, Text
+from chartlake.tasks.clinical.units import UNIT, unit_readings
+from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
+from chartlake.tasks.coding.syntax import find_codes
+
+Leftover = tuple[Text, MentionKind, Assertion]
+
+_MEASUREMENT = re.compile(rf"(?<![\w.,/^*×~-])(?<![-~] )(?<!to )(?P<value>{NUMBER})[ \t]?(?:[HL↑↓*] )?(?P<unit>{UNIT})")
+_VALUE_BESIDE = re.compile(
+    rf"(?: ?\([^()]{{1,18}}\))?(?:\t| ?: ?)\s*+(?:[HL↑↓*] )?(?P<value>{NUMBER}|[阴阳]性|(?i:negative|positive))"
+    r"(?![-/:.]\d|\d| ?[年月日次项元])"
+)
+_NEAR_NAME = re.compile(r"[^\d。;]{0,32}")
+_SAYS_CODE = re.compile(r"(?i)\bICD|diagnos|\bdx\b|诊断|编码")
+_SAYS_ID = re.compile(
+    r"(?i)(?:\b(?:MRN|UHID|(?:patient|hospital|record|chart) (?:id|no|number))\b|[住门病患][院诊案历人者](?:编?号|ID))"
+    r"[ .:#\t-]{0,4}(?P<value>[A-Z/-]{0,6}\d[\dA-Z/-]{3,24})"
+)
+_NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
+_WORD = re.compile(rf"[A-Za-z]{{3}}|[{HAN}]{{2}}")
+_LONGEST_QUOTE = 60
+"""Characters on either side of what was found."""
+
+
+class Accounted:
+    """The printed characters that findings stand for."""
+
+    def __init__(self, findings: Iterable[Finding[ClinicalRow]]) -> None:
+        self._characters: set[tuple[int, int]] = set()
+        self.values: set[str] = set()
+        for finding in findings:
+            self.values.add(finding.value.text)
+            for text in (finding.name, finding.value, finding.whole):
+                self.add(text)
+
+    def add(self, text: Text) -> None:
+        self._characters.update(_characters(text))
+
+    def touches(self, text: Text) -> bool:
+        return not self._characters.isdisjoint(_characters(text))
+
+
+def _characters(text: Text) -> Iterator[tuple[int, int]]:
+    return ((id(run.source.line), index) for run in text.runs() for index in range(run.start, run.end))
+
+
+def find_leftovers(page: PageText, accounted: Accounted, vocabulary: Vocabulary) -> Iterator[Leftover]:
+    """At most one of each kind for a printed row."""
+    for above, row in zip([None, *page.rows], page.rows, strict=False):
+        searches = {
+            MentionKind.MEDICATION: _drugs(row, accounted, vocabulary),
+            MentionKind.LAB_RESULT: _results(row, row in page.taken, accounted, vocabulary),
+            MentionKind.DIAGNOSIS: _codes(row, above, accounted),
+            MentionKind.IDENTIFIER: _ids(row, accounted),
+        }
+        for kind, places in searches.items():
+            for start, end in places:
+                quote = row.text[max(start - _LONGEST_QUOTE, 0) : end + _LONGEST_QUOTE].strip()
+                is_limit = kind is MentionKind.LAB_RESULT and HAS_BOUND.match(row.text.text, start) is not None
+                accounted.add(row.text[start:end])
+                yield quote, kind, Assertion.CONDITIONAL if is_limit else Assertion.UNEXPLAINED
+                break
+
+
+def _results(
+    row: TextRow, is_in_table: bool, accounted: Accounted, vocabulary: Vocabulary
+) -> Iterator[tuple[int, int]]:
+    """A value after a known test, or after a word and before a unit that only a laboratory uses."""
+    text = row.text
+    for hit in vocabulary.tests.find(text.text):
+        match = _VALUE_BESIDE.match(text.text, hit.end)
+        is_name = hit.end - hit.start > 2 or not text.text[hit.start].isascii()
+        if match and is_name and not accounted.touches(text[hit.start : match.end()]):
+            yield match.span("value")
+    for match in () if is_in_table and accounted.touches(text) else _MEASUREMENT.finditer(text.text):
+        before = text.text[max(match.start() - 40, 0) : match.start()]
+        is_concentration = any(unit.base.endswith("/L") for unit in unit_readings(match["unit"]))
+        if is_concentration and _WORD.search(before) and not accounted.touches(text.group(match)):
+            yield match.span()
+
+
+def _drugs(row: TextRow, accounted: Accounted, vocabulary: Vocabulary) -> Iterator[tuple[int, int]]:
+    """An amount soon after a known drug, or a measured one with a frequency."""
+    text = row.text
+    for hit in vocabulary.drugs.find(text.text):
+        gap = _NEAR_NAME.match(text.text, hit.end)
+        amount = gap and AMOUNT.match(text.text, gap.end())
+        is_concentration = amount and re.match(r"(?i) ?/ ?d?l", text.text[amount.end() :][:4])
+        if amount and not is_concentration and not accounted.touches(text[hit.start : hit.end]):
+            yield hit.start, amount.end()
+    for amount in AMOUNT.finditer(text.text):
+        is_directed = amount["measure"] and FREQUENCY.search(text.text, amount.end(), amount.end() + 24)
+        if is_directed and not accounted.touches(text.group(amount)):
+            yield amount.span()
+
+
+def _codes(row: TextRow, above: TextRow | None, accounted: Accounted) -> Iterator[tuple[int, int]]:
+    """A code with its dot, or any code near a word that announces one."""
+    is_announced = any(_SAYS_CODE.search(near.text.text) for near in (row, above) if near)
+    for code in find_codes(row.text.text):
+        is_plain = "." in code.text and code.text[0].isalpha() and not code.is_doubtful
+        is_new = code.text not in accounted.values and not accounted.touches(row.text[code.start : code.end])
+        if is_new and (is_plain or (is_announced and code.text[0].isalpha())):
+            yield code.start, code.end
+
+
+def _ids(row: TextRow, accounted: Accounted) -> Iterator[tuple[int, int]]:
+    for match in _SAYS_ID.finditer(row.text.text):
+        if match["value"] not in accounted.values and not accounted.touches(row.text.group(match, "value")):
+            yield match.span("value")
