@@ -87,20 +87,20 @@ def test_dates(printed, iso):
 @pytest.mark.parametrize(
     ("form", "reason"),
     [
-        ("Admitted: 03/05/2024", "day or the month"),
-        ("入院日期：2024-02-30", "none could be read"),
-        ("入院日期：2024-03-09  出院日期：2024-03-01", "after the discharge date"),
-        ("年龄：25岁  出生日期：1960-01-01", None),
-        ("身份证号：110105194912310021", "check digit"),
-        ("住院号：0012****", "masked"),
-        ("住院号：口口口", "none could be read"),
+        ("Admitted: 03/05/2024", "ambiguous_date"),
+        ("入院日期：2024-02-30", "unread"),
+        ("入院日期：2024-03-09  出院日期：2024-03-01", "conflict"),
+        ("年龄：25岁  出生日期：1960-01-01\n就诊日期：2024-01-01", "conflict"),
+        ("身份证号：110105194912310021", "failed_checksum"),
+        ("住院号：0012****", "unusual_value"),
+        ("住院号：口口口", "unread"),
     ],
 )
 def test_doubtful_fields_go_to_review(form, reason):
-    rows = extract(form if reason else f"{form}\n就诊日期：2024-01-01").fields
+    rows = extract(form).fields
     doubted = [row for row in rows if row.name != "visit_date"]
     assert doubted
-    assert all(row.status == "review" and (reason or "do not agree") in row.reasons[0] for row in doubted)
+    assert all(row.status == "review" and row.reason_codes == [reason] for row in doubted)
 
 
 def test_the_resident_id_checks_sex_and_birth():

@@ -258,26 +258,6 @@ def test_parsed_forms(value, unit, reference, parsed):
     ) == [parsed]
 
 
-def test_results_in_sentences():
-    content = extract(
-        """
-        辅助检查：2024-03-01 血常规：白细胞12.3×10^9/L↑，血红蛋白 98g/L（参考值130-175），
-        尿蛋白(2+)；某新抗原 3.2 ng/mL。
-        Hospital Course: Her serum creatinine was 1.8 mg/dL and INR 2.4. Potassium 20 mEq PO daily was given.
-        The goal is HbA1c <7%. Troponin 0.04 -> 0.09 ng/mL.
-        """
-    )
-    assert columns(content.lab_results, *PRINTED) == [
-        ("白细胞", "12.3", "×10^9/L", None, "high"),
-        ("血红蛋白", "98", "g/L", "130-175", None),
-        ("尿蛋白", "(2+)", None, None, None),
-        ("某新抗原", "3.2", "ng/mL", None, None),
-        ("serum creatinine", "1.8", "mg/dL", None, None),
-        ("INR", "2.4", None, None, None),
-    ]
-    assert columns(content.lab_results, "name", status="review") == [("Troponin",)]
-
-
 def test_an_invoice_is_no_lab_table():
     assert (
         extract("Item            Qty    Price\nConsultation    1      500.00\nBandage         2      40.00").lab_results

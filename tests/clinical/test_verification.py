@@ -189,7 +189,13 @@ def test_a_digit_that_was_cut_off_the_value_sends_it_to_review():
     scan = page("Test         Result    Range        Unit\nPotassium    3.7       3.50-5.30    mmol/L", scanned=True)
     value = next(line for line in scan.lines if line.text == "3.7")
     _, top, right, bottom = value.bbox
-    stray = Line(text="1", bbox=(right + 0.002, top + 0.003, right + 0.007, bottom - 0.003), char_confidences=[0.87])
+    stray = Line(
+        text="1",
+        bbox=(right + 0.002, top + 0.003, right + 0.007, bottom - 0.003),
+        char_confidences=[0.87],
+        char_starts=[right + 0.002],
+        char_ends=[right + 0.007],
+    )
     assert columns(extract(scan).lab_results, "value") == [("3.7",)]
     (row,) = extract(replace(scan, lines=[*scan.lines, stray])).lab_results
     assert "unclear_edges" in row.reason_codes
