@@ -62,6 +62,19 @@ def to_arrow(table: str, rows: Iterable[Any], **constants: Any) -> pa.Table:
     return pa.table(columns, schema=schema_of(table))
 
 
+def with_all_columns(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Rows of an earlier format in `schema`. A column that they lack is null, or empty if it is a list."""
+    return pa.table([_filled(rows, column) for column in schema], schema=schema)
+
+
+def _filled(rows: pa.Table, column: pa.Field) -> pa.Array | pa.ChunkedArray:
+    if column.name not in rows.column_names:
+        return pa.array([[] if pa.types.is_list(column.type) else None] * rows.num_rows, column.type)
+    stored = rows[column.name]
+    # Through Python, so that a struct gets the fields that it lacks too.
+    return stored if stored.type == column.type else pa.array(stored.to_pylist(), column.type)
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, list) and value and dataclasses.is_dataclass(value[0]):
         names = [field.name for field in dataclasses.fields(value[0]) if field.metadata.get("column", True)]

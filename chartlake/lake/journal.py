@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from chartlake.lake.layout import JOURNAL_FILE, damaged, decode_shard, encode_shard
+from chartlake.lake.layout import AUDIT, JOURNAL_FILE, damaged, decode_shard, encode_shard, folder_of, format_of
 from chartlake.storage.base import Store
 
 
@@ -48,6 +48,10 @@ class Journal:
     def is_pending(self) -> bool:
         return bool(self.edits or self.purges)
 
+    @property
+    def only_audits(self) -> bool:
+        return all(folder_of(edit.file) == AUDIT for edit in self.edits)
+
     def finished(self) -> "Journal":
         return replace(self, edits=[], purges=[])
 
@@ -65,7 +69,7 @@ class Journal:
         with zipfile.ZipFile(buffer, "w") as archive:
             archive.writestr("journal.json", json.dumps(head))
             for index, edit in enumerate(self.edits):
-                archive.writestr(f"{index}.parquet", encode_shard(edit.rows, self.landing))
+                archive.writestr(f"{index}.parquet", encode_shard(edit.rows, self.landing, format_of(edit.file)))
         return buffer.getvalue()
 
 
@@ -78,7 +82,7 @@ def read_journal(store: Store) -> tuple[Journal, str]:
         with zipfile.ZipFile(io.BytesIO(stored.data)) as archive:
             head = json.loads(archive.read("journal.json"))
             head["edits"] = [
-                Edit(file, column, keys, decode_shard(JOURNAL_FILE, archive.read(f"{index}.parquet")).rows)
+                Edit(file, column, keys, decode_shard(file, archive.read(f"{index}.parquet"), inside=JOURNAL_FILE).rows)
                 for index, (file, column, keys) in enumerate(head["edits"])
             ]
         return Journal(**head), stored.etag

@@ -9,8 +9,11 @@ import pyarrow.parquet as pq
 
 from chartlake.errors import ChartlakeError
 from chartlake.storage.base import Store
+from chartlake.tables import ROW_TYPES, schema_of, with_all_columns
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Raise it when a table or a column is added. Readers then fill in what a lake lacks, and writers migrate it."""
+_AUDIT_FORMAT_VERSION = 1
 
 PRIVATE = "_chartlake"
 FORMAT_FILE = f"{PRIVATE}/format.json"
@@ -39,6 +42,8 @@ class Shard(NamedTuple):
     rows: pa.Table
     landing: int
     """The number of the last landing that wrote it."""
+    format_version: int = FORMAT_VERSION
+    """The format in which it is stored. `rows` have the present one."""
 
 
 def shard_file(table: str, number: int) -> str:
@@ -51,49 +56,78 @@ def shard_number(file: str) -> int | None:
     return int(digits) if digits.isdecimal() and file.endswith(".parquet") else None
 
 
-def encode_shard(rows: pa.Table, landing: int) -> bytes:
-    stamp = {"chartlake.format": str(FORMAT_VERSION), "chartlake.landing": str(landing)}
+def folder_of(file: str) -> str:
+    return file.rpartition("/")[0]
+
+
+def format_of(file: str) -> int:
+    """The format that a shard is written in. Services of two releases can share an audit trail while its own stays."""
+    return _AUDIT_FORMAT_VERSION if folder_of(file) == AUDIT else FORMAT_VERSION
+
+
+def encode_shard(rows: pa.Table, landing: int, format_version: int = FORMAT_VERSION) -> bytes:
+    stamp = {"chartlake.format": str(format_version), "chartlake.landing": str(landing)}
     sink = pa.BufferOutputStream()
     pq.write_table(rows.replace_schema_metadata(stamp), sink, compression="zstd")
     return bytes(sink.getvalue())
 
 
-def decode_shard(file: str, data: bytes, columns: Sequence[str] | None = None) -> Shard:
+def decode_shard(file: str, data: bytes, columns: Sequence[str] | None = None, inside: str = "") -> Shard:
+    """A shard of an earlier format gets the columns that its table has gained since.
+
+    `inside` names the file that holds the data, if that is not `file` itself.
+    """
     try:
         parquet = pq.ParquetFile(pa.BufferReader(data))
         stamp = parquet.metadata.metadata or {}
-        _require_known(int(stamp[b"chartlake.format"]))
+        format_version = _known(int(stamp[b"chartlake.format"]))
+        table = "chunks" if folder_of(file) == WITHHELD_CHUNKS else folder_of(file)
         rows = parquet.read(columns, use_threads=False)
-        return Shard(rows.replace_schema_metadata(None), int(stamp[b"chartlake.landing"]))
+        if format_version < FORMAT_VERSION and table in ROW_TYPES:
+            schema = schema_of(table)
+            rows = with_all_columns(rows, pa.schema([schema.field(name) for name in columns or schema.names]))
+        return Shard(rows.replace_schema_metadata(None), int(stamp[b"chartlake.landing"]), format_version)
     except (pa.ArrowException, OSError, KeyError, ValueError):
-        raise damaged(file) from None
+        raise damaged(inside or file) from None
+
+
+def encode_format() -> bytes:
+    return json.dumps({"format_version": FORMAT_VERSION}).encode()
+
+
+def decode_format(data: bytes) -> int:
+    try:
+        return _known(int(json.loads(data)["format_version"]))
+    except (KeyError, TypeError, ValueError):
+        raise damaged(FORMAT_FILE) from None
+
+
+def lake_format(store: Store) -> int | None:
+    """None if the store holds no lake. Raises if it holds one that this release cannot use."""
+    stored = store.read(FORMAT_FILE)
+    return decode_format(stored.data) if stored else None
 
 
 def is_lake(store: Store) -> bool:
-    """Tells whether the store holds a lake. Raises if it holds one that this release cannot use."""
-    stored = store.read(FORMAT_FILE)
-    if stored is None:
-        return False
-    try:
-        _require_known(int(json.loads(stored.data)["format_version"]))
-    except (KeyError, TypeError, ValueError):
-        raise damaged(FORMAT_FILE) from None
-    return True
+    return lake_format(store) is not None
 
 
-def require_lake(store: Store) -> None:
-    if not is_lake(store):
+def require_lake(store: Store) -> int:
+    """Returns the lake's format version."""
+    if (format_version := lake_format(store)) is None:
         raise ChartlakeError(
             f"There is no lake at {store.uri}. Check the address, or make one with `chartlake ingest`."
         )
+    return format_version
 
 
 def damaged(file: str) -> ChartlakeError:
     return ChartlakeError(f"The lake's file {file} is damaged, missing or not ours. Restore the lake from a backup.")
 
 
-def _require_known(format_version: int) -> None:
+def _known(format_version: int) -> int:
     if format_version > FORMAT_VERSION:
         raise ChartlakeError(
             f"The lake has format {format_version}, which is newer than this release. Upgrade chartlake."
         )
+    return format_version

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from chartlake.errors import ChartlakeError
 from chartlake.lake.journal import Journal, read_journal, rows_of
-from chartlake.lake.layout import CHANGES_PER_SHARD, Shard, decode_shard, require_lake, shard_number
+from chartlake.lake.layout import CHANGES_PER_SHARD, Shard, decode_shard, folder_of, require_lake, shard_number
 from chartlake.settings.storage import StorageSettings
 from chartlake.storage import open_store
 from chartlake.storage.base import Denied, Store
@@ -108,11 +108,11 @@ def _read_shards(
 
     def wanted(file: str) -> bool:
         number = shard_number(file)
-        return _table_of(file) in schemas and number is not None and may_hold(_table_of(file), number)
+        return folder_of(file) in schemas and number is not None and may_hold(folder_of(file), number)
 
     def fetch(file: str) -> None:
         if stored := store.read(file):
-            shard = decode_shard(file, stored.data, schemas[_table_of(file)].names)
+            shard = decode_shard(file, stored.data, schemas[folder_of(file)].names)
             shards[file], etags[file] = Shard(narrow(shard.rows), shard.landing), stored.etag
 
     give_up: float | None = None
@@ -131,7 +131,7 @@ def _read_shards(
     current = {file: shard.rows for file, shard in shards.items()}
     for edit in journal.edits if journal else ():
         if wanted(edit.file):
-            current[edit.file] = narrow(edit.apply(current.get(edit.file, schemas[_table_of(edit.file)].empty_table())))
+            current[edit.file] = narrow(edit.apply(current.get(edit.file, schemas[folder_of(edit.file)].empty_table())))
     return current
 
 
@@ -144,7 +144,7 @@ def read_snapshot(
     """Returns the tables as they stood after one landing. `narrow` is applied to each shard as it is read."""
     current = _read_shards(store, schemas, may_hold, narrow)
     return {
-        table: pa.concat_tables([schema.empty_table(), *(current[f] for f in sorted(current) if _table_of(f) == table)])
+        table: pa.concat_tables([schema.empty_table(), *(current[f] for f in sorted(current) if folder_of(f) == table)])
         for table, schema in schemas.items()
     }
 
@@ -152,13 +152,9 @@ def read_snapshot(
 def shard_after(store: Store, journal: Journal, file: str, schema: pa.Schema) -> pa.Table:
     """Returns some columns of one shard, as they stand after the journal's landing or a later one."""
     stored = store.read(file)
-    rows, landing = decode_shard(file, stored.data, schema.names) if stored else (schema.empty_table(), 0)
+    shard = decode_shard(file, stored.data, schema.names) if stored else Shard(schema.empty_table(), 0)
     edit = next((edit for edit in journal.edits if edit.file == file), None)
-    return edit.apply(rows) if edit and landing < journal.landing else rows
-
-
-def _table_of(file: str) -> str:
-    return file.rpartition("/")[0]
+    return edit.apply(shard.rows) if edit and shard.landing < journal.landing else shard.rows
 
 
 def _journal_if_permitted(store: Store) -> Journal | None:

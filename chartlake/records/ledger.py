@@ -98,6 +98,8 @@ class Page:
     """Why it needs review, and any remark."""
     text: str
     """The page's whole text, in reading order."""
+    reason_codes: list[str] = field(default_factory=list)
+    """Why it needs review, as stable codes."""
 
 
 @dataclass(slots=True, kw_only=True)

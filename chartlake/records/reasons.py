@@ -82,3 +82,24 @@ class Reason(StrEnum):
 
     # The gate.
     FAILED_CHECK = "failed_check", "a quality check failed", "未通过质量检查"
+
+    # Review.
+    REJECTED = "rejected", "rejected by a reviewer", "已被复核人员拒绝"
+    OTHER_READING = (
+        "other_reading",
+        "a reviewer decided on another reading of this value",
+        "复核人员曾对该值的另一读法作出决定",
+    )
+    NO_LONGER_EXTRACTED = (
+        "no_longer_extracted",
+        "a reviewer accepted this value, but extraction no longer gives it",
+        "复核人员曾采纳该值，但现已不再提取出该值",
+    )
+
+    # Pages.
+    DOUBTFUL_PAGE = "doubtful_page", "the page was not surely read, or not at all", "页面识别不可靠或未能识别"
+    UNEXPLAINED_MENTION = (
+        "unexplained_mention",
+        "something that looks like a result, a dose, a code or an id was not understood",
+        "有疑似检验结果、剂量、编码或编号的内容未能理解",
+    )

@@ -1,6 +1,5 @@
 """Makes an empty lake. Each step can be repeated, by a rerun or by a second run that starts at the same moment."""
 
-import json
 import secrets
 from contextlib import suppress
 
@@ -22,12 +21,16 @@ def create_lake(store: Store) -> None:
         )
     _write_once(store, layout.KEY_FILE, secrets.token_hex(32).encode())
     _require_conditional_writes(store)
-    for table in ROW_TYPES:
-        # DuckDB cannot read a folder without files.
-        _write_once(store, layout.shard_file(table, 0), layout.encode_shard(schema_of(table).empty_table(), 0))
+    create_tables(store)
     journal = Journal(landing=0, sequence=0, audit_link=link_after(read_key(store)))
     _write_once(store, layout.JOURNAL_FILE, journal.encode())
-    _write_once(store, layout.FORMAT_FILE, json.dumps({"format_version": layout.FORMAT_VERSION}).encode())
+    _write_once(store, layout.FORMAT_FILE, layout.encode_format())
+
+
+def create_tables(store: Store) -> None:
+    """Gives each table that has none its first shard, since DuckDB cannot read a folder without files."""
+    for table in ROW_TYPES:
+        _write_once(store, layout.shard_file(table, 0), layout.encode_shard(schema_of(table).empty_table(), 0))
 
 
 def read_key(store: Store) -> bytes:

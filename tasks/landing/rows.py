@@ -9,11 +9,12 @@ from chartlake.errors import ErrorCode
 from chartlake.records.clinical import Assertion, ClinicalContent, DocType, PageRole
 from chartlake.records.ledger import Document, DocumentStatus, Page
 from chartlake.records.page import PageReading, PageStatus
+from chartlake.records.reasons import Reason
 from chartlake.records.structure import Chunk, Structure
 from chartlake.tables import DOCUMENT_TABLES, EXTRACTED_TABLES, Tables, to_arrow
 from chartlake.tasks.landing.versions import assign_row_ids
 
-UNEXPLAINED_REASON = "Something that looks like a result, a dose, a code or an id was not understood."
+UNEXPLAINED_REASON = f"{Reason.UNEXPLAINED_MENTION.english.capitalize()}."
 _PLACES = pa.list_(pa.struct([("page_number", pa.int64()), ("bbox", pa.list_(pa.float64()))]))
 
 
@@ -73,7 +74,10 @@ def _with_status(document: Document, status: DocumentStatus, code: ErrorCode | N
 
 def _page(reading: PageReading, role: PageRole, text: str, has_unexplained: bool = False) -> Page:
     reasons = [*reading.review_reasons, *(["The page could not be read."] if reading.error_code else [])]
-    reasons += [UNEXPLAINED_REASON] if has_unexplained else []
+    codes = [Reason.DOUBTFUL_PAGE.value] if reasons else []
+    if has_unexplained:
+        reasons.append(UNEXPLAINED_REASON)
+        codes.append(Reason.UNEXPLAINED_MENTION.value)
     return Page(
         page_number=reading.page_number,
         status=reading.status,
@@ -84,6 +88,7 @@ def _page(reading: PageReading, role: PageRole, text: str, has_unexplained: bool
         doc_type=role.doc_type,
         needs_review=bool(reasons),
         reasons=reasons,
+        reason_codes=codes,
         text=text,
     )
 

@@ -16,9 +16,11 @@ from chartlake.errors import ChartlakeError
 from chartlake.lake import layout
 from chartlake.lake.journal import Edit, Journal, read_journal
 from chartlake.storage.base import ABSENT, Conflict, Store
+from chartlake.tasks.landing.audit_chain import local_actor
 from chartlake.tasks.landing.catalog import Catalog
 from chartlake.tasks.landing.creation import read_key
 from chartlake.tasks.landing.landing import Landing
+from chartlake.tasks.landing.migration import migrate
 
 T = TypeVar("T")
 
@@ -33,7 +35,7 @@ def new_run_id() -> str:
 
 class LakeWriter:
     def __init__(self, store: Store) -> None:
-        layout.require_lake(store)
+        self._is_migrated = layout.require_lake(store) == layout.FORMAT_VERSION
         self.store = store
         self.catalog = Catalog(store)
         self.run_id = new_run_id()
@@ -53,7 +55,10 @@ class LakeWriter:
         return journal, etag
 
     def commit(self, plan: Callable[[Landing], T]) -> T:
-        """`plan` fills a landing. It is called again, on the new state, whenever another writer was quicker."""
+        """`plan` fills a landing. It is called again, on the new state, whenever another writer was quicker.
+
+        A lake of an earlier format is migrated first, unless the landing only adds to the audit trail.
+        """
         for turn in range(_TURNS):
             last, etag = self.catch_up()
             landing = Landing(self.store, self.catalog, last, self.run_id, self._key)
@@ -61,6 +66,10 @@ class LakeWriter:
             journal = landing.journal(author=secrets.token_hex(8))
             if not journal.is_pending:
                 return result
+            if not self._is_migrated and not journal.only_audits:
+                migrate(self.store, lambda detail: self.audit("migrate", local_actor(), detail=detail))
+                self._is_migrated = True
+                continue
             try:
                 etag = self.store.write(layout.JOURNAL_FILE, journal.encode(), expect=etag)
             except Conflict:
@@ -97,5 +106,6 @@ class LakeWriter:
             if not edit.rows.num_rows and after.num_rows == before.rows.num_rows:
                 return
             with suppress(Conflict):
-                self.store.write(edit.file, layout.encode_shard(after, landing), stored.etag if stored else ABSENT)
+                data = layout.encode_shard(after, landing, layout.format_of(edit.file))
+                self.store.write(edit.file, data, stored.etag if stored else ABSENT)
                 return

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from chartlake.records.clinical import RowStatus
+from chartlake.records.reasons import Reason
 from chartlake.tasks.coding.rows import PRINTED
 from chartlake.tasks.quality.facts import Facts, years_of
 from chartlake.tasks.quality.rule import PRESENT, Rule, warning
@@ -20,6 +21,7 @@ def code_rules() -> Iterator[Rule]:
         "icd10_exists",
         "An ICD-10 code exists in its edition.",
         "the code is not in its ICD-10 edition",
+        code=Reason.UNKNOWN_CODE,
         test=_exists,
         columns=("printed_code", "code", "edition", "method"),
         repeats_a_stage=True,
@@ -29,6 +31,7 @@ def code_rules() -> Iterator[Rule]:
         "icd10_fits_text",
         "An ICD-10 code fits the words beside it.",
         "the code does not fit the diagnosis as written",
+        code=Reason.CODE_DISAGREES,
         test=_fits_text,
         **coded,
     )
@@ -37,6 +40,7 @@ def code_rules() -> Iterator[Rule]:
         "icd10_fits_sex",
         "An ICD-10 code is possible for the patient's sex.",
         "the code does not fit the patient's sex",
+        code=Reason.CODE_DISAGREES,
         test=lambda row, facts: facts.coder.fits_patient(row.code, facts.parts[row.part].only("sex"), None),
         **coded,
     )
@@ -45,6 +49,7 @@ def code_rules() -> Iterator[Rule]:
         "icd10_fits_age",
         "An ICD-10 code is possible at the patient's age.",
         "the code does not fit the patient's age",
+        code=Reason.CODE_DISAGREES,
         test=lambda row, facts: facts.coder.fits_patient(row.code, None, years_of(facts.parts[row.part].only("age"))),
         **coded,
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 from chartlake.records.clinical import DocType, RowStatus
 from chartlake.records.ledger import Severity
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.identity import EARLIER_AND_LATER, is_resident_id
 from chartlake.tasks.clinical.plausibility import implausible_dose, implausible_lab
 from chartlake.tasks.quality.facts import OLDEST_AGE, Facts, Part, years_of
@@ -77,6 +78,7 @@ def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
         "patient_id_format",
         "A patient id has the expected form.",
         "the patient id does not have the expected form",
+        code=Reason.UNUSUAL_VALUE,
         where={"name": ("patient_id",), "value": PRESENT},
         columns=("value",),
         test=lambda row, _: re.fullmatch(patient_id_pattern, row.value) is not None,
@@ -86,6 +88,7 @@ def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
         "resident_id_checksum",
         "An 18-character resident id has the right check digit.",
         "the check digit of the resident id is wrong",
+        code=Reason.FAILED_CHECKSUM,
         where={"name": ("resident_id",), "value": PRESENT},
         columns=("value",),
         test=lambda row, _: len(row.value) != 18 or is_resident_id(row.value),
@@ -96,6 +99,7 @@ def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
         "sex_and_age",
         f"Sex is male or female, and age is from 0 to {OLDEST_AGE} years.",
         "this is not a possible sex or age",
+        code=Reason.IMPLAUSIBLE,
         where={"name": ("sex", "age"), "value": PRESENT},
         columns=("name", "value"),
         test=lambda row, _: row.value in ("male", "female") if row.name == "sex" else years_of(row.value) is not None,
@@ -106,6 +110,7 @@ def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
         "possible_date",
         f"A date exists, and lies between {_EARLIEST_DATE.year} and a year after the reading.",
         "the date does not exist, or is far in the past or the future",
+        code=Reason.IMPLAUSIBLE,
         test=_is_possible_date,
         **dates,
     )
@@ -114,6 +119,7 @@ def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
         "date_order",
         "Birth comes before care, admission before discharge, and a sample or examination before its report.",
         "",
+        code=Reason.CONFLICT,
         **_by_complaint(_out_of_order),
         **dates,
     )
@@ -153,6 +159,7 @@ def _value_rules() -> Iterator[Rule]:
             "accepted_has_value",
             "An accepted row has a value.",
             "the value could not be read",
+            code=Reason.UNREAD,
             where=_ACCEPTED,
             columns=("value",),
             expectation="expect_column_values_to_not_be_null",
@@ -163,6 +170,7 @@ def _value_rules() -> Iterator[Rule]:
         "reference_in_order",
         "A reference range does not end below its start.",
         "the reference range ends below its start",
+        code=Reason.RANGE_DISAGREES,
         where={"reference_low": PRESENT, "reference_high": PRESENT},
         columns=("reference_low", "reference_high"),
         expectation="expect_column_pair_values_a_to_be_greater_than_b",
@@ -173,6 +181,7 @@ def _value_rules() -> Iterator[Rule]:
         "plausible_value",
         "A value is possible for its test and unit.",
         "",
+        code=Reason.IMPLAUSIBLE,
         columns=("name", "value", "unit"),
         repeats_a_stage=True,
         **_by_complaint(lambda row, facts: implausible_lab(row.name, row.value, row.unit, facts.vocabulary)),
@@ -182,6 +191,7 @@ def _value_rules() -> Iterator[Rule]:
         "plausible_dose",
         "A dose, and the day's total, are possible for the drug.",
         "",
+        code=Reason.IMPLAUSIBLE,
         columns=("name", "dose", "frequency"),
         repeats_a_stage=True,
         **_by_complaint(lambda row, facts: implausible_dose(row.name, row.dose, row.frequency, facts.vocabulary)),

@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from chartlake.records.clinical import RowStatus
+from chartlake.records.clinical import Assertion, MentionKind, RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.records.page import PageStatus
-from chartlake.tables import CLINICAL_TABLES, DOCUMENT_TABLES, schema_of
+from chartlake.tables import CLINICAL_TABLES, DOCUMENT_TABLES, EXTRACTED_TABLES, schema_of
 from chartlake.tasks.quality.facts import Facts
 from chartlake.tasks.quality.rule import Rule
 
 SCHEMA = "schema"
 NO_PATIENT_ID = "no_patient_id"
-_KEYS = {"pages": "page_number", "blocks": "order", "chunks": "chunk_id"} | dict.fromkeys(CLINICAL_TABLES, "row_id")
+_KEYS = {"pages": "page_number", "blocks": "order", "chunks": "chunk_id"} | dict.fromkeys(EXTRACTED_TABLES, "row_id")
 # A shorter id can equal a lab value, which must stay.
 _SHORTEST_TELLING_ID = 7
 
@@ -71,6 +71,13 @@ def integrity_rules() -> Iterator[Rule]:
             test=_is_well_formed,
         )
     yield _critical(
+        "mentions",
+        "well_formed",
+        "A mention has an id, a known kind and a known assertion, and lies on a page of its document.",
+        columns=("row_id", "kind", "assertion", "page_number"),
+        test=_is_well_formed_mention,
+    )
+    yield _critical(
         "chunks",
         NO_PATIENT_ID,
         "No accepted patient id is left in a de-identified chunk.",
@@ -104,6 +111,11 @@ def _is_well_formed(row: Any, facts: Facts) -> bool:
     return (
         bool(row.row_id) and row.status in set(RowStatus) and has_confidence and row.page_number in facts.page_numbers
     )
+
+
+def _is_well_formed_mention(row: Any, facts: Facts) -> bool:
+    is_known = row.kind in set(MentionKind) and row.assertion in set(Assertion)
+    return bool(row.row_id) and is_known and row.page_number in facts.page_numbers
 
 
 def _hides_patient_ids(row: Any, facts: Facts) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chartlake.records.ledger import Severity
+from chartlake.records.reasons import Reason
 
 ROW_TEST = "expect_rows_to_pass_test"
 PRESENT = object()
@@ -20,6 +21,8 @@ class Rule:
     """What is expected, for Data Docs."""
     reason: str = ""
     """What a failing row is told. The description, if empty."""
+    code: Reason = Reason.FAILED_CHECK
+    """What a failing row gets in `reason_codes`, unless the rule is a notice."""
     columns: tuple[str, ...] = ()
     """The columns that it reads."""
     where: Mapping[str, Any] = field(default_factory=dict)

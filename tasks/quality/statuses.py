@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -12,6 +12,7 @@ from chartlake.errors import ErrorCode
 from chartlake.models.height_index import HeightIndex
 from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
+from chartlake.records.reasons import Reason
 from chartlake.tables import CLINICAL_TABLES, Tables
 from chartlake.tasks.quality.facts import Facts, rows_of
 from chartlake.tasks.quality.rule import Result
@@ -20,9 +21,16 @@ Places = Sequence[Sequence[Mapping[str, Any]] | None]
 """For each chunk, the page number and box of what it holds."""
 
 
+class _Mark(NamedTuple):
+    position: int
+    reason: str
+    code: Reason | None
+    """None for a notice, which changes no status."""
+
+
 def mark_rows(tables: Tables, results: Iterable[Result], facts: Mapping[str, Facts]) -> dict[str, pa.Table]:
-    """Gives each failing row its reason, and sends it to review unless the rule is a notice."""
-    marks: defaultdict[str, list[tuple[int, str, bool]]] = defaultdict(list)
+    """Gives each failing row its reason, and unless the rule is a notice, its code and the status `review`."""
+    marks: defaultdict[str, list[_Mark]] = defaultdict(list)
     page_rows = {page: row for row, page in enumerate(rows_of(tables["pages"], "document_id", "page_number"))}
     for result in results:
         rule = result.rule
@@ -35,12 +43,12 @@ def mark_rows(tables: Tables, results: Iterable[Result], facts: Mapping[str, Fac
             is_explained = rule.repeats_a_stage and row["status"] != RowStatus.ACCEPTED and row["reasons"]
             if is_explained:
                 continue
-            mark = _reason(result, position, row, facts), rule.severity is not Severity.NOTICE
-            if rule.table not in ("documents", "blocks"):
-                marks[rule.table].append((position, *mark))
+            mark = _reason(result, position, row, facts), _code(result, position)
+            if rule.table not in ("documents", "blocks", "mentions"):
+                marks[rule.table].append(_Mark(position, *mark))
             # These have no reasons of their own, so the page, or the first page, carries the mark.
             elif (page_row := page_rows.get((row["document_id"], row.get("page_number", 1)))) is not None:
-                marks["pages"].append((page_row, *mark))
+                marks["pages"].append(_Mark(page_row, *mark))
     return {name: _marked(table, marks[name]) for name, table in tables.items()}
 
 
@@ -52,18 +60,27 @@ def _reason(result: Result, position: int, row: dict[str, Any], facts: Mapping[s
     return detail or rule.reason or f"the check {rule.name} failed"
 
 
-def _marked(table: pa.Table, marks: list[tuple[int, str, bool]]) -> pa.Table:
+def _code(result: Result, position: int) -> Reason | None:
+    if result.rule.severity is Severity.NOTICE:
+        return None
+    return Reason.FAILED_CHECK if position in result.errored_positions else result.rule.code
+
+
+def _marked(table: pa.Table, marks: list[_Mark]) -> pa.Table:
     if not marks:
         return table
     is_page_like = "needs_review" in table.column_names
     state = "needs_review" if is_page_like else "status"
-    changed = {name: table[name].to_pylist() for name in (state, "reasons") if name in table.column_names}
-    for position, reason, needs_review in marks:
-        if "reasons" in changed and reason not in (reasons := changed["reasons"][position] or []):
-            changed["reasons"][position] = [*reasons, reason]
-        if needs_review and is_page_like:
+    changed = {
+        name: table[name].to_pylist() for name in (state, "reasons", "reason_codes") if name in table.column_names
+    }
+    for position, reason, code in marks:
+        for name, item in (("reasons", reason), ("reason_codes", code and code.value)):
+            if item and name in changed and item not in (items := changed[name][position] or []):
+                changed[name][position] = [*items, item]
+        if code and is_page_like:
             changed[state][position] = True
-        elif needs_review and changed[state][position] != RowStatus.REJECTED:
+        elif code and changed[state][position] != RowStatus.REJECTED:
             changed[state][position] = RowStatus.REVIEW.value
     return _replaced(table, changed)
 

@@ -26,16 +26,19 @@ CODE_KINDS = (
     "matched_doubted",
     "uncoded",
 )
+NO_CODE = "no_code"
+"""Stands for the reasons of a row that format 1 stored."""
 
 _PAGE = ["document_id", "page_number"]
-_VALUE = [*_PAGE, "status", "confidence", "decision"]
+_VALUE = [*_PAGE, "status", "confidence", "decision", "reason_codes"]
 _COLUMNS = {
     "documents": ["document_id", "status", "error_code", "run_id", "read_at"],
-    "pages": [*_PAGE, "doc_type", "status", "needs_review"],
+    "pages": [*_PAGE, "doc_type", "status", "needs_review", "reason_codes"],
     "fields": [*_VALUE, "name"],
     "lab_results": _VALUE,
     "medications": _VALUE,
     "diagnoses": [*_VALUE, "printed_code", "method"],
+    "mentions": ["document_id", "assertion", "decision"],
 }
 
 Tally = Counter[tuple[Any, ...]]
@@ -54,6 +57,12 @@ class Counts:
     values: Tally = field(default_factory=Counter)
     """Values by field, document type, confidence band and status."""
     codes: Counter[str] = field(default_factory=Counter)
+    value_reasons: Counter[str] = field(default_factory=Counter)
+    """Values that are not accepted, by each of their reason codes."""
+    page_reasons: Counter[str] = field(default_factory=Counter)
+    """Pages that need review, by each of their reason codes."""
+    mentions: Tally = field(default_factory=Counter)
+    """Mentions by assertion and decision."""
 
 
 def count_shards(store: Store, numbers: Iterable[int], chosen: pc.Expression) -> Counts:
@@ -72,9 +81,12 @@ def count_shards(store: Store, numbers: Iterable[int], chosen: pc.Expression) ->
         counts.documents += _tally(documents, "status", "error_code")
         pages = rows_of(read("pages", number), ids)
         counts.pages += _tally(pages, "status", "needs_review")
+        counts.page_reasons += _count_reasons(pages.filter(pc.field("needs_review")))
+        counts.mentions += _tally(rows_of(read("mentions", number), ids), "assertion", "decision")
         for table in CLINICAL_TABLES:
             rows = rows_of(read(table, number), ids)
             counts.values += _count_values(table, rows, pages)
+            counts.value_reasons += _count_reasons(rows.filter(pc.field("status") != RowStatus.ACCEPTED.value))
             if table == "diagnoses":
                 counts.codes += _count_codes(rows)
     return counts
@@ -82,7 +94,7 @@ def count_shards(store: Store, numbers: Iterable[int], chosen: pc.Expression) ->
 
 def _count_values(table: str, rows: pa.Table, pages: pa.Table) -> Tally:
     # A bundle's parts differ in type, so the page decides.
-    rows = rows.join(pages.select([*_PAGE, "doc_type"]), _PAGE, use_threads=False)
+    rows = rows.drop_columns("reason_codes").join(pages.select([*_PAGE, "doc_type"]), _PAGE, use_threads=False)
     bands = np.digitize(rows["confidence"].fill_null(0).to_numpy(), CONFIDENCE_EDGES[1:-1])
     described = {
         "field": rows["name"].fill_null("other") if table == "fields" else pa.repeat(table, rows.num_rows),
@@ -92,6 +104,10 @@ def _count_values(table: str, rows: pa.Table, pages: pa.Table) -> Tally:
         "status": rows["status"],
     }
     return _tally(pa.table(described), *described)
+
+
+def _count_reasons(rows: pa.Table) -> Counter[str]:
+    return Counter(code for codes in rows["reason_codes"].to_pylist() for code in set(codes or [NO_CODE]))
 
 
 def _count_codes(rows: pa.Table) -> Counter[str]:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from chartlake.lake.layout import shard_number
 from chartlake.lake.reader import Lake
-from chartlake.records.clinical import RowStatus
+from chartlake.records.clinical import Assertion, RowStatus
 from chartlake.records.ledger import DocumentStatus
 from chartlake.records.page import PageStatus
 from chartlake.storage.base import Store
@@ -22,6 +22,7 @@ from chartlake.tasks.quality.measures import Share
 from chartlake.tasks.report import history
 from chartlake.tasks.report.counting import CODE_KINDS, CONFIDENCE_EDGES, Counts, Tally, count_shards
 from chartlake.tasks.report.verdict import judge
+from chartlake.tasks.review.log import Action
 from chartlake.tasks.review.sampling import measured_precision
 
 # One run's own sample has not been reviewed when its report is written.
@@ -86,6 +87,12 @@ def _figures(
             "diagnoses": {kind: counts.codes[kind] for kind in CODE_KINDS},
             "printed_codes_valid": history.share_figures(Share(valid, valid + counts.codes["printed_invalid"])),
         },
+        "reasons": {"values": _commonest(counts.value_reasons), "pages": _commonest(counts.page_reasons)},
+        "mentions": _totals(counts.mentions, Assertion),
+        "unexplained_mentions": {
+            decision or "open": counts.mentions[Assertion.UNEXPLAINED, decision]
+            for decision in (None, Action.CONFIRM.value, Action.DISMISS.value)
+        },
         "measured_precision": precision,
         "failures": _failures(counts.documents),
         "checks": history.check_totals(checks, runs),
@@ -135,6 +142,10 @@ def _ranked(values: Tally, **positions: int) -> list[Figures]:
     groups = sorted(_by_status(values, *positions.values()).items())
     rows: list[Figures] = [dict(zip(positions, group, strict=True)) | totals for group, totals in groups]
     return sorted(rows, key=lambda r: (r.get("field") not in _KEY_FIELDS, r["accepted"] - r["total"], -r["total"]))
+
+
+def _commonest(reasons: Counter[str]) -> list[Figures]:
+    return [{"code": code, "count": reasons[code]} for code in sorted(reasons, key=lambda code: (-reasons[code], code))]
 
 
 def _failures(documents: Tally) -> list[Figures]:

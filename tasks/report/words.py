@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from chartlake.errors import ErrorCode
+from chartlake.records.reasons import Reason
 
 LANGUAGES = ("en", "zh")
 
@@ -33,6 +34,12 @@ class Messages:
 
     def remedy(self, code: str) -> str:
         return str(self.groups.get("remedies", {}).get(code) or ErrorCode(code).remedy)
+
+    def reason(self, code: str) -> str:
+        reason = next((reason for reason in Reason if reason == code), None)
+        if reason is None:
+            return self.name("reasons", code)
+        return reason.chinese if self.language == "zh" else reason.english[0].upper() + reason.english[1:]
 
     def scope(self, scope: dict[str, Any]) -> str:
         if scope.get("run_id"):

@@ -7,16 +7,17 @@ import pyarrow.compute as pc
 
 from chartlake.lake.journal import is_among, rows_of
 from chartlake.records.clinical import RowStatus
+from chartlake.records.reasons import Reason
 from chartlake.settings import Settings
 from chartlake.tables import Tables
 from chartlake.tasks.landing.versions import with_versions
 from chartlake.tasks.review.log import Action, Decision, Log, Release
+from chartlake.tasks.review.mentions import apply_to_mention, lift_flags
 from chartlake.tasks.review.passages import Passages
+from chartlake.tasks.review.places import has_values, moved_rows, overlaps, rows_at
 from chartlake.tasks.review.quarantine import Quarantine
-from chartlake.tasks.review.values import EDITABLE, Row, Rows, values_of
-
-_OTHER_READING = "a reviewer decided on another reading of this value"
-_SAME_PLACE = 0.5
+from chartlake.tasks.review.restoring import is_restored, restore_for_review
+from chartlake.tasks.review.values import DOUBTED_CONFIDENCE, EDITABLE, Row, Rows, add_reason, main_column, send_back
 
 
 class Applier:
@@ -49,58 +50,80 @@ class Applier:
     def _apply_log(self, rows: Rows, log: Log) -> None:
         passages = Passages(rows, self._settings)
         decisions = [entry for entry in log if isinstance(entry, Decision)]
-        passages.finish([row for decision in decisions for row in _apply(decision, rows, passages)])
+        decided = [row for decision in decisions for row in _apply(decision, rows, passages)]
+        passages.finish([*decided, *lift_flags(rows)])
         self._quarantine.settle(rows, [entry for entry in log if isinstance(entry, Release)])
 
 
 def _apply(decision: Decision, rows: Rows, passages: Passages) -> list[Row]:
     """Returns the rows whose status it set."""
-    there = [row for row in rows[decision.table] if _is_at(row, decision)]
-    there.sort(key=lambda row: row["row_id"] != decision.row_id)
-    if row := _with_values(there, decision.table, decision.seen):
-        _mark(row, decision)
-        if decision.changes:
-            passages.correct(decision, row)
-        return [row]
+    if decision.table == "mentions":
+        return apply_to_mention(decision, rows)
+    there = rows_at(decision, rows[decision.table])
+    if not there:
+        return _apply_to_vacant_place(decision, rows, passages)
+    if row := _with_values(there, decision.seen):
+        return [_carry_out(decision, row, passages)]
     # A later engine may read by itself what the reviewer typed.
-    if row := _with_values(there, decision.table, decision.outcome):
+    if row := _with_values(there, decision.outcome):
         _mark(row, decision)
         return [row]
-    if decision.changes and not there:
-        # New rules no longer make a row of it, but the text may still hold the misreading.
-        passages.correct(decision, {"page_number": decision.page_number, "bbox": decision.bbox})
     rivals = [row for row in there if row["row_id"] == decision.row_id] or [row for row in there if not row["decision"]]
     for row in rivals:
-        reasons = [] if row["decision"] else [reason for reason in row["reasons"] if reason != _OTHER_READING]
-        row.update(status=RowStatus.REVIEW.value, reasons=[*reasons, _OTHER_READING], decision=None, reviewer=None)
-        row["confidence"] = min(row["confidence"], 0.5)
+        send_back(row)
     return rivals
 
 
-def _with_values(rows: Sequence[Row], table: str, values: Row) -> Row | None:
-    return next((row for row in rows if values_of(table, row) == values), None)
+def _apply_to_vacant_place(decision: Decision, rows: Rows, passages: Passages) -> list[Row]:
+    """The row has moved, become a mention or gone. An equal row elsewhere may be another line, so it is not decided."""
+    is_mention = any(overlaps(mention, decision) for mention in rows["mentions"])
+    moved = [] if is_mention else moved_rows(decision, rows[decision.table])
+    if not moved and decision.action is not Action.REJECT:
+        return [_carry_out(decision, restore_for_review(decision, rows), passages)]
+    if decision.changes:
+        # The text may still hold the misreading.
+        passages.correct(decision, {"page_number": decision.page_number, "bbox": decision.bbox})
+    column = main_column(decision.table)
+    is_rejected = decision.action is Action.REJECT
+    disputed = [row for row in moved if is_rejected or not has_values(row, _corrected(decision, column))]
+    for row in disputed:
+        send_back(row)
+    return disputed
+
+
+def _corrected(decision: Decision, main: str) -> Row:
+    """The main value and whatever else the reviewer typed."""
+    return {column: value for column, value in decision.outcome.items() if column == main or column in decision.changes}
+
+
+def _with_values(rows: Sequence[Row], values: Row) -> Row | None:
+    return next((row for row in rows if has_values(row, values)), None)
+
+
+def _carry_out(decision: Decision, row: Row, passages: Passages) -> Row:
+    _mark(row, decision)
+    if decision.changes:
+        passages.correct(decision, row)
+    return row
 
 
 def _mark(row: Row, decision: Decision) -> None:
+    row.update(decision.changes)
+    if is_restored(row) and not decision.is_on_restored_row and decision.action is not Action.REJECT:
+        if row["decision"]:
+            row.update(status=RowStatus.REVIEW.value, confidence=DOUBTED_CONFIDENCE, decision=None, reviewer=None)
+            row.update(reasons=[Reason.NO_LONGER_EXTRACTED.english], reason_codes=[Reason.NO_LONGER_EXTRACTED.value])
+        return
     columns = ", ".join(column for column in EDITABLE[decision.table] if column in decision.changes)
     status, confidence, reason = {
         Action.ACCEPT: (RowStatus.ACCEPTED, 1.0, "accepted by a reviewer"),
         Action.CORRECT: (RowStatus.ACCEPTED, 1.0, f"corrected by a reviewer: {columns}"),
-        Action.REJECT: (RowStatus.REJECTED, 0.0, "rejected by a reviewer"),
+        Action.REJECT: (RowStatus.REJECTED, 0.0, Reason.REJECTED.english),
     }[decision.action]
-    row.update(decision.changes, status=status.value, confidence=confidence, reasons=[reason])
+    # A rejected row stays marked as restored, so that an earlier change of mind cannot accept it.
+    codes = [Reason.REJECTED.value] if status is RowStatus.REJECTED else []
+    stays_restored = bool(codes) and is_restored(row)
+    row.update(status=status.value, confidence=confidence, reasons=[reason], reason_codes=codes)
     row.update(decision=decision.action.value, reviewer=decision.reviewer)
-
-
-def _is_at(row: Row, decision: Decision) -> bool:
-    """Another engine draws its boxes a little differently, which changes the row's id."""
-    if row["row_id"] == decision.row_id:
-        return True
-    a, b = row["bbox"], decision.bbox
-    is_other_field = decision.table == "fields" and row["name"] != decision.seen["name"]
-    if row["page_number"] != decision.page_number or not a or not b or is_other_field:
-        return False
-    return all(
-        min(a[high], b[high]) - max(a[low], b[low]) > _SAME_PLACE * min(a[high] - a[low], b[high] - b[low])
-        for low, high in ((0, 2), (1, 3))
-    )
+    if stays_restored:
+        add_reason(row, Reason.NO_LONGER_EXTRACTED)

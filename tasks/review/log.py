@@ -21,11 +21,14 @@ class Action(StrEnum):
     ACCEPT = "accept"
     CORRECT = "correct"
     REJECT = "reject"
+    # For an unexplained mention.
+    CONFIRM = "confirm"
+    DISMISS = "dismiss"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Decision:
-    """About one value."""
+    """About one value or mention."""
 
     action: Action
     reviewer: str
@@ -38,6 +41,8 @@ class Decision:
     changes: Row
     """The columns that a correction sets, parsed forms included."""
     is_spot_check: bool
+    is_on_restored_row: bool = False
+    """The reviewer was told that extraction no longer gives the row."""
     decided_at: datetime = field(default_factory=partial(datetime.now, UTC))
 
     @property

@@ -4,6 +4,9 @@ import hashlib
 import json
 from typing import Any
 
+from chartlake.records.clinical import Assertion, RowStatus
+from chartlake.records.reasons import Reason
+
 Row = dict[str, Any]
 Rows = dict[str, list[Row]]
 """One document's rows, by table."""
@@ -15,6 +18,8 @@ EDITABLE = {
     "fields": ("value",),
 }
 """The first of each is the value whose place the row's box gives."""
+DOUBTED_CONFIDENCE = 0.5
+"""The most that a row has when a decision sends it to review."""
 
 
 def main_column(table: str) -> str:
@@ -22,14 +27,32 @@ def main_column(table: str) -> str:
 
 
 def name_column(table: str) -> str:
-    return "text" if table == "diagnoses" else "name"
+    return "text" if table in ("diagnoses", "mentions") else "name"
 
 
 def values_of(table: str, row: Row) -> Row:
-    return {column: row[column] for column in (*EDITABLE[table], name_column(table))}
+    columns = ("kind", "assertion") if table == "mentions" else EDITABLE[table]
+    return {column: row[column] for column in (*columns, name_column(table))}
+
+
+def is_open_mention(mention: Row) -> bool:
+    return mention["assertion"] == Assertion.UNEXPLAINED and not mention["decision"]
+
+
+def add_reason(row: Row, reason: Reason) -> None:
+    for column, item in (("reasons", reason.english), ("reason_codes", reason.value)):
+        row[column] = [*(each for each in row[column] or () if each != item), item]
+
+
+def send_back(row: Row) -> None:
+    """Sends a row to review because a reviewer saw something else."""
+    if row["decision"]:
+        row.update(reasons=[], reason_codes=[], decision=None, reviewer=None)
+    row.update(status=RowStatus.REVIEW.value, confidence=min(row["confidence"], DOUBTED_CONFIDENCE))
+    add_reason(row, Reason.OTHER_READING)
 
 
 def seal_of(table: str, row: Row) -> str:
     """Changes with the values, and with any decision on them. A decision must quote it."""
-    seen = [row["row_id"], values_of(table, row), row["status"], row["decision"], row["reviewer"]]
+    seen = [row["row_id"], values_of(table, row), row.get("status"), row["decision"], row["reviewer"]]
     return hashlib.sha256(json.dumps(seen).encode()).hexdigest()[:24]

@@ -5,11 +5,21 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 
-from chartlake.records.clinical import Diagnosis, DocType, Field, LabResult, Medication, RowStatus
+from chartlake.records.clinical import (
+    Assertion,
+    Diagnosis,
+    DocType,
+    Field,
+    LabResult,
+    Medication,
+    Mention,
+    MentionKind,
+    RowStatus,
+)
 from chartlake.records.ledger import Document, DocumentStatus, Page
 from chartlake.records.page import PageStatus
 from chartlake.records.structure import Block, BlockKind, Chunk
-from chartlake.tables import CLINICAL_TABLES, DOCUMENT_TABLES, to_arrow
+from chartlake.tables import DOCUMENT_TABLES, EXTRACTED_TABLES, to_arrow
 
 NOW = datetime(2025, 6, 1, tzinfo=UTC)
 TOP, BOTTOM = (0.1, 0.1, 0.9, 0.4), (0.1, 0.6, 0.9, 0.9)
@@ -66,6 +76,10 @@ class Record:
             Diagnosis(text=text, printed_code=code, code=code, title=text, edition="who", method="printed", **below)
             for text, code in (("Essential hypertension", "I10"), ("Asthma, unspecified", "J45.9"))
         ]
+        self.mentions = [
+            Mention(page_number=1, bbox=BOTTOM, kind=MentionKind.MEDICATION, assertion=assertion, text=text)
+            for assertion, text in ((Assertion.HELD, "Warfarin 5mg"), (Assertion.ALLERGY, "Penicillin"))
+        ]
         self.chunks = [
             Chunk(
                 chunk_id=f"chunk{index}",
@@ -78,7 +92,7 @@ class Record:
             )
             for index, (number, box) in enumerate([(1, TOP), (1, BOTTOM), (2, TOP)])
         ]
-        for table in CLINICAL_TABLES:
+        for table in EXTRACTED_TABLES:
             for index, row in enumerate(getattr(self, table)):
                 row.row_id = f"{table}{index}"
 

@@ -7,7 +7,8 @@ from chartlake.errors import ErrorCode
 from chartlake.records.clinical import DocType, RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.records.page import PageStatus
-from chartlake.tables import CLINICAL_TABLES, DOCUMENT_TABLES, schema_of
+from chartlake.records.reasons import Reason
+from chartlake.tables import CLINICAL_TABLES, DOCUMENT_TABLES, EXTRACTED_TABLES, schema_of
 from tests.quality.batches import NO_CHECKS, Record, batch_of, column, failures
 
 
@@ -66,7 +67,9 @@ CRITICAL = [
     ("chunks.on_known_pages", Record().set("chunks", 2, page_end=1)),
     ("chunks.no_patient_id", Record().set("chunks", text="住院号ZY20250417。")),
     ("chunks.no_patient_id", Record().set("chunks", heading_path=["ZY20250417"])),
-    *((f"{table}.unique_key", Record().with_all(table, row_id="same")) for table in CLINICAL_TABLES),
+    *((f"{table}.unique_key", Record().with_all(table, row_id="same")) for table in EXTRACTED_TABLES),
+    ("mentions.well_formed", Record().set("mentions", page_number=7)),
+    ("mentions.well_formed", Record().set("mentions", assertion="perhaps")),
     ("fields.well_formed", Record().set("fields", page_number=7)),
     ("lab_results.well_formed", Record().set("lab_results", confidence=1.5)),
     ("medications.well_formed", Record().set("medications", status="maybe")),
@@ -103,6 +106,9 @@ def test_a_warning_sends_the_row_to_review(verdict, landed, name, record, rows, 
     assert name in failures(verdict)
     assert statuses == ["review" if row in rows else "accepted" for row in range(len(statuses))]
     assert [[words in reason for reason in reasons[row]] for row in rows] == [[True]] * len(rows)
+    codes = landed(record, table, "reason_codes")
+    assert [len(some) for some in codes] == [row in rows for row in range(len(codes))]
+    assert all(Reason(codes[row][0]) is not Reason.FAILED_CHECK for row in rows)
     assert landed(record, "documents", "status") == ["landed"]
     assert landed(record, "chunks", "needs_review") == [table == "fields", table != "fields", False]
 
@@ -119,6 +125,7 @@ def test_a_critical_failure_quarantines_the_document(verdict, landed, name, reco
 @pytest.mark.parametrize("record", MISSING_CONTENT)
 def test_a_document_without_the_content_of_its_type_has_its_first_page_reviewed(landed, record):
     assert landed(record, "pages", "needs_review") == [True, False]
+    assert landed(record, "pages", "reason_codes") == [["failed_check"], []]
     assert "was found" in landed(record, "pages", "reasons")[0][0]
     assert landed(record, "chunks", "needs_review") == [True, True, False]
     assert landed(record, "documents", "status") == ["landed"]
@@ -127,6 +134,7 @@ def test_a_document_without_the_content_of_its_type_has_its_first_page_reviewed(
 def test_a_missing_field_is_remarked_without_review(verdict, landed):
     assert "pages.required_fields" in failures(verdict)
     assert landed(ANONYMOUS, "pages", "reasons") == [["not found in this document: patient_id"], []]
+    assert landed(ANONYMOUS, "pages", "reason_codes") == [[], []]
     assert not any(landed(ANONYMOUS, "pages", "needs_review") + landed(ANONYMOUS, "chunks", "needs_review"))
     assert landed(ANONYMOUS, "documents", "status") == ["landed"]
 

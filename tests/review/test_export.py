@@ -38,7 +38,7 @@ def test_the_workbook_keeps_text_as_text_and_shows_doubts(site, tmp_path):
     export(site.lake, out)
 
     book = openpyxl.load_workbook(out)
-    assert book.sheetnames == ["fields", "lab_results", "medications", "diagnoses", "documents"]
+    assert book.sheetnames == ["fields", "lab_results", "medications", "diagnoses", "mentions", "documents"]
     cells = [row["name"] for row in cells_of(book["lab_results"])]
     assert {cell.data_type for cell in cells} == {"s"}
     assert {FORMULA, "{=1+1}", "<r><t>a</r>", "+1"} <= {cell.value.strip() for cell in cells}

@@ -12,7 +12,7 @@ from chartlake.lake.reader import Lake
 from chartlake.storage.base import Store
 from chartlake.tasks.quality.measures import text_distance
 
-_NOT_KEY_FIELDS = ("status", "doc_type", "text", "heading")
+_NOT_KEY_FIELDS = ("status", "doc_type", "text", "heading", "mention")
 
 
 @dataclass(slots=True, kw_only=True)

@@ -21,7 +21,7 @@ _EXCERPT = 100
 @dataclass(frozen=True, slots=True)
 class Difference:
     subject: str
-    """`status`, `doc_type`, `text`, `heading`, or the kind of a key field."""
+    """`status`, `doc_type`, `text`, `heading`, `mention`, or the kind of a key field."""
     change: str
     page_number: int | None
     live: str | None
@@ -47,6 +47,8 @@ def differences(live: Findings, shadow: Findings, tolerance: float) -> Iterator[
         live.key_rows, shadow.key_rows, lambda row: 0 if row.key.kind == "patient_id" else row.page_number
     ):
         yield from _in_key_fields(before, after)
+    for number, old, new in _page_by_page(live.mentions, shadow.mentions, lambda row: row["page_number"]):
+        yield from _in_mentions(number, old, new)
 
 
 def headings(found: Findings) -> list[Row]:
@@ -90,6 +92,21 @@ def _in_headings(number: int, live: Sequence[Row], shadow: Sequence[Row]) -> Ite
         if normalise(shown(old)) != normalise(shown(new)):
             change = "changed" if old and new else "lost" if old else "new"
             yield Difference("heading", change, number, shown(old), shown(new))
+
+
+def _in_mentions(number: int, live: Sequence[Row], shadow: Sequence[Row]) -> Iterator[Difference]:
+    def shown(row: Row | None) -> str | None:
+        return f"{row['text']} ({row['assertion']})" if row else None
+
+    for old, new in _aligned(
+        live,
+        shadow,
+        lambda a, b: normalise(shown(a)) == normalise(shown(b)),
+        lambda a, b: a["kind"] == b["kind"] and is_similar(a["text"], b["text"]),
+    ):
+        if not old or not new or old["assertion"] != new["assertion"]:
+            change = "changed" if old and new else "lost" if old else "new"
+            yield Difference("mention", change, number, shown(old), shown(new))
 
 
 def _in_key_fields(live: Sequence[KeyRow], shadow: Sequence[KeyRow]) -> Iterator[Difference]:

@@ -24,6 +24,7 @@ _COLUMNS = {
     "lab_results": ("name", "value", "unit", "reference", *_VALUE),
     "medications": ("name", "dose", *_VALUE),
     "diagnoses": ("printed_code", *_VALUE),
+    "mentions": ("page_number", "kind", "assertion", "text"),
 }
 
 
@@ -45,6 +46,7 @@ class Findings:
     blocks: list[Row] = field(default_factory=list)
     lab_rows: list[ScoredLabRow] = field(default_factory=list)
     key_rows: list[KeyRow] = field(default_factory=list)
+    mentions: list[Row] = field(default_factory=list)
 
 
 def read_findings(store: Store, document_ids: Collection[str] | None = None) -> dict[str, Findings]:
@@ -60,6 +62,8 @@ def read_findings(store: Store, document_ids: Collection[str] | None = None) -> 
         found[row["document_id"]].pages.append(row)
     for row in tables["blocks"].sort_by("order").to_pylist():
         found[row["document_id"]].blocks.append(row)
+    for row in tables["mentions"].to_pylist():
+        found[row["document_id"]].mentions.append(row)
     for table in CLINICAL_TABLES:
         for row in tables[table].to_pylist():
             document = found[row["document_id"]]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from chartlake.apps.export.selection import ExportSelection
 from chartlake.apps.overview.document import rows_as_markdown
-from chartlake.tables import CLINICAL_TABLES
+from chartlake.tables import EXTRACTED_TABLES
 
-_TABLES = ("pages", "blocks", *CLINICAL_TABLES)
+_TABLES = ("pages", "blocks", *EXTRACTED_TABLES)
 _KEYS = ("document_id", "version")
 
 
@@ -32,6 +32,6 @@ def write_markdown(selection: ExportSelection, path: Path) -> list[str]:
     exported: list[str] = []
     with path.open("w", encoding="utf-8") as file:
         for rows in selection.documents(*_TABLES):
-            file.write(("\n---\n\n" if exported else "") + rows_as_markdown(rows))
+            file.write(("\n---\n\n" if exported else "") + rows_as_markdown(rows, all_mentions=True))
             exported.append(rows["documents"][0]["document_id"])
     return exported

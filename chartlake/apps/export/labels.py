@@ -10,8 +10,9 @@ from chartlake.errors import ChartlakeError
 from chartlake.records.clinical import RowStatus
 from chartlake.records.page import PageStatus
 from chartlake.settings import Settings
-from chartlake.tables import CLINICAL_TABLES
-from chartlake.tasks.review.values import Row, Rows
+from chartlake.tables import CLINICAL_TABLES, EXTRACTED_TABLES
+from chartlake.tasks.review.log import Action
+from chartlake.tasks.review.values import Row, Rows, is_open_mention
 
 _SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".heic")
 _LABELS = {
@@ -25,13 +26,17 @@ def write_labels(selection: ExportSelection, folder: Path, settings: Settings) -
     """Returns the ids of the documents written, and a line for each reason for which others were left out."""
     exported: dict[str, str] = {}
     left_out: Counter[str] = Counter()
-    for rows in selection.documents("pages", *CLINICAL_TABLES):
+    for rows in selection.documents("pages", *EXTRACTED_TABLES):
         document = rows["documents"][0]
         values = [row for table in CLINICAL_TABLES for row in rows[table]]
-        if document["content_sha256"] in exported or not any(row["decision"] for row in values):
+        mentions = rows["mentions"]
+        if document["content_sha256"] in exported or not any(row["decision"] for row in (*values, *mentions)):
             continue
-        if any(row["status"] != RowStatus.ACCEPTED and not row["decision"] for row in values):
+        is_waiting = any(row["status"] != RowStatus.ACCEPTED and not row["decision"] for row in values)
+        if is_waiting or any(map(is_open_mention, mentions)):
             left_out["values still wait for review"] += 1
+        elif any(row["decision"] == Action.CONFIRM for row in mentions):
+            left_out["a reviewer confirmed a value that has no row"] += 1
         elif any(page["status"] == PageStatus.FAILED for page in rows["pages"]):
             left_out["a page could not be read"] += 1
         else:

@@ -1,4 +1,4 @@
-"""Exports the clinical tables to Excel. Text is written as text, so nothing in it is run or reinterpreted."""
+"""Exports clinical rows and mentions to Excel. Text is written as text, so none of it is run or reinterpreted."""
 
 from math import isfinite
 from pathlib import Path
@@ -11,8 +11,8 @@ from chartlake.apps.export.selection import ExportSelection
 from chartlake.records.clinical import RowStatus
 from chartlake.scratch import scratch_folder
 from chartlake.settings import Settings
-from chartlake.tables import CLINICAL_TABLES, schema_of
-from chartlake.tasks.review.values import Row
+from chartlake.tables import EXTRACTED_TABLES, schema_of
+from chartlake.tasks.review.values import Row, is_open_mention
 
 SHEET_ROWS = 1_048_576
 _CELL_CHARACTERS = 32_767
@@ -22,6 +22,7 @@ _LEADING = {
     "lab_results": ("name", "value", "unit", "reference", "flag"),
     "medications": ("name", "dose", "strength", "route", "frequency"),
     "diagnoses": ("text", "code", "title"),
+    "mentions": ("text", "assertion", "kind", "decision"),
 }
 _DOCUMENT_COLUMNS = ("source_uri", "status", "error_code", "remedy", "doc_type", "page_count", "document_id", "version")
 _WIDTHS = {"name": 26, "text": 32, "title": 36, "reasons": 48, "source_uri": 48, "remedy": 48, "document_status": 18}
@@ -32,9 +33,9 @@ def write_workbook(selection: ExportSelection, path: Path, settings: Settings) -
     exported = []
     with scratch_folder(settings.scratch_folder) as scratch:
         book = Workbook(path, {"constant_memory": True, "tmpdir": str(scratch), "use_zip64": True})
-        sheets = {table: _Sheets(book, table, _columns(table)) for table in CLINICAL_TABLES}
+        sheets = {table: _Sheets(book, table, _columns(table)) for table in EXTRACTED_TABLES}
         documents = _Sheets(book, "documents", _DOCUMENT_COLUMNS)
-        for rows in selection.documents(*CLINICAL_TABLES):
+        for rows in selection.documents(*EXTRACTED_TABLES):
             document = rows["documents"][0]
             exported.append(document["document_id"])
             documents.add(document)
@@ -53,7 +54,8 @@ def write_workbook(selection: ExportSelection, path: Path, settings: Settings) -
 
 
 def _columns(table: str) -> list[str]:
-    leading = ["patient_id", *_LEADING[table], "status", "reasons", "document_status", "source_uri", "page_number"]
+    verdict = () if table == "mentions" else ("status", "reasons")
+    leading = ["patient_id", *_LEADING[table], *verdict, "document_status", "source_uri", "page_number"]
     return list(dict.fromkeys([*leading, *schema_of(table).names]))
 
 
@@ -84,7 +86,8 @@ class _Sheets:
             self.finish()
             self._begin()
         self._row += 1
-        style = self._tinted.get(row["status"], self._plain)
+        status = RowStatus.REVIEW if self._name == "mentions" and is_open_mention(row) else row.get("status", "")
+        style = self._tinted.get(status, self._plain)
         for number, column in enumerate(self._columns):
             value = row[column]
             if isinstance(value, int | float) and isfinite(value):

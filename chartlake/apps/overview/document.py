@@ -6,18 +6,23 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from chartlake.lake.reader import Lake
-from chartlake.records.clinical import RowStatus
+from chartlake.records.clinical import Assertion, RowStatus
 from chartlake.records.structure import Block, BlockKind
-from chartlake.tables import CLINICAL_TABLES
+from chartlake.tables import CLINICAL_TABLES, EXTRACTED_TABLES
 from chartlake.tasks.structure.markdown import to_markdown
+
+# The text's own words show the other assertions.
+_NOT_PLAIN_FROM_TEXT = (Assertion.UNEXPLAINED, Assertion.STRUCK, Assertion.UNTICKED)
 
 
 def document_markdown(lake: Lake, document_id: str) -> str:
-    tables = lake.arrow(["documents", "pages", "blocks", *CLINICAL_TABLES], [document_id])
-    return rows_as_markdown({name: rows.to_pylist() for name, rows in tables.items()})
+    tables = lake.arrow(["documents", "pages", "blocks", *EXTRACTED_TABLES], [document_id])
+    return rows_as_markdown({name: rows.to_pylist() for name, rows in tables.items()}, all_mentions=True)
 
 
-def rows_as_markdown(tables: dict[str, list[dict[str, Any]]], first_notes: Sequence[str] = ()) -> str:
+def rows_as_markdown(
+    tables: dict[str, list[dict[str, Any]]], first_notes: Sequence[str] = (), *, all_mentions: bool = False
+) -> str:
     notes = list(first_notes)
     for document in tables["documents"]:
         notes += [
@@ -39,6 +44,16 @@ def rows_as_markdown(tables: dict[str, list[dict[str, Any]]], first_notes: Seque
         for row in tables[table]
         if row["status"] != RowStatus.ACCEPTED
     ]
+    notes += [
+        _mention_note(row)
+        for row in tables["mentions"]
+        if (all_mentions or row["assertion"] in _NOT_PLAIN_FROM_TEXT) and row["decision"] != "dismiss"
+    ]
     preface = [Block(page_number=1, page_end=1, order=0, kind=BlockKind.LIST_ITEM, text=note) for note in notes]
     blocks = TypeAdapter(list[Block]).validate_python(sorted(tables["blocks"], key=lambda block: block["order"]))
     return "\n---\n\n".join(filter(None, [to_markdown(preface).replace("\n\n", "\n"), to_markdown(blocks)]))
+
+
+def _mention_note(row: dict[str, Any]) -> str:
+    state = "Not understood" if row["assertion"] == Assertion.UNEXPLAINED else f"No current fact ({row['assertion']})"
+    return f"{state}, page {row['page_number']}: {' '.join(row['text'].split())}"

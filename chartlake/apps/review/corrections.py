@@ -62,6 +62,16 @@ class Corrector:
             raise UnusualDecision(f"Look again: {'; '.join(doubts)}.")
         return {column: value for column, value in new.items() if value != row[column]}
 
+    def parsed_forms(self, table: str, row: Row, patient: Row) -> Row:
+        """Returns the columns that follow from a row's values, for a restored row, which lacks them."""
+        new = dict(row)
+        parse = {"medications": self._order, "lab_results": self._result, "diagnoses": self._diagnosis}.get(table)
+        if parse:
+            list(parse(row | {"reference": None}, new, patient))
+        return {
+            column: value for column, value in new.items() if value != row[column] and column not in EDITABLE[table]
+        }
+
     def require_acceptable(self, table: str, row: Row) -> None:
         if table in ("fields", "lab_results") and not row["value"]:
             raise InvalidDecision("There is no value to accept. Type it, or reject the row.")

@@ -1,4 +1,4 @@
-"""The values that wait for a person, riskiest first."""
+"""The values and mentions that wait for a person, riskiest first."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,15 +9,23 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from chartlake.lake import layout
-from chartlake.records.clinical import RowStatus
+from chartlake.records.clinical import Assertion, RowStatus
+from chartlake.records.reasons import Reason
 from chartlake.storage.base import Store
 from chartlake.tables import CLINICAL_TABLES, schema_of
 from chartlake.tasks.landing.catalog import Catalog
 from chartlake.tasks.review.sampling import sample_limit
 from chartlake.tasks.review.values import Row, main_column, name_column
 
-_RISKS = {"medications": 0, "patient_id": 1, "lab_results": 2, "diagnoses": 3, "fields": 4}
+_RISKS = {"medications": 0, "patient_id": 1, "lab_results": 2, "diagnoses": 3, "fields": 4, "mentions": 5}
 _SHARED = ("document_id", "row_id", "page_number", "status", "confidence", "decision")
+AS_A_VALUE: Row = {
+    "status": RowStatus.REVIEW.value,
+    "confidence": 0.0,
+    "reasons": [Reason.UNEXPLAINED_MENTION.english],
+    "reason_codes": [Reason.UNEXPLAINED_MENTION.value],
+}
+"""What an unexplained mention is shown with, for the columns that it lacks."""
 
 
 class QueueKind(StrEnum):
@@ -44,7 +52,7 @@ class QueueQuery:
     table: str = ""
     doc_type: str = ""
     text: str = ""
-    """Text to search for in names, values, reasons and document ids."""
+    """Text to search for in names, values, reasons, reason codes and document ids."""
     offset: Annotated[int, Field(ge=0)] = 0
     limit: Annotated[int, Field(ge=1, le=200)] = 50
 
@@ -100,15 +108,27 @@ class Queue:
 
     def _load(self, number: int) -> pa.Table:
         pages = self._read("pages", number, ["document_id", "page_number", "doc_type"])
-        items = pa.concat_tables([self._items(table, number) for table in CLINICAL_TABLES])
+        items = pa.concat_tables([*(self._values(table, number) for table in CLINICAL_TABLES), self._mentions(number)])
         return items.join(pages, ["document_id", "page_number"], use_threads=False)
 
-    def _items(self, table: str, number: int) -> pa.Table:
+    def _values(self, table: str, number: int) -> pa.Table:
         name, value = name_column(table), main_column(table)
         is_queued = (pc.field("status") != RowStatus.ACCEPTED.value) | pc.field("decision").is_valid()
-        rows = self._read(table, number, [*_SHARED, "reasons", name, value]).filter(is_queued | self._is_sampled)
+        rows = self._read(table, number, [*_SHARED, "reasons", "reason_codes", name, value])
+        return self._items(table, rows.filter(is_queued | self._is_sampled), name, value)
+
+    def _mentions(self, number: int) -> pa.Table:
+        """The unexplained ones, in the form of doubtful values."""
+        columns = ["document_id", "row_id", "page_number", "decision", "assertion", "kind", "text"]
+        rows = self._read("mentions", number, columns).filter(pc.field("assertion") == Assertion.UNEXPLAINED.value)
+        for column, value in AS_A_VALUE.items():
+            rows = rows.append_column(column, pa.repeat(value, rows.num_rows))
+        return self._items("mentions", rows, "text", "kind")
+
+    def _items(self, table: str, rows: pa.Table, name: str, value: str) -> pa.Table:
         is_id = pc.equal(rows[name], "patient_id")
-        words = [rows[name], rows[value], pc.binary_join(rows["reasons"], "\n"), rows["document_id"]]
+        reasons = [pc.binary_join(rows[column], "\n") for column in ("reasons", "reason_codes")]
+        words = [rows[name], rows[value], *reasons, rows["document_id"]]
         return pa.table(
             {
                 **{column: rows[column] for column in _SHARED},

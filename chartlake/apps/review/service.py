@@ -5,19 +5,24 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from chartlake.apps.review.corrections import Corrector, InvalidDecision
-from chartlake.apps.review.queue import Listing, Queue, QueueQuery
+from chartlake.apps.review.queue import AS_A_VALUE, Listing, Queue, QueueQuery
 from chartlake.apps.review.scans import Scans
 from chartlake.errors import ChartlakeError
-from chartlake.records.clinical import RowStatus
+from chartlake.records.clinical import Assertion, RowStatus
+from chartlake.records.reasons import Reason
 from chartlake.settings import Settings
 from chartlake.storage.base import Store
+from chartlake.tables import EXTRACTED_TABLES
 from chartlake.tasks.landing.landing import WITHHELD_STATUSES, Landing
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.review.applying import Applier
 from chartlake.tasks.review.log import Action, Decision, Log, Release, append, read_log
 from chartlake.tasks.review.printed_text import blocks_at
+from chartlake.tasks.review.restoring import is_restored
 from chartlake.tasks.review.sampling import record_spot_check, sample_limit
 from chartlake.tasks.review.values import EDITABLE, Row, name_column, seal_of, values_of
+
+_ON_MENTIONS = (Action.CONFIRM, Action.DISMISS)
 
 
 class StaleDecision(ChartlakeError):
@@ -29,7 +34,7 @@ class StaleDecision(ChartlakeError):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RowAddress:
-    """Identifies one row of a clinical table."""
+    """Identifies one row of a clinical table or of `mentions`."""
 
     document_id: str
     table: str
@@ -124,6 +129,8 @@ class ReviewService:
 
     def _decision(self, reviewer: str, request: DecisionRequest, row: Row, patient: Row) -> Decision:
         action, changes = request.action, {}
+        if (action in _ON_MENTIONS) != (request.table == "mentions"):
+            raise InvalidDecision("A mention is confirmed or dismissed. A value is accepted, corrected or rejected.")
         if action is Action.CORRECT:
             changes = self._corrector.changes(request.table, row, request.values, patient, confirmed=request.confirmed)
             if changes.keys().isdisjoint(EDITABLE[request.table]):
@@ -132,6 +139,8 @@ class ReviewService:
             raise InvalidDecision("Only a correction carries values.")
         if action is Action.ACCEPT:
             self._corrector.require_acceptable(request.table, row)
+        if is_restored(row) and action is not Action.REJECT:
+            changes |= self._corrector.parsed_forms(request.table, row | changes, patient)
         return Decision(
             action=action,
             reviewer=reviewer,
@@ -142,23 +151,27 @@ class ReviewService:
             seen=values_of(request.table, row),
             changes=changes,
             is_spot_check=self._is_spot_check(row),
+            is_on_restored_row=is_restored(row),
         )
 
     def _is_spot_check(self, row: Row) -> bool:
-        is_untouched = row["status"] == RowStatus.ACCEPTED and not row["decision"]
+        is_untouched = row.get("status") == RowStatus.ACCEPTED and not row["decision"]
         return is_untouched and bool(row["row_id"] < sample_limit(self._settings.review_sample))
 
     def _describe(self, table: str, row: Row, document: Row, blocks: list[Row]) -> Row:
         codes = dict.fromkeys(filter(None, [row.get("code"), *row.get("candidates", ())]))
         shown = ("document_id", "row_id", "page_number", "bbox", "status", "confidence", "reasons", "decision")
+        columns = AS_A_VALUE | row if table == "mentions" else row
         around = blocks_at(blocks, row["page_number"], row["bbox"])
         boxes = [box or (0, 0, 1, 1) for box in (row["bbox"], *(block["bbox"] for block in around))]
         return {
-            **{column: row[column] for column in (*shown, "reviewer")},
+            **{column: columns[column] for column in (*shown, "reviewer")},
+            "reason_codes": [_worded(code) for code in columns["reason_codes"] or ()],
+            "kind": row.get("kind"),
             "table": table,
             "seal": seal_of(table, row),
             "name": row[name_column(table)],
-            "values": {column: row[column] for column in EDITABLE[table]},
+            "values": {column: row[column] for column in EDITABLE.get(table, ())},
             "is_spot_check": self._is_spot_check(row),
             "candidates": [{"code": code, "title": self._corrector.title_of(code, row["edition"])} for code in codes],
             "context": "\n".join(block["text"] for block in around),
@@ -169,12 +182,19 @@ class ReviewService:
 
 
 def _row_at(landing: Landing, address: RowAddress) -> Row:
-    if address.table not in EDITABLE or address.document_id not in landing.catalog:
+    if address.table not in EXTRACTED_TABLES or address.document_id not in landing.catalog:
         raise StaleDecision
     rows = landing.stored_rows([address.document_id], [address.table])[address.table].to_pylist()
-    if row := next((row for row in rows if row["row_id"] == address.row_id), None):
-        return dict(row)
-    raise StaleDecision
+    row = next((row for row in rows if row["row_id"] == address.row_id), None)
+    if row is None or (address.table == "mentions" and row["assertion"] != Assertion.UNEXPLAINED):
+        raise StaleDecision
+    return dict(row)
+
+
+def _worded(code: str) -> Row:
+    """A code that a later release wrote has no wording here."""
+    reason = next((reason for reason in Reason if reason == code), None)
+    return {"code": code, "english": reason.english if reason else "", "chinese": reason.chinese if reason else ""}
 
 
 def _copies(landing: Landing, document_id: str) -> list[str]:

@@ -1,10 +1,12 @@
 """What the service answers. Pages and values have the columns of the lake's tables."""
 
+import dataclasses
 from collections.abc import Collection
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_type_hints
 
-from pydantic import BaseModel, create_model
+import pydantic
+from pydantic import BaseModel, ConfigDict, create_model
 
 from chartlake.apps.overview.document import rows_as_markdown
 from chartlake.apps.service.refusals import Cause, for_a_caller
@@ -12,27 +14,38 @@ from chartlake.errors import ErrorCode
 from chartlake.models.served.wire import Health, Named
 from chartlake.records.clinical import DocType, RowStatus
 from chartlake.records.ledger import DocumentStatus
-from chartlake.tables import CLINICAL_TABLES, ROW_TYPES, Tables, schema_of
+from chartlake.tables import CLINICAL_TABLES, EXTRACTED_TABLES, ROW_TYPES, Tables, schema_of
 
-_TABLES = ("pages", *CLINICAL_TABLES, "blocks", "chunks")
+_TABLES = ("pages", *EXTRACTED_TABLES, "blocks", "chunks")
 Extra = Literal["blocks", "chunks"]
 """The tables that an answer has only on request."""
 
 
 def _row_model(table: str) -> type[BaseModel]:
+    """An answer has every column. A result that an earlier release stored gets the defaults of those that it lacks."""
     record = ROW_TYPES[table]
+    hints = get_type_hints(record)
     columns: dict[str, Any] = {
-        name: (hint, ...) for name, hint in get_type_hints(record).items() if name in schema_of(table).names
+        field.name: (hints[field.name], _default_of(field))
+        for field in dataclasses.fields(record)
+        if field.name in schema_of(table).names
     }
-    return create_model(record.__name__, __doc__=record.__doc__, **columns)
+    config = ConfigDict(json_schema_serialization_defaults_required=True)
+    return create_model(record.__name__, __doc__=record.__doc__, __config__=config, **columns)
+
+
+def _default_of(field: dataclasses.Field[Any]) -> Any:
+    if field.default_factory is not dataclasses.MISSING:
+        return field.default_factory()
+    return ... if field.default is dataclasses.MISSING else field.default
 
 
 if TYPE_CHECKING:
-    from chartlake.records.clinical import Diagnosis, Field, LabResult, Medication
+    from chartlake.records.clinical import Diagnosis, Field, LabResult, Medication, Mention
     from chartlake.records.ledger import Page
     from chartlake.records.structure import Block, Chunk
 else:
-    Page, Field, LabResult, Medication, Diagnosis, Block, Chunk = map(_row_model, _TABLES)
+    Page, Field, LabResult, Medication, Diagnosis, Mention, Block, Chunk = map(_row_model, _TABLES)
 
 
 class Answer(Named):
@@ -55,6 +68,8 @@ class Answer(Named):
     lab_results: list[LabResult]
     medications: list[Medication]
     diagnoses: list[Diagnosis]
+    mentions: list[Mention] = pydantic.Field(default_factory=list)
+    """What is printed but is no current fact, or was not understood."""
     blocks: list[Block] | None = None
     """With `?include=blocks`."""
     chunks: list[Chunk] | None = None

@@ -92,12 +92,13 @@ async function scanOf(item) {
 async function decide(action, confirmed = false) {
   if (!state.isReady || (action === "correct") !== edited().length > 0) return;
   const { item } = state;
+  if (["confirm", "dismiss"].includes(action) !== (item.table === "mentions")) return;
   const values = Object.fromEntries(edited().map((input) => [input.name, input.value]));
   const isLatest = begin();
   try {
     const { freed } = await post("decisions", { ...addressOf(item), seal: item.seal, action, values, confirmed });
     state.last = item;
-    const done = { accept: "Accepted", correct: "Corrected", reject: "Rejected" }[action];
+    const done = view.words(view.DECIDED[action]);
     view.say(`${done}: ${item.name}.${freed ? " That freed the document from quarantine." : ""}`);
   } catch (error) {
     if (error.status !== 409 && isLatest()) {
@@ -165,6 +166,8 @@ function revisit() {
 const KEYS = {
   a: () => decide("accept"),
   r: () => decide("reject"),
+  m: () => decide("confirm"),
+  d: () => decide("dismiss"),
   c: edit,
   j: () => step(1),
   k: () => step(-1),
@@ -209,6 +212,8 @@ document.onkeydown = (event) => {
 const CLICKS = {
   accept: KEYS.a,
   reject: KEYS.r,
+  real: KEYS.m,
+  dismiss: KEYS.d,
   correct: edit,
   save: () => decide("correct"),
   confirm: () => decide("correct", true),

@@ -2,11 +2,11 @@
 
 export const $ = (id) => document.getElementById(id);
 
-const KINDS = { medications: "Dose", lab_results: "Lab result", diagnoses: "Diagnosis", fields: "Form field" };
-const DECIDED = { accept: "accepted", correct: "corrected", reject: "rejected" };
+const KINDS = { medications: "Dose", lab_results: "Lab result", diagnoses: "Diagnosis", fields: "Form field", mentions: "Not understood" };
+export const DECIDED = { accept: "accepted", correct: "corrected", reject: "rejected", confirm: "confirmed", dismiss: "dismissed" };
 const MARK = "#e8590c";
 
-const words = (name) => name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
+export const words = (name) => name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 const count = (number) => number.toLocaleString("en");
 const nameOf = (item) => (item.table === "fields" ? words(item.name) : item.name || "(no name)");
 
@@ -40,7 +40,8 @@ export function showListing({ items, offset, total, piles }, pile, choose) {
   }
   const entries = items.map((item, index) => {
     const facts = [KINDS[item.table], words(item.doc_type ?? "other"), DECIDED[item.decision]].filter(Boolean);
-    const entry = element("li", element("span", nameOf(item)), element("b", item.value ?? "–"), element("small", facts.join(" · ")));
+    const value = item.table === "mentions" ? `${words(item.value)}?` : (item.value ?? "–");
+    const entry = element("li", element("span", nameOf(item)), element("b", value), element("small", facts.join(" · ")));
     entry.onclick = () => choose(index);
     return entry;
   });
@@ -59,13 +60,13 @@ export function showItem(item, pickCode) {
   $("empty").hidden = Boolean(item);
   $("item").hidden = !item;
   if (!item) return;
-  const state = item.decision ? `${DECIDED[item.decision]} by ${item.reviewer}` : `confidence ${item.confidence.toFixed(2)}`;
+  const guess = item.kind ? `it looks like: ${words(item.kind).toLowerCase()}` : `confidence ${item.confidence.toFixed(2)}`;
+  const state = item.decision ? `${DECIDED[item.decision]} by ${item.reviewer}` : guess;
   $("kind").textContent = `${KINDS[item.table]} · ${state}`;
   $("name").textContent = nameOf(item);
   $("withheld").hidden = !["held", "quarantined"].includes(item.document.status);
   $("withheld").textContent = `This document is ${item.document.status}. ${item.document.remedy}`;
-  const reasons = item.is_spot_check ? ["Spot check: this value was accepted, and drawn at random.", ...item.reasons] : item.reasons;
-  $("reasons").replaceChildren(...reasons.map((reason) => element("li", reason)));
+  showReasons(item);
   $("values").replaceChildren(
     ...Object.entries(item.values).map(([name, value]) => {
       const input = Object.assign(element("input"), { name, defaultValue: oneLine(value) });
@@ -84,6 +85,16 @@ export function showItem(item, pickCode) {
   $("crop").hidden = false;
   $("crop").width = $("line").width = 0;
   showProblem("");
+}
+
+// Each code in both languages, then whatever else `reasons` says.
+function showReasons({ reason_codes: codes, reasons, is_spot_check: isSpotCheck }) {
+  const coded = codes.map(({ code, english, chinese }) =>
+    element("li", english, element("code", code), Object.assign(element("small", chinese), { lang: "zh" })),
+  );
+  const remarks = reasons.filter((reason) => !codes.some(({ english }) => english === reason));
+  if (isSpotCheck) remarks.unshift("Spot check: this value was accepted, and drawn at random.");
+  $("reasons").replaceChildren(...coded, ...remarks.map((remark) => element("li", remark)));
 }
 
 const oneLine = (value) => (value ?? "").replace(/\s+/g, " ");
@@ -132,8 +143,9 @@ export function centre(item) {
   sheet.scrollTo((page.clientWidth * (x0 + x1) - sheet.clientWidth) / 2, (page.clientHeight * (y0 + y1) - sheet.clientHeight) / 2);
 }
 
-export function showActions({ isReady, isEdited, canConfirm }) {
-  const shown = canConfirm ? ["confirm", "cancel"] : isEdited ? ["save", "cancel"] : ["accept", "correct", "reject"];
+export function showActions({ item, isReady, isEdited, canConfirm }) {
+  const usual = item?.table === "mentions" ? ["real", "dismiss"] : ["accept", "correct", "reject"];
+  const shown = canConfirm ? ["confirm", "cancel"] : isEdited ? ["save", "cancel"] : usual;
   for (const button of $("actions").children) {
     button.hidden = !shown.includes(button.id);
     button.disabled = !isReady;
