@@ -11,6 +11,7 @@ from typing import get_args, get_type_hints
 from pydantic import ByteSize
 
 from chartlake.errors import ErrorCode
+from chartlake.records.reasons import Reason
 from chartlake.settings import Settings
 from chartlake.tables import DOCUMENT_TABLES, ROW_TYPES, schema_of
 
@@ -53,6 +54,12 @@ def tables_page() -> str:
             if name not in DOCUMENT_TABLES or column.name not in ("document_id", "version")
         ]
         parts += [f"## `{name}`", inspect.getdoc(record), _table(("Column", "Type", "Meaning"), rows)]
+    parts += [
+        "## Reason codes",
+        "The values of `reason_codes`. A code keeps its meaning in every release; its wording may change. A row that is\n"
+        "accepted has none, and neither has a row that [format 1](lake-format.md#earlier-formats) stored.",
+        _table(("Code", "English", "Chinese"), [(f"`{code}`", code.english, code.chinese) for code in Reason]),
+    ]
     return _page(parts)
 
 

@@ -193,7 +193,8 @@ class Mention:
     """Where it is printed."""
     kind: MentionKind
     assertion: Assertion
-    """`conditional` is a target or a threshold, such as one for calling the doctor. `unexplained` flags the page."""
+    """`denied`, `suspected`, `family`, `past`, `held`, `stopped`, `allergy`, `conditional` (a target, or a threshold
+    for calling the doctor), `unticked`, `struck` or `unexplained`. The last flags the page until it is decided."""
     text: str
     """As printed."""
     decision: str | None = None

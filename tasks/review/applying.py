@@ -17,7 +17,16 @@ from chartlake.tasks.review.passages import Passages
 from chartlake.tasks.review.places import has_values, moved_rows, overlaps, rows_at
 from chartlake.tasks.review.quarantine import Quarantine
 from chartlake.tasks.review.restoring import is_restored, restore_for_review
-from chartlake.tasks.review.values import DOUBTED_CONFIDENCE, EDITABLE, Row, Rows, add_reason, main_column, send_back
+from chartlake.tasks.review.values import (
+    DOUBTED_CONFIDENCE,
+    EDITABLE,
+    Row,
+    Rows,
+    add_reason,
+    main_column,
+    name_column,
+    send_back,
+)
 
 
 class Applier:
@@ -60,23 +69,33 @@ def _apply(decision: Decision, rows: Rows, passages: Passages) -> list[Row]:
     if decision.table == "mentions":
         return apply_to_mention(decision, rows)
     there = rows_at(decision, rows[decision.table])
-    if not there:
-        return _apply_to_vacant_place(decision, rows, passages)
     if row := _with_values(there, decision.seen):
         return [_carry_out(decision, row, passages)]
     # A later engine may read by itself what the reviewer typed.
     if row := _with_values(there, decision.outcome):
         _mark(row, decision)
         return [row]
-    rivals = [row for row in there if row["row_id"] == decision.row_id] or [row for row in there if not row["decision"]]
+    is_mention = any(overlaps(mention, decision) for mention in rows["mentions"])
+    rivals = _rivals(decision, there, is_mention)
+    if not rivals:
+        return _apply_to_vacant_place(decision, rows, passages, is_mention)
     for row in rivals:
         send_back(row)
     return rivals
 
 
-def _apply_to_vacant_place(decision: Decision, rows: Rows, passages: Passages) -> list[Row]:
+def _rivals(decision: Decision, there: Sequence[Row], is_mention: bool) -> list[Row]:
+    """The rows that may be another reading of the decided one. Where boxes are coarse, its neighbours lie there too."""
+    name = name_column(decision.table)
+    namesakes = [row for row in there if row[name] in (decision.seen[name], decision.outcome[name])]
+    if is_mention:
+        return namesakes
+    with_its_id = [row for row in there if row["row_id"] == decision.row_id]
+    return with_its_id or [row for row in there if not row["decision"]] or namesakes
+
+
+def _apply_to_vacant_place(decision: Decision, rows: Rows, passages: Passages, is_mention: bool) -> list[Row]:
     """The row has moved, become a mention or gone. An equal row elsewhere may be another line, so it is not decided."""
-    is_mention = any(overlaps(mention, decision) for mention in rows["mentions"])
     moved = [] if is_mention else moved_rows(decision, rows[decision.table])
     if not moved and decision.action is not Action.REJECT:
         return [_carry_out(decision, restore_for_review(decision, rows), passages)]

@@ -64,3 +64,10 @@ def test_text_headings_and_status(shadow, change, is_regression):
 
 def test_a_reviewers_acceptance_is_not_expected_of_the_shadow_lake():
     assert compared({"key_rows": [dose(decided=True)]}, {"key_rows": [dose(accepted=False)]}) == ([], False)
+
+
+def test_a_dose_that_became_a_mention_shows_as_both():
+    held = {"page_number": 1, "kind": "medication", "assertion": "held", "text": "Digoxin 0.125mg"}
+    assert compared({"key_rows": [dose()]}, {"mentions": [held]}) == (["dose lost", "mention new"], True)
+    assert compared({"mentions": [held]}, {"mentions": [held | {"assertion": "past"}]}) == (["mention changed"], False)
+    assert compared({"mentions": [held]}, {"mentions": [held | {"text": "Digoxin 0.125 mg"}]}) == ([], False)

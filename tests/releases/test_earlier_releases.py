@@ -9,20 +9,23 @@ import zipfile
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from typer.main import get_command
 
 import chartlake
 from chartlake.apps.audit.trail import Trail
 from chartlake.apps.cli import app
+from chartlake.apps.service.answers import Answer
 from chartlake.flows.backfill import backfill
 from chartlake.flows.ingest import ingest as ingest_flow
 from chartlake.flows.report import report
 from chartlake.flows.retention import retention
+from chartlake.lake.journal import rows_of
 from chartlake.lake.layout import FORMAT_VERSION
 from chartlake.settings import Settings
 from chartlake.storage import open_store
-from chartlake.tables import ROW_TYPES
+from chartlake.tables import DOCUMENT_TABLES, ROW_TYPES, schema_of
 from chartlake.tasks.discover.selection import Selection
 from tests.releases.make import SOURCE_BUCKET
 from tests.review.site import named, rows_in
@@ -42,7 +45,10 @@ def stored(request, tmp_path):
 
 
 def test_a_lake_opens_whole(stored):
-    as_stored = {table: pd.read_parquet(stored / "lake" / table) for table in ROW_TYPES}
+    as_stored = {
+        table: pd.read_parquet(stored / "lake" / table) for table in ROW_TYPES if (stored / "lake" / table).exists()
+    }
+    assert len(as_stored) >= 11
     lake = chartlake.open_lake(stored / "lake")
     for table, rows in as_stored.items():
         assert len(rows)
@@ -63,9 +69,17 @@ def test_a_lake_is_continued(stored, source, ingest):
     put(source, "new.pdf", record("new"))
     ids = by_name(lake, "document_id")
 
+    before = chartlake.open_lake(lake).arrow(list(ROW_TYPES))
+
     run = ingest(source, lake).run
     assert (run.documents_landed, run.documents_unchanged, run.documents_forgotten, run.pages_read) == (1, 5, 1, 1)
-    ingest(source, lake, selection=Selection(backfill=True), chunk_tokens=399)
+    assert len(rows_in(lake, "changes")) == before["changes"].num_rows + 1
+    for table in DOCUMENT_TABLES:
+        plain = pq.read_table(lake / table)
+        assert plain.schema == schema_of(table)
+        assert rows_of(plain, list(ids.values())).to_pylist() == before[table].to_pylist()
+    assert ingest(source, lake, selection=Selection(backfill=True), chunk_tokens=399).run.pages_read == 0
+    assert "implausible" in named(rows_in(lake, "lab_results"), "Potassium")["reason_codes"]
 
     assert by_name(lake) == STATUSES | {"new.pdf": "landed"}
     assert ids.items() <= by_name(lake, "document_id").items()
@@ -81,6 +95,16 @@ def test_a_job_is_finished(stored):
     [job] = (stored / "service/jobs/open").iterdir()
     with RunningService(stored / "service") as service:
         assert "Note waiting" in service.job_when({"url": f"/v1/ocr/jobs/{job.name}"})["result"]["markdown"]
+
+
+def test_a_result_that_lacks_newer_tables_and_columns_opens():
+    row = {"page_number": 1, "confidence": 1, "status": "accepted", "name": "Sodium", "value": "140"}
+    about = dict.fromkeys(["engine", "fingerprint", "document_id", "pipeline_version", "markdown"], "")
+    about |= {"status": "landed", "doc_type": "other", "page_count": 1, "needs_review": False}
+    about |= dict.fromkeys(["error_code", "remedy", "language"])
+    rows = {"pages": [], "fields": [], "lab_results": [row], "medications": [], "diagnoses": []}
+    answer = Answer.model_validate_json(json.dumps(about | rows))
+    assert (answer.mentions, answer.lab_results[0].reason_codes) == ([], [])
 
 
 def public_names():

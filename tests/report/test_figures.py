@@ -62,6 +62,10 @@ def test_the_figures_are_those_of_the_tables(reported):
     at_least = [(values.confidence >= band["from"]).sum() for band in figures["confidence"]]
     assert [sum(band["total"] for band in figures["confidence"][n:]) for n in range(len(at_least))] == at_least
 
+    codes = Counter(code for codes in values[values.status != "accepted"].reason_codes for code in codes)
+    assert {reason["code"]: reason["count"] for reason in figures["reasons"]["values"]} == codes != {}
+    assert all((values.status == "accepted") == (values.reason_codes.map(len) == 0))
+
     printed = tables["diagnoses"].printed_code.count()
     assert figures["icd10"]["printed_codes_valid"] == {
         "count": printed - 1,

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from chartlake.errors import ErrorCode
-from chartlake.records.clinical import DocType, RowStatus
+from chartlake.records.clinical import Assertion, DocType, RowStatus
 from chartlake.records.ledger import DocumentStatus, Outcome, Severity
 from chartlake.records.page import PageStatus
 from chartlake.storage import open_store
@@ -105,6 +105,7 @@ def test_all_that_the_report_can_say_is_there_in_chinese(reported):
     for group, names in (
         ("remedies", ErrorCode),
         ("doc_type", DocType),
+        ("assertions", Assertion),
         ("outcomes", Outcome),
         ("severities", Severity),
     ):

@@ -43,8 +43,8 @@ def test_the_workbook_keeps_text_as_text_and_shows_doubts(site, tmp_path):
     assert {cell.data_type for cell in cells} == {"s"}
     assert {FORMULA, "{=1+1}", "<r><t>a</r>", "+1"} <= {cell.value.strip() for cell in cells}
     order = next(row for row in cells_of(book["medications"]) if row["name"].value == "Digoxin")
-    shown = [order[column].value for column in ("patient_id", "status", "reasons", "dose_amount")]
-    assert shown == ["00412345", "review", "the dose is not plausible for this drug", 125]
+    shown = [order[column].value for column in ("patient_id", "status", "reason_codes", "dose_amount")]
+    assert shown == ["00412345", "review", "implausible", 125]
     assert order["dose"].fill.fgColor.rgb == "FFFFF0C2"
     assert stat.S_IMODE(out.stat().st_mode) == 0o600
     assert list(out.parent.iterdir()) == [out]

@@ -11,6 +11,7 @@ from chartlake.apps.review.server import serve
 from chartlake.errors import ChartlakeError
 from chartlake.settings import Settings
 from chartlake.storage import open_store
+from tests.review.mentioning import FIRST, SECOND, add_mentions
 from tests.review.site import SCRIPT, named
 from tests.support.commands import start
 
@@ -45,6 +46,7 @@ def test_a_reviewer_works_through_the_queue_by_keyboard(site, page):
         wait_for(page, "Digoxin")
         assert page.url == address
         expect(page.locator("#reasons")).to_contain_text("not plausible")
+        expect(page.locator("#reasons li", has_text="数值不合理").locator("code")).to_have_text("implausible")
         assert page.locator("#crop").evaluate(_DARK_PIXELS) > 1000
         assert page.locator("#page").evaluate(_DARK_PIXELS) > 1000
 
@@ -98,6 +100,32 @@ def test_a_reviewer_works_through_the_queue_by_keyboard(site, page):
     results = {row["name"]: row["decision"] for row in site.rows("lab_results") if row["decision"]}
     assert results == {"Potassium": "accept", SCRIPT: "accept"}
     assert site.rows("diagnoses")[0]["code"] == "I10"
+
+
+def test_a_reviewer_dismisses_one_mention_and_confirms_another(site, page):
+    add_mentions(site)
+    with served(site.lake) as link:
+        page.goto(link)
+        wait_for(page, "Digoxin")
+        expect(page.locator("#dismiss")).to_be_hidden()
+        page.keyboard.type("d")
+        page.select_option("#table", "mentions")
+        page.locator("#list li", has_text=FIRST).click()
+        wait_for(page, FIRST)
+        expect(page.locator("#reasons code")).to_have_text("unexplained_mention")
+        expect(page.locator("#accept")).to_be_hidden()
+        assert page.locator("#crop").evaluate(_DARK_PIXELS) > 1000
+        page.keyboard.type("ad")
+        expect(page.locator("#notice")).to_contain_text("Dismissed")
+        expect(page.locator("#list li", has_text=FIRST)).to_have_count(0)
+        page.locator("#list li", has_text=SECOND).click()
+        wait_for(page, SECOND)
+        page.click("#real")
+        expect(page.locator("[data-pile=decided] b")).to_have_text("2")
+
+    assert not page.faults
+    assert [named(site.rows("mentions"), text)["decision"] for text in (FIRST, SECOND)] == ["dismiss", "confirm"]
+    assert not site.rows("pages", "summary.pdf")[0]["needs_review"]
 
 
 def test_a_port_in_use_is_a_plain_error(site):

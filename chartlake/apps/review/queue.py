@@ -122,7 +122,7 @@ class Queue:
         columns = ["document_id", "row_id", "page_number", "decision", "assertion", "kind", "text"]
         rows = self._read("mentions", number, columns).filter(pc.field("assertion") == Assertion.UNEXPLAINED.value)
         for column, value in AS_A_VALUE.items():
-            rows = rows.append_column(column, pa.repeat(value, rows.num_rows))
+            rows = rows.append_column(column, pa.array([value] * rows.num_rows, schema_of("fields").field(column).type))
         return self._items("mentions", rows, "text", "kind")
 
     def _items(self, table: str, rows: pa.Table, name: str, value: str) -> pa.Table:
