@@ -56,8 +56,8 @@ def tables_page() -> str:
         parts += [f"## `{name}`", inspect.getdoc(record), _table(("Column", "Type", "Meaning"), rows)]
     parts += [
         "## Reason codes",
-        "The values of `reason_codes`. A code keeps its meaning in every release; its wording may change. A row that is\n"
-        "accepted has none, and neither has a row that [format 1](lake-format.md#earlier-formats) stored.",
+        "The values of `reason_codes`. A code keeps its meaning in every release; its wording may change. A row\n"
+        "that is accepted has none, and neither has a row that [format 1](lake-format.md#earlier-formats) stored.",
         _table(("Code", "English", "Chinese"), [(f"`{code}`", code.english, code.chinese) for code in Reason]),
     ]
     return _page(parts)

@@ -41,6 +41,8 @@ class Decision:
     changes: Row
     """The columns that a correction sets, parsed forms included."""
     is_spot_check: bool
+    others: Row = field(default_factory=dict)
+    """What else the row said, such as its date or heading, so that it can be restored. Format 1 did not keep it."""
     is_on_restored_row: bool = False
     """The reviewer was told that extraction no longer gives the row."""
     decided_at: datetime = field(default_factory=partial(datetime.now, UTC))

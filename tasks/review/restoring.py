@@ -19,10 +19,12 @@ def restore(decision: Decision, rows: Rows) -> Row:
     while any(each["row_id"] == row_id for each in rows[decision.table]):
         row_id = hashlib.sha256(row_id.encode()).hexdigest()[: len(row_id)]
     part = next((page["part"] for page in rows["pages"] if page["page_number"] == decision.page_number), 1)
-    row.update(decision.seen, document_id=rows["documents"][0]["document_id"], row_id=row_id, part=part)
+    row.update(
+        decision.others | decision.seen, document_id=rows["documents"][0]["document_id"], row_id=row_id, part=part
+    )
     row.update(page_number=decision.page_number, bbox=decision.bbox)
     if decision.table == "fields":
-        row["raw_text"] = row["value"] or ""
+        row["raw_text"] = row["raw_text"] or row["value"] or ""
     rows[decision.table].append(row)
     return row
 

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+from dataclasses import fields
 from typing import Any
 
-from chartlake.records.clinical import Assertion, RowStatus
+from chartlake.records.clinical import Assertion, ClinicalRow, RowStatus
 from chartlake.records.reasons import Reason
 
 Row = dict[str, Any]
@@ -33,6 +34,12 @@ def name_column(table: str) -> str:
 def values_of(table: str, row: Row) -> Row:
     columns = ("kind", "assertion") if table == "mentions" else EDITABLE[table]
     return {column: row[column] for column in (*columns, name_column(table))}
+
+
+def other_values(table: str, row: Row) -> Row:
+    """What a row says beside `values_of`, without its keys, its place and its verdict."""
+    left_out = {"document_id", "version", *(column.name for column in fields(ClinicalRow)), *values_of(table, row)}
+    return {column: value for column, value in row.items() if column not in left_out and value is not None}
 
 
 def is_open_mention(mention: Row) -> bool:

@@ -114,8 +114,10 @@ def as_mention(rows, name, assertion="stopped"):
     return rows
 
 
-def test_a_corrected_row_that_became_a_mention_is_put_to_a_reviewer_again(site, reviewer):
+def test_a_corrected_row_that_became_a_mention_is_put_to_a_reviewer_again(site, reviewer, monkeypatch):
     built = as_mention(summary_of(site), "Digoxin")
+    # As in format 1, the decisions keep only the values that were shown.
+    monkeypatch.setattr("chartlake.apps.review.service.other_values", lambda table, row: {})
     reviewer.decide("Digoxin", "correct", dose="0.125mg")
     reviewer.decide("Digoxin", "accept", pile="decided")
     rows = replayed(site, built)
@@ -155,7 +157,17 @@ def test_an_accepted_row_that_has_gone_comes_back_for_review(site, reviewer, tex
     replayed(site, built | {table: []})
     reviewer.decide("no_longer_extracted", "accept")
     (restored,) = [row for row in site.rows(table) if row["decision"]]
-    kept = {"row_id", "bbox", "status", "value_number", "reference_high", "title", *item["values"]} & accepted.keys()
+    kept = {
+        "row_id",
+        "bbox",
+        "status",
+        "value_number",
+        "reference_high",
+        "title",
+        "heading",
+        "id_kind",
+        *item["values"],
+    } & accepted.keys()
     assert {column: restored[column] for column in kept} == {column: accepted[column] for column in kept}
 
 

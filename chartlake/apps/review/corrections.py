@@ -63,7 +63,7 @@ class Corrector:
         return {column: value for column, value in new.items() if value != row[column]}
 
     def parsed_forms(self, table: str, row: Row, patient: Row) -> Row:
-        """Returns the columns that follow from a row's values, for a restored row, which lacks them."""
+        """Returns the columns that follow from a row's values, which a restored row may lack."""
         new = dict(row)
         parse = {"medications": self._order, "lab_results": self._result, "diagnoses": self._diagnosis}.get(table)
         if parse:

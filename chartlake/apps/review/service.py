@@ -20,7 +20,7 @@ from chartlake.tasks.review.log import Action, Decision, Log, Release, append, r
 from chartlake.tasks.review.printed_text import blocks_at
 from chartlake.tasks.review.restoring import is_restored
 from chartlake.tasks.review.sampling import record_spot_check, sample_limit
-from chartlake.tasks.review.values import EDITABLE, Row, name_column, seal_of, values_of
+from chartlake.tasks.review.values import EDITABLE, Row, name_column, other_values, seal_of, values_of
 
 _ON_MENTIONS = (Action.CONFIRM, Action.DISMISS)
 
@@ -150,6 +150,7 @@ class ReviewService:
             bbox=row["bbox"],
             seen=values_of(request.table, row),
             changes=changes,
+            others=other_values(request.table, row),
             is_spot_check=self._is_spot_check(row),
             is_on_restored_row=is_restored(row),
         )
