@@ -8,7 +8,7 @@ from chartlake.records import NOT_A_COLUMN, Box
 
 
 class DocType(StrEnum):
-    """The kind of a medical document."""
+    """The built-in kinds of medical document. A site's vocabulary adds others, so a `doc_type` is any string."""
 
     LAB_REPORT = "lab_report"
     DISCHARGE_SUMMARY = "discharge_summary"
@@ -208,14 +208,14 @@ class PageRole:
     """The document of a bundle that a page belongs to, and that document's type."""
 
     part: int
-    doc_type: DocType
+    doc_type: str
 
 
 @dataclass(slots=True, kw_only=True)
 class ClinicalContent:
     """All that extraction finds in one document."""
 
-    doc_type: DocType
+    doc_type: str
     language: str | None
     """`zh`, `en` or `mixed`; None without text."""
     pages: dict[int, PageRole]

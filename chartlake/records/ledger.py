@@ -5,7 +5,6 @@ from datetime import datetime
 from enum import StrEnum
 
 from chartlake.errors import ErrorCode
-from chartlake.records.clinical import DocType
 from chartlake.records.page import Method, PageStatus
 
 
@@ -57,7 +56,7 @@ class Document:
     error_code: ErrorCode | None = None
     remedy: str | None = None
     """What to do about `error_code`."""
-    doc_type: DocType | None = None
+    doc_type: str | None = None
     language: str | None = None
     """`zh`, `en` or `mixed`."""
     page_count: int = 0
@@ -92,7 +91,7 @@ class Page:
     engine: str | None = None
     part: int
     """The number of the document within a bundle, from 1."""
-    doc_type: DocType
+    doc_type: str
     needs_review: bool
     reasons: list[str]
     """Why it needs review, and any remark."""

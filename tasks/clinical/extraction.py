@@ -74,12 +74,12 @@ def extract_clinical(
     by_page = {page.page_number: _read_page(page, marks, lab_tables, vocabulary) for page in pages}
     roles = assign_parts(
         {
-            number: read_signals(found.pages[0], marks, has_lab_table=bool(found.lab_results))
+            number: read_signals(found.pages[0], marks, vocabulary, has_lab_table=bool(found.lab_results))
             for number, found in by_page.items()
         },
         {number: _identity(found) for number, found in by_page.items()},
     )
-    parts: dict[tuple[int, DocType], _Found] = {}
+    parts: dict[tuple[int, str], _Found] = {}
     for number, found in by_page.items():
         parts.setdefault((roles[number].part, roles[number].doc_type), _Found()).add(found)
     mentions: list[Mention] = []
@@ -128,7 +128,7 @@ def _identity(found: _Found) -> dict[str, str]:
     return {row.name: row.value for row in rows if row.name in _TELLS_REPORTS_APART and row.value}
 
 
-def _read_running_text(part: _Found, doc_type: DocType, marks: Marks, vocabulary: Vocabulary) -> None:
+def _read_running_text(part: _Found, doc_type: str, marks: Marks, vocabulary: Vocabulary) -> None:
     sections = find_sections(part.pages, marks, vocabulary)
     is_commentary = doc_type is DocType.LAB_REPORT and bool(part.lab_results)
     for section in sections:

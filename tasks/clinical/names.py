@@ -25,8 +25,14 @@ _BESIDE_TEST, _BESIDE_DRUG, _NARROWING = map(_any_word, ("test", "drug", "narrow
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 _WORD = re.compile(rf"[{HAN}]+|[^\W_{HAN}]+(?:-[^\W_{HAN}]+)*[#%+]*")
 _STRENGTH = re.compile(r"(?<![\d.])[\d.]+ ?(?:%|(?i:mg|mcg|g|ml|iu|units?)\b)?")
-_SPELLINGS = {"haem": "hem", "aemi": "emi", "leuco": "leuko", "oestr": "estr", "sulph": "sulf", "faec": "fec"}
-_BRITISH = re.compile("|".join(_SPELLINGS))
+_SPELLINGS = dict(
+    pair.split(">") for key, line in read_data("name_words") if key == "spelling" for pair in line.split("|")
+)
+_VARIANT = re.compile("|".join(map(re.escape, _SPELLINGS)))
+_URINE = re.compile(r"^u(?:r|ri)?[-. ]")
+_RATIO = re.compile(r"ratio$|比[值率例]?$")
+_ANTIBODY_CLASS = re.compile(r"(?i:Ig[GMAE])")
+_SOLVENTS = ("Sodium chloride", "Dextrose", "Dextrose/sodium chloride")
 _CORE = re.compile(
     r"(?:注射用|盐酸|[\u4e00-\u9fff]{1,2}酸(?=.{4}))?(.+?)"
     r"(?:(?:肠溶|[缓控]释|分散)?(?:片|胶囊)|注射液|颗粒)?\s{0,8}(?:[(\[]|$)"
@@ -59,11 +65,11 @@ def identify_test(name: str, vocabulary: Vocabulary, unit: str | None = None) ->
     reading = _read_test(name, tests)
     if not reading.is_whole:
         return None if reading.is_contradictory else _misread_test(name, tests)
-    fitting = [test for test in reading.concepts if _is_reported_in(test, unit)]
-    if len(fitting) == 1:
-        return fitting[0]
     first = reading.concepts[0]
-    is_main_meaning = any(hit.entry is first for hit in tests.find(name)) or tests.get(name) is first
+    is_main_meaning = tests.get(name) is first or any(hit.entry is first for hit in tests.find(name))
+    fitting = [test for test in reading.concepts if _is_reported_in(test, unit)]
+    if len(fitting) == 1 and (first.usual or not is_main_meaning):
+        return fitting[0]
     return first if is_main_meaning or len(reading.concepts) == 1 else None
 
 
@@ -94,7 +100,7 @@ def is_near_miss(name: str, terms: Terms[Concept]) -> bool:
     core = _CORE.match(bare)
     forms = {bare, core[1] if core else bare, _BESIDE_TEST.sub("", bare), *re.findall(f"[{HAN}]+", bare)}
     return any(
-        len(key) == len(other) or min(len(key), len(other)) >= 4
+        len(key) == len(other) or (key.isascii() and (key + other).isalpha())
         for key in map(key_of, forms)
         if len(key) >= (2 if HAS_HAN.search(key) else 5) and not terms.get(key)
         for other in terms.neighbours(key)
@@ -128,12 +134,18 @@ def _read_test(name: str, tests: Terms[Concept]) -> _Reading:
         return _Reading([], False)
     if whole := _look_up(name, tests):
         return _Reading(whole, True)
-    parts = _named_tests(_BRACKETED.sub(" ", name), tests)
+    # A bracket may belong to the name, as in 脂蛋白(a)(LPa).
+    end = name.find(")") + 1
+    if end and (first := tests.meanings(name[:end])) and not _BRACKETED.sub("", name[end:]).strip():
+        parts, name = [first], name[end:]
+    else:
+        parts = _named_tests(_BRACKETED.sub(" ", name), tests)
     if not parts:
         return _Reading([], False)
     for aside in _BRACKETED.findall(name):
         # A short form that is no test's main name, like the A of 白蛋白(A), contradicts nothing.
-        if any(tests.find(aside)) and not read_unit(aside):
+        is_antibody_class = _ANTIBODY_CLASS.fullmatch(aside) and parts[0][0].name.endswith("antibody")
+        if any(tests.find(aside)) and not read_unit(aside) and not is_antibody_class:
             parts += _named_tests(aside, tests)
     agreed = parts[0]
     for meanings in parts[1:]:
@@ -162,9 +174,13 @@ def _look_up(text: str, tests: Terms[Concept]) -> list[Concept]:
 
 
 def _wordings(name: str) -> Iterator[str]:
-    """The name; then in American spelling, without its specimen and method, and turned as in `Bilirubin, Total`."""
+    """The name; then respelt, without its specimen and method, and turned round as `Bilirubin, Total` needs."""
     yield name
-    plain = _BRITISH.sub(lambda match: _SPELLINGS[match[0]], name.lower())
+    plain = _URINE.sub("urine ", _VARIANT.sub(lambda match: _SPELLINGS[match[0]], name.lower()))
+    if "/" in (slashed := _RATIO.sub("", plain.replace(":", "/"))):
+        yield from (slashed, f"{slashed} ratio")
+    if plain.startswith("anti"):
+        yield plain.removesuffix("antibody")
     words = re.sub(r"[()\[\],;:*★☆△▲]| - ", " ", plain)
     for text in (words, _BESIDE_TEST.sub(" ", words, count=1), _BESIDE_TEST.sub(" ", words)):
         yield text
@@ -191,25 +207,27 @@ def _is_reported_in(test: Concept, printed: str | None) -> bool:
 def _misread_test(name: str, tests: Terms[Concept]) -> Concept | None:
     """The test a character away, unless that character is what tells tests apart, as in IgG and IgM."""
     bare = _BRACKETED.sub("", name)
-    key, nearest = key_of(bare), tests.nearest_key(bare)
+    key, nearest = key_of(bare), tests.nearest_key(bare, shortest=5)
     if nearest is None:
         return None
     (edit,) = Levenshtein.editops(key, nearest)
     read = "" if edit.tag == "insert" else key[edit.src_pos]
     known = "" if edit.tag == "delete" else nearest[edit.dest_pos]
     if HAS_HAN.search(key):
-        is_telling = all(_TELLS_TESTS_APART.match(character) for character in read + known)
+        is_telling = edit.src_pos == 0 or all(_TELLS_TESTS_APART.match(character) for character in read + known)
     else:
         words = list(map(key_of, bare.split()))
         ends = list(accumulate(map(len, words)))
         is_telling = len(words[min(bisect_right(ends, edit.src_pos), len(words) - 1)]) <= 4
-    return None if is_telling else tests.get(nearest)
+    return None if is_telling or not (read + known).isalnum() else tests.get(nearest)
 
 
 def _read_drug(name: str, drugs: Terms[Concept]) -> _Reading:
     if whole := drugs.get(name):
         return _Reading([whole], True)
     hits = list(drugs.find(name))
+    # A herb's short name occurs by chance inside the name of a salt.
+    hits = [hit for hit in hits if not hit.entry.is_herb] or hits
     bare = _BRACKETED.sub(lambda match: " " * len(match[0]), name)
     named = list(dict.fromkeys(hit.entry for hit in hits)) or drugs.meanings(bare)
     drug = _one_drug(named, drugs)
@@ -225,11 +243,13 @@ def _read_drug(name: str, drugs: Terms[Concept]) -> _Reading:
 
 
 def _one_drug(named: list[Concept], drugs: Terms[Concept]) -> Concept | None:
-    """The drug that all the names stand for: itself, a combination with its parts, or a kind with its class."""
+    """The drug that all the names stand for: itself, a combination with its parts, or a drug in its solvent."""
     for drug in named:
         parts = {key_of(part) for part in (drug.name, *drug.name.split("/"), drug.name.partition(" ")[0])}
         if all(key_of(other.name) in parts for other in named):
             return drug
+    if len(named) == 2 and named[1].name in _SOLVENTS and named[0].name not in _SOLVENTS:
+        return named[0]
     orders = permutations(named) if len(named) <= _MOST_INGREDIENTS else ()
     return next(filter(None, (drugs.get("/".join(drug.name for drug in order)) for order in orders)), None)
 

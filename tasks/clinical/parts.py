@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from chartlake.records.clinical import DocType, PageRole
 from chartlake.tasks.clinical.fields import Marks
 from chartlake.tasks.clinical.page_text import PageText
+from chartlake.tasks.clinical.terms import key_of
 from chartlake.tasks.clinical.text import HAS_HAN, squash
-from chartlake.tasks.clinical.vocabulary import pattern_of
+from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 
 _TYPES = (
     DocType.FRONT_SHEET,
@@ -35,17 +36,19 @@ _TITLE_ROWS = 12
 class PageSignals:
     """What a page says about itself."""
 
-    title_type: DocType | None
+    title_type: str | None
     title: str
-    content_type: DocType | None
+    content_type: str | None
     printed_number: int | None
     is_continued: bool
 
 
-def read_signals(page: PageText, marks: Marks, *, has_lab_table: bool) -> PageSignals:
-    title_type, title = _title(page, marks)
+def read_signals(page: PageText, marks: Marks, vocabulary: Vocabulary, *, has_lab_table: bool) -> PageSignals:
+    title_type, title = _title(page, marks, vocabulary)
     text = "\n".join(squash(row.text.text) for row in page.rows)
-    cues = Counter({kind: len({m.lower() for m in pattern.findall(text)}) for kind, pattern in _CUES.items()})
+    # The site's cues are counted first, so that its type wins a tie.
+    cues = _site_cues(page, vocabulary)
+    cues.update({kind: len({m.lower() for m in pattern.findall(text)}) for kind, pattern in _CUES.items()})
     cues[DocType.LAB_REPORT] += 2 * has_lab_table
     best, count = cues.most_common(1)[0]
     edges = [squash(cell.text.text).lower() for row in (*page.rows[:8], *page.rows[-5:]) for cell in row.cells]
@@ -61,9 +64,9 @@ def assign_parts(pages: Mapping[int, PageSignals], identities: Mapping[int, Mapp
     """
     groups: list[list[int]] = []
     head: PageSignals | None = None
-    kind: DocType | None = None
+    kind: str | None = None
     known: dict[str, str] = {}
-    kinds: dict[int, DocType | None] = {}
+    kinds: dict[int, str | None] = {}
     for number, signals in pages.items():
         own = identities.get(number, {})
         if not groups or (head and _starts_part(signals, head, kind, own, known)):
@@ -82,9 +85,9 @@ def assign_parts(pages: Mapping[int, PageSignals], identities: Mapping[int, Mapp
     }
 
 
-def document_type(roles: Sequence[PageRole]) -> DocType:
+def document_type(roles: Sequence[PageRole]) -> str:
     """The type that most pages have. In a tie, that of the earlier pages."""
-    counts = Counter(role.doc_type for role in roles if role.doc_type is not DocType.OTHER)
+    counts = Counter(role.doc_type for role in roles if role.doc_type != DocType.OTHER)
     return counts.most_common(1)[0][0] if counts else DocType.OTHER
 
 
@@ -100,12 +103,12 @@ def language_of(pages: Sequence[PageText]) -> str | None:
 
 
 def _starts_part(
-    signals: PageSignals, head: PageSignals, kind: DocType | None, own: Mapping[str, str], known: Mapping[str, str]
+    signals: PageSignals, head: PageSignals, kind: str | None, own: Mapping[str, str], known: Mapping[str, str]
 ) -> bool:
     if (
         signals.title_type
         and kind
-        and signals.title_type is not kind
+        and signals.title_type != kind
         and (head.title_type or signals.printed_number in (None, 1))
     ):
         return True
@@ -118,7 +121,13 @@ def _starts_part(
     return bool(differing) and "patient_id" not in differing
 
 
-def _title(page: PageText, marks: Marks) -> tuple[DocType | None, str]:
+def _site_cues(page: PageText, vocabulary: Vocabulary) -> Counter[str]:
+    text = "\n".join(row.text.text for row in page.rows)
+    hits = {key_of(text[hit.start : hit.end]): hit.entry for hit in vocabulary.cues.find(text)}
+    return Counter(kind for kinds in hits.values() for kind in kinds)
+
+
+def _title(page: PageText, marks: Marks, vocabulary: Vocabulary) -> tuple[str | None, str]:
     found = []
     for position, row in enumerate(page.rows[:_TITLE_ROWS]):
         if row in page.taken:
@@ -128,10 +137,11 @@ def _title(page: PageText, marks: Marks) -> tuple[DocType | None, str]:
             title = squash(text)
             if len(title) > (32 if HAS_HAN.search(title) else 60) or re.search(r"[:,;。]|\.$|^\d+[.、]", title):
                 continue
-            kind = next((kind for kind, pattern in _TITLES.items() if pattern.search(title)), None)
+            own = next((hit.entry for hit in vocabulary.titles.find(text)), None) or vocabulary.titles.get(title)
+            kind = own or next((kind for kind, pattern in _TITLES.items() if pattern.search(title)), None)
             if kind and not (is_heading and position > 3):
-                found.append((round(row.height * 400), -position, kind, title))
+                found.append((round(row.height * 400), -position, bool(own), kind, title))
     if not found:
         return None, ""
-    _, _, kind, title = max(found)
+    *_, kind, title = max(found)
     return kind, title

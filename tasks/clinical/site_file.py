@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chartlake.errors import SettingsError
+from chartlake.records.clinical import DocType
 from chartlake.settings.clinical import ClinicalSettings
 from chartlake.tasks.clinical.labs.grammar import number_of
 from chartlake.tasks.clinical.terms import Terms, key_of
@@ -30,7 +31,7 @@ class _Term(NamedTuple):
 
 
 _HEADINGS = dict(zip(("类型", "词条", "名称", "单位", "下限", "上限"), _Term._fields, strict=True))
-_KINDS = ("label", "section", "column", "test", "drug")
+_KINDS = ("label", "section", "column", "test", "drug", "title", "cue")
 _NOTES = ("note", "notes", "comment", "comments", "remark", "remarks", "备注")
 _LAB_COLUMNS = ("name", "value", "unit", "reference", "flag", "code", "number", "other")
 
@@ -131,8 +132,18 @@ def _add(term: _Term, vocabulary: Vocabulary) -> None:
         vocabulary.labels.add(printed, label_for("#" + _one_of(name, tuple(Topic), "name")))
     elif kind == "column":
         vocabulary.columns["lab"].add(printed, _one_of(name, _LAB_COLUMNS, "name"))
+    elif kind == "title":
+        vocabulary.titles.add(printed, _doc_type(name))
+    elif kind == "cue":
+        vocabulary.cues.add(printed, tuple(dict.fromkeys([*(vocabulary.cues.get(printed) or ()), _doc_type(name)])))
     else:
         _one_of(term.kind, _KINDS, "kind")
+
+
+def _doc_type(name: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+        raise ValueError(f"{name!r} cannot name a type of document. Use Latin letters, digits and _, as in ecg_report.")
+    return next((kind for kind in DocType if kind == name), name)
 
 
 def _one_of(value: str, allowed: tuple[str, ...], column: str) -> str:

@@ -7,6 +7,7 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
+from chartlake.records.clinical import DocType
 from chartlake.tasks.clinical.terms import Terms
 
 _FIELDS_IN_RUNNING_TEXT = (
@@ -73,6 +74,15 @@ class Vocabulary:
     drugs: Terms[Concept] = field(default_factory=Terms)
     columns: dict[str, Terms[str]] = field(default_factory=dict)
     """By kind of table: the role of the column under each heading."""
+    titles: Terms[str] = field(default_factory=Terms)
+    """The site's title words, each with the type of document that it names."""
+    cues: Terms[tuple[str, ...]] = field(default_factory=Terms)
+    """The site's words that hint at a type of document, each with its types."""
+
+    @property
+    def doc_types(self) -> set[str]:
+        """Every type that a document can have."""
+        return {*DocType, *self.titles.entries(), *(kind for kinds in self.cues.entries() for kind in kinds)}
 
     @property
     def field_names(self) -> set[str]:

@@ -31,7 +31,7 @@ def content_rules(site: SiteRules) -> Iterator[Rule]:
     yield from _value_rules()
 
 
-def _page_rules(required: Mapping[DocType, Sequence[str]]) -> Iterator[Rule]:
+def _page_rules(required: Mapping[str, Sequence[str]]) -> Iterator[Rule]:
     def missing_fields(row: Any, facts: Facts) -> str | None:
         part = facts.parts[row.part]
         missing = [name for name in required.get(row.doc_type, ()) if name not in part.field_names]

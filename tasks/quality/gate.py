@@ -44,9 +44,10 @@ class Gate:
     """The rules of a site, and the validator that runs them. It keeps nothing of the batches that it has judged."""
 
     def __init__(self, settings: Settings, coder: Coder) -> None:
+        self._vocabulary = load_vocabulary(settings)
         path = settings.quality_rules
         try:
-            site = read_site_rules(path) if path else SiteRules()
+            site = read_site_rules(path, self._vocabulary.doc_types) if path else SiteRules()
             built_in = [*integrity_rules(), *content_rules(site), *code_rules()]
             rules = with_site_changes(built_in, site.severities, site.expectations)
         except RulesError as error:
@@ -54,7 +55,6 @@ class Gate:
         self._rules = [rule for rule in rules if settings.deidentify or rule.name != NO_PATIENT_ID]
         self._thresholds = site.thresholds
         self._coder = coder
-        self._vocabulary = load_vocabulary(settings)
         self._lock = threading.Lock()
 
     def warm_up(self) -> None:

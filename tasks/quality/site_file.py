@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +12,9 @@ from chartlake.records.clinical import DocType
 from chartlake.text_files import read_user_toml
 
 _STAY = ("patient_id", "admission_date", "discharge_date")
-_REQUIRED_FIELDS = {doc_type: ("patient_id",) for doc_type in DocType if doc_type is not DocType.OTHER} | {
+_REQUIRED_FIELDS: dict[str, tuple[str, ...]] = {
+    doc_type: ("patient_id",) for doc_type in DocType if doc_type is not DocType.OTHER
+} | {
     DocType.DISCHARGE_SUMMARY: _STAY,
     DocType.FRONT_SHEET: _STAY,
     DocType.ADMISSION_NOTE: _STAY[:2],
@@ -47,13 +49,13 @@ class Thresholds(RulesSection):
 
 class SiteRules(RulesSection):
     thresholds: Thresholds = Thresholds()
-    required_fields: dict[DocType, tuple[FieldName, ...]] = _REQUIRED_FIELDS
+    required_fields: dict[str, tuple[FieldName, ...]] = _REQUIRED_FIELDS
     severities: dict[str, str] = {}
     expectations: list[dict[str, Any]] = []
 
     @field_validator("required_fields")
     @classmethod
-    def _over_defaults(cls, given: dict[DocType, tuple[str, ...]]) -> dict[DocType, tuple[str, ...]]:
+    def _over_defaults(cls, given: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
         return _REQUIRED_FIELDS | given
 
 
@@ -61,11 +63,14 @@ class RulesError(Exception):
     """A fault in the site's file. The gate adds the file's name."""
 
 
-def read_site_rules(path: Path) -> SiteRules:
+def read_site_rules(path: Path, doc_types: Collection[str]) -> SiteRules:
     try:
-        return SiteRules.model_validate(read_user_toml(path))
+        rules = SiteRules.model_validate(read_user_toml(path))
     except ValidationError as error:
         raise RulesError(explain(error, [*SiteRules.model_fields, *Thresholds.model_fields])) from None
+    if name := next((name for name in rules.required_fields if name not in doc_types), None):
+        raise RulesError(f"required_fields: {unknown('document type', name, doc_types)}")
+    return rules
 
 
 def explain(error: ValidationError, known_keys: Iterable[str]) -> str:
@@ -78,6 +83,6 @@ def explain(error: ValidationError, known_keys: Iterable[str]) -> str:
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    names = sorted(set(known) - {name})
+    names = sorted(map(str, set(known) - {name}))
     close = difflib.get_close_matches(name.lower(), names, n=1)
     return f"unknown {kind} {name!r} here; " + (f"the nearest is {close[0]!r}" if close else f"use {', '.join(names)}")

@@ -33,7 +33,15 @@ def test_traditional_characters_fold_one_by_one():
         ("三酸甘油酯", "Triglycerides"),
         ("白血球 WBC", "White blood cell count"),
         ("C反应蛋白 C-Reactive Protein", "C-reactive protein"),
+        ("脂蛋白(a)(LPa)", "Lipoprotein(a)"),
+        ("U-Sodium", "Urine sodium"),
+        ("抗凝血酶Ⅲ", "Antithrombin"),
+        ("LDL:HDL", "LDL/HDL ratio"),
+        ("Thyroxine (T4), Free", "Free thyroxine"),
+        ("Hepatitis B core antibody (IgG)", "Hepatitis B core antibody"),
+        ("1小时血糖 GLU", "Glucose at 1 hour"),
         ("磷 P", "Phosphate"),
+        ("Red Cell Distribution Width (RDW-SD)", "Red cell distribution width SD"),
         ("血小板压积(PCT)", "Plateletcrit"),
         ("甲状腺球蛋白(TG)", "Thyroglobulin"),
         ("中性粒细胞绝对值 Neutrophils", "Neutrophil count"),
@@ -51,7 +59,7 @@ def test_parts_that_name_different_tests_name_none(name):
     assert is_contradictory(name, VOCABULARY.tests)
 
 
-@pytest.mark.parametrize("name", ["某病毒IgG", "某病毒抗体(IgG)", "Immunoglobulin Y", "ISO 15189"])
+@pytest.mark.parametrize("name", ["某病毒IgG", "某病毒抗体(IgG)", "Immunoglobulin Y", "乳酸杆菌", "ISO 15189"])
 def test_a_known_part_does_not_name_an_unknown_test(name):
     assert standard_name(name) is None
 
@@ -71,6 +79,9 @@ def test_magnesium_is_not_found_in_milligrams():
         ("Lipitor (atorvastatin calcium)", "Atorvastatin"),
         ("阿托伐他汀钙片 Atorvastatin", "Atorvastatin"),
         ("Tab. Metformin HCl ER", "Metformin"),
+        ("琥珀酸美托洛尔缓释片", "Metoprolol"),
+        ("左氧氟沙星氯化钠注射液", "Levofloxacin"),
+        ("Hydrochlorothiazide and losartan", "Losartan/hydrochlorothiazide"),
         ("Lantus insulin", "Insulin glargine"),
         ("Augmentin (amoxicillin)", "Amoxicillin/clavulanate"),
     ],

@@ -64,6 +64,8 @@ class Listing(NamedTuple):
     offset: int
     total: int
     piles: dict[str, int]
+    doc_types: list[str]
+    """Those of the queued items, among them a site's own."""
 
 
 class Queue:
@@ -75,6 +77,7 @@ class Queue:
         self._etags: dict[int, str] = {}
         self._shards: dict[int, pa.Table] = {}
         self._queues: dict[QueueKind, pa.Table] = {}
+        self._doc_types: list[str] = []
 
     def refresh(self, catalog: Catalog) -> None:
         etags = catalog.shard_etags()
@@ -83,6 +86,7 @@ class Queue:
         self._shards |= {number: self._load(number) for number in etags if etags[number] != self._etags.get(number)}
         self._etags = etags
         items = pa.concat_tables(self._shards.values()).combine_chunks()
+        self._doc_types = sorted(items["doc_type"].drop_null().unique().to_pylist())
         is_open, is_accepted = pc.field("decision").is_null(), pc.field("status") == RowStatus.ACCEPTED.value
         members = {
             QueueKind.DOUBTFUL: is_open & ~is_accepted,
@@ -104,7 +108,8 @@ class Queue:
         # Decisions shorten the queue, so the page that was asked for may have gone.
         offset = min(query.offset, max(items.num_rows - 1, 0) // query.limit * query.limit)
         shown = items.slice(offset, query.limit).drop_columns(["words", "risk"]).to_pylist()
-        return Listing(shown, offset, items.num_rows, {kind: rows.num_rows for kind, rows in self._queues.items()})
+        piles: dict[str, int] = {kind: rows.num_rows for kind, rows in self._queues.items()}
+        return Listing(shown, offset, items.num_rows, piles, self._doc_types)
 
     def _load(self, number: int) -> pa.Table:
         pages = self._read("pages", number, ["document_id", "page_number", "doc_type"])

@@ -12,7 +12,7 @@ from chartlake.apps.overview.document import rows_as_markdown
 from chartlake.apps.service.refusals import Cause, for_a_caller
 from chartlake.errors import ErrorCode
 from chartlake.models.served.wire import Health, Named
-from chartlake.records.clinical import DocType, RowStatus
+from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus
 from chartlake.tables import CLINICAL_TABLES, EXTRACTED_TABLES, ROW_TYPES, Tables, schema_of
 
@@ -56,7 +56,7 @@ class Answer(Named):
     """`landed` if all went well, as in the lake. `partial` has a failed page; `quarantined` failed a critical check."""
     error_code: ErrorCode | None
     remedy: str | None
-    doc_type: DocType
+    doc_type: str
     language: str | None
     page_count: int
     needs_review: bool

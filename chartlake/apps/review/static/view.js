@@ -33,7 +33,9 @@ export function showSignedIn(reviewer) {
   if (!reviewer) $("token").focus();
 }
 
-export function showListing({ items, offset, total, piles }, pile, choose) {
+export function showListing({ items, offset, total, piles, doc_types }, pile, choose) {
+  const offered = [...$("doc_type").options].map((option) => option.value);
+  for (const own of doc_types.filter((name) => !offered.includes(name))) $("doc_type").add(new Option(words(own), own));
   for (const button of $("piles").children) {
     button.ariaPressed = button.dataset.pile === pile;
     button.lastChild.textContent = count(piles[button.dataset.pile]);
