@@ -27,6 +27,7 @@ from chartlake.tasks.clinical.labs.result import check_against_ranges
 from chartlake.tasks.clinical.labs.table import LabTables
 from chartlake.tasks.clinical.leftovers import Accounted, find_leftovers
 from chartlake.tasks.clinical.medications import prose as medication_prose
+from chartlake.tasks.clinical.medications.repeats import reconcile
 from chartlake.tasks.clinical.medications.table import find_in_tables
 from chartlake.tasks.clinical.mentions import mention, mention_of
 from chartlake.tasks.clinical.page_text import PageText, lay_out
@@ -135,9 +136,13 @@ def _read_running_text(part: _Found, doc_type: str, marks: Marks, vocabulary: Vo
         part.fields += observations.find_vital_signs(section)
         part.diagnoses += diagnoses.find_in_section(section, vocabulary)
         part.lab_results += lab_prose.find_in_prose(section, vocabulary, is_commentary=is_commentary)
-        if doc_type is not DocType.LAB_REPORT or section.topic in (Topic.MEDICATIONS, Topic.PLAN):
-            is_prescription = doc_type is DocType.PRESCRIPTION
-            part.medications += medication_prose.find_in_prose(section, vocabulary, is_prescription=is_prescription)
+    of_orders = [
+        s for s in sections if doc_type is not DocType.LAB_REPORT or s.topic in (Topic.MEDICATIONS, Topic.PLAN)
+    ]
+    is_prescription = doc_type is DocType.PRESCRIPTION
+    part.medications += medication_prose.find_in_prose(
+        of_orders, part.pages, vocabulary, is_prescription=is_prescription
+    )
     if doc_type in (DocType.RADIOLOGY_REPORT, DocType.PATHOLOGY_REPORT):
         part.fields += observations.find_report_text(sections)
     labelled = {finding.row.name for finding in part.fields}
@@ -145,7 +150,7 @@ def _read_running_text(part: _Found, doc_type: str, marks: Marks, vocabulary: Vo
         part.fields += find_unlabelled_id(part.pages[0], part.fields, marks)
     if doc_type is not DocType.LAB_REPORT:
         part.fields += [found for found in find_introduction(part.pages[0].rows) if found.row.name not in labelled]
-    part.medications = medication_prose.without_mentions(part.medications)
+    part.medications = reconcile(part.medications)
     for findings in (part.fields, part.lab_results, part.medications, part.diagnoses):
         findings.sort(key=lambda finding: finding.row.page_number)
 

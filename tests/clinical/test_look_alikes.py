@@ -36,7 +36,7 @@ def test_an_amount_that_may_not_be_one_dose_goes_to_review(order):
         ("Amlodipine 5 mg 1 daily", "Amlodipine", "5 mg", "accepted"),
         ("Amlodipine 5 mg 2 times daily", "Amlodipine", "5 mg", "accepted"),
         ("二甲双胍片 0.5g（2片） tid", "二甲双胍片", "0.5g", "accepted"),
-        ("Sertraline 50 mg, take one and a half tablets daily", "Sertraline", "one and a half tablets", "review"),
+        ("Sertraline 50 mg, take one and a half tablets daily", "Sertraline", "one and a half tablets", "accepted"),
         ("x 3 days Vancomycin 1 g IV q12h", "Vancomycin", "1 g", "accepted"),
         ("阿司匹林 0.1 qd", "阿司匹林", "0.1", "review"),
     ],

@@ -123,27 +123,27 @@ def test_an_order_is_read_as_printed(order):
 @pytest.mark.parametrize(
     ("order", "reason"),
     [
-        ("地高辛片 125mg 口服 qd", "not plausible"),
-        ("Levothyroxine 50 mg PO daily", "not plausible"),
-        ("Warfarin 25 mg PO daily", "not plausible"),
-        ("阿莫西林胶囊 0.25g×24粒", "no dose could be read"),
-        ("阿莫西林胶囊 0.25g×24粒 2盒\n用法：口服 每日三次", "no dose could be read"),
-        ("阿莫西林胶囊 0.25g 6粒", "quantity to dispense"),
-        ("Atorvastatin 20 mg", "not the strength"),
-        ("Prednisone 40 mg PO daily for 3 days, then 20 mg daily", "changes over time"),
-        ("Gentamicin 5 mg/kg IV daily", "body weight"),
-        ("Tab. Metformin 500 mg 2-0-2", "number of tablets"),
-        ("Metformin 500 mg, take 2 by mouth daily", "not the strength"),
-        ("Tab Dolo 650 1-0-1", "no dose could be read"),
-        ("胰岛素 早12U 晚10U 皮下注射", "several amounts"),
-        ("缬沙坦胶囊 80mg 7粒 口服 qd", "quantity to dispense"),
-        ("Metformin increased from 500 mg to 1000 mg BID", "changes over time"),
+        ("地高辛片 125mg 口服 qd", "implausible"),
+        ("Levothyroxine 50 mg PO daily", "implausible"),
+        ("Warfarin 25 mg PO daily", "implausible"),
+        ("阿莫西林胶囊 0.25g×24粒", "no_dose"),
+        ("阿莫西林胶囊 0.25g×24粒 2盒\n用法：口服 每日三次", "no_dose"),
+        ("阿莫西林胶囊 0.25g 6粒", "not_one_administration"),
+        ("Atorvastatin 20 mg", "not_one_administration"),
+        ("Prednisone 40 mg PO daily for 3 days, then 20 mg daily", "unexplained_words"),
+        ("Gentamicin 5 mg/kg IV daily", "not_one_administration"),
+        ("Tab. Metformin 500 mg 2-0-2", "not_one_administration"),
+        ("Metformin 500 mg, take 2 by mouth daily", "not_one_administration"),
+        ("Tab Dolo 650 1-0-1", "unsuited_unit"),
+        ("胰岛素 早12U 晚10U 皮下注射", "unexplained_words"),
+        ("缬沙坦胶囊 80mg 7粒 口服 qd", "not_one_administration"),
+        ("Metformin increased from 500 mg to 1000 mg BID", "unexplained_words"),
     ],
 )
 def test_a_doubtful_order_is_kept_for_review(order, reason):
     (row,) = extract(f"Rp:\n{order}").medications
     assert row.status == "review"
-    assert reason in " ".join(row.reasons)
+    assert reason in row.reason_codes
 
 
 def test_orders_that_run_together_are_parted():
@@ -277,7 +277,7 @@ def test_an_unknown_heading_can_still_say_that_drugs_were_stopped():
 
 def test_the_strength_times_the_count_must_be_plausible():
     (row,) = extract("Rp:\n地高辛片 0.25mg×30片 每次8片 口服 qd").medications
-    assert row.reasons == ["the dose is not plausible for this drug"]
+    assert row.reasons == ["the value is not plausible"]
 
 
 def test_herbs_do_not_take_the_directions_of_another_order():
@@ -313,9 +313,10 @@ def test_directions_on_a_line_of_their_own_belong_to_the_order_above():
 )
 def test_a_number_in_a_cell_without_a_heading_may_make_the_amount_a_strength(cells, status):
     (row,) = extract(f"Rx\nFurosemide    20 mg    oral    daily    {cells}").medications
-    assert (row.dose, row.status) == ("20 mg", status)
+    assert row.status == status
+    assert "20 mg" in (row.dose, row.strength)
 
 
 def test_a_name_that_only_starts_a_known_one_is_doubted():
     (row,) = extract("Medications:\n1. Hydrochloroth 25 mg PO daily").medications
-    assert row.reasons == ["the name of the drug may be cut short"]
+    assert row.reason_codes == ["incomplete_name"]

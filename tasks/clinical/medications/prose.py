@@ -1,168 +1,108 @@
-"""Cuts running text into orders, and decides by their place which of them are orders indeed."""
+"""The orders of running text, and what their place says of them."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
-from chartlake.records.clinical import Medication
+from chartlake.records.clinical import Assertion, Medication
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding
-from chartlake.tasks.clinical.medications.drug_names import (
-    AMOUNT_BLOT,
-    DIRECTION_BLOT,
-    DRUG_FORM,
-    MARKER_BLOT,
-    DrugName,
-    find_names,
-    mask_of,
-)
-from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE, times_per_day
-from chartlake.tasks.clinical.medications.order import read_order
+from chartlake.tasks.clinical.medications.entries import Entry, find_entries
+from chartlake.tasks.clinical.medications.order import INFUSED, read_order
+from chartlake.tasks.clinical.medications.tokens import AMOUNTS, DIRECTIONS, Kind, kinds_of, text_of, tokenise
+from chartlake.tasks.clinical.medications.wording import Standing
+from chartlake.tasks.clinical.page_text import PageText
 from chartlake.tasks.clinical.sections import Section
-from chartlake.tasks.clinical.text import HAN, Text
-from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
+from chartlake.tasks.clinical.text import Text
+from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
 
-_STOP_BEFORE = re.compile(pattern_of("stop_before"), re.IGNORECASE)
-_GO_BEFORE = re.compile(pattern_of("go_before"), re.IGNORECASE)
-STOP_AFTER = re.compile(pattern_of("stop_after"), re.IGNORECASE)
-_HERB = re.compile(rf"[{HAN}]{{2,6}}(?<![片囊液粒丸])(?:\(.{{1,4}}\))?")
-_GRAMS = re.compile(r"[\s:]*[\d.]+ ?[g克]")
-_CLAUSE_START = re.compile(r"[\n;。,、\x03]|\. (?=[A-Z])")
-_CONTINUATION = re.compile(r"\n[ \t(]*(?:[\x01\x02×*#a-z]|x ?\d)")
-_LISTS = (Topic.MEDICATIONS, Topic.DIRECTIONS, Topic.PLAN)
-_IN_NARRATIVE = Reason.MAY_NOT_BE_CURRENT
+_RESULTS = (Topic.FINDINGS, Topic.TESTS)
 
 
-@dataclass(frozen=True, slots=True)
-class _Item:
-    """A drug's name and the words that go with it."""
-
-    name: DrugName
-    directions: Text
-    fills_row: bool
-
-
-def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_prescription: bool) -> Iterator[Finding[Medication]]:
-    is_stopped = section.topic is Topic.NOT_ORDERS and not re.search("(?i)allerg|过敏", section.heading or "")
-    if is_stopped or section.topic in (Topic.FINDINGS, Topic.IMPRESSION):
-        return
-    text = Text.join(section.paragraphs(), "\n")
-    is_listed = section.topic in _LISTS or (is_prescription and section.topic is None)
-    if not is_listed and not AMOUNT.search(text.text):
-        return
-    mask = mask_of(text.text, vocabulary)
-    names = list(find_names(text.text, mask, vocabulary, is_listed=is_listed))
-    herbs = _herbs(names, text.text, vocabulary)
-    shared = dict(_shared_directions(names, herbs, text))
-    for item in _items(names, text, mask):
-        name, printed = item.name, text[item.name.start : item.name.end]
-        stop = _stop_before(text.text, name.start)
-        if stop is True or STOP_AFTER.search(item.directions.text):
-            continue
-        finding = read_order(printed, item.directions, vocabulary, is_herbal=name in herbs)
-        doubts = _doubts_of_place(item, finding.row, section, is_listed=is_listed)
-        if doubts is None:
-            continue
-        if stop is None:
-            doubts.append(Reason.MAY_NOT_BE_CURRENT)
-        if not (name.is_known or name.opens_item or name in herbs or DRUG_FORM.search(printed.text)):
-            doubts.append(Reason.INCOMPLETE_NAME)
-        if name in herbs and not (finding.row.route or finding.row.frequency):
-            route, frequency = shared[name]
-            finding.row.route, finding.row.frequency = route.printed or None, frequency.printed or None
-            finding.row.times_per_day = times_per_day(frequency.text)
-        finding.doubts += doubts
-        finding.row.heading = section.heading
-        yield finding
-
-
-def _items(names: list[DrugName], text: Text, mask: str) -> Iterator[_Item]:
-    starts = [_order_start(mask, name, names[index - 1].end if index else 0) for index, name in enumerate(names)]
-    for name, start, limit in zip(names, starts, [*starts[1:], len(text)], strict=False):
-        end = _order_end(mask, name.end, limit)
-        lead = text[start : name.start] if DIRECTION_BLOT in mask[start : name.start] else Text()
-        starts_row = name.opens_item and mask[:start].rstrip(MARKER_BLOT + " \t")[-1:] in ("", "\n")
-        ends_row = end >= len(mask) - 1 or "\n" in mask[end : end + 2]
-        yield _Item(name, Text.join([text[name.end : end], lead], "\t"), starts_row and ends_row and end - start < 100)
-
-
-def _doubts_of_place(item: _Item, row: Medication, section: Section, *, is_listed: bool) -> list[Reason] | None:
-    """The doubts that come from where the order stands. None if it is only a mention of a drug."""
-    is_directed = bool(row.route or row.frequency)
-    if is_listed:
-        is_entry = item.name.opens_item and section.topic is Topic.MEDICATIONS and len(item.directions) < 40
-        return [] if row.dose or row.strength or is_directed or is_entry else None
-    if not (is_directed and (row.dose or row.strength)):
-        return None
-    if section.topic is Topic.NOT_ORDERS:
-        first = section.stretches[0]
-        is_beside_label = item.name.start < len(first.text) and first.text.left > first.row.cells[0].left
-        is_like_order = item.fills_row and row.frequency and not is_beside_label
-        return [Reason.MAY_NOT_BE_CURRENT] if is_like_order else None
-    if item.fills_row or (section.topic is None and item.name.opens_item):
-        return []
-    return [_IN_NARRATIVE] if item.name.is_known and row.dose else None
-
-
-def _herbs(names: list[DrugName], text: str, vocabulary: Vocabulary) -> set[DrugName]:
-    """The names that are herbs. Among three known herbs, any short name with a weight in grams is one too."""
-    if sum(hit.entry.is_herb for hit in vocabulary.drugs.find(text)) < 3:
-        return set()
-    return {name for name in names if _HERB.fullmatch(text, name.start, name.end) and _GRAMS.match(text, name.end)}
-
-
-def _shared_directions(
-    names: list[DrugName], herbs: set[DrugName], text: Text
-) -> Iterator[tuple[DrugName, tuple[Text, Text]]]:
-    """Each herb with its route and frequency. How a decoction is taken is printed once, after all of its herbs."""
-    route, frequency, end = Text(), Text(), len(text)
-    for name in reversed(names):
-        if name in herbs:
-            rest = text[name.end : end]
-            route = rest.group(match) if (match := ROUTE.search(rest.text)) else route
-            frequency = rest.group(match) if (match := FREQUENCY.search(rest.text)) else frequency
-            yield name, (route, frequency)
-            end = name.end
+def find_in_prose(
+    sections: Sequence[Section], pages: Sequence[PageText], vocabulary: Vocabulary, *, is_prescription: bool
+) -> Iterator[Finding[Medication]]:
+    """The orders and the mentions of drugs in the sections of one document."""
+    entries = find_entries(sections, pages, vocabulary, is_prescription=is_prescription)
+    group: list[Entry] = []
+    for entry in entries:
+        if group and (group[-1].place is not entry.place or group[-1].order.is_herb != entry.order.is_herb):
+            group = []
+        if entry.is_directed and (group or entry.order.is_herb):
+            _share_directions(entry, group, vocabulary)
+        if entry.is_directed:
+            group = []
         else:
-            route, frequency, end = Text(), Text(), name.start
+            group.append(entry)
+    for entry in entries:
+        finding = read_order(entry.order, vocabulary)
+        finding.row.heading = entry.place.section.heading
+        if _is_order(entry, finding):
+            finding.doubts += _doubts_of_place(entry, finding)
+            yield finding
 
 
-def _order_start(mask: str, name: DrugName, earliest: int) -> int:
-    """The start of the name's clause, so that `口服` in `，口服阿司匹林` goes with the drug after it."""
-    breaks = list(_CLAUSE_START.finditer(mask, earliest, name.start))
-    start = breaks[-1].end() if breaks else name.start if earliest else 0
-    return name.start if AMOUNT_BLOT in mask[start : name.start] and earliest else start
+def _share_directions(last: Entry, group: Sequence[Entry], vocabulary: Vocabulary) -> None:
+    """Directions after the last of several drugs are for all of them.
+
+    That is plain for an infusion or a decoction. Of other drugs it is not known which amount goes with which.
+    """
+    text = Text.join(last.order.parts)
+    tokens = tokenise(text.text, vocabulary)
+    first = next((index for index, token in enumerate(tokens) if token.kind in DIRECTIONS), 0)
+    if last.order.is_herb:
+        weight = next((index + 1 for index, token in enumerate(tokens) if token.kind is Kind.MEASURE), first)
+        last.order.parts = [text_of(text, tokens[:weight])]
+        for member in (*group, last):
+            member.order.shared = text_of(text, tokens[weight:])
+    elif any(token.kind is Kind.ROUTE and INFUSED.search(token.text) for token in tokens):
+        for member in group:
+            member.order.shared = text_of(text, tokens[first:])
+    elif last.later_lines and kinds_of(last.phrase.tail).isdisjoint(DIRECTIONS) and _lacks_directions(group[-1]):
+        last.order.parts = last.order.parts[:1]
+        last.order.standing |= Standing(is_unexplained=True)
 
 
-def _order_end(mask: str, start: int, limit: int) -> int:
-    for match in re.finditer(r"[\n。\x03]|;(?! ?[\x01\x02])", mask[start:limit]):
-        position = start + match.start()
-        following = mask[position + 1 : limit].lstrip("\x03 ")
-        goes_on = _CONTINUATION.match(mask, position) or (
-            match[0] != ";" and following.startswith(DIRECTION_BLOT) and "\x03" not in mask[position : position + 2]
-        )
-        if not goes_on:
-            return position
-    return limit
+def _lacks_directions(entry: Entry) -> bool:
+    return not entry.later_lines and not entry.kinds.isdisjoint(AMOUNTS) and not entry.order.standing.assertion
 
 
-def _stop_before(text: str, position: int) -> bool | None:
-    """Whether the sentence has said to stop this drug. None where a comma leaves that open."""
-    sentence = re.split(r"[\n;。]|\. (?=[A-Z])", text[max(position - 200, 0) : position])[-1]
-    stops = list(_STOP_BEFORE.finditer(sentence))
-    if not stops:
-        return False
-    since = sentence[stops[-1].end() :]
-    if _GO_BEFORE.search(since):
-        return False
-    return None if "," in since else True
+def _is_complete(row: Medication) -> bool:
+    return bool(row.dose and (row.route or row.frequency))
 
 
-def without_mentions(findings: list[Finding[Medication]]) -> list[Finding[Medication]]:
-    """Leaves out where the narrative or later directions only speak again of a drug that is listed."""
+def _is_drug(entry: Entry) -> bool:
+    """Whether the name, or its label, speaks for a drug."""
+    return entry.phrase.name.looks_like_drug or entry.order.is_herb or Kind.NAME_LABEL in kinds_of(entry.phrase.lead)
 
-    def is_mention(finding: Finding[Medication]) -> bool:
-        return _IN_NARRATIVE in finding.doubts or (finding.row.heading or "").lower() == "directions"
 
-    listed = {finding.row.standard_name or finding.row.name for finding in findings if not is_mention(finding)}
-    return [f for f in findings if not is_mention(f) or (f.row.standard_name or f.row.name) not in listed]
+def _is_order(entry: Entry, finding: Finding[Medication]) -> bool:
+    """False if the entry is no drug, or a drug that the text only speaks of."""
+    row, topic, is_known = finding.row, entry.place.section.topic, entry.phrase.name.is_known
+    has_amount = bool(row.dose or row.strength)
+    if finding.assertion:
+        return is_known or (has_amount and (_is_drug(entry) or entry.is_listed or topic is Topic.NOT_ORDERS))
+    if _is_complete(row):
+        return True
+    if not entry.is_listed:
+        return is_known and bool(row.dose_unit) and topic not in _RESULTS
+    if _is_drug(entry):
+        is_item = entry.phrase.opens_sentence and topic is Topic.MEDICATIONS and not entry.phrase.lead
+        return has_amount or entry.is_directed or is_item
+    return has_amount and entry.opens_line and (topic is Topic.MEDICATIONS or entry.place.has_known_drugs)
+
+
+def _doubts_of_place(entry: Entry, finding: Finding[Medication]) -> list[Reason]:
+    name, topic, row = entry.phrase.name, entry.place.section.topic, finding.row
+    is_under_allergies = finding.assertion is Assertion.ALLERGY and topic is Topic.NOT_ORDERS
+    if is_under_allergies and entry.opens_line and not entry.line.is_beside_heading and row.dose and row.frequency:
+        finding.assertion = None  # The list of allergies may have ended without a new heading.
+    is_told = topic in (Topic.NARRATIVE, *_RESULTS) or not (entry.opens_line or entry.phrase.is_stated)
+    # Of several unknown words, one may be a verb.
+    is_one_name = name.unknown_words <= 1 or entry.line.tokens[name.start].kind is Kind.FORM
+    is_in_list = entry.is_listed or (entry.opens_line and entry.place.has_known_drugs)
+    is_set_as_order = _is_complete(row) and is_in_list and entry.phrase.opens_sentence
+    checks = (
+        (Reason.MAY_NOT_BE_CURRENT, is_under_allergies or (is_told and not entry.is_listed)),
+        (Reason.UNKNOWN_NAME, not (name.is_known or _is_drug(entry) or is_set_as_order)),
+        (Reason.UNEXPLAINED_WORDS, not name.is_known and not is_one_name),
+    )
+    return [reason for reason, applies in checks if applies and reason not in finding.doubts]

@@ -1,0 +1,286 @@
+"""Chooses an order's dose.
+
+The words beside an amount say whether it is a strength, a supply, a limit or a day's total. What describes the product
+comes before the directions. Every amount that is left is about one administration, and all of those must agree.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from chartlake.records.reasons import Reason
+from chartlake.tasks.clinical.medications.grammar import read_amount, read_number, slots_of
+from chartlake.tasks.clinical.medications.tokens import AMOUNTS, DIRECTIONS, Kind, Token, kind_at, kinds_of
+from chartlake.tasks.clinical.text import squash
+from chartlake.tasks.clinical.units import read_unit
+
+_SOLIDS = ("{tablet}", "{capsule}")
+_MOST_PIECES_UNSAID = 4
+"""More pieces than this are a dose only where a word says so."""
+_MOST_PIECES = 8
+_USUAL_SUPPLIES = (7, 14, 21, 28, 56, 84, 90, 112, 180)
+_REACH = 8
+"""In tokens, between an amount and a word that says what it is."""
+_FILLERS = frozenset({Kind.COLON, Kind.GLUE, Kind.DASH, Kind.CELL, Kind.OPEN})
+_INSIDE_DIRECTIONS = _FILLERS | DIRECTIONS | {Kind.COMMA, Kind.HARMLESS, Kind.TIME}
+_BEFORE_DIRECTIONS = _FILLERS | {Kind.COMMA, Kind.CLOSE, Kind.HARMLESS, Kind.EACH, Kind.FORM, Kind.NAME_PART}
+_DIVIDED = re.compile("分.{0,3}次")
+
+
+class _Use(Enum):
+    """What an amount is for."""
+
+    DOSE = auto()
+    STRENGTH = auto()
+    SUPPLY = auto()
+    TOTAL = auto()
+    """Of a day, or by weight."""
+    UNSAID = auto()
+
+
+_USE_AFTER = {
+    Kind.DOSE: _Use.DOSE,
+    Kind.STRENGTH: _Use.STRENGTH,
+    Kind.SUPPLY: _Use.SUPPLY,
+    Kind.LIMIT: _Use.SUPPLY,
+    Kind.DAILY: _Use.TOTAL,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Amount:
+    """An amount or a bare number among an order's tokens."""
+
+    token: Token
+    index: int
+    use: _Use
+    is_directed: bool
+    """Whether a route or a frequency follows it at once."""
+    number: float | None
+    unit: str | None
+
+    @property
+    def is_measure(self) -> bool:
+        return self.token.kind is Kind.MEASURE
+
+    @property
+    def is_one_piece(self) -> bool:
+        return self.number == 1 and (self.unit in _SOLIDS or self.token.kind is Kind.NUMBER)
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """An order's dose and strength, and what speaks against them."""
+
+    dose: Token | None
+    strength: Token | None
+    doubts: list[Reason]
+    is_said: bool = False
+    """A word, a heading or a count of pieces says that it is one administration."""
+
+
+def choose_dose(tokens: Sequence[Token], *, is_directed: bool) -> Choice:
+    """`is_directed` says that the order tells how the drug is taken, in these tokens or for its whole group."""
+    amounts = list(_amounts(tokens))
+    taken = [amount for amount in amounts if amount.use in (_Use.DOSE, _Use.UNSAID)]
+    strays = [amount for amount in taken if _is_stray(amount, tokens)]
+    taken = [amount for amount in taken if not _is_stray(amount, tokens)]
+    totals = [amount for amount in amounts if amount.use is _Use.TOTAL]
+    strength = next((amount for amount in amounts if amount.use is _Use.STRENGTH), None)
+    strength, taken = _without_product(taken, strength, tokens)
+    if strays and taken and taken[0].token.kind is Kind.COUNT and _is_part_of_brand(strays[0], tokens):
+        strays = strays[1:]
+    doubts = [Reason.UNEXPLAINED_WORDS] if strays else []
+    if not taken or (totals and totals[0].unit in _SOLIDS and taken[0].use is _Use.UNSAID):
+        return _without_dose(totals, strength or next(iter(taken), None), strays, tokens)
+
+    dose = next((amount for amount in taken if amount.token.kind is not Kind.NUMBER), taken[0])
+    if not all(_agree(dose, other, strength, tokens) for other in taken):
+        doubts.append(Reason.SEVERAL_VALUES)
+        pieces = next((amount for amount in taken if amount.unit in _SOLIDS), None)
+        if pieces and dose.is_measure and not strength:
+            dose, strength = pieces, dose
+    is_said = any(amount.use is _Use.DOSE for amount in taken) or (bool(strength) and dose.is_directed)
+    is_plain_strength = strength and (strength.is_measure or not re.search(r"(?i)m[l1]|毫升", strength.token.text))
+    is_one_tablet = dose.is_one_piece and is_plain_strength and not dose.token.is_chinese
+    shown = strength if strength and is_one_tablet else dose
+    if shown.token.kind is Kind.NUMBER or not _is_one_administration(dose, tokens, is_directed=is_directed):
+        doubts.append(Reason.NOT_ONE_ADMINISTRATION)
+    return Choice(shown.token, strength.token if strength else None, doubts, is_said)
+
+
+def _amounts(tokens: Sequence[Token]) -> Iterator[_Amount]:
+    previous = None
+    for index, token in enumerate(tokens):
+        if token.kind not in AMOUNTS and token.kind is not Kind.NUMBER:
+            continue
+        bare = token.text.partition(" (")[0]
+        number, unit = (read_number(bare), None) if token.kind is Kind.NUMBER else read_amount(token.text)
+        following = (other.kind for other in tokens[index + 1 : index + _REACH] if other.kind not in _BEFORE_DIRECTIONS)
+        amount = _Amount(token, index, _Use.UNSAID, next(following, None) in DIRECTIONS, number, unit)
+        is_adjacent = previous and kinds_of(tokens[previous.index + 1 : index]) <= {Kind.OPEN, Kind.DASH}
+        if previous and is_adjacent and previous.use in (_Use.SUPPLY, _Use.STRENGTH) and _is_of_pack(amount, tokens):
+            previous = replace(amount, use=_Use.SUPPLY)
+        else:
+            previous = replace(amount, use=_use_of(amount, tokens))
+        yield previous
+
+
+def _is_of_pack(amount: _Amount, tokens: Sequence[Token]) -> bool:
+    """Whether an amount after a strength or a supply tells more of the pack: `100 units/mL (3 mL) pen`."""
+    is_bracketed = kind_at(tokens, amount.index - 1) is Kind.OPEN and kind_at(tokens, amount.index + 1) is Kind.CLOSE
+    return is_bracketed and not amount.is_directed and amount.unit == "mL"
+
+
+def _use_of(amount: _Amount, tokens: Sequence[Token]) -> _Use:
+    token, index = amount.token, amount.index
+    before = list(reversed(tokens[max(index - _REACH, 0) : index]))
+    word = next((other for other in before if other.kind not in _FILLERS), None)
+    said = _USE_AFTER.get(word.kind) if word else None
+    is_few = amount.unit in _SOLIDS and (amount.number or 0) <= _MOST_PIECES_UNSAID
+    if word and word.text in "x×*X" and is_few and not token.is_chinese:
+        return _Use.UNSAID  # "5 mg x 2 tablets" may be a dose.
+    if said is _Use.SUPPLY or amount.unit == "{box}":
+        return _Use.SUPPLY
+    if token.kind is Kind.RATE or said is _Use.TOTAL:
+        return _Use.TOTAL
+    is_times_pack = kind_at(tokens, index + 1) is Kind.SUPPLY and tokens[index + 1].text in "x×*X"
+    if token.kind is Kind.CONCENTRATION or (amount.is_measure and (said is _Use.STRENGTH or is_times_pack)):
+        return _Use.STRENGTH
+    if said is _Use.DOSE or kind_at(tokens, index + 1) is Kind.EACH:
+        return _Use.DOSE
+    is_many = token.kind is Kind.COUNT and (amount.number or 0) > _MOST_PIECES and amount.unit != "[drp]"
+    is_packed = index + 1 < len(tokens) and tokens[index + 1].text.startswith("/") and tokens[index + 1].is_chinese
+    if token.kind is Kind.COUNT and (is_packed or (is_many and not (amount.is_directed and amount.unit == "{pill}"))):
+        return _Use.SUPPLY
+    if token.kind is Kind.NUMBER:
+        is_bracketed = kind_at(tokens, index - 1) is Kind.OPEN and (amount.number or 0) > _MOST_PIECES
+        is_cell = kind_at(tokens, index - 1) is Kind.CELL and kind_at(tokens, index + 1) in (Kind.CELL, Kind.LINE, None)
+        is_late = not kinds_of(before).isdisjoint(DIRECTIONS)
+        return (
+            _Use.SUPPLY if is_late and (is_bracketed or (is_cell and amount.number in _USUAL_SUPPLIES)) else _Use.UNSAID
+        )
+    opener = next((other.kind for other in before if other.kind not in _INSIDE_DIRECTIONS), None)
+    return _Use.DOSE if opener is Kind.DOSE else _Use.UNSAID
+
+
+def _is_stray(amount: _Amount, tokens: Sequence[Token]) -> bool:
+    """Whether it is a bare number that does not stand where a count of pieces does, as in "take one daily"."""
+    if amount.token.kind is not Kind.NUMBER:
+        return False
+    is_cell = kind_at(tokens, amount.index - 1) is Kind.CELL and kind_at(tokens, amount.index + 1) in (Kind.CELL, None)
+    is_count = amount.number is not None and amount.number <= _MOST_PIECES and (amount.is_directed or is_cell)
+    return not (is_count or amount.use is _Use.DOSE) or kind_at(tokens, amount.index + 1) in AMOUNTS
+
+
+def _is_part_of_brand(number: _Amount, tokens: Sequence[Token]) -> bool:
+    """Whether a bare number is a strength that is printed as a part of the name: `Zorvex 650`, `Trivent 87/5/9`."""
+    is_large = number.number is None or number.number >= 2 * _MOST_PIECES
+    return number.index == 0 and is_large and kind_at(tokens, 1) is not Kind.MEASURE
+
+
+def _without_product(
+    taken: list[_Amount], strength: _Amount | None, tokens: Sequence[Token]
+) -> tuple[_Amount | None, list[_Amount]]:
+    """Takes out the amounts that describe the product: its strength, and in Chinese how many pieces to dispense."""
+    if len(taken) > 1 and (first := taken[0]).is_measure and first.use is _Use.UNSAID:
+        second = taken[1]
+        between = kinds_of(tokens[first.index : second.index])
+        is_directed = first.is_directed or (Kind.FREQUENCY in between and Kind.LINE not in between)
+        is_only_routed = second.use is _Use.DOSE and Kind.FREQUENCY not in between
+        is_described = Kind.AND not in between and (is_only_routed or not is_directed)
+        is_restated = kind_at(tokens, second.index - 1) is Kind.OPEN
+        # Two measures side by side may as well be an old dose and a new one.
+        is_apart = between & {Kind.FORM, Kind.DOSE, Kind.CLOSE, Kind.SUPPLY, Kind.LINE, Kind.COUNT} or (
+            Kind.CELL in between and _is_multiple(second, first)
+        )
+        is_last_word = second is taken[-1] and not second.is_directed and second.use is _Use.UNSAID
+        if is_described and not is_restated and (not second.is_measure or (is_apart and not is_last_word)):
+            strength, taken = strength or first, taken[1:]
+    dose = next((a for a in taken if a.use is _Use.DOSE), None) or next((a for a in taken if a.is_directed), None)
+    return strength, [amount for amount in taken if not (dose and _is_dispensed(amount, dose, strength))]
+
+
+def _is_dispensed(amount: _Amount, dose: _Amount, strength: _Amount | None) -> bool:
+    if amount is dose or amount.use is _Use.DOSE or amount.token.kind is not Kind.COUNT:
+        return False
+    if amount.unit == "{bottle}" or (amount.number or 0) > _MOST_PIECES_UNSAID:
+        return not amount.is_directed
+    is_of_product = amount.index < dose.index and (dose.use is _Use.DOSE or strength is not None)
+    is_container = amount.unit in ("{ampoule}", "{packet}") and strength is not None
+    return amount.token.is_chinese and (is_of_product or is_container) and not amount.is_directed
+
+
+def _without_dose(
+    totals: list[_Amount], strength: _Amount | None, strays: list[_Amount], tokens: Sequence[Token]
+) -> Choice:
+    """What to show a reviewer where no amount is one administration."""
+    token = strength.token if strength else None
+    if totals:
+        return Choice(totals[0].token, token, [Reason.NOT_ONE_ADMINISTRATION])
+    if strength and strength.is_measure and kind_at(tokens, strength.index + 1) is not Kind.SUPPLY:
+        return Choice(token, token, [Reason.NOT_ONE_ADMINISTRATION])
+    if strays and strays[0].index == 0 and not strength:
+        return Choice(strays[0].token, None, [Reason.UNSUITED_UNIT, Reason.NOT_ONE_ADMINISTRATION])
+    return Choice(None, token, [Reason.NO_DOSE])
+
+
+def _size(amount: _Amount, strength: _Amount | None = None) -> tuple[float, str] | None:
+    """How much of the drug it is, in a base unit. Pieces count by their strength."""
+    if amount.token.kind is Kind.CONCENTRATION:
+        number, unit = read_amount(re.split("[/:]", amount.token.text)[0])
+    else:
+        number, unit = amount.number, amount.unit
+    if number is None:
+        return None
+    if amount.token.kind in (Kind.COUNT, Kind.NUMBER):
+        each = _size(strength) if strength else None
+        return (number * each[0], each[1]) if each else None
+    measure = read_unit(unit) if unit else None
+    return (number * measure.size, measure.base) if measure else None
+
+
+def _is_multiple(dose: _Amount, strength: _Amount) -> bool:
+    one, other = _size(dose), _size(strength)
+    if not one or not other or one[1] != other[1] or not other[0]:
+        return False
+    halves = 2 * one[0] / other[0]
+    return math.isclose(halves, round(halves))
+
+
+def _agree(dose: _Amount, other: _Amount, strength: _Amount | None, tokens: Sequence[Token]) -> bool:
+    """Whether two amounts are two spellings of one dose."""
+    if squash(dose.token.text).lower() == squash(other.token.text).lower():
+        # "10 mg in the morning and 10 mg at night" is two administrations, which one frequency does not tell.
+        between = kinds_of(tokens[dose.index : min(other.index, dose.index + 2 * _REACH)])
+        return dose is other or other.use is _Use.DOSE or not between & {Kind.FREQUENCY, Kind.TIME}
+    if other.token.kind is Kind.NUMBER and other.number == dose.number:
+        return True
+    one, two = _size(dose, strength), _size(other, strength)
+    if one and two and one[1] == two[1]:
+        return math.isclose(one[0], two[0])
+    if other.is_one_piece and dose.is_measure:
+        return not strength
+    is_restated = other.index == dose.index + 2 and kind_at(tokens, other.index - 1) is Kind.OPEN
+    # "5 mg (3 tabs)" may be three of 5 mg, unless a word says that 5 mg is the dose.
+    is_clear = other.is_measure or dose.use is _Use.DOSE or other.token.is_chinese
+    return is_restated and is_clear and dose.unit != other.unit
+
+
+def _is_one_administration(dose: _Amount, tokens: Sequence[Token], *, is_directed: bool) -> bool:
+    frequencies = [token.text for token in tokens if token.kind is Kind.FREQUENCY]
+    slots = {number for frequency in frequencies for number in slots_of(frequency)}
+    if slots - {1} and (dose.is_measure or slots != {dose.number}):
+        return False
+    if any(map(_DIVIDED.search, frequencies)):
+        return any("次" in token.text for token in tokens if token.kind in (Kind.DOSE, Kind.EACH))
+    if dose.use is _Use.DOSE:
+        return True
+    if dose.is_measure:
+        return is_directed
+    before = (other.kind for other in reversed(tokens[: dose.index]) if other.kind not in _BEFORE_DIRECTIONS)
+    is_beside_directions = dose.is_directed or next(before, None) in DIRECTIONS
+    is_few = (dose.number or 0) <= _MOST_PIECES_UNSAID or dose.unit in ("[drp]", "{pill}")
+    return is_beside_directions and is_few and dose.unit != "{bottle}"
