@@ -136,6 +136,7 @@ def _read_running_text(part: _Found, doc_type: str, marks: Marks, vocabulary: Vo
         part.fields += observations.find_vital_signs(section)
         part.diagnoses += diagnoses.find_in_section(section, vocabulary)
         part.lab_results += lab_prose.find_in_prose(section, vocabulary, is_commentary=is_commentary)
+    part.diagnoses = diagnoses.find_other_codes(part.pages, sections, part.diagnoses, vocabulary)
     of_orders = [
         s for s in sections if doc_type is not DocType.LAB_REPORT or s.topic in (Topic.MEDICATIONS, Topic.PLAN)
     ]

@@ -9,17 +9,33 @@ from chartlake.tasks.clinical.labels import PrintedLabel, find_marks
 from chartlake.tasks.clinical.page_text import PageText, TextCell, TextRow, chain
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
 from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
+from chartlake.tasks.coding.conditions import is_common_diagnosis, names_a_condition
 
 LIST_MARKER = re.compile(
     r"(?:\(\d{1,2}\)|\d{1,2}(?:[、)]|\.(?!\d)|[,:](?=\s*[^\d\s])|(?=\t))|[①-⑳⒈-⒛]|[•●○▪■◆·*☐□☑-]|[一二三四五六七八九十]、)\s*"
 )
 _FURNITURE = re.compile(pattern_of("furniture"), re.IGNORECASE)
-_UNKNOWN_HEADING = re.compile(rf"(?:[{HAN}]{{2,8}}|[A-Z][A-Za-z /&'-]{{1,36}}) ?:")
+_UNKNOWN_HEADING = re.compile(
+    rf"(?:[{HAN}]{{2,8}}(?:\([{HAN}、,]{{1,24}}\)[{HAN}]{{0,8}})?|[A-Z][A-Za-z /&'-]{{1,36}}) ?:"
+)
+_NOT_CURRENT = re.compile(
+    r"(?i)(?:ruled[- ]out|rule[- ]out|excluded|negative for|no evidence of|suspected|possible|resolved|inactive)\b"
+    r"|已?排除|疑似|待排"
+)
+"""Opens a part of a list of diagnoses, however it is set."""
+_OTHER_TABLE = re.compile(r"(?i)\b(?:CPT|HCPCS|charges|dates?\S{0,3} of service)\b|手术(?:及操作)?(?:编码|名称|日期)")
+_ABOUT_A_CONDITION = re.compile(
+    r"(?i)date|onset|mechanism|cause|place|site|score|scale|level|management|control|plan|status|病情|日期|时间|原因"
+)
+_WORD_GAP = re.compile(r"[^;,、。]\t")
 _NOT_A_HEADING = re.compile(pattern_of("inside_section"), re.IGNORECASE)
 _OPENS_WITH_AMOUNT = re.compile(r"(?i)\s*(?:[a-z]+\s)?(?:[\d½](?![.)]\s)|(?:one|two|three|four|half)\b)")
 _MOST_ROWS = 80
 """A longer section is cut at the next page, so that the work on it grows no faster than the document."""
-_LISTS = (Topic.DIAGNOSES, Topic.PRINCIPAL_DIAGNOSIS, Topic.OTHER_DIAGNOSES, Topic.NOT_ORDERS)
+_TALLEST_CELL = 0.4
+"""In page heights."""
+_DIAGNOSES = (Topic.DIAGNOSES, Topic.PRINCIPAL_DIAGNOSIS, Topic.OTHER_DIAGNOSES)
+_LISTS = (*_DIAGNOSES, Topic.NOT_ORDERS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +55,7 @@ class SectionLine:
         word = 1 if HAS_HAN.search(text[:8]) else 0.55 * len(text.split()[0])
         is_full = self.text.right + (word + 2) * self.row.height > self.margin
         is_long = self.text.right - self.row.cells[0].left > 12 * self.row.height
-        is_prose = "\t" not in self.text.text[5:] and "\t" not in text[5:]
+        is_prose = not _WORD_GAP.search(self.text.text, 4) and not _WORD_GAP.search(text, 4)
         return is_full and is_long and is_prose and not self.text.runs()[0].source.is_laid_out
 
 
@@ -73,7 +89,11 @@ def find_sections(pages: Sequence[PageText], marks: Marks, vocabulary: Vocabular
             if len(sections[-1].stretches) > _MOST_ROWS:
                 sections.append(Section(sections[-1].topic, sections[-1].heading))
             in_header = page is not pages[0]
+            early = dict(_labels_beside_cells(rows, marks, page))
             for row in rows:
+                if row in early:
+                    sections.append(early[row])
+                    previous = None
                 row_marks = marks[row] if row in marks else find_marks(row, vocabulary)
                 row_marks = [mark for mark in row_marks if not _directs_order_above(row, mark, vocabulary)]
                 has_heading = any(mark.label.topic for mark in row_marks)
@@ -91,6 +111,31 @@ def find_sections(pages: Sequence[PageText], marks: Marks, vocabulary: Vocabular
                 _add_row(sections, row, row_marks, margin)
                 previous = row
     return [section for section in sections if section.stretches]
+
+
+def _labels_beside_cells(rows: list[TextRow], marks: Marks, page: PageText) -> Iterator[tuple[TextRow, Section]]:
+    """Where a heading stands halfway down a ruled cell: the first row of the cell beside it, and its section."""
+    for position, row in enumerate(rows):
+        mark = next((mark for mark in marks.get(row, ()) if mark.opens_row and mark.label.topic), None)
+        heading = row.text[mark.start : mark.end].strip(":[]") if mark else Text()
+        if not mark or not (box := heading.box) or heading.right < row.cells[0].right - row.height:
+            continue
+        across = [
+            rule[1]
+            for rule in page.rules.near(box[1] - _TALLEST_CELL / 2, box[3] + _TALLEST_CELL / 2)
+            if rule[0] < box[0] + 0.01 and rule[2] > box[2] + 0.1
+        ]
+        top = max((y for y in across if y < box[1]), default=None)
+        bottom = min((y for y in across if y > box[3]), default=None)
+        if top is None or bottom is None or abs((box[1] - top) - (bottom - box[3])) > row.height:
+            continue
+        inside = [
+            above
+            for above in rows[max(position - _MOST_ROWS, 0) : position]
+            if row.y - above.y < box[1] - top + row.height / 2
+        ]
+        if inside and all(above.cells[0].left > heading.right for above in inside):
+            yield inside[0], Section(mark.label.topic, heading.printed)
 
 
 def _directs_order_above(row: TextRow, mark: PrintedLabel, vocabulary: Vocabulary) -> bool:
@@ -123,6 +168,11 @@ def _ends(section: Section, row: TextRow, previous: TextRow | None) -> bool:
     if section.topic is None or not section.stretches:
         return False
     first, last = section.stretches[0], section.stretches[-1]
+    if section.topic in _DIAGNOSES:
+        if len(row.cells) > 2 and _OTHER_TABLE.search(row.text.text):
+            return True
+        if _NOT_CURRENT.match(row.text.text) and row.y - last.row.y < 4 * row.height:
+            return False
     # What stands on the line of its label is a form's field. It goes on only indented, wrapped or as a list.
     is_field = (
         section.topic in _LISTS and first.text.left > first.row.cells[0].left and not LIST_MARKER.match(first.text.text)
@@ -139,10 +189,14 @@ def _ends(section: Section, row: TextRow, previous: TextRow | None) -> bool:
         return True
     heading = _UNKNOWN_HEADING.match(row.text.text)
     if heading and not _NOT_A_HEADING.match(row.text.text):
-        return section.topic in _LISTS and not re.match(r"\s*[A-Z]\d\d", row.text.text[heading.end() :])
+        is_item = (
+            section.topic in _DIAGNOSES and names_a_condition(heading[0]) and not _ABOUT_A_CONDITION.search(heading[0])
+        )
+        return section.topic in _LISTS and not is_item and not re.match(r"\s*[A-Z]\d\d", row.text.text[heading.end() :])
     is_capitals = row.text.text.isupper() and not last.text.text.isupper() and len(row.text) > 7
     is_bare = len(row.cells) == 1 and not any(character.isdigit() for character in row.text.text)
-    return is_bare and is_capitals and section.topic in _LISTS
+    is_item = section.topic in _DIAGNOSES and is_bare and is_common_diagnosis(row.text.text)
+    return is_bare and is_capitals and section.topic in _LISTS and not is_item
 
 
 def _is_set_as_heading(row: TextRow, body: TextRow) -> bool:

@@ -8,7 +8,7 @@ from chartlake.records.clinical import ClinicalContent, RowStatus
 from chartlake.settings.coding import CodingSettings
 from chartlake.tasks.coding.edition import CodeEntry, Edition
 from chartlake.tasks.coding.editions import Editions, Loading, find_entry
-from chartlake.tasks.coding.fit import fits_in_edition
+from chartlake.tasks.coding.fit import Fit, judge_fit
 from chartlake.tasks.coding.rerank import EmbeddingReranker
 from chartlake.tasks.coding.rows import DocumentCoder, match_in_edition
 from chartlake.tasks.coding.rules import lone_code_fault, patient_conflict
@@ -48,7 +48,7 @@ class Coder:
         codes = [code for match in matches if (code := parse_code(match.entry.code))]
         coded = []
         for match, code in zip(matches, codes, strict=True):
-            reasons = [*match.reasons, *filter(None, [lone_code_fault(code, None, codes)])]
+            reasons = [*(doubt.wording for doubt in match.reasons), *filter(None, [lone_code_fault(code, None, codes)])]
             status = RowStatus.REVIEW if reasons else RowStatus.ACCEPTED
             entry = match.entry
             coded.append(
@@ -62,8 +62,9 @@ class Coder:
         return found is not None and found[1].is_complete
 
     def fits_text(self, code: str, edition: str | None, text: str) -> bool:
+        """Whether the text leaves the code standing: it fits, or names nothing else."""
         found = self._find(code, edition)
-        return found is not None and fits_in_edition(self._editions, *found, text)
+        return found is not None and judge_fit(self._editions, *found, text) is not Fit.DISAGREES
 
     def fits_patient(self, code: str, sex: str | None, age: float | None) -> bool:
         parsed = parse_code(code)

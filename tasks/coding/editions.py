@@ -9,7 +9,7 @@ from chartlake.settings.coding import CodingSettings
 from chartlake.tasks.coding.builtin import CM, WHO, cm_edition, who_edition
 from chartlake.tasks.coding.edition import CodeEntry, Edition
 from chartlake.tasks.coding.matcher import Matcher
-from chartlake.tasks.coding.rules import listed, successors
+from chartlake.tasks.coding.rules import formerly_complete, listed, successors
 from chartlake.tasks.coding.site_table import load_site_table
 from chartlake.tasks.coding.syntax import Code
 
@@ -72,6 +72,8 @@ class Editions:
 def find_entry(edition: Edition, code: Code) -> CodeEntry | None:
     """The entry for exactly this code, or for a WHO code with its optional fifth character."""
     entry = edition.find(code)
+    if entry and edition.name == CM and entry.key in formerly_complete():
+        return entry._replace(is_complete=True)
     if entry or edition.name != WHO or len(code.detail) != 2 or code.key not in listed("fifth character"):
         return entry
     is_allowed = code.detail[1] in _FIFTH_CHARACTERS.get(code.category[0], "01")

@@ -45,6 +45,7 @@ class NameIndex:
         self.names: list[Name] = []
         self.words: list[Words] = []
         self.by_entry: dict[str, list[int]] = defaultdict(list)
+        self.by_stem: dict[str, list[int]] = defaultdict(list)
         self.common: set[str] = set()
         """The keys of the codes that our vocabulary holds, which makes them likelier than their neighbours."""
         self._plain: set[str] = set()
@@ -63,6 +64,7 @@ class NameIndex:
             for length in (2, 3, 4):
                 self.usage[name.entry.key[:length]].update(words.tokens)
             self.by_entry[name.entry.key].append(len(self.names))
+            self.by_stem[name.entry.stem].append(len(self.names))
             self.names.append(name)
             self.words.append(words)
             if name.source is NameSource.COMMON:
@@ -87,6 +89,9 @@ class NameIndex:
 
     def has_name(self, text: str) -> bool:
         return plain(text) in self._plain
+
+    def knows(self, token: str) -> bool:
+        return token in self._postings or token in self.wording.broader
 
     def is_word(self, characters: str) -> bool:
         """Whether the characters stand together in so many names that they are likely one word, as 伤口 is."""
@@ -118,7 +123,7 @@ class NameIndex:
     def _respell(self, tokens: tuple[str, ...]) -> Iterator[str]:
         """Known words in the place of misspelt and run-together ones."""
         for token in tokens:
-            if token in self._postings or token in self.wording.broader or len(token) not in _RESPELLED_LENGTHS:
+            if self.knows(token) or len(token) not in _RESPELLED_LENGTHS:
                 yield token
                 continue
             close = process.extract(token, self._spellings, scorer=fuzz.ratio, score_cutoff=_CLOSE_SPELLING)

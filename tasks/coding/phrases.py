@@ -5,8 +5,12 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
+from chartlake.chinese import simplified
+from chartlake.records.reasons import Reason
 from chartlake.tasks.coding.data_files import read_sections
+from chartlake.tasks.coding.doubts import Doubt
 from chartlake.tasks.coding.matcher import Matcher
+from chartlake.tasks.coding.qualifiers import named_core, without_qualifiers
 
 _NEARLY_A_NAME = 0.97
 _MOST_OF_IT = 0.65
@@ -14,6 +18,16 @@ _MOST_PARTS_JOINED = 4
 _PREGNANT = "妊娠状态"
 _TRIMMED = " \t\"'“”‘’,，、.:：-—·•"
 _BRACKETED = re.compile(r"[(（\[][^()（）]{0,200}[)）\]]")
+_SITE_ZH = "淋巴结|肾上腺|胸膜|腹膜|肝|肺|骨|脑"
+_SITE_EN = "(?:lymph nodes?|adrenals?|pleura|peritoneum|liver|lungs?|bones?|brain)"
+_SITES_EN = rf"{_SITE_EN}(?:(?:,? and |, | & ){_SITE_EN}){{0,5}}"
+_METASTASES = re.compile(
+    rf"(?P<zh>(?:{_SITE_ZH})(?:[、及和]?(?:{_SITE_ZH})){{1,5}})(?:多发)?转移[癌瘤]?"
+    rf"|(?:,? (?:with )?|^)(?:(?:metastatic|metastas[ie]s|mets) to (?:the )?(?P<to>{_SITES_EN})"
+    rf"|(?P<en>{_SITES_EN}) (?:metastas[ie]s|mets))\b",
+    re.IGNORECASE,
+)
+_SITE = re.compile(f"{_SITE_ZH}|{_SITE_EN}", re.IGNORECASE)
 _NO_PART_OF_A_TITLE = re.compile(r"[?？]|^\W*\d+[.、)]")
 
 
@@ -43,7 +57,7 @@ class PhrasePart(NamedTuple):
     text: str
     """The diagnosis as written."""
     core: str
-    """The diagnosis without the words that doubt it."""
+    """The diagnosis without the words that doubt or merely qualify it."""
 
 
 class Clause(NamedTuple):
@@ -52,7 +66,7 @@ class Clause(NamedTuple):
     text: str
     pieces: list[PhrasePart]
     cuts: list[Cut]
-    doubt: str | None = None
+    doubt: Doubt | None = None
 
 
 @cache
@@ -61,7 +75,7 @@ def _pattern(section: str) -> re.Pattern[str]:
 
 
 def without_doubts(text: str) -> str:
-    return _pattern("suspected").sub(" ", text).strip(_TRIMMED)
+    return _pattern("suspected").sub(" ", simplified(text)).strip(_TRIMMED)
 
 
 def split_phrase(text: str, matcher: Matcher) -> list[Clause]:
@@ -72,6 +86,20 @@ def split_phrase(text: str, matcher: Matcher) -> list[Clause]:
     return [_read_clause(clause, matcher) for clause in clauses if clause]
 
 
+def _each_metastasis(match: re.Match[str]) -> str:
+    """`肝、肺转移` and `metastatic to liver and bone` as one diagnosis for each site."""
+    sites = _SITE.findall(match["zh"] or match["to"] or match["en"])
+    if match["zh"]:
+        return "、".join(f"{site}转移" for site in sites)
+    return " with " * bool(match.start()) + " and ".join(f"{site} metastasis" for site in sites)
+
+
+def _marks(text: str) -> list[str]:
+    """What it says of itself besides its qualifiers, which may sound like a denial: `HER2 negative`."""
+    bare = without_qualifiers(text)
+    return [mark for mark in ("suspected", "denied", "not current") if _pattern(mark).search(bare)]
+
+
 def _is_a_name(text: str, matcher: Matcher) -> bool:
     """Whether it is a title as it stands, as 无精子症 is, whatever its words suggest."""
     return not _NO_PART_OF_A_TITLE.search(text) and matcher.index.has_name(text)
@@ -79,29 +107,33 @@ def _is_a_name(text: str, matcher: Matcher) -> bool:
 
 def _read_clause(text: str, matcher: Matcher) -> Clause:
     if _pattern("gestational age").fullmatch(text):
-        return Clause(
-            text, [PhrasePart(text, _PREGNANT)], [], "The pregnancy is inferred from the weeks since the last period."
-        )
-    parts, cuts = _best_parts(text, matcher)
+        inferred = Doubt(Reason.WEAK_MATCH, "The pregnancy is inferred from the weeks since the last period.")
+        return Clause(text, [PhrasePart(text, _PREGNANT)], [], inferred)
+    if not _marks(text) and (core := named_core(text, matcher)) not in (None, text):
+        return Clause(text, [PhrasePart(text, core)], [])
+    parts, cuts = _best_parts(_METASTASES.sub(_each_metastasis, text), matcher)
     pieces, doubt = [], None
     for part in parts:
-        marks = [mark for mark in ("suspected", "denied", "not current") if _pattern(mark).search(part)]
-        if not marks or _is_a_name(part, matcher):
+        marks = _marks(part)
+        if _is_a_name(part, matcher):
             pieces.append(PhrasePart(part, part))
+        elif not marks:
+            pieces.append(PhrasePart(part, named_core(part, matcher) or part))
         elif marks[0] == "suspected":
-            doubt = "The diagnosis is suspected, not established."
+            doubt = Doubt(Reason.MAY_NOT_BE_CURRENT, "The diagnosis is suspected, not established.")
             pieces.append(PhrasePart(part, without_doubts(part)))
         elif marks[0] == "denied":
-            doubt = "The text denies a diagnosis, and may deny this one too."
+            doubt = Doubt(Reason.MAY_NOT_BE_CURRENT, "The text denies a diagnosis, and may deny this one too.")
         else:
             if len(parts) > 1 or not any(candidate.features.is_same for candidate in matcher.compare(part)):
-                doubt = "It may be a past or a relative's condition."
+                doubt = Doubt(Reason.MAY_NOT_BE_CURRENT, "It may be a past or a relative's condition.")
             pieces.append(PhrasePart(part, part))
     return Clause(text, pieces, cuts, doubt)
 
 
 def _breaks(text: str, matcher: Matcher) -> list[tuple[int, int, Cut]]:
     """Where a diagnosis may end, and where the next would begin. Nothing is cut inside brackets or a known word."""
+    text = simplified(text)
     inside = {place for match in _BRACKETED.finditer(text) for place in range(match.start() + 1, match.end())}
     found = [
         (*match.span(), cut)
@@ -142,6 +174,8 @@ def _best_parts(text: str, matcher: Matcher) -> tuple[list[str], list[Cut]]:
 
 def _worth(part: str, matcher: Matcher) -> float:
     index, query = matcher.index, matcher.index.query(without_doubts(part))
+    if not without_qualifiers(part):
+        return -2.0
     telling = set(query.weights) - index.wording.qualifiers - index.wording.anatomy
     if all(map(str.isdigit, telling)):
         return -2.0  # `stage 3` or `left knee` belongs to its neighbour.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from chartlake.tasks.coding.builtin import CM, WHO
 from chartlake.tasks.coding.edition import CodeEntry, Edition
 from chartlake.tasks.coding.editions import Editions, find_entry, find_who_stem
-from chartlake.tasks.coding.fit import fits_in_edition
+from chartlake.tasks.coding.fit import Fit, judge_fit
 from chartlake.tasks.coding.syntax import Code, parse_code, plain_spelling, respellings
 
 
@@ -27,23 +27,32 @@ class Lookup:
     spelling: str
     code: Code
     meaning: CodeMeaning
-    fits: bool
+    fit: Fit
+
+    @property
+    def is_valid(self) -> bool:
+        return self.meaning.entry.is_complete and not self.meaning.doubt
 
     @property
     def is_sound(self) -> bool:
-        return self.fits and self.meaning.entry.is_complete and not self.meaning.doubt
+        return self.fit is Fit.FITS and self.is_valid
 
 
 def look_up(editions: Editions, printed: str, text: str, main: Edition, language: str) -> Lookup | None:
-    """The code as read if it exists, or else the one respelling of it that exists and fits the text."""
-    sound = {}
+    """The code as read if it exists, or else the one respelling of it that exists and fits the text.
+
+    Where the text says nothing either way, a leading stroke is taken for the letter that it most often is.
+    """
+    sound, likeliest = {}, None
     for spelling in respellings(printed):
         lookup = _look_up_spelling(editions, spelling, text, main, language)
         if lookup and spelling.upper() == plain_spelling(printed).upper() and not printed.startswith("l"):
             return lookup
         if lookup and lookup.is_sound:
             sound[lookup.meaning.entry.code] = lookup
-    return next(iter(sound.values())) if len(sound) == 1 else None
+        elif lookup and lookup.is_valid and lookup.fit is Fit.UNKNOWN and printed[0] in "1l|":
+            likeliest = likeliest or lookup
+    return next(iter(sound.values())) if len(sound) == 1 else None if sound else likeliest
 
 
 def _look_up_spelling(editions: Editions, spelling: str, text: str, main: Edition, language: str) -> Lookup | None:
@@ -52,10 +61,10 @@ def _look_up_spelling(editions: Editions, spelling: str, text: str, main: Editio
         return None
     lookups = []
     for meaning in _meanings(editions, code, main, language):
-        lookups.append(Lookup(spelling, code, meaning, fits_in_edition(editions, meaning.edition, meaning.entry, text)))
-        if lookups[-1].is_sound:
+        lookups.append(Lookup(spelling, code, meaning, judge_fit(editions, meaning.edition, meaning.entry, text)))
+        if lookups[-1].is_sound or (lookups[-1].is_valid and not text.strip()):
             return lookups[-1]
-    return max(lookups, key=lambda lookup: lookup.fits, default=None)
+    return max(lookups, key=lambda lookup: (lookup.fit, lookup.is_valid), default=None)
 
 
 def _meanings(editions: Editions, code: Code, main: Edition, language: str) -> Iterator[CodeMeaning]:

@@ -4,14 +4,17 @@ from collections import defaultdict
 from dataclasses import replace
 
 from chartlake.records.clinical import ClinicalContent, Diagnosis, RowStatus
+from chartlake.records.reasons import Reason
 from chartlake.tasks.coding.builtin import CM, WHO
+from chartlake.tasks.coding.conditions import names_a_condition
 from chartlake.tasks.coding.edition import Edition
 from chartlake.tasks.coding.editions import Editions
+from chartlake.tasks.coding.fit import Fit, has_stray_words
 from chartlake.tasks.coding.matching import Match, Reranker, match_phrase
 from chartlake.tasks.coding.printed import Lookup, look_up
 from chartlake.tasks.coding.rules import is_for_one_sex, lone_code_fault, patient_conflict
 from chartlake.tasks.coding.syntax import parse_code, plain_spelling
-from chartlake.tasks.coding.wording import has_chinese
+from chartlake.tasks.coding.wording import halves_of, has_chinese
 
 PRINTED, MATCHED = "printed", "matched"
 
@@ -42,12 +45,14 @@ class DocumentCoder:
                 codes[row.part].add(code)
         for row in coded:
             if code := parse_code(row.code or ""):
-                _doubt(row, lone_code_fault(code, row.role, codes[row.part]))
+                _doubt(row, Reason.CODE_NOT_ALONE, lone_code_fault(code, row.role, codes[row.part]))
                 sex, age = self._patient(row, "sex"), _years(self._patient(row, "age"))
-                _doubt(row, patient_conflict(code, sex, age, row.title or ""))
+                _doubt(row, Reason.CODE_DISAGREES, patient_conflict(code, sex, age, row.title or ""))
                 # A form that gives the age gives the sex too, so it was most likely printed and missed.
                 if sex is None and age is not None and is_for_one_sex(code, row.title or ""):
-                    _doubt(row, "The code is for one sex only, and the patient's sex was not found.")
+                    _doubt(
+                        row, Reason.CODE_DISAGREES, "The code is for one sex only, and the patient's sex was not found."
+                    )
         return coded
 
     def _patient(self, row: Diagnosis, name: str) -> str | None:
@@ -80,22 +85,27 @@ class DocumentCoder:
         if is_in_cm and edition is not self._editions.site:
             edition = self._editions.built_in(CM)
         lookup = look_up(self._editions, row.printed_code, row.text, edition, language) if row.printed_code else None
-        if lookup and lookup.is_sound:
+        if lookup and lookup.is_valid and lookup.fit is not Fit.DISAGREES:
             _take_printed(row, lookup)
+            if lookup.fit is Fit.FITS and has_stray_words(self._editions, *lookup.meaning[:2], row.text):
+                _doubt(row, Reason.UNEXPLAINED_WORDS, "A word beside the diagnosis was not understood.")
             return [row]
-        edition, matches = match_in_edition(self._editions, edition, row.text, self._rerank)
+        edition, found = match_in_edition(self._editions, edition, row.text, self._rerank)
+        matches = [match for match in found if not _is_hopeless(match)]
+        if matches and not row.printed_code and (len(matches) < len(found) or any(map(_is_no_diagnosis, matches))):
+            _doubt(row, Reason.UNEXPLAINED_WORDS, "A part of the text was not understood.")
         if lookup:
             _take_printed(row, lookup)
             row.candidates = [match.entry.code for match in matches if match.entry.code != row.code]
         elif row.printed_code:
-            _doubt(row, _unknown_code_reason(row.printed_code, edition, self._editions))
+            _doubt(row, Reason.UNKNOWN_CODE, _unknown_code_reason(row.printed_code, edition, self._editions))
             _take_surest(row, matches, edition)
         elif len(matches) > 1 and all(match.confidence >= _OWN_ROW_FROM for match in matches):
             return _split(row, matches, edition)
         elif matches:
             _take_surest(row, matches, edition)
         else:
-            _doubt(row, "No ICD-10 code matches the text.")
+            _doubt(row, Reason.NO_MATCH, "No ICD-10 code matches the text.")
         return [row]
 
 
@@ -103,6 +113,8 @@ def match_in_edition(
     editions: Editions, edition: Edition, text: str, rerank: Reranker | None
 ) -> tuple[Edition, list[Match]]:
     """The matches, and their edition: a Chinese table has no English names, so those are sought in WHO's."""
+    if (halves := halves_of(text)) and (match := _match_halves(editions, edition, *halves)):
+        return edition, [replace(match, text=text)]
     if has_chinese(text):
         return edition, match_phrase(text, editions.matcher(edition, "zh"), rerank)
     if edition is editions.site and editions.site_language == "zh":
@@ -111,6 +123,26 @@ def match_in_edition(
             return edition, matches
         edition = editions.main_edition("en")
     return edition, match_phrase(text, editions.matcher(edition, "en"), rerank)
+
+
+def _match_halves(editions: Editions, edition: Edition, chinese: str, english: str) -> Match | None:
+    """The match of a bilingual diagnosis, if both languages lead to one code."""
+    own = match_phrase(chinese, editions.matcher(edition, "zh"))
+    other = match_phrase(english, editions.matcher(editions.built_in(WHO), "en"))
+    if len(own) != 1 or len(other) != 1 or own[0].entry.stem != other[0].entry.stem or other[0].doubts:
+        return None
+    return own[0]
+
+
+def _is_hopeless(match: Match) -> bool:
+    return match.is_hopeless or (
+        bool(match.doubts) and match.confidence < _OWN_ROW_FROM and not names_a_condition(match.text)
+    )
+
+
+def _is_no_diagnosis(match: Match) -> bool:
+    """Whether it stands beside, or is itself, words that may be a remark on the diagnosis."""
+    return match.is_beside_unmatched or (bool(match.doubts) and not names_a_condition(match.text))
 
 
 def _unknown_code_reason(printed: str, edition: Edition, editions: Editions) -> str:
@@ -127,21 +159,28 @@ def _take_printed(row: Diagnosis, lookup: Lookup) -> None:
     as_read = row.printed_code or ""
     row.code, row.title, row.edition, row.method = entry.code, entry.title, edition.name, PRINTED
     if lookup.is_sound and row.ambiguous_code_only and row.status is RowStatus.REVIEW:
-        row.status, row.reasons = RowStatus.ACCEPTED, []
+        row.status, row.reasons, row.reason_codes = RowStatus.ACCEPTED, [], []
         row.confidence = max(row.confidence, _SETTLED_CONFIDENCE)
     if lookup.spelling.upper() != plain_spelling(as_read).upper() or as_read.startswith("l"):
         row.printed_code = lookup.spelling.replace("+", "†") if "†" in as_read else lookup.spelling
-        row.reasons.append(f"The code was read as {as_read}, and repaired because the table and the text agree.")
+        if lookup.fit is Fit.FITS:
+            row.reasons.append(f"The code was read as {as_read}, and repaired because the table and the text agree.")
+        else:
+            _doubt(row, Reason.LOOK_ALIKE, f"The code was read as {as_read}, and no text confirms its repair.")
     row.reasons += [remark] if remark else []
     if lookup.code.category and lookup.code.morphology and not entry.code.endswith(lookup.code.morphology):
         row.reasons.append("The morphology code beside it was not checked.")
-    _doubt(row, doubt)
+    _doubt(row, Reason.UNKNOWN_CODE, doubt)
     if not entry.is_complete:
-        _doubt(row, f"The code is a heading in {edition.label}, and may not stand without a further character.")
-    if not row.text.strip():
-        _doubt(row, "No diagnosis was read beside the code, so it could not be checked against one.")
-    elif not lookup.fits:
-        _doubt(row, "The code's title does not fit the text beside it, as far as the vocabulary can tell.")
+        _doubt(
+            row,
+            Reason.UNKNOWN_CODE,
+            f"The code is a heading in {edition.label}, and may not stand without a further character.",
+        )
+    if lookup.fit is Fit.DISAGREES:
+        _doubt(row, Reason.CODE_DISAGREES, "The code's title does not fit the text beside it.")
+    elif lookup.fit is Fit.UNKNOWN:
+        row.reasons.append("No known diagnosis stands beside the code, so it was not checked against one.")
 
 
 def _take_surest(row: Diagnosis, matches: list[Match], edition: Edition) -> None:
@@ -151,30 +190,32 @@ def _take_surest(row: Diagnosis, matches: list[Match], edition: Edition) -> None
     _take_match(row, surest, edition)
     if others:
         row.candidates = list(dict.fromkeys([other.entry.code for other in others] + row.candidates))
-        _doubt(row, "The text may hold more than one diagnosis.")
+        _doubt(row, Reason.SEVERAL_VALUES, "The text may hold more than one diagnosis.")
 
 
 def _take_match(row: Diagnosis, match: Match, edition: Edition) -> None:
     row.code, row.title, row.edition, row.method = match.entry.code, match.entry.title, edition.name, MATCHED
     row.candidates = match.alternatives
     row.confidence = round(row.confidence * match.confidence, 4)
-    for reason in match.reasons:
-        _doubt(row, reason)
+    for doubt in match.reasons:
+        _doubt(row, *doubt)
 
 
 def _split(row: Diagnosis, matches: list[Match], edition: Edition) -> list[Diagnosis]:
     rows: list[Diagnosis] = []
     for match in matches:
         role = "other" if rows and row.role else row.role
-        rows.append(replace(row, text=match.text, role=role, reasons=list(row.reasons)))
+        rows.append(replace(row, text=match.text, role=role, reasons=[*row.reasons], reason_codes=[*row.reason_codes]))
         _take_match(rows[-1], match, edition)
     return rows
 
 
-def _doubt(row: Diagnosis, reason: str | None) -> None:
-    if reason is None:
+def _doubt(row: Diagnosis, reason: Reason, wording: str | None) -> None:
+    if wording is None:
         return
-    row.reasons.append(reason)
+    row.reasons.append(wording)
+    if reason not in row.reason_codes:
+        row.reason_codes.append(reason)
     row.confidence = min(row.confidence, _DOUBTED_CONFIDENCE)
     if row.status is RowStatus.ACCEPTED:
         row.status = RowStatus.REVIEW

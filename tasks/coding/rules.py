@@ -52,6 +52,17 @@ def is_supplementary(key: str) -> bool:
     return any(key in listed(section) for section in ("asterisk", "external cause", "additional"))
 
 
+@cache
+def filed_elsewhere() -> frozenset[tuple[str, ...]]:
+    pairs = " ".join(read_sections("rules.txt")["filed elsewhere"]).replace(".", "").split()
+    return frozenset(tuple(pair.split(">")) for pair in pairs)
+
+
+@cache
+def formerly_complete() -> frozenset[str]:
+    return frozenset(" ".join(read_sections("rules.txt")["formerly complete"]).replace(".", "").split())
+
+
 def lone_code_fault(code: Code, role: str | None, beside: Iterable[Code]) -> str | None:
     """Why the code may not stand as it does, given the other codes of its document."""
     if code.category and code.mark != "*" and not is_supplementary(code.key):

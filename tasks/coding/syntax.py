@@ -20,7 +20,7 @@ _CATEGORY = r"(?:[A-Za-z|0125678][0-9OoIlSZB]{2}|[A-Z]\d[AB]|QA\d)"
 _ASTERISK = rf"[A-Z01]{_DIGIT}{{2}}(?:\.\s*{_DIGIT}{{1,3}})?"
 _MORPHOLOGY = rf"M-?[89]{_DIGIT}{{3,5}}\s*/\s*\d|[89]\d{{3}}/[012369]"
 _CODE = re.compile(
-    rf"""(?<![A-Za-z0-9/])(?<![A-Za-z0-9]{{2}}\.)
+    rf"""(?<![A-Za-z0-9])(?:(?<!/)|(?=[A-Z]\d\d\.\d|I10\b))(?<![A-Za-z0-9]{{2}}\.)
     (?: (?:{_MORPHOLOGY})
       | {_CATEGORY}
         (?: [ ]?\.(?:{_WRAP}|[ ](?=[0-9x]{{3}}|\d\W*$))?{_DETAIL} | [,。]\d{{1,3}}(?![\d.])
@@ -125,6 +125,8 @@ def _is_something_else(read: str, before: str, after: str, is_doubtful: bool) ->
     """Whether what looks like a code is a measurement, a word, a vitamin or a vertebra."""
     is_set_apart = not after.strip() or after.lstrip()[0] in ")]】"
     if not any(map(str.isdigit, read)) and read != "IlO":
+        return True
+    if after.lstrip().startswith(("°", "℃")):
         return True
     if is_doubtful and (_MEASURE.match(after) or before.rstrip().endswith(tuple("<>=≤≥~-"))):
         return True

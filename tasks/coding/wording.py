@@ -7,13 +7,20 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from chartlake.chinese import simplified
 from chartlake.tasks.coding.data_files import CodeRanges, choices, read_sections
 
 _HAN = re.compile(r"[\u3400-\u9fff]")
 _ATOM = re.compile(r"[\u3400-\u9fff]|[a-z]+|\d+|[α-ω()\[\],;:]")
+_ENGLISH = r"[A-Za-z][A-Za-z\d ,'-]{2,80}"
+_CHINESE = r"\d?[\u3400-\u9fff][\u3400-\u9fff\d,]{1,40}"
+_BILINGUAL = re.compile(
+    rf"(?P<zh>{_CHINESE})[ /(]{{1,3}}(?P<en>{_ENGLISH})\)?"
+    rf"|(?P<en_before>{_ENGLISH})[ /(]{{1,3}}(?P<zh_after>{_CHINESE})\)?"
+)
 _NOT_PLAIN = re.compile(r"[\W_]+")
 _ACCENT_OR_POSSESSIVE = re.compile(r"[\u0300-\u036f]|(?<=[a-z])['’]s\b")
-_CHINESE_RANK = re.compile(r"(?<!十)[一二三四五](?=[型级期度])")
+_CHINESE_RANK = re.compile(r"(?<!十)第?[一二三四五12345](?=[型级期度])")
 _DIGITS = str.maketrans("一二三四五", "12345")
 _BRITISH = re.compile(r"[ao]e(?=[a-z])|(?<=...)our(?=s?$|al)|(?<=[bt])re$|is(?=e[ds]?$|ation|ing)|leuc|sulph")
 _AMERICAN = {"ae": "e", "oe": "e", "our": "or", "re": "er", "is": "iz", "leuc": "leuk", "sulph": "sulf"}
@@ -23,6 +30,8 @@ _ENDING = re.compile(r"(?<=....)(?:(?P<os>osis|oses|otic)|(?P<it>itis|itic)|atio
 # Tokens that steer the reading. The vocabularies map words to them.
 _WITHOUT, _WITH, _NON, _OR, _OTHER, _UNSPECIFIED = "<without>", "<with>", "<non>", "<or>", "<other>", "<unspecified>"
 _STEERING = frozenset((_WITHOUT, _WITH, _NON, _OR, _OTHER, _UNSPECIFIED, *"()[],;:"))
+_DENIAL = "!"
+"""The token for a `no` that nothing follows, as in `diabetes: no`."""
 _NOTHING: frozenset[str] = frozenset()
 
 
@@ -57,9 +66,20 @@ def has_chinese(text: str) -> bool:
     return bool(_HAN.search(text))
 
 
+def halves_of(text: str) -> tuple[str, str] | None:
+    """The Chinese and the English of a diagnosis that is printed in both, one after the other."""
+    match = _BILINGUAL.fullmatch(normalised(text).strip()) if has_chinese(text) else None
+    return (match["zh"] or match["zh_after"], match["en"] or match["en_before"]) if match else None
+
+
+def normalised(text: str) -> str:
+    """The text with plain punctuation and Simplified characters."""
+    return text if text.isascii() else simplified(unicodedata.normalize("NFKC", text))
+
+
 def plain(text: str) -> str:
     """Its letters and digits alone, for telling whether two texts are the same word for word."""
-    return _NOT_PLAIN.sub("", text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold()
+    return _NOT_PLAIN.sub("", normalised(text)).casefold()
 
 
 @cache
@@ -81,7 +101,6 @@ class Wording:
     def __init__(self, language: str) -> None:
         sections = read_sections(f"wording-{language}.txt")
         self.language = language
-        self._simplified = {ord(pair[0]): pair[1] for pair in " ".join(sections.get("traditional", [])).split()}
         self._rewrites: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._longest: dict[str, int] = {}
         for word in _items(sections["words"] + sections["anatomy"]):
@@ -113,8 +132,8 @@ class Wording:
 
     def _atoms(self, text: str) -> list[str]:
         plain = text.lower() if text.isascii() else unicodedata.normalize("NFKD", text).lower()
-        if self._simplified:
-            plain = _CHINESE_RANK.sub(lambda match: match[0].translate(_DIGITS), plain.translate(self._simplified))
+        if self.language == "zh":
+            plain = _CHINESE_RANK.sub(lambda match: match[0][-1].translate(_DIGITS), simplified(plain))
         return list(map(_stem, _ATOM.findall(_ACCENT_OR_POSSESSIVE.sub("", plain))))
 
     def _learn(self, form: str, tokens: tuple[str, ...]) -> None:
@@ -161,7 +180,9 @@ class Wording:
         absent: list[str] = []
         alternatives: list[tuple[str, str]] = []
         depth, is_absent, previous = 0, False, ""
-        for token in rewritten:
+        for token in (*rewritten, ";"):
+            if previous in (_NON, _WITHOUT) and token in ")];":
+                tokens.append(_DENIAL)
             if token in "([":
                 depth += 1
             elif token in ")]":

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from chartlake.tasks.clinical import diagnoses
+from chartlake.tasks.clinical.diagnoses import phrases
 from chartlake.tasks.clinical.labs import grammar
 from chartlake.tasks.clinical.vocabulary import read_data
 from chartlake.tasks.coding.data_files import read_sections
@@ -19,7 +19,7 @@ def methods_of(pattern):
 def test_every_pattern_of_the_data_files_is_part_of_one_that_is_checked():
     checked = "\n".join(str(pattern.pattern) for call in product_calls() for pattern in call.patterns)
     listed = [
-        *(row[-1] for name in ("patterns", "dosing") for row in read_data(name)),
+        *(row[-1] for name in ("patterns", "dosing", "diagnosis_wording") for row in read_data(name)),
         *(line for lines in read_sections("phrasing.txt").values() for line in lines),
         *(wording._words(name).pattern for name in ("titles", "sections")),
     ]
@@ -38,4 +38,4 @@ def test_a_pattern_is_checked_in_the_ways_that_it_is_used():
 
 
 def test_a_pattern_that_is_handed_on_is_checked_in_every_way():
-    assert methods_of(diagnoses._SENTENCE_END) == {"finditer", "fullmatch"}
+    assert methods_of(phrases.SENTENCE_END) == {"finditer", "fullmatch"}
