@@ -1,0 +1,57 @@
+import pytest
+
+from chartlake.settings.clinical import ClinicalSettings
+from chartlake.tasks.clinical import load_vocabulary
+from chartlake.tasks.clinical.leftovers import Accounted, find_leftovers
+from chartlake.tasks.clinical.page_text import lay_out
+from tests.clinical.pages import columns, extract, page
+
+
+def leftovers(text):
+    """What the search finds when the parsers found nothing."""
+    found = find_leftovers(lay_out(page(text), []), Accounted([]), load_vocabulary(ClinicalSettings()))
+    return [(kind, assertion) for _, kind, assertion in found]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Sodium    139", "lab_result"),
+        ("某新因子 4.2 nmol/L", "lab_result"),
+        ("We talked about warfarin 5 mg.", "medication"),
+        ("Zorblax 40 mg twice daily", "medication"),
+        ("See N18.4 above", "diagnosis"),
+        ("ICD\nN184", "diagnosis"),
+        ("住院号-20031457", "identifier"),
+    ],
+)
+def test_what_looks_clinical_is_found_without_the_parsers(text, kind):
+    assert leftovers(text) == [(kind, "unexplained")]
+
+
+@pytest.mark.parametrize("text", ["Room B12, open 8.30-17.00", "Weight 71 kg", "Total 45.20", "Range 3.5-5.1 mmol/L"])
+def test_other_numbers_are_left_alone(text):
+    assert leftovers(text) == []
+
+
+def test_what_became_a_row_is_no_mention():
+    content = extract(
+        """
+        MRN: 4410276
+        Diagnosis: Gout (M10.9)
+        Test       Result    Unit      Reference
+        Sodium     139       mmol/L    135-145
+        Medications
+        Allopurinol 100 mg by mouth daily
+        """
+    )
+    assert [len(rows) for rows in (content.fields, content.diagnoses, content.lab_results, content.medications)] == [
+        1
+    ] * 4
+    assert content.mentions == []
+
+
+def test_a_number_beside_the_patient_under_an_unknown_label_is_offered_as_the_id():
+    content = extract("Name: Fictional Quill    Tel no. 5550123    Blue folder no. 77-20415")
+    ids = [row for row in content.fields if row.name == "patient_id"]
+    assert columns(ids, "value", "status", status=None) == [("77-20415", "review")]
