@@ -85,7 +85,9 @@ def _read_name(text: Text) -> Value | None:
     if match := _CHINESE_NAME.match(text.text):
         name = squash(match[0])
         is_usual = "·" in name or (len(name) <= 4 and _SURNAME.match(name))
-        return Value(text.group(match), name, None if is_usual else Reason.UNUSUAL_VALUE)
+        # In its printed script, which is what de-identification looks for.
+        printed = text.group(match)
+        return Value(printed, squash(printed.raw), None if is_usual else Reason.UNUSUAL_VALUE)
     match = _LATIN_NAME.match(text.text)
     if not match or len(match[0]) < 2 or HAS_HAN.match(match[0]):
         return None

@@ -229,7 +229,9 @@ def _read_drug(name: str, drugs: Terms[Concept]) -> _Reading:
     # A herb's short name occurs by chance inside the name of a salt.
     hits = [hit for hit in hits if not hit.entry.is_herb] or hits
     bare = _BRACKETED.sub(lambda match: " " * len(match[0]), name)
-    named = list(dict.fromkeys(hit.entry for hit in hits)) or drugs.meanings(bare)
+    named = list(dict.fromkeys(hit.entry for hit in hits))
+    # A brand that is also an ordinary word counts when it is the whole name.
+    named = named or drugs.meanings(bare) or drugs.meanings(_BESIDE_DRUG.sub("", _STRENGTH.sub("", bare)))
     drug = _one_drug(named, drugs)
     if drug is None:
         # Drugs side by side are a mixture; only a gloss in brackets or in the other script can contradict.

@@ -82,6 +82,8 @@ def test_magnesium_is_not_found_in_milligrams():
         ("琥珀酸美托洛尔缓释片", "Metoprolol"),
         ("左氧氟沙星氯化钠注射液", "Levofloxacin"),
         ("Hydrochlorothiazide and losartan", "Losartan/hydrochlorothiazide"),
+        ("脉优锭", "Amlodipine"),
+        ("Tab Pan 40", "Pantoprazole"),
         ("Lantus insulin", "Insulin glargine"),
         ("Augmentin (amoxicillin)", "Amoxicillin/clavulanate"),
     ],

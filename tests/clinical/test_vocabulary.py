@@ -34,14 +34,14 @@ def test_a_tests_usual_range_suits_it_and_starts_at_a_plausible_value():
 def test_a_traditional_chinese_report_is_read_and_kept_as_printed():
     content = extract("""
         檢驗報告單
-        病歷號：20481173    性別：女
+        姓名：陳麗華    病歷號：20481173    性別：女
         檢驗項目        結果     單位       參考範圍
         白血球          6.2      10^3/uL    4.0-10.0
         肌酸酐          0.8      mg/dL      0.5-1.1
         鉀              4.1      mmol/L     3.5-5.1
     """)
     assert content.doc_type == "lab_report"
-    assert ("patient_id", "20481173") in columns(content.fields, "name", "value")
+    assert {("patient_id", "20481173"), ("patient_name", "陳麗華")} <= set(columns(content.fields, "name", "value"))
     assert columns(content.lab_results, "name", "standard_name") == [
         ("白血球", "White blood cell count"),
         ("肌酸酐", "Creatinine"),

@@ -13,9 +13,8 @@ from chartlake.tasks.clinical.identity import is_resident_id
 from chartlake.tasks.clinical.labs.grammar import VALUE, bounds_of, number_of
 from chartlake.tasks.clinical.medications.grammar import AMOUNT, read_amount, times_per_day
 from chartlake.tasks.clinical.names import identify_drug, identify_test
-from chartlake.tasks.clinical.plausibility import implausible_dose, implausible_lab
+from chartlake.tasks.clinical.plausibility import implausible_dose, implausible_lab, lab_unit
 from chartlake.tasks.clinical.text import fold, squash
-from chartlake.tasks.clinical.units import read_unit
 from chartlake.tasks.coding.edition import CodeEntry
 from chartlake.tasks.coding.editions import Editions, find_entry
 from chartlake.tasks.coding.rules import patient_conflict
@@ -118,7 +117,8 @@ class Corrector:
             raise InvalidDecision("The flag is high, low, abnormal or empty.")
         number = squash(value).lstrip("<>=≤≥")
         comparator = squash(value).removesuffix(number)
-        test, unit = identify_test(fold(new["name"]), self._vocabulary), read_unit(new["unit"] or "")
+        test = identify_test(fold(new["name"]), self._vocabulary, new["unit"])
+        unit = lab_unit(new["unit"], test)
         new["value_number"] = number_of(number)
         new["comparator"] = _COMPARATORS.get(comparator, comparator) or None
         new["unit_ucum"] = unit.ucum if unit and new["unit"] else None
