@@ -261,7 +261,7 @@ class LabRow:
         text = texts[0] if texts[0].is_exact else texts[0].without(MISREAD_ICON)
         found = read_value(text)
         if not found:
-            parts.doubts.append(Reason.UNUSUAL_VALUE if HAS_WORD.search(text.text) else Reason.UNEXPLAINED_WORDS)
+            parts.doubts.append(Reason.UNEXPLAINED_WORDS)
             found = [
                 Part(Kind.VALUE, text.without(ARROWS)),
                 *(Part(Kind.FLAG, text.group(m)) for m in ARROWS.finditer(text.text)),
@@ -391,7 +391,7 @@ def _with_true_roles(pieces: Sequence[AssignedCell]) -> Iterator[AssignedCell]:
     """Gives a piece the role that it plainly has, where its column has no heading or holds more than one thing."""
     values = [p for p in pieces if p.role in RESULT_ROLES and re.search(r"\w", p.text.text) and read_value(p.text)]
     has_range = any(HAS_BOUND.search(piece.text.text) for piece in pieces if piece.role in ("reference", "labelled"))
-    is_named = False
+    is_named = is_unit_open = False
     for piece in pieces:
         text, role = piece.text.text, piece.role
         is_sign = text == "-" and (
@@ -409,7 +409,7 @@ def _with_true_roles(pieces: Sequence[AssignedCell]) -> Iterator[AssignedCell]:
         is_first_value = role in RESULT_ROLES and not any(p.column == piece.column and p is not piece for p in values)
         if role in ("code", "number", "other", "labelled", "limit", "verdict") or (role == "name" and not is_named):
             pass
-        elif _UNIT_LABEL.match(text):
+        elif _UNIT_LABEL.match(text) or (role == "unit" and (len(pieces) == 1 or is_unit_open)):
             role = "unit"
         elif role == "reference" and has_range and not re.search(r"[\d/%]", text) and _is_aside(piece.text):
             role = "other"
@@ -444,5 +444,6 @@ def _with_true_roles(pieces: Sequence[AssignedCell]) -> Iterator[AssignedCell]:
             and not read_value(piece.text)
         ):
             role = "name" if HAS_WORD.search(text) else "comment"
+        is_unit_open = role == "unit" and text.endswith("/")
         is_named |= role == "name" and bool(HAS_WORD.search(text))
         yield piece if role == piece.role else piece.as_role(role)
