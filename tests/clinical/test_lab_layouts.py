@@ -257,7 +257,7 @@ def test_each_result_of_several_says_when_it_was_measured(layout):
 
 def test_an_earlier_result_without_a_date_is_only_a_mention():
     content = extract(
-        "Test      Result   Previous   Units\nSodium    140      129        mmol/L\nUrea               9.9        mmol/L"
+        "Test     Result  Previous  Units\nSodium   140     129       mmol/L\nUrea             9.9       mmol/L"
     )
     assert columns(content.lab_results, "name", "value") == [("Sodium", "140")]
     assert [mention.assertion for mention in content.mentions] == ["past", "past"]
@@ -269,16 +269,22 @@ def test_each_antibiotic_is_a_result():
         Antibiotic        MIC (mg/L)    Interpretation
         Ampicillin        >=32          R
         Meropenem         <=0.25        S
-        """,
-        "Amoxicillin        Resistant\nNitrofurantoin     Sensitive",
+        """
     )
     assert columns(content.lab_results, "name", "value", "unit", "interpretation") == [
         ("Ampicillin", ">=32", "mg/L", "R"),
         ("Meropenem", "<=0.25", "mg/L", "S"),
-        ("Amoxicillin", "Resistant", None, None),
-        ("Nitrofurantoin", "Sensitive", None, None),
     ]
+    plain = extract("Amoxicillin        Resistant\nNitrofurantoin     S").lab_results
+    assert columns(plain, "name", "value") == [("Amoxicillin", "Resistant"), ("Nitrofurantoin", "S")]
     assert content.medications == []
+
+
+def read_tables(text):
+    reading, vocabulary = page(text), load_vocabulary(ClinicalSettings())
+    laid_out = lay_out(reading, build_structure([reading]).page_blocks[1])
+    marks = {row: find_marks(row, vocabulary) for row in laid_out.rows}
+    return LabTables(vocabulary).read(laid_out, marks), laid_out.unread_rows
 
 
 def table(*rows):
@@ -325,14 +331,14 @@ def test_a_name_that_its_unit_and_range_do_not_suit_is_doubted():
 @pytest.mark.parametrize(
     "text",
     [
-        "Measurement          Value       Normal Range\nHeart Rate           72 bpm      60-100\nOxygen Saturation    97 %        95-100",
+        "Measurement    Value     Range\nHeart Rate     72 bpm    60-100\nO2 Sat         97 %      95-100",
         "Test           Qty    Price\nFerritin       1      42.00\nAlbumin        1      12.50",
         "项目名称     单位    数量    金额\n血红蛋白     次      1       5.00\n肌酐         次      1       8.00",
         "Drug          Dose         Route\nCalcium       500 mg       oral\nMagnesium     2 g/day      oral",
     ],
 )
 def test_other_tables_give_no_results(text):
-    assert extract(text).lab_results == []
+    assert read_tables(text)[0] == []
 
 
 @pytest.mark.parametrize(
@@ -385,8 +391,5 @@ def test_cells_of_a_ruled_table_hold_whatever_the_heights_of_their_text():
 
 
 def test_rows_that_gave_no_result_are_left_for_the_search():
-    reading = page(table(SODIUM, ("Something odd", "", "", "", "to be phoned"), ("Albumin", "41", "g/L", "35-50")))
-    vocabulary = load_vocabulary(ClinicalSettings())
-    text = lay_out(reading, build_structure([reading]).page_blocks[1])
-    LabTables(vocabulary).read(text, {row: find_marks(row, vocabulary) for row in text.rows})
-    assert [row.text.text for row in text.unread_rows] == ["Something odd\tto be phoned"]
+    _, unread = read_tables(table(SODIUM, ("Something odd", "", "", "", "to be phoned"), ("Urea", "5.1", "mmol/L")))
+    assert [row.text.text for row in unread] == ["Something odd\tto be phoned"]

@@ -52,6 +52,7 @@ FULL_DATE = (
 DATE = rf"{FULL_DATE}(?:,? ?(?:{TIME}|(?<= )[0-2]\d[0-5]\d(?!\d)))?"
 HAS_WORD = re.compile(r"[^\W\d_]{2}|[A-Z\u3400-\u9fff]")
 RANGE_LABEL = re.compile(rf"[(\[]?{cell_pattern('range_label')}(?![A-Za-z]) ?:? ?")
+UNIT_LABEL = re.compile(rf"{cell_pattern('unit_label')} ?: ?")
 CAUTION = re.compile(cell_pattern("caution"))
 IS_VERDICT = re.compile(cell_pattern("verdict"))
 ARROWS = re.compile("[↑↓⬆⬇▲▼]+")

@@ -84,7 +84,10 @@ def _by_place(piece: TextCell, columns: Sequence[Column]) -> list[AssignedCell]:
     touched = sum(piece.gap_to(column.left, column.right) < 1.5 * piece.height for column in columns)
     tokens = [match.span() for match in TOKEN.finditer(piece.text.text)] if touched > 1 else []
     if 1 < len(tokens) <= _MOST_TOKENS and not _IS_DATE.match(piece.text.text):
-        return _cheapest_split(piece, tokens, columns)
+        parts = _cheapest_split(piece, tokens, columns)
+        # A long name, or a note, runs on under the heading of the results.
+        is_words = parts[0].role == "name" and any(p.role in RESULT_ROLES and not read_value(p.text) for p in parts)
+        return [AssignedCell(piece, parts[0].column)] if is_words and not re.search(r"\d$", piece.text.text) else parts
     costs = _costs(piece, columns, columns)
     return [AssignedCell(piece, columns[costs.index(min(costs))])]
 

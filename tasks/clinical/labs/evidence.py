@@ -15,7 +15,7 @@ from chartlake.tasks.clinical.names import identify_test, is_stump
 from chartlake.tasks.clinical.page_text import PageText
 from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 
-_NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
+_NO_TEST = re.compile(rf"{pattern_of('not_a_test')}|{cell_pattern('people')}\W*", re.IGNORECASE)
 _VITAL_SIGN = re.compile(rf"{cell_pattern('vital_sign')}(?: ?\([^()]*\))?")
 _SATURATION = re.compile(cell_pattern("saturation"))
 _ANTIBIOTIC = re.compile(cell_pattern("antibiotic"))

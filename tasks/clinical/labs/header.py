@@ -19,6 +19,7 @@ RESULT_ROLES = ("value", "dated", "previous")
 _DAY_AND_MONTH = r"(?<![\d.])(?:\d\d?/\d\d?|\d{4}[-/]\d\d|0\d-\d\d|1[0-2]-[0-3]\d|(?<=\()\d\d?[-.]\d\d(?=\)))(?![\d.])"
 MOMENT = re.compile(rf"{DATE}|{_DAY_AND_MONTH}(?: ?{TIME})?|{TIME}|{cell_pattern('moment')}")
 _AMONG_HEADINGS = re.compile(rf"(?<![^\t])(?:{MOMENT.pattern})[^\t]*|{MOMENT.pattern}")
+EARLIER = re.compile(r"(?i)\b(?:prev|prior|last|earlier|former|old)|[上前]一?[次回]|[历歷]史|既往")
 IS_TIME_LABEL = re.compile(cell_pattern("time_row"))
 _IN_BRACKETS = re.compile(r"\(([^()]+)\)")
 _MOST_ROWS = 6
@@ -120,6 +121,10 @@ def _with_results(columns: list[Column], body: Sequence[BlockRow], vocabulary: V
         else column
         for column in columns
     ]
+    has_dates = any(column.role == "dated" for column in columns)
+    columns = [
+        _with_true_role(column, body, has_dates=has_dates) if index else column for index, column in enumerate(columns)
+    ]
     if columns[0].role == "verdict":
         # "Susceptibilities" stands over the antibiotics, and the organism over their verdicts.
         columns = [replace(column, role="verdict" if index else "name") for index, column in enumerate(columns)]
@@ -138,6 +143,14 @@ def _with_results(columns: list[Column], body: Sequence[BlockRow], vocabulary: V
         return []
     role = "value" if len(unknown) == 1 else "dated"
     return [replace(column, role=role) if column in unknown else column for column in columns]
+
+
+def _with_true_role(column: Column, body: Sequence[BlockRow], *, has_dates: bool) -> Column:
+    """A heading may say "last" in words of its own, and a date among others may be misread."""
+    if column.role in ("value", "unknown") and EARLIER.search(column.heading.text):
+        return replace(column, role="previous")
+    is_dated = has_dates and column.role == "unknown" and re.search(r"\d", column.heading.text)
+    return replace(column, role="dated") if is_dated and _holds_values(column, body) else column
 
 
 def _holds_values(column: Column, body: Sequence[BlockRow]) -> bool:

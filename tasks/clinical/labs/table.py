@@ -18,6 +18,7 @@ from chartlake.tasks.clinical.labs.entry import LabRow
 from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, IS_REFERENCE
 from chartlake.tasks.clinical.labs.header import RESULT_ROLES, Header, read_header
 from chartlake.tasks.clinical.labs.result import ResultParts, lab_finding
+from chartlake.tasks.clinical.labs.row_results import results_of
 from chartlake.tasks.clinical.labs.transposed import read_transposed
 from chartlake.tasks.clinical.page_text import BlockRow, PageText
 from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
@@ -120,7 +121,7 @@ class LabTables:
         rows = list(gathered(lines, vocabulary))
         with_vital_signs = {row.rows[0].table for row in rows if evidence.is_vital_sign(row.name)}
         weighed = {
-            row: [(parts, evidence.weight_of(row, parts, vocabulary)) for parts in row.results(vocabulary)]
+            row: [(parts, evidence.weight_of(row, parts, vocabulary)) for parts in results_of(row, vocabulary)]
             for row in rows
             if (row.has_value or row.has("unit", "reference", "labelled"))
             and not evidence.is_no_test(row.name)
