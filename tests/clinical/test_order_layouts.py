@@ -102,6 +102,49 @@ LAYOUTS = {
         [],
         ["allergy"],
     ),
+    "a caption among the rows": (
+        """
+        Drug          Dose      Frequency
+        Ramipril      5 mg      daily
+        Stopped in hospital
+        Naproxen      500 mg    BD
+        """,
+        [],
+        ["5 mg", "500 mg"],
+        [],
+    ),
+    "a sentence under the last row": (
+        """
+        Drug          Dose      Frequency
+        Senna         15 mg     nocte
+        Ramipril      5 mg      daily
+        Do not take until your kidney test is back and the GP has agreed.
+        """,
+        ["15 mg"],
+        ["5 mg"],
+        [],
+    ),
+    "doses on admission and on discharge": (
+        """
+        Medication      Dose on admission    Dose on discharge
+        Lisinopril      10 mg daily          20 mg daily
+        Naproxen        500 mg BD
+        """,
+        ["20 mg"],
+        [None],
+        [],
+    ),
+    "an order sheet with two rows of headings": (
+        """
+        起始                                                  停止
+        日期     时间     医嘱内容                   医师     日期     时间     医师
+        03-01    09:00    呋塞米片 20mg 口服 qd      王测试   03-04    08:00    王测试
+        03-01    09:00    螺内酯片 40mg 口服 qd      王测试
+        """,
+        ["40mg"],
+        [],
+        ["stopped"],
+    ),
     "an order sheet": (
         """
         开始时间       医嘱内容                          医师      停止时间       医师

@@ -88,6 +88,13 @@ Set these aside:⏎Warfarin 5 mg daily⏎Aspirin 81 mg daily
 Warfarin 5 mg daily, pending INR check
 Ask your doctor about warfarin 5 mg daily
 Increase lisinopril by 10 mg daily
+Methotrexate 2.5 mg weekly, 6 tablets
+Prednisolone 5 mg daily (8 tablets)
+Prednisolone 5 mg mane x 6 tablets
+Metformin 2000 mg total daily, twice daily
+Warfarin 5 mg daily*
+1. Warfarin 5 mg daily⏎2. Aspirin 81 mg daily⏎Both of the above are on hold until surgery.
+1.华法林 3mg qd⏎2.阿司匹林 100mg qd⏎以上药物暂停服用。
 Parked⏎Warfarin 5 mg daily
 Warfarin 5 mg daily and aspirin 81 mg daily were both abandoned
 Lisinopril 10 mg daily - cough

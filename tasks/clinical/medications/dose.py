@@ -17,10 +17,13 @@ from chartlake.tasks.clinical.text import squash
 from chartlake.tasks.clinical.units import read_unit
 
 _SOLIDS = ("{tablet}", "{capsule}")
+_PACKS = ("{box}", "{bottle}")
 _MOST_PIECES_UNSAID = 4
 """More pieces than this are a dose only where a word says so."""
-_MOST_PIECES = 8
+_MOST_PIECES = 12
+"""More pieces than this are a supply. Fewer may be a dose, as of prednisolone or methotrexate."""
 _USUAL_SUPPLIES = (7, 14, 21, 28, 56, 84, 90, 112, 180)
+_INSULIN_MIXES = (25, 30, 50)
 _REACH = 8
 """In tokens, between an amount and a word that says what it is."""
 _FILLERS = frozenset({Kind.COLON, Kind.GLUE, Kind.DASH, Kind.CELL, Kind.OPEN})
@@ -90,11 +93,15 @@ def choose_dose(tokens: Sequence[Token], *, is_directed: bool) -> Choice:
     totals = [amount for amount in amounts if amount.use is _Use.TOTAL]
     strength = next((amount for amount in amounts if amount.use is _Use.STRENGTH), None)
     strength, taken = _without_product(taken, strength, tokens)
-    if strays and taken and taken[0].token.kind is Kind.COUNT and _is_part_of_brand(strays[0], tokens):
+    if strays and taken and (not taken[0].is_measure or taken[0].unit == "U") and _is_part_of_brand(strays[0], tokens):
         strays = strays[1:]
     doubts = [Reason.UNEXPLAINED_WORDS] if strays else []
     if not taken or (totals and totals[0].unit in _SOLIDS and taken[0].use is _Use.UNSAID):
-        return _without_dose(totals, strength or next(iter(taken), None), strays, tokens)
+        is_plain = is_directed and not (taken or strays or totals) and Kind.FREQUENCY in kinds_of(tokens)
+        if strength and is_plain and _is_of_one_piece(strength, tokens):
+            taken = [replace(strength, use=_Use.UNSAID, is_directed=False)]
+        else:
+            return _without_dose(totals, strength or next(iter(taken), None), strays, tokens)
 
     dose = next((amount for amount in taken if amount.token.kind is not Kind.NUMBER), taken[0])
     if not all(_agree(dose, other, strength, tokens) for other in taken):
@@ -139,7 +146,7 @@ def _use_of(amount: _Amount, tokens: Sequence[Token]) -> _Use:
     before = list(reversed(tokens[max(index - _REACH, 0) : index]))
     word = next((other for other in before if other.kind not in _FILLERS), None)
     said = _USE_AFTER.get(word.kind) if word else None
-    is_few = amount.unit in _SOLIDS and (amount.number or 0) <= _MOST_PIECES_UNSAID
+    is_few = amount.unit in _SOLIDS and (amount.number or 0) <= _MOST_PIECES
     if word and word.text in "x×*X" and is_few and not token.is_chinese:
         return _Use.UNSAID  # "5 mg x 2 tablets" may be a dose.
     if said is _Use.SUPPLY or amount.unit == "{box}":
@@ -156,14 +163,20 @@ def _use_of(amount: _Amount, tokens: Sequence[Token]) -> _Use:
     if token.kind is Kind.COUNT and (is_packed or (is_many and not (amount.is_directed and amount.unit == "{pill}"))):
         return _Use.SUPPLY
     if token.kind is Kind.NUMBER:
-        is_bracketed = kind_at(tokens, index - 1) is Kind.OPEN and (amount.number or 0) > _MOST_PIECES
-        is_cell = kind_at(tokens, index - 1) is Kind.CELL and kind_at(tokens, index + 1) in (Kind.CELL, Kind.LINE, None)
-        is_late = not kinds_of(before).isdisjoint(DIRECTIONS)
-        return (
-            _Use.SUPPLY if is_late and (is_bracketed or (is_cell and amount.number in _USUAL_SUPPLIES)) else _Use.UNSAID
-        )
+        return _Use.SUPPLY if _is_quantity_or_price(amount, word, tokens) else _Use.UNSAID
     opener = next((other.kind for other in before if other.kind not in _INSIDE_DIRECTIONS), None)
     return _Use.DOSE if opener is Kind.DOSE else _Use.UNSAID
+
+
+def _is_quantity_or_price(number: _Amount, word_before: Token | None, tokens: Sequence[Token]) -> bool:
+    """Whether a bare number is a price after a pack, or a supply after the directions: `1 po bd (60)`."""
+    before, after = kind_at(tokens, number.index - 1), kind_at(tokens, number.index + 1)
+    if word_before and read_amount(word_before.text)[1] in _PACKS:
+        return re.fullmatch(r"\d{1,5}\.\d\d", number.token.text) is not None
+    is_bracketed = before is Kind.OPEN and (number.number or 0) > _MOST_PIECES
+    is_cell = before is Kind.CELL and after in (Kind.CELL, Kind.LINE, None) and number.number in _USUAL_SUPPLIES
+    is_late = not kinds_of(tokens[max(number.index - _REACH, 0) : number.index]).isdisjoint(DIRECTIONS)
+    return is_late and (is_bracketed or is_cell)
 
 
 def _is_stray(amount: _Amount, tokens: Sequence[Token]) -> bool:
@@ -177,8 +190,10 @@ def _is_stray(amount: _Amount, tokens: Sequence[Token]) -> bool:
 
 def _is_part_of_brand(number: _Amount, tokens: Sequence[Token]) -> bool:
     """Whether a bare number is a strength that is printed as a part of the name: `Zorvex 650`, `Trivent 87/5/9`."""
-    is_large = number.number is None or number.number >= 2 * _MOST_PIECES
-    return number.index == 0 and is_large and kind_at(tokens, 1) is not Kind.MEASURE
+    is_large = number.number is None or number.number > _MOST_PIECES
+    return (
+        number.index == 0 and is_large and (kind_at(tokens, 1) is not Kind.MEASURE or number.number in _INSULIN_MIXES)
+    )
 
 
 def _without_product(
@@ -206,11 +221,17 @@ def _without_product(
 def _is_dispensed(amount: _Amount, dose: _Amount, strength: _Amount | None) -> bool:
     if amount is dose or amount.use is _Use.DOSE or amount.token.kind is not Kind.COUNT:
         return False
-    if amount.unit == "{bottle}" or (amount.number or 0) > _MOST_PIECES_UNSAID:
-        return not amount.is_directed
-    is_of_product = amount.index < dose.index and (dose.use is _Use.DOSE or strength is not None)
+    is_dose_plain = dose.use is _Use.DOSE or strength is not None
     is_container = amount.unit in ("{ampoule}", "{packet}") and strength is not None
-    return amount.token.is_chinese and (is_of_product or is_container) and not amount.is_directed
+    is_of_product = amount.token.is_chinese and (amount.index < dose.index or is_container)
+    is_many = (amount.number or 0) > _MOST_PIECES_UNSAID
+    return not amount.is_directed and (amount.unit == "{bottle}" or (is_dose_plain and (is_of_product or is_many)))
+
+
+def _is_of_one_piece(strength: _Amount, tokens: Sequence[Token]) -> bool:
+    """Whether "Strength: 10 mg" with a frequency and no count says what "10 mg daily" does. 规格 never does."""
+    is_packed = kind_at(tokens, strength.index + 1) is Kind.SUPPLY
+    return strength.is_measure and not is_packed and not any(token.is_chinese for token in tokens)
 
 
 def _without_dose(
@@ -281,6 +302,7 @@ def _is_one_administration(dose: _Amount, tokens: Sequence[Token], *, is_directe
     if dose.is_measure:
         return is_directed
     before = (other.kind for other in reversed(tokens[: dose.index]) if other.kind not in _BEFORE_DIRECTIONS)
-    is_beside_directions = dose.is_directed or next(before, None) in DIRECTIONS
+    is_shared = is_directed and kinds_of(tokens).isdisjoint(DIRECTIONS)
+    is_beside_directions = is_shared or dose.is_directed or next(before, None) in DIRECTIONS
     is_few = (dose.number or 0) <= _MOST_PIECES_UNSAID or dose.unit in ("[drp]", "{pill}")
     return is_beside_directions and is_few and dose.unit != "{bottle}"

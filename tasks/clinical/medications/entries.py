@@ -35,12 +35,13 @@ from chartlake.tasks.clinical.medications.wording import Standing, is_understood
 from chartlake.tasks.clinical.names import identify_drug
 from chartlake.tasks.clinical.page_text import PageText, TextRow
 from chartlake.tasks.clinical.sections import Section
-from chartlake.tasks.clinical.text import HAN, Text
+from chartlake.tasks.clinical.text import HAN, Text, fold
 from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
 
 DIAGNOSES = (Topic.DIAGNOSES, Topic.PRINCIPAL_DIAGNOSIS, Topic.OTHER_DIAGNOSES)
 _LISTS = (Topic.MEDICATIONS, Topic.DIRECTIONS, Topic.PLAN)
 _ORDER_LABEL = re.compile(pattern_of("label_inside_order"), re.IGNORECASE)
+POINTS_UP = re.compile(r"(?i)\b(?:the above|above (?:medic|drug)|(?:all|both) (?:of )?(?:these|them)|both)|以上|上述")
 _HERB = re.compile(rf"[{HAN}]{{2,6}}(?<![片囊液粒丸])(?:\(.{{1,4}}\))?")
 _DIRECTS_BEFORE_NAME = OPENS_DIRECTIONS | {Kind.NUMBER, Kind.WEEKDAY, Kind.DATE, Kind.TIME}
 _LEAST_HERBS = 3
@@ -107,6 +108,8 @@ class _Reader:
     place: Place = field(default_factory=lambda: Place(Section(None)))
     current: Entry | None = None
     """The order that the next line may continue."""
+    last_list: int = 0
+    """Where the entries under the last heading begin."""
     lead_in: Sequence[Token] | Line = ()
     """The words before, if they may head what follows. A line is cut into tokens only when an order does follow."""
 
@@ -115,6 +118,10 @@ class _Reader:
         if line.opens_section and not is_labelled:
             self._enter(line)
         text, above = line.text.text, self.current
+        if POINTS_UP.search(text) and _changes_orders(line.tokens):
+            for entry in self.entries[self.last_list :]:
+                entry.order.standing |= Standing(is_open=True)
+            self.last_list = len(self.entries)
         if not (above or self.place.is_listed or AMOUNT.search(text) or any(self.vocabulary.drugs.find(text))):
             self.lead_in = line
             return
@@ -145,7 +152,7 @@ class _Reader:
             return _ORDER_LABEL.match(line.text.text) is not None
         is_near = line.gap < NEAR and line.is_beside_heading
         is_directions = line.section.topic is Topic.DIRECTIONS or not self.current.is_directed
-        return bool(_ORDER_LABEL.fullmatch(line.section.heading or "")) and (is_near or is_directions)
+        return bool(_ORDER_LABEL.fullmatch(fold(line.section.heading or ""))) and (is_near or is_directions)
 
     def _enter(self, line: Line) -> None:
         section, before = line.section, self.place
@@ -202,7 +209,7 @@ class _Reader:
         elif is_heading_like(tokens):
             said = read_lead(tokens).weakened()
             above.order.printed.append(text_of(line.text, tokens))
-            above.order.standing |= said | Standing(is_unexplained=True)
+            above.order.standing |= said
             self.place.standing |= said
             self.lead_in = ()
         else:
@@ -250,13 +257,20 @@ class _Reader:
         order.is_herb = place.is_herbal and _HERB.fullmatch(order.name.text) is not None
         is_listed, kinds = place.is_listed or Kind.NAME_LABEL in lead, kinds_of([*phrase.tail, *directions])
         self.current = Entry(order, phrase, line, place, is_listed, opens_line, kinds)
+        if self.entries and self.entries[-1].place.section.heading != place.section.heading:
+            self.last_list = len(self.entries)
         self.entries.append(self.current)
         place.has_known_drugs |= opens_line and phrase.name.is_known
 
 
+def _changes_orders(tokens: Sequence[Token]) -> bool:
+    """Whether a sentence such as "All of the above are on hold" says more than to take the drugs."""
+    return not kinds_of(tokens).isdisjoint({Kind.HELD, Kind.STOPPED, Kind.PAST, Kind.SWITCH})
+
+
 def _continue(entry: Entry, line: Line, tokens: Sequence[Token], label: str | None = None) -> None:
     text = text_of(line.text, tokens)
-    entry.order.parts += ["\n", f"{label}: " if label else "", text]
+    entry.order.parts += ["\n", f"{fold(label)}: " if label else "", text]
     entry.order.printed.append(text)
     entry.later_lines += 1
     entry.kinds |= kinds_of(own_tokens(tokens))

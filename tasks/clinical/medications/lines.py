@@ -24,7 +24,7 @@ from chartlake.tasks.clinical.medications.wording import (
 )
 from chartlake.tasks.clinical.page_text import TextRow
 from chartlake.tasks.clinical.sections import Section
-from chartlake.tasks.clinical.text import HAS_HAN, Text, unwrap
+from chartlake.tasks.clinical.text import HAS_HAN, Text, fold, unwrap
 from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
 
 OPENS_DIRECTIONS = (
@@ -117,7 +117,7 @@ def continues(line: Line, tokens: Sequence[Token], order: Line, *, is_item: bool
 
 def read_heading(heading: str | None, topic: Topic | None, vocabulary: Vocabulary) -> Standing:
     """What a section's heading says. One that was only guessed from its words must be understood like any lead-in."""
-    standing = read_lead(tokenise(heading or "", vocabulary))
+    standing = read_lead(tokenise(fold(heading or ""), vocabulary))
     if topic is Topic.NOT_ORDERS:
         return standing if standing.assertion or standing.is_open else Standing(Assertion.STOPPED)
     is_known = topic is not Topic.MEDICATIONS or vocabulary.labels.get(heading or "") is not None

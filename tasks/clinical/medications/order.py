@@ -11,7 +11,7 @@ from chartlake.tasks.clinical.medications.dose import Choice, choose_dose
 from chartlake.tasks.clinical.medications.grammar import AMOUNT, read_amount, times_per_day
 from chartlake.tasks.clinical.medications.tokens import DIRECTIONS, Kind, Token, kinds_of, text_of, tokenise
 from chartlake.tasks.clinical.medications.wording import Standing, own_tokens, read_tail
-from chartlake.tasks.clinical.names import identify_drug, is_drug_stump, is_known, mended_name
+from chartlake.tasks.clinical.names import identify_drug, is_contradictory, is_drug_stump, is_known, mended_name
 from chartlake.tasks.clinical.plausibility import implausible_dose
 from chartlake.tasks.clinical.text import HAS_HAN, Text, squash
 from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
@@ -21,6 +21,7 @@ _HOLDS_MANY_DOSES = re.compile(pattern_of("form_with_many_doses"), re.IGNORECASE
 _LIQUID = re.compile(r"(?i)syrup|syp|suspension|elixir|liquid|糖浆|口服溶?液|混悬液|合剂")
 _LEAST_BOTTLE_ML = 60
 _TIME_OF_DAY = re.compile(r"(?i)morning|evening|night|bed|nocte|mane|^q?\.?h\.?s|[ap]\.?m|晚|晨|早|睡前")
+_MEAL = re.compile(r"(?i)breakfast|lunch|dinner|supper|[早午晚][餐饭]")
 _MOST_NUMBERS_A_DOSE = 6
 
 
@@ -50,7 +51,8 @@ def read_order(order: Order, vocabulary: Vocabulary) -> Finding[Medication]:
     frequency = _frequency(text, tokens) or _frequency(order.shared, shared)
     drug = identify_drug(name.text, vocabulary)
     is_herb = order.is_herb or bool(drug and drug.is_herb)
-    choice = choose_dose(tokens, is_directed=bool(route or frequency) or is_herb or order.has_schedule)
+    is_timed = order.has_schedule or any(t.kind is Kind.HARMLESS and _MEAL.search(t.text) for t in tokens)
+    choice = choose_dose(tokens, is_directed=bool(route or frequency) or is_herb or is_timed)
     strength = _printed_strength(text, choice.strength)
     value = strength if choice.dose is choice.strength else text_of(text, [choice.dose] if choice.dose else [])
     value = value if choice.dose else Text()
@@ -71,8 +73,11 @@ def read_order(order: Order, vocabulary: Vocabulary) -> Finding[Medication]:
     )
     standing = order.standing | read_tail(tokens) | read_tail(shared)
     doubts = [*choice.doubts, *(_doubts_of_print(value, name) if value else [])]
+    is_two_drugs = (
+        not re.search("[-/+(]", name.text) and name.text.isascii() and is_contradictory(name.text, vocabulary.drugs)
+    )
     checks = (
-        (Reason.UNEXPLAINED_WORDS, standing.is_unexplained or not _is_one_schedule(tokens)),
+        (Reason.UNEXPLAINED_WORDS, standing.is_unexplained or not _is_one_schedule(tokens) or is_two_drugs),
         # Of two dates, the second may be when it was stopped.
         (Reason.MAY_NOT_BE_CURRENT, standing.is_open or sum(token.kind is Kind.DATE for token in tokens) > 1),
         (Reason.INCOMPLETE_NAME, not name or (not drug and is_drug_stump(name.text, vocabulary))),

@@ -7,6 +7,7 @@ from chartlake.records.clinical import Assertion, Medication
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.medications.order import INFUSED
+from chartlake.tasks.clinical.text import fold
 
 _BEFORE_THE_STAY = re.compile(r"(?i)admission|prior to|^home med|入院前?(?:用|带)药")
 _AFTER_THE_STAY = re.compile(r"(?i)discharge|take.home|tt[oa]\b|出院")
@@ -17,7 +18,7 @@ def reconcile(findings: Sequence[Finding[Medication]]) -> list[Finding[Medicatio
     """Doubts an order that another place holds, stops or doses otherwise. Leaves out narrative that repeats one."""
     against = {(_drug(found), _dose(found)) for found in findings if found.assertion in _AGAINST_TAKING}
     current = [found for found in findings if not found.assertion]
-    has_discharge_list = any(_AFTER_THE_STAY.search(found.row.heading or "") for found in current)
+    has_discharge_list = any(_AFTER_THE_STAY.search(fold(found.row.heading or "")) for found in current)
     listed = {_drug(found): found for found in current if Reason.MAY_NOT_BE_CURRENT not in found.doubts}
     doses = {(_drug(found), _dose(found)) for found in current if Reason.MAY_NOT_BE_CURRENT not in found.doubts}
     steps: dict[tuple[str, str | None], set[str | None]] = {}
@@ -25,12 +26,12 @@ def reconcile(findings: Sequence[Finding[Medication]]) -> list[Finding[Medicatio
         if (
             found.row.dose
             and Reason.MAY_NOT_BE_CURRENT not in found.doubts
-            and not INFUSED.search(found.row.route or "")
+            and not INFUSED.search(fold(found.row.route or ""))
         ):
             steps.setdefault((_drug(found), _list(found)), set()).add(_dose(found))
     kept = []
     for found in findings:
-        drug, heading = _drug(found), found.row.heading or ""
+        drug, heading = _drug(found), fold(found.row.heading or "")
         is_aside = Reason.MAY_NOT_BE_CURRENT in found.doubts or heading.lower() == "directions"
         is_repeat = (
             drug in listed and listed[drug] is not found and (not found.row.dose or (drug, _dose(found)) in doses)

@@ -70,9 +70,10 @@ def _order_names(tokens: Sequence[Token]) -> Iterator[DrugName]:
         if previous and _is_other_language(tokens, previous, name):
             continue
         has_directions = not kinds_of(after).isdisjoint(AMOUNTS | DIRECTIONS)
+        ends_list = word in (Kind.COMMA, Kind.AND) and following in (None, Kind.AND, Kind.DRUG)
         is_enumerated = previous and kinds_of(before) <= {Kind.COMMA, Kind.AND}
         is_item = word in (Kind.MARKER, Kind.END, Kind.NAME_LABEL) or (word is None and not previous)
-        if has_directions or is_enumerated or is_item or word in _STATUS or following in ASSERTIONS:
+        if has_directions or is_enumerated or ends_list or is_item or word in _STATUS or following in ASSERTIONS:
             yield name
             previous = name
 

@@ -13,10 +13,11 @@ from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.grids import Grid, Record, find_grids
 from chartlake.tasks.clinical.headings import Column
 from chartlake.tasks.clinical.medications.drug_names import DrugName, find_names, name_at
-from chartlake.tasks.clinical.medications.entries import DIAGNOSES
+from chartlake.tasks.clinical.medications.entries import DIAGNOSES, POINTS_UP
 from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE
-from chartlake.tasks.clinical.medications.lines import announces_a_list, is_heading_like, read_heading
+from chartlake.tasks.clinical.medications.lines import FAR, announces_a_list, is_heading_like, read_heading
 from chartlake.tasks.clinical.medications.order import INFUSED, Order, read_order
+from chartlake.tasks.clinical.medications.table_cells import cells_of, name_cell, parts_of
 from chartlake.tasks.clinical.medications.tokens import (
     AMOUNTS,
     ASSERTIONS,
@@ -30,7 +31,7 @@ from chartlake.tasks.clinical.medications.tokens import (
 )
 from chartlake.tasks.clinical.medications.wording import Standing, read_lead
 from chartlake.tasks.clinical.page_text import PageText, TextRow
-from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
+from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text
 from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 
 _WORD_FOR = {
@@ -55,8 +56,21 @@ _ENDS_TAKING = frozenset({Kind.HELD, Kind.STOPPED})
 
 def find_in_tables(page: PageText, marks: Marks, vocabulary: Vocabulary) -> Iterator[Finding[Medication]]:
     above = {row: earlier for earlier, row in pairwise(page.rows)}
+    below = dict(pairwise(page.rows))
     for grid in find_grids(page, marks, vocabulary.columns["medication"], _is_medication_table):
-        yield from _Table.of(grid, above.get(grid.head[0]), marks, vocabulary).read()
+        findings = list(_Table.of(grid, above.get(grid.head[0]), marks, vocabulary).read())
+        if findings and (row := below.get(grid.body[-1])) and row.y - grid.body[-1].y < FAR * row.height:
+            for finding in _spoken_of(row, findings, vocabulary):
+                finding.doubts.append(Reason.MAY_NOT_BE_CURRENT)
+        yield from findings
+
+
+def _spoken_of(row: TextRow, findings: list[Finding[Medication]], vocabulary: Vocabulary) -> list[Finding[Medication]]:
+    """The orders that a sentence under their table may hold or stop, though it names no drug."""
+    tokens = tokenise(row.text.text, vocabulary)
+    if kinds_of(tokens).isdisjoint(_ENDS_TAKING) or any(find_names(tokens)):
+        return []
+    return findings if POINTS_UP.search(row.text.text) else [] if announces_a_list(tokens) else findings[-1:]
 
 
 def _is_medication_table(roles: Sequence[str]) -> bool:
@@ -109,7 +123,11 @@ class _Table:
             return
         core = next((role for role in ("dose", "strength", "quantity") if role in roles), "directions")
         previous: Finding[Medication] | None = None
-        for record in self.grid.records(partial(_is_core, role=core)):
+        for record in (
+            part
+            for whole in self.grid.records(partial(_is_core, role=core))
+            for part in parts_of(whole, self.vocabulary)
+        ):
             finding = self._read(record, has_content=not roles.isdisjoint(_CONTENT))
             if not finding:
                 self._read_caption(record, previous)
@@ -123,9 +141,11 @@ class _Table:
 
     def _read_caption(self, record: Record, previous: Finding[Medication] | None) -> None:
         """A row without a drug may head the rows below it, or go on with the one above."""
-        if len(record.cells) > 1 or self.is_order_sheet:
+        if any(len(row.cells) > 1 for row in record.rows) or self.is_order_sheet:
             return
-        tokens = tokenise(" ".join(row.text.text for row in record.rows), self.vocabulary)
+        tokens = tokenise(
+            Text.join([*(cell.text for _, cell in record.cells), record.remarks], " ").text, self.vocabulary
+        )
         said = read_lead(tokens)
         if announces_a_list(tokens) or (is_heading_like(tokens) and not previous):
             self.standing = _under(tokens, self.standing)
@@ -133,22 +153,25 @@ class _Table:
             self.standing = (
                 Standing() if said == Standing() and Kind.GO in kinds_of(tokens) else said.weakened() | self.standing
             )
-            if previous and (said.assertion or Kind.UNCLEAR in kinds_of(tokens)):
+            if previous and said != Standing():
                 previous.doubts.append(Reason.UNEXPLAINED_WORDS)
 
     def _read(self, record: Record, *, has_content: bool) -> Finding[Medication] | None:
         if all(len(row.cells) == 1 for row in record.rows) and len(record.roles) > 1:
             return None  # Running text under the table.
         role = "name" if record.text("name") else "brand"
-        first = _name_cell(record.lines(role), self.vocabulary)
+        first = name_cell(record.lines(role), self.vocabulary)
         tokens = tokenise(first.text, self.vocabulary)
         name = _name_in(tokens, is_of_drugs=has_content)
         start, end = (name.start, name.end) if name else (0, 0)
         lead = [token for token in tokens[:start] if token.kind is not Kind.NUMBER or token is not tokens[0]]
         standing = read_lead(lead) | self.standing
         parts: list[Text | str] = [text_of(first, tokens[end:])]
+        if any(column.role in ("dose", "earlier") for column in self.grid.columns) and not record.text("dose"):
+            # The dose may have been lost, or the drug was only taken before.
+            standing |= Standing(is_open=bool(record.text("earlier")), is_unexplained=bool(record.text("strength")))
         slots = 0
-        for column, text in _cells(record):
+        for column, text in cells_of(record):
             if column.role == "slot" and not _EMPTY.fullmatch(text.text):
                 slots += 1
                 parts += [] if _TICK.fullmatch(text.text) else ["\tdose: ", text]
@@ -158,7 +181,7 @@ class _Table:
                 unit = record.text("unit") if column.role == "dose" and not AMOUNT.search(text.text) else Text()
                 parts += [f"\t{_WORD_FOR[column.role]}", Text.join([text, unit], " ")]
         parts += ["\n", record.remarks] if record.remarks else []
-        printed = [text for _, text in _cells(record)] + [record.remarks]
+        printed = [text for _, text in cells_of(record)] + [record.remarks]
         order = Order(text_of(first, tokens[start:end]), parts, standing, printed=printed, has_schedule=slots > 0)
         words = Text.join(parts).text
         is_known = bool(name and name.is_known)
@@ -180,9 +203,10 @@ class _Table:
             return None
         if _EMPTY.fullmatch(text.text) and not _NO.fullmatch(text.text):
             return Standing()
-        if self.is_order_sheet and _DATE_OR_TIME.search(text.text) and column.role != "quantity":
+        is_dated = _DATE_OR_TIME.search(text.text) is not None
+        if self.is_order_sheet and (column.role == "other" or (is_dated and column.role != "quantity")):
             is_after_name = any(other.role == "name" and other.left < column.left for other in self.grid.columns)
-            is_stop_time = column.role == "stop" or (is_after_name and not _NO_STOP_TIME.search(heading))
+            is_stop_time = is_dated and (column.role == "stop" or (is_after_name and not _NO_STOP_TIME.search(heading)))
             return Standing(Assertion.STOPPED if is_stop_time else None)
         heading_tokens = tokenise(heading, self.vocabulary)
         asks, says = kinds_of(heading_tokens), kinds_of(tokenise(text.text, self.vocabulary))
@@ -198,7 +222,7 @@ class _Table:
                 return Standing()
             # In English a stop date may lie in the future.
             return Standing(ends) if is_answer or HAS_HAN.search(heading) else Standing(is_open=True)
-        if column.role in ("other", "quantity", "brand", "unit"):
+        if column.role in ("other", "quantity", "brand", "unit", "earlier"):
             is_step = (
                 column.role == "other" and "duration" in heading.lower() and re.search(r"(?i)then|until", text.text)
             )
@@ -219,25 +243,6 @@ def _under(caption: Sequence[Token], earlier: Standing) -> Standing:
     """What holds under a caption. One that says neither to take the drugs nor to stop leaves what held before."""
     said = read_lead(caption)
     return said if said.assertion or Kind.GO in kinds_of(caption) else said | earlier
-
-
-def _cells(record: Record) -> list[tuple[Column, Text]]:
-    """The record's cells, each with its lines joined. The strength comes first, as it does in a sentence."""
-    lines: dict[Column, list[Text]] = {}
-    for column, cell in sorted(
-        record.cells, key=lambda placed: (placed[0].role != "strength", placed[0].left, placed[1].y)
-    ):
-        lines.setdefault(column, []).append(cell.text)
-    return [(column, unwrap(own)) for column, own in lines.items()]
-
-
-def _name_cell(lines: Sequence[Text], vocabulary: Vocabulary) -> Text:
-    """The name's cell. A generic name on a line under a brand and its strength is set in brackets."""
-    for index, (line, following) in enumerate(pairwise(lines), 1):
-        is_generic = any(hit.start == 0 for hit in vocabulary.drugs.find(following.text))
-        if is_generic and not HAS_HAN.search(line.text) and (AMOUNT.search(line.text) or line.text[-1].isdigit()):
-            return Text.join([unwrap(lines[:index]), "\n(", unwrap(lines[index:]), ")"])
-    return unwrap(lines)
 
 
 def _name_in(tokens: Sequence[Token], *, is_of_drugs: bool) -> DrugName | None:

@@ -155,7 +155,7 @@ _MARKER = re.compile(
 _PER_PIECE = re.compile(
     r" ?(?:/|per |in (?=\d))(?: ?[\d.]{0,6} ?(?:m[l1]|g\b|毫升)|[片粒支袋瓶包丸喷揿吸贴锭颗]"
     r"|(?:tab|cap|act|puff|dose(?=\)| inh)|spray|vial|amp|inh|sachet)[a-z]{0,8})"
-    r"| ?: ?[\d.]{1,8} ?(?:[mμu]?[gl]|万?单位|i?u)",
+    r"|(?:(?<=mcg)|(?<=micrograms))/dose| ?: ?[\d.]{1,8} ?(?:[mμu]?[gl]|万?单位|i?u)",
     re.IGNORECASE,
 )
 _RATE = re.compile(

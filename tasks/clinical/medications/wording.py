@@ -25,6 +25,7 @@ _ENDS_TAKING = frozenset({Kind.HELD, Kind.STOPPED})
 _ABOUT_A_DRUG = frozenset({*_ENDS_TAKING, *AMOUNTS, Kind.GO, Kind.SWITCH, Kind.DRUG})
 _IN_ANY_ADVICE = re.compile(pattern_of("unclear_but_usual_in_advice"), re.IGNORECASE)
 _CLAUSE_ENDS = frozenset({Kind.COMMA, Kind.END, Kind.LINE, Kind.CELL})
+_PURPOSES = frozenset({"prophylaxis", "prevention", "protection", "control", "relief"})
 _LONGEST_BRACKET = 14
 """In tokens, of a bracket that holds another name for the drug."""
 
@@ -93,10 +94,24 @@ def unexplained(tokens: Sequence[Token]) -> Iterator[Token]:
         is_alternative = in_indication and token.text.lower() == "or" and kind_at(tokens, index + 1) is Kind.CONDITION
         if is_alternative:
             continue
-        if token.kind in _NEVER_EXPLAINED or (token.kind is Kind.CONDITION and not in_indication):
+        is_side_effect = token.kind is Kind.CONDITION and not in_indication and not _names_purpose(tokens, index)
+        if token.kind in _NEVER_EXPLAINED or is_side_effect or _lacks_its_amount(tokens, index):
             yield token
         opens_indication = token.kind is Kind.FOR or (token.kind is Kind.FREQUENCY and _is_as_needed(token))
         in_indication = opens_indication or (in_indication and token.kind in _INSIDE_INDICATION)
+
+
+def _names_purpose(tokens: Sequence[Token], index: int) -> bool:
+    return any(token.text.lower() in _PURPOSES for token in tokens[index : index + 3])
+
+
+def _lacks_its_amount(tokens: Sequence[Token], index: int) -> bool:
+    """Whether a word such as "total" leads to no number. A lone `*` or `X` may be a footnote's mark or a cross."""
+    token = tokens[index]
+    if token.kind not in (Kind.DAILY, Kind.LIMIT) and token.text not in ("x", "X", "×", "*"):
+        return False
+    following = (other for other in tokens[index + 1 : index + 5] if other.kind not in (*PUNCTUATION, Kind.GLUE))
+    return not re.match(r"[\d一二两三四半]|(?i:one|two|three|four)", next((other.text for other in following), ""))
 
 
 def _is_as_needed(token: Token) -> bool:
@@ -194,6 +209,7 @@ def speaks_of_a_drug(tokens: Sequence[Token]) -> bool:
 def _clauses(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
     start = 0
     for end, token in enumerate(tokens, 1):
-        if token.kind in _CLAUSE_ENDS or end == len(tokens):
+        opens_advice = kind_at(tokens, end) is Kind.OPEN and kind_at(tokens, end + 1) is Kind.SUBJECT
+        if token.kind in _CLAUSE_ENDS or opens_advice or end == len(tokens):
             yield tokens[start:end]
             start = end
