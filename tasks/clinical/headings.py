@@ -53,13 +53,17 @@ def read_headings(
     for above, below in zip(rows[position : position + 2], rows[position + 1 : position + 3], strict=False):
         step = (below.y - above.last_y) / row.height
         more = _columns_of(below, headings, ignored) if -1 < step < (2.6 if row.table == below.table else 1.7) else []
-        if not more:
+        if not more or are_of_two_tables(above, below):
             break
         if len(columns) == 1 and len(more) > 1 and step > 1.2:
             return [], 0  # A caption such as "Results".
         columns = merged(columns, more)
         height += 1
     return in_panels(columns), height
+
+
+def are_of_two_tables(one: BlockRow, other: BlockRow) -> bool:
+    return one.table is not None and other.table is not None and one.table != other.table
 
 
 def merged(upper: Sequence[Column], lower: Sequence[Column]) -> list[Column]:

@@ -150,3 +150,38 @@ def test_a_header_of_unlisted_words_starts_a_new_table_when_it_returns():
     rows = [["Site", "Before", "After"], ["Knee", "31", "28"], ["Ankle", "24", "22"]]
     tables = tables_on([*t.table(rows, XS[:3], 200), t.line("Left side", XS[0], 250), *t.table(rows, XS[:3], 266)])
     assert [t.rows_in(table) for table in tables] == [rows, rows]
+
+
+def printed(sources):
+    return " ".join(source.line.text[source.start : source.end] for source in sources)
+
+
+def test_each_cell_and_line_knows_the_characters_that_it_was_read_from():
+    lines = [t.line("Results of today", 50, 150), *t.table([HEADER, *RESULTS], XS, 200)]
+    text, table = build_structure([t.page(lines)]).page_blocks[1]
+    assert printed(text.spans[0].sources) == "Results of today"
+    assert [printed(cell.sources[0]) for cell in table.cells] == [cell.text for cell in table.cells]
+
+
+def test_a_row_of_numbers_close_under_the_header_is_no_part_of_it():
+    lines = [*t.table([HEADER], XS, 200), *t.table(RESULTS, XS, 211, pitch=20)]
+    (table,) = tables_on(lines)
+    assert t.rows_in(table) == [HEADER, *RESULTS]
+
+
+def test_names_that_stand_a_line_above_their_rows_join_them():
+    rows = [row for name, *rest in RESULTS for row in ([name, "", "", "", ""], ["", *rest])]
+    (table,) = tables_on(t.table([HEADER, *rows], XS, 200))
+    assert t.rows_in(table) == [HEADER, *RESULTS]
+
+
+def test_a_form_down_the_left_side_is_no_column_of_the_table():
+    form = t.column(["姓名：测试甲", "性别：女", "年龄：40岁", "科室：内科"], 20, 200)
+    (table,) = tables_on([*form, *t.table([HEADER, *RESULTS], [120, 240, 310, 380, 470], 200)])
+    assert t.rows_in(table) == [HEADER, *RESULTS]
+
+
+def test_cards_side_by_side_are_rows():
+    cards = [["Sodium", "Urea"], ["Normal range: 135-145", "Normal range: 2.5-7.8"], ["140", "5.1"]]
+    (table,) = tables_on(t.table(cards, [50, 320], 200))
+    assert t.rows_in(table) == [["Sodium", "140", "Normal range: 135-145"], ["Urea", "5.1", "Normal range: 2.5-7.8"]]

@@ -189,6 +189,7 @@ def fits_columns(pieces: Sequence[AssignedCell]) -> bool:
         and (_misfit(piece.text.text, piece.role) < 2 or (piece.role in RESULT_ROLES and _is_result(piece.text)))
         for piece in pieces
         if piece.role in ("name", *RESULT_ROLES) or re.search(r"\d", piece.text.text) or piece is pieces[0]
+        if not IS_FLAG.fullmatch(piece.text.text)
     )
 
 

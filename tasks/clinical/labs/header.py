@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
-from chartlake.tasks.clinical.headings import Column, column_under, columns_over, merged, read_headings
+from chartlake.tasks.clinical.headings import (
+    Column,
+    are_of_two_tables,
+    column_under,
+    columns_over,
+    merged,
+    read_headings,
+)
 from chartlake.tasks.clinical.labs.cells import DATE, TIME, cell_pattern, is_unit
 from chartlake.tasks.clinical.labs.grammar import IS_VALUE
 from chartlake.tasks.clinical.names import identify_test
@@ -49,11 +56,17 @@ def read_header(rows: Sequence[BlockRow], position: int, vocabulary: Vocabulary)
         row = rows[end]
         if columns and not -row.height < row.y - rows[end - 1].last_y < 3 * row.height:
             break
+        if columns and are_of_two_tables(rows[end - 1], row):
+            break
         is_dated = sum(_is_moment(column.heading.text) for column in columns) > 1
         more, height = read_headings(rows, end, vocabulary.columns["lab"], _AMONG_HEADINGS)
         if is_dated and IS_TIME_LABEL.fullmatch(row.cells[0].text.text) and len(more) < 3:
             columns, height = _with_times(columns, row), 1
-        elif more and (not columns or is_dated or len(more) > 1):
+        elif (
+            more
+            and not any(cell.text.text.isdigit() for cell in row.cells[1:])
+            and (not columns or is_dated or len(more) > 1)
+        ):
             columns = merged(columns, more) if columns else more
         elif dates := _dates(row, vocabulary, least=1 if columns else 2):
             columns, height = merged(columns, dates), 1
@@ -133,7 +146,8 @@ def _with_results(columns: list[Column], body: Sequence[BlockRow], vocabulary: V
     if roles & {"value", "verdict"} and roles & {"name", "reference", "unit", "code", "previous", "flag"}:
         return columns
     if "dated" in roles:
-        return columns if has_tests or roles & {"reference", "unit"} else []
+        is_form = len(columns) == 2 and "name" not in roles
+        return columns if (has_tests and not is_form) or roles & {"reference", "unit"} else []
     if roles & {"value", "verdict"}:
         return columns if len(columns) > 1 and (has_tests or "verdict" in roles) else []
     unknown = [column for column in columns[1:] if column.role == "unknown" and _holds_values(column, body)]

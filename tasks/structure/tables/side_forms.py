@@ -1,10 +1,12 @@
 """Parts the patient's details from a table, where they stand down its left side."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from chartlake.tasks.structure.rows import Phrase, Row, rows_of
-from chartlake.tasks.structure.wording import is_column_name, is_field_name, starts_with_label
+from chartlake.tasks.structure.wording import is_column_name, is_field_name
 
+_LABEL = re.compile(r"[^\W\d][^:：]{0,30}[:：]")
 _FEWEST_FIELDS = 3
 _MOST_ROWS = 60
 _WIDEST_GAP = 4.0
@@ -37,7 +39,7 @@ def _fields_beside(rows: Sequence[Row]) -> dict[int, Phrase]:
         first = row.phrases[0]
         if index and (row.y - rows[index - 1].y > _WIDEST_GAP * row.height or row.names_columns):
             break
-        if first.x1 < names[0].x0 and starts_with_label(first.text):
+        if first.x1 < names[0].x0 and _LABEL.match(first.text):
             fields[index] = first
         elif first.x0 < names[0].x0 - 3 * row.height < names[0].x0 < first.x1:
             break
