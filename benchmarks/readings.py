@@ -20,6 +20,7 @@ from chartlake.records.page import Crop, Line, PageReading, SecondReader
 from chartlake.settings import Settings
 from chartlake.tasks.pages.reading.files import count_pages
 from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint
+from chartlake.tasks.pages.reading.marks import MARKS_REVISION, lacks_marks
 from chartlake.tasks.pages.reading.reader import PageReader
 
 DOCUMENT_SUFFIXES = {".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".heic"}
@@ -33,6 +34,19 @@ def documents_in(folder: Path) -> list[Path]:
 
 
 def read_cached(path: Path) -> list[PageReading]:
+    readings = _read_once(path)
+    if not any(map(lacks_marks, readings)):
+        return readings
+    entry = _entry(path, f"marked-{MARKS_REVISION}")
+    if entry and entry.exists():
+        return _READINGS.validate_json(entry.read_bytes())
+    readings = [_reader().complete(path, reading) if lacks_marks(reading) else reading for reading in readings]
+    _reader().close_documents()
+    _store(entry, _READINGS.dump_json(readings))
+    return readings
+
+
+def _read_once(path: Path) -> list[PageReading]:
     entry = _entry(path, "pages")
     if entry and not entry.exists() and os.environ.get("BENCHMARK_ANY_READING") == "1":
         entry = max(entry.parent.glob("pages-*.json"), key=lambda older: older.stat().st_mtime, default=entry)

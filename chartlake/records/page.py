@@ -88,6 +88,29 @@ class Region:
     """What another engine read in the same place, in order. It is evidence, and not part of the page's text."""
 
 
+class MarkKind(StrEnum):
+    """What was seen on a page besides its characters."""
+
+    STROKE = "stroke"
+    BOX = "box"
+    RAISED = "raised"
+    SEAL = "seal"
+    WATERMARK = "watermark"
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """A tick box, or characters that are struck out, raised, or part of a seal or a watermark."""
+
+    kind: MarkKind
+    bbox: Box
+    """The tick box, the characters, or the whole line of a seal or a watermark."""
+    text: str = ""
+    """The symbol that shows a box, or the words of a seal or a watermark."""
+    is_sure: bool = True
+    """False for a stroke that may be a form's rule, and for a box that may be ticked or empty."""
+
+
 @dataclass(slots=True, kw_only=True)
 class PageReading:
     """The text, regions and marks that were read from one page."""
@@ -110,6 +133,9 @@ class PageReading:
     """Horizontal and vertical ruled lines, as thin boxes."""
     unexplained_ink: list[Box] = field(default_factory=list)
     """Marks that no line accounts for, such as missed handwriting or a lone arrow."""
+    marks: list[Mark] = field(default_factory=list)
+    marks_revision: int = 0
+    """The revision of the search for `marks`, which needs the source file but no OCR. 0 if there was none."""
     review_reasons: list[str] = field(default_factory=list)
     """Why a person should look at the page, in plain words and without its text."""
     error_code: ErrorCode | None = None

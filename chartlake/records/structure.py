@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from chartlake.records import NOT_A_COLUMN, Box
 from chartlake.records.page import Line
+from chartlake.records.marks import PageMarks
 
 
 class BlockKind(StrEnum):
@@ -95,7 +96,9 @@ class Structure:
     page_texts: dict[int, str]
     """By page number: all the text of that page, in reading order."""
     page_blocks: dict[int, list[Block]] = field(default_factory=dict)
-    """By page number: its blocks as they are printed, before headings are told apart and continuations are joined."""
+    """By page number: the blocks of the text that stands, before headings are told apart and continuations joined."""
+    marks: dict[int, PageMarks] = field(default_factory=dict, compare=False, repr=False)
+    """By page number: the text that stands, and the text that marks take back or put in doubt."""
 
 
 @dataclass(slots=True, kw_only=True)

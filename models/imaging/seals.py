@@ -1,10 +1,13 @@
 """Lifts round red seals off the text under them. Red text, red boxes and red tables stay."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
 from chartlake.models.contract import Image
 from chartlake.models.imaging.ink import Plane, above, morph, rescale, resize, to_grey
+from chartlake.records import Box
 
 _SURVEY_SIDE = 900
 _SMALLEST_SEAL = 0.06
@@ -13,14 +16,29 @@ _SMALLEST_SEAL = 0.06
 
 def grey_without_seals(image: Image) -> Plane:
     grey = to_grey(image)
-    step = max(1, round(grey.size**0.5 / _SURVEY_SIDE))
+    for seal in _seals(image):
+        _lift(image, grey, resize(seal, grey.shape[1], grey.shape[0]))
+    return grey
+
+
+def seal_boxes(image: Image) -> list[Box]:
+    """Where the seals are, in fractions of the image."""
+    boxes = []
+    for seal in _seals(image):
+        (height, width), (x, y, across, down) = seal.shape, cv2.boundingRect(seal)
+        boxes.append((x / width, y / height, (x + across) / width, (y + down) / height))
+    return boxes
+
+
+def _seals(image: Image) -> Iterator[Plane]:
+    """The area of each seal, at a smaller scale."""
+    step = max(1, round((image.shape[0] * image.shape[1]) ** 0.5 / _SURVEY_SIDE))
     red = _red_mask(rescale(image, 1 / step))
     outlines = cv2.findContours(morph(red, cv2.MORPH_CLOSE, 5, 5), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     for outline in outlines:
         is_large = min(cv2.boundingRect(outline)[2:]) > _SMALLEST_SEAL * red.size**0.5
         if is_large and (seal := _seal(outline, red)) is not None:
-            _lift(image, grey, resize(seal, grey.shape[1], grey.shape[0]))
-    return grey
+            yield seal
 
 
 def _red_mask(image: Plane) -> Plane:

@@ -6,6 +6,13 @@ import numpy as np
 from chartlake.models.imaging.ink import Plane, morph
 
 SHAPE_CONFIDENCE = 0.95
+_AFTER_MOUTH, _BEFORE_MOUTH = "服腔唇干渴齿角苦咽鼻周含述罩", "切伤创户人入出开瘘造合端刀窗宫漱忌进张闭缺"
+
+
+def is_mouth(text: str, index: int) -> bool:
+    """Whether the square at this index is the character 口, as in 口服, and no tick box."""
+    starts_word = text[index + 1 : index + 2] in [*_AFTER_MOUTH] and not text.startswith(("服用", "腔镜"), index + 1)
+    return starts_word or text[index - 1 : index] in [*_BEFORE_MOUTH]
 
 
 def read_shape(mask: Plane, text_size: float) -> str | None:

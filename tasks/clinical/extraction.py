@@ -26,6 +26,7 @@ from chartlake.tasks.clinical.labs import prose as lab_prose
 from chartlake.tasks.clinical.labs.result import check_against_ranges
 from chartlake.tasks.clinical.labs.table import LabTables
 from chartlake.tasks.clinical.leftovers import Accounted, find_leftovers
+from chartlake.tasks.clinical.marked import doubt_marked, marked_mentions
 from chartlake.tasks.clinical.medications import prose as medication_prose
 from chartlake.tasks.clinical.medications.repeats import reconcile
 from chartlake.tasks.clinical.medications.table import find_in_tables
@@ -86,6 +87,8 @@ def extract_clinical(
     mentions: list[Mention] = []
     for (number, doc_type), part in parts.items():
         _read_running_text(part, doc_type, marks, vocabulary)
+        doubt_marked(part.findings(), structure.marks)
+        mentions += marked_mentions(part.pages, part.findings(), structure.marks, vocabulary, number)
         mentions += _take_mentions(part, number, vocabulary)
         _cross_check(part)
         for finding in part.findings():
@@ -108,7 +111,8 @@ def extract_clinical(
 
 def _page_texts(readings: Sequence[PageReading], structure: Structure) -> Iterator[PageText]:
     for reading in sorted(readings, key=lambda reading: reading.page_number):
-        yield lay_out(reading, structure.page_blocks.get(reading.page_number, []))
+        marks = structure.marks.get(reading.page_number)
+        yield lay_out(marks.standing if marks else reading, structure.page_blocks.get(reading.page_number, []))
 
 
 def _read_page(page: PageText, marks: Marks, lab_tables: LabTables, vocabulary: Vocabulary) -> _Found:

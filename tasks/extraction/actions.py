@@ -92,6 +92,7 @@ class ExtractionActions:
             from chartlake.tasks.redaction.files import bind
 
         path, readings = self._pages.local_copy(document), self._pages.readings(document, page_count, {})
+        readings = [self._pages.completed(document, reading, True) for reading in readings]
         boxes = self._extraction.boxes_to_cover(readings, partial(self._pages.read_again, document, readings, False))
 
         def draw(number: int) -> bytes | None:
@@ -120,6 +121,7 @@ class ExtractionActions:
 
     def _rows(self, request: ExtractionRequest) -> Tables:
         readings = self._pages.readings(request.stored, request.document.page_count, request.failed_pages)
+        readings = [self._pages.completed(request.stored, reading, request.may_read_again) for reading in readings]
         second_reader = partial(self._pages.read_again, request.stored, readings, request.may_read_again)
         return self._extraction.rows(request.document_id, request.document, readings, second_reader)
 

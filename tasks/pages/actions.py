@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from chartlake.storage import open_store
 from chartlake.tasks.landing.claims import claim
 from chartlake.tasks.pages.checkpoints import Checkpoints, PageOutcome, crop_key
 from chartlake.tasks.pages.download import StoredDocument, ensure_local_copy
+from chartlake.tasks.pages.reading.doubts import MARKS_NOT_SOUGHT
 from chartlake.tasks.pages.reading.files import count_pages
+from chartlake.tasks.pages.reading.marks import lacks_marks
 from chartlake.tasks.pages.reading.reader import PageReader
 from chartlake.tasks.workers.channel import Channel
 
@@ -69,6 +72,22 @@ class PageActions:
 
         with self._channel.stage(Stage.STORAGE), ThreadPoolExecutor(8) as threads:
             return list(threads.map(reading, range(1, pages + 1)))
+
+    def completed(self, document: StoredDocument, reading: PageReading, may_read: bool) -> PageReading:
+        """The reading with its marks. A checkpoint of an earlier release gets them from the file, once."""
+        if not lacks_marks(reading):
+            return reading
+        try:
+            if may_read:
+                with self._channel.stage(Stage.PAGE):
+                    whole = self.reader.complete(self.local_copy(document), reading)
+                with self._channel.stage(Stage.STORAGE):
+                    self.checkpoints(document).save(whole)
+                return replace(reading, marks=whole.marks, marks_revision=whole.marks_revision)
+        except DocumentError as error:
+            if error.code.is_transient:
+                raise
+        return replace(reading, review_reasons=[*reading.review_reasons, MARKS_NOT_SOUGHT])
 
     def read_again(
         self, document: StoredDocument, readings: Sequence[PageReading], may_read: bool, crops: Sequence[Crop]

@@ -1,9 +1,10 @@
 """Recovers reading order, blocks, tables and heading levels from page readings."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from copy import copy
 from itertools import islice
+from operator import attrgetter
 
 from chartlake.records.page import PageReading
 from chartlake.records.structure import Block, BlockKind, Structure
@@ -12,6 +13,7 @@ from chartlake.tasks.structure.drafts import DraftBlock
 from chartlake.tasks.structure.fragments import geometry_of
 from chartlake.tasks.structure.levels import assign_levels
 from chartlake.tasks.structure.margins import PageRows, margin_rows, mark_running
+from chartlake.tasks.structure.marks import read_marks
 from chartlake.tasks.structure.page import drafts_of_page
 from chartlake.tasks.structure.roles import with_roles
 from chartlake.tasks.structure.tables.grid import table_html, table_text
@@ -21,29 +23,36 @@ _NEIGHBOURS = 2
 
 
 def build_structure(readings: Sequence[PageReading]) -> Structure:
-    ordered = sorted(readings, key=lambda reading: reading.page_number)
-    pages = list(_lay_out(ordered))
-    page_texts = {reading.page_number: _page_text(drafts) for reading, drafts in zip(ordered, pages, strict=True)}
+    marked = {page.shown.page_number: page for page in read_marks(sorted(readings, key=attrgetter("page_number")))}
+    shown = dict(_lay_out([page.shown for page in marked.values()], marked))
+    changed = {number for number, page in marked.items() if page.marks.standing is not page.shown}
+    standing = dict(_lay_out([page.marks.standing for page in marked.values()], changed)) if changed else {}
+    pages = [shown[number] + page.overlays for number, page in marked.items()]
+    page_texts = {number: _page_text(drafts) for number, drafts in zip(marked, pages, strict=True)}
     mark_running(pages)
+    if standing:
+        mark_running([standing.get(number, drafts) for number, drafts in shown.items()])
     page_blocks = {
-        reading.page_number: [_as_printed(draft, order) for order, draft in enumerate(drafts)]
-        for reading, drafts in zip(ordered, pages, strict=True)
+        number: [_as_printed(draft, order) for order, draft in enumerate(drafts)]
+        for number, drafts in (shown | standing).items()
     }
     drafts = list(join_continuations(with_roles(pages)))
     assign_levels(drafts)
     blocks = [_block(draft, order) for order, draft in enumerate(drafts)]
-    return Structure(blocks=blocks, page_texts=page_texts, page_blocks=page_blocks)
+    marks = {number: page.marks for number, page in marked.items()}
+    return Structure(blocks=blocks, page_texts=page_texts, page_blocks=page_blocks, marks=marks)
 
 
-def _lay_out(readings: Sequence[PageReading]) -> Iterator[list[DraftBlock]]:
-    """The blocks of each page. Only a few pages' geometry is held at a time."""
+def _lay_out(readings: Sequence[PageReading], wanted: Container[int]) -> Iterator[tuple[int, list[DraftBlock]]]:
+    """The number and the blocks of each wanted page. Only a few pages' geometry is held at a time."""
     coming = (PageRows.of(geometry_of(reading)) for reading in readings)
     earlier: deque[PageRows] = deque(maxlen=_NEIGHBOURS)
     later = deque(islice(coming, _NEIGHBOURS))
     for reading in readings:
         later.extend(islice(coming, 1))
         page = later.popleft()
-        yield drafts_of_page(reading, page.geometry, *margin_rows(page, earlier, later))
+        if reading.page_number in wanted:
+            yield reading.page_number, drafts_of_page(reading, page.geometry, *margin_rows(page, earlier, later))
         earlier.append(page)
 
 

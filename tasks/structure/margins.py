@@ -89,7 +89,8 @@ def mark_running(pages: Sequence[list[DraftBlock]]) -> None:
             at_edge = draft.bbox is None or min(draft.bbox[3], 1 - draft.bbox[1]) < _MARGIN + 0.015
             text = squeezed(draft.text)
             draft.running = (
-                is_page_number(draft.text)
+                draft.running
+                or is_page_number(draft.text)
                 or is_continuation_note(draft.text)
                 or any(text in squeezed(o.text) for o in earlier if o.is_form or o.kind in MARGIN_KINDS)
                 or any(is_repeat(draft.text, other.text) for other in (earlier + later if at_edge else earlier))

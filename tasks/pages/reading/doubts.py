@@ -10,6 +10,7 @@ UNSURE_TEXT = "much of the text was read with low confidence: handwriting or a p
 UNEXPLAINED_INK = "there is ink that no line of text explains"
 NOTHING_READ = "the page is not blank, but no text was read"
 STRUCK_OUT = "some text is struck out"
+MARKS_NOT_SOUGHT = "the page could not be searched for tick boxes and strokes"
 MISSING_FONT = "some text could not be read, because its font is not in the file"
 
 _STRUCK_CONFIDENCE = 0.5

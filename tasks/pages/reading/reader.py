@@ -22,6 +22,7 @@ from chartlake.records.page import Crop, Line, Method, PageReading, PageStatus
 from chartlake.settings import Settings
 from chartlake.tasks.pages.reading.doubts import MISSING_FONT, review_reasons
 from chartlake.tasks.pages.reading.files import Document, open_document
+from chartlake.tasks.pages.reading.marks import lacks_marks, with_marks
 from chartlake.tasks.pages.reading.merging import merge
 from chartlake.tasks.pages.reading.pdf.file import PdfFile
 from chartlake.tasks.pages.reading.pdf.text_layer import TextLayer, read_text_layer
@@ -62,6 +63,13 @@ class PageReader:
         follows = [(path, number - 1) == before for (path, number), before in zip(pages, [None, *pages], strict=False)]
         readings = self._read_images(opened, follows)
         return [self._finished(page, list(islice(readings, len(page.images)))) for page in opened]
+
+    def complete(self, path: Path, reading: PageReading) -> PageReading:
+        """Adds the marks to a reading that was made without them. It needs no OCR."""
+        page = self._open_page(Path(path), reading.page_number)
+        if page.error:
+            raise DocumentError(page.error)
+        return with_marks(reading, page.layer, page.images)
 
     def read_images(self, paths: Sequence[Path], follows: Sequence[bool]) -> list[EngineReading]:
         """Runs only the engine, on page images that another machine has rendered."""
@@ -184,7 +192,7 @@ class PageReader:
             [] if is_blank else [*(reason for each in ocr for reason in each.review_reasons), *review_reasons(reading)]
         )
         reading.review_reasons = page.reasons + list(dict.fromkeys(doubts))
-        return reading
+        return with_marks(reading, page.layer, page.images) if lacks_marks(reading) else reading
 
 
 def _digest(image: Image) -> str:

@@ -56,6 +56,8 @@ class Style:
     """One of the page's largest images is drawn after this text."""
     grey: int | None
     """The grey level that a substitute font is filled with. None if the fill is transparent or the font embedded."""
+    colour: tuple[float, ...]
+    """The red, green and blue of the fill, as it shows on white paper."""
 
 
 @dataclass(slots=True)
@@ -150,6 +152,7 @@ def _style(
     across = abs(matrix.a * matrix.d - matrix.b * matrix.c) / (math.hypot(matrix.a, matrix.b) or 1)
     angle = math.atan2((d * matrix.a + e * matrix.b) * size, (a * matrix.a + b * matrix.b) * size)
     is_embedded = raw.FPDFFont_GetIsEmbedded(font) == 1
+    red, green, blue, alpha = _fill(owner)
     return Style(
         font=ctypes.addressof(font.contents) if font else 0,
         font_name=name.value.decode("latin-1").lower(),
@@ -161,14 +164,15 @@ def _style(
         ),
         angle=round(math.degrees(angle)) % 360,
         is_under_image=is_under_image,
-        grey=None if is_embedded else _fill_grey(owner),
+        grey=None if is_embedded or not alpha else round(0.3 * red + 0.59 * green + 0.11 * blue),
+        colour=tuple(255 - (255 - level) * alpha / 255 for level in (red, green, blue)),
     )
 
 
-def _fill_grey(owner: Any) -> int | None:
+def _fill(owner: Any) -> tuple[int, int, int, int]:
     red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
     raw.FPDFPageObj_GetFillColor(owner, red, green, blue, alpha)
-    return round(0.3 * red.value + 0.59 * green.value + 0.11 * blue.value) if alpha.value else None
+    return red.value, green.value, blue.value, alpha.value
 
 
 def _placed(origin: tuple[float, float], cell: Box, style: Style) -> tuple[float, float, float]:

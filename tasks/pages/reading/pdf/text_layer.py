@@ -20,9 +20,10 @@ from chartlake.models.imaging.leftovers import find_leftovers, is_barcode, read_
 from chartlake.models.imaging.rules import Rules, find_rules
 from chartlake.models.imaging.typography import stroke_width
 from chartlake.records import Box
-from chartlake.records.page import Line, Region
+from chartlake.records.page import Line, Mark, MarkKind, Region
 from chartlake.tasks.pages.reading.pdf.characters import Character, read_characters
 from chartlake.tasks.pages.reading.pdf.garbling import garbled_fonts, is_meaningless
+from chartlake.tasks.pages.reading.pdf.lettering import lettering_marks
 from chartlake.tasks.pages.reading.pdf.page import PdfPage
 from chartlake.tasks.pages.reading.pdf.runs import Run, ink_box, join_runs, overprinted, to_line
 
@@ -54,6 +55,9 @@ class TextLayer:
     turns: int = 0
     """Quarter turns anticlockwise that bring most of its text level."""
     pictures: list[Picture] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    backdrop: Plane | None = None
+    """The page in grey, drawn without its text."""
 
 
 def read_text_layer(page: PdfPage) -> TextLayer | None:
@@ -71,8 +75,11 @@ def read_text_layer(page: PdfPage) -> TextLayer | None:
     characters, missed = _shown(characters, text_ink, rest, scale, is_on_scan=page.is_mostly_image)
     ink = Ink.of(rest, float(np.clip(0.75 * em * scale, 8, 30)))
     rules = find_rules(ink)
-    sound, unsound = _judged(join_runs(characters, [_scaled(rule, 1 / scale) for rule in rules.boxes]))
+    sound, unsound, watermarks = _judged(join_runs(characters, [_scaled(rule, 1 / scale) for rule in rules.boxes]))
     lines = [_line(run, page, text_ink, scale) for run in sound]
+    marks = lettering_marks(page, sound, lines)
+    left_out = (to_line(run, page.width, page.height) for run in watermarks)
+    marks += [Mark(MarkKind.WATERMARK, line.bbox, line.text) for line in left_out]
     lines += _undrawn_field_values(page, lines, em)
     lost_runs = [run for run in unsound if any(map(_cannot_be_drawn, run))] + [[character] for character in missed]
     lost = [_room_of(run, page) for run in lost_runs]
@@ -103,7 +110,8 @@ def read_text_layer(page: PdfPage) -> TextLayer | None:
     # A few typed words on a large image are a stamp on a scan. Many are a digital page on a printed letterhead.
     is_scan = page.is_mostly_image and len(characters) < _STAMP_CHARACTERS and _has_faint_marks(ink)
     needs_ocr = unread or unsound or is_scan
-    return TextLayer(reading, turns, _pictures(page, unread, unsound, scale, ink, whole=is_scan) if needs_ocr else [])
+    pictures = _pictures(page, unread, unsound, scale, ink, whole=is_scan) if needs_ocr else []
+    return TextLayer(reading, turns, pictures, marks, rest)
 
 
 def _is_thin(rule: Box, ink: Ink) -> bool:
@@ -178,19 +186,19 @@ def _room_of(run: Run, page: PdfPage) -> Box:
     return box_around(np.vstack([corners - margin, corners + margin]) / (page.width, page.height))
 
 
-def _judged(runs: list[Run]) -> tuple[list[Run], list[Run]]:
-    """Splits runs into those to trust and those that OCR must read, and drops watermarks."""
+def _judged(runs: list[Run]) -> tuple[list[Run], list[Run], list[Run]]:
+    """Splits runs into those to trust, those that OCR must read, and large watermarks."""
     garbled = garbled_fonts(character for run in runs for character in run)
     clashes = overprinted(runs)
     usual_em = float(np.median([run[0].style.em for run in runs] or [0]))
     sound: list[Run] = []
     unsound: list[Run] = []
+    watermarks: list[Run] = []
     for index, run in enumerate(runs):
         is_garbled = any(character.style.font in garbled for character in run)
         is_unsound = is_garbled or index in clashes or is_meaningless("".join(character.text for character in run))
-        if is_unsound or not _is_watermark(run, usual_em):
-            (unsound if is_unsound else sound).append(run)
-    return sound, unsound
+        (unsound if is_unsound else watermarks if _is_watermark(run, usual_em) else sound).append(run)
+    return sound, unsound, watermarks
 
 
 def _is_watermark(run: Run, usual_em: float) -> bool:
