@@ -5,8 +5,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from chartlake.records import NOT_A_COLUMN, Box
-from chartlake.records.page import Line
 from chartlake.records.marks import PageMarks
+from chartlake.records.page import Line
 
 
 class BlockKind(StrEnum):

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from chartlake.models.height_index import HeightIndex
+from chartlake.models.height_index import HeightIndex, index_boxes
 from chartlake.records import Box
 from chartlake.records.clinical import Assertion, ClinicalRow, Field, Medication, Mention, MentionKind
 from chartlake.records.marks import MarkedText, Marking, PageMarks
@@ -24,7 +24,9 @@ _ASSERTIONS = {
     Marking.HELD: Assertion.HELD,
     Marking.OVERLAID: Assertion.UNEXPLAINED,
 }
-_DOSE = re.compile(r"\d ?(?:(?i:mg|mcg|[μµu]g|g|ml|iu|units?|tablets?|tabs?|capsules?|puffs?)(?![A-Za-z/])|[片粒袋支]|毫克)")
+_DOSE = re.compile(
+    r"\d ?(?:(?i:mg|mcg|[μµu]g|g|ml|iu|units?|tablets?|tabs?|capsules?|puffs?)(?![A-Za-z/])|[片粒袋支]|毫克)"
+)
 _CODE = re.compile(r"(?<![A-Za-z\d])[A-Z]\d\d(?:\.[\dxX]|(?=\)))|(?i:icd)")
 _IDENTIFIER = re.compile(r"(?<![\d.])\d{6}")
 _DISEASE = re.compile(
@@ -40,12 +42,10 @@ def doubt_marked(findings: Sequence[Finding[ClinicalRow]], marks: Mapping[int, P
     pages = {number: _standing_marks(marks[number]) for number in {f.row.page_number for f in findings} & marks.keys()}
     struck = {number: _struck_lines(marks[number]) for number in pages}
     for finding in findings:
-        box, number = finding.row.bbox, finding.row.page_number
-        if not finding.value and finding.name and box and number in struck and not isinstance(finding.row, Medication):
-            # A second reading of the empty cell would bring its struck value back.
-            if any(is_level_with(line, box) for line in struck[number].near(box[1], box[3])):
-                finding.assertion = Assertion.STRUCK
-                continue
+        if _lost_its_value(finding, struck):
+            # A second reading of the empty cell would bring the struck value back.
+            finding.assertion = Assertion.STRUCK
+            continue
         texts = (finding.name, finding.value, finding.whole)
         name, value, whole = (set(_markings(text, pages)) for text in texts)
         markings = name | value | whole
@@ -79,8 +79,11 @@ def _mentions_of_page(
     aspect = reading.width / reading.height if reading.height else 0.707
     placed = [(f.row.bbox, KINDS[type(f.row)]) for f in findings if f.row.bbox and not isinstance(f.row, Field)]
     neighbours = HeightIndex(placed, lambda pair: (pair[0][1], pair[0][3]))
+    named = index_boxes(f.row.bbox for f in findings if f.assertion is Assertion.STRUCK and f.row.bbox)
     for marked in page.marked:
-        if assertion := _ASSERTIONS.get(marked.marking):
+        first = marked.lines[0]
+        is_named = any(is_level_with(first, box) for box in named.near(first.bbox[1], first.bbox[3]))
+        if not is_named and (assertion := _ASSERTIONS.get(marked.marking)):
             text = Text.join((Text.of(SourceLine(line, reading, aspect)) for line in marked.lines), " ")
             if kind := _kind_of(marked, text.text, vocabulary, neighbours):
                 yield mention(text, kind, assertion, part)
@@ -89,6 +92,13 @@ def _mentions_of_page(
 def _standing_marks(page: PageMarks) -> HeightIndex[tuple[Line, Marking]]:
     lines = ((line, marked.marking) for marked in page.marked if marked.marking.stands for line in marked.lines)
     return HeightIndex(lines, lambda pair: (pair[0].bbox[1], pair[0].bbox[3]))
+
+
+def _lost_its_value(finding: Finding[ClinicalRow], struck: Mapping[int, HeightIndex[Line]]) -> bool:
+    box, lines = finding.row.bbox, struck.get(finding.row.page_number)
+    if finding.value or not finding.name or isinstance(finding.row, Medication) or not box or not lines:
+        return False
+    return any(is_level_with(line, box) for line in lines.near(box[1], box[3]))
 
 
 def _struck_lines(page: PageMarks) -> HeightIndex[Line]:

@@ -22,6 +22,7 @@ _FIELD_KINDS = {
     Kind.ID: re.compile("_(id|number)$"),
     Kind.NAME: re.compile("^(patient|contact|doctor|nurse|relative|guardian|staff)_name$"),
 }
+_STRIKE_SIGN, _STRUCK = re.compile("~~"), re.compile("~~[^~]{1,200}~~ ?")
 _SEAM = 24
 """Characters on either side of a break that are read together."""
 
@@ -67,6 +68,19 @@ class DocumentIdentifiers:
 
     def _find_marked(self, text: str) -> Iterator[IdentifierSpan]:
         """The identifiers that their own form or their neighbours give away."""
+        if _STRIKE_SIGN.search(text):
+            # A label may announce the struck value or its correction.
+            for left_out in (_STRIKE_SIGN, _STRUCK):
+                yield from self._find_without(left_out, text)
+        yield from self._find_as_printed(text)
+
+    def _find_without(self, left_out: re.Pattern[str], text: str) -> Iterator[IdentifierSpan]:
+        hidden = {index for match in left_out.finditer(text) for index in range(*match.span())}
+        places = [index for index in range(len(text)) if index not in hidden]
+        for span in self._find_as_printed("".join(text[index] for index in places)):
+            yield span._replace(start=places[span.start], end=places[span.end - 1] + 1)
+
+    def _find_as_printed(self, text: str) -> Iterator[IdentifierSpan]:
         for finder in self._finders:
             yield from finder.find(text)
         for prefix, start, end in values_under_labels(text):

@@ -58,7 +58,7 @@ def _notes(page: PageReading, earlier: Sequence[Heading], footnotes: set[str]) -
     boxes = find_boxes(sheet, [mark.bbox for mark in page.marks if mark.kind is MarkKind.BOX and not mark.is_sure])
     columns = Columns(sheet, boxes, earlier)
     in_columns = columns.note()
-    for row, found in boxes.items():
+    for found in boxes.values():
         free = [box for box in found if box not in in_columns]
         answered = note_questions(sheet, free, boxes, columns.headings)
         # Elsewhere, a lone tick or cross is a flag, a sign or a nurse's note.
@@ -99,7 +99,7 @@ def _without_strokes(page: PageReading) -> list[Box]:
 
 def _applied(page: PageReading, notes: Sequence[Note], overlays: Overlays) -> MarkedPage:
     marked = [MarkedText(Marking.OVERLAID, lines) for lines in overlays.stamps]
-    if overlays.cancel_the_page:
+    if overlays.cancel_the_page and page.lines_and_witnesses():
         marked.append(MarkedText(Marking.INCOMPLETE, page.lines_and_witnesses()))
     if not notes:
         return MarkedPage(page, overlays.drafts(page.page_number), PageMarks(page, marked))

@@ -78,7 +78,9 @@ def _candidates(row: SheetRow) -> Iterator[TickBox]:
             yield TickBox(place, Shape.BOX if is_plain else Shape.BULLET, is_ticked)
         elif symbol in _EMPTY + _FULL:
             # OCR can take a word's capital O or D for a box.
-            is_capital = not place.characters[0].line.from_text_layer and "a" <= row.text[place.end : place.end + 1] <= "z"
+            is_capital = (
+                not place.characters[0].line.from_text_layer and "a" <= row.text[place.end : place.end + 1] <= "z"
+            )
             yield TickBox(place, Shape.BOX, symbol in _FULL, is_sure=symbol in _FULL or not is_capital)
         elif symbol in _HOLLOW + _SOLID:
             yield TickBox(place, Shape.BULLET, symbol in _SOLID)
@@ -112,7 +114,9 @@ def _merged(candidates: Iterator[TickBox]) -> list[TickBox]:
 
 def _are_one(first: TickBox, second: TickBox) -> bool:
     gap = (second.place.x0 - first.place.x1) / first.place.row.em
-    return gap < -0.25 or (gap < 0.3 and {first.shape, second.shape} in ({Shape.BOX, Shape.TICK}, {Shape.BOX, Shape.CROSS}))
+    return gap < -0.25 or (
+        gap < 0.3 and {first.shape, second.shape} in ({Shape.BOX, Shape.TICK}, {Shape.BOX, Shape.CROSS})
+    )
 
 
 def _with_letter(box: TickBox) -> TickBox:

@@ -97,4 +97,7 @@ def _rest_of_sentence(stretch: Stretch) -> list[Stretch]:
     first, last = max(0, stretch.start - _CONTEXT), min(len(row.text), stretch.end + _CONTEXT)
     start = max((match.end() for match in _SENTENCE_END.finditer(row.text, first, stretch.start)), default=first)
     stop = _SENTENCE_END.search(row.text, stretch.end - 1, last)
-    return [Stretch(row, start, stretch.start), Stretch(row, stretch.end, max(stretch.end, stop.start() if stop else last))]
+    return [
+        Stretch(row, start, stretch.start),
+        Stretch(row, stretch.end, max(stretch.end, stop.start() if stop else last)),
+    ]

@@ -6,10 +6,12 @@ This needs no OCR, so a checkpoint from before `MARKS_REVISION` is completed fro
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
+
 from chartlake.models.contract import Image
 from chartlake.models.doubts import em_of
 from chartlake.models.height_index import HeightIndex
-from chartlake.models.imaging.geometry import as_matrix, map_box, upright
+from chartlake.models.imaging.geometry import as_matrix, map_box, scaling, shift
 from chartlake.models.imaging.ink import Plane, rescale, to_grey
 from chartlake.models.imaging.seals import grey_without_seals
 from chartlake.models.rows import holds
@@ -63,7 +65,13 @@ def _upright(plane: Plane, reading: PageReading) -> Plane:
     if not reading.transform:
         return plane
     scale = (plane.size / (reading.width * reading.height)) ** 0.5
-    return upright(plane, reading.transform, max(1, round(reading.width * scale)), max(1, round(reading.height * scale)))
+    size = max(1, round(reading.width * scale)), max(1, round(reading.height * scale))
+    matrix = scaling(*size) @ as_matrix(reading.transform) @ scaling(1 / plane.shape[1], 1 / plane.shape[0])
+    matrix = shift(-0.5, -0.5) @ matrix @ shift(0.5, 0.5)
+    # Linear sampling is several times quicker than that of `upright`, and shapes need no more.
+    if matrix[2, :2].any():
+        return cv2.warpPerspective(plane, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(plane, matrix[:2], size, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _on_reading(mark: Mark, reading: PageReading) -> Mark:
@@ -94,5 +102,7 @@ def _new_boxes(boxes: Sequence[Mark], lines: Sequence[Line]) -> list[Mark]:
 
 def _are_opposites(one: Mark, other: Mark) -> bool:
     """Whether they are in one row or one column, and only one is filled."""
-    lines_up = any(one.bbox[axis] < (other.bbox[axis] + other.bbox[axis + 2]) / 2 < one.bbox[axis + 2] for axis in (0, 1))
+    lines_up = any(
+        one.bbox[axis] < (other.bbox[axis] + other.bbox[axis + 2]) / 2 < one.bbox[axis + 2] for axis in (0, 1)
+    )
     return lines_up and {one.text, other.text} in ({"☐", "■"}, {"○", "●"})

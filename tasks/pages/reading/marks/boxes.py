@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from chartlake.models.height_index import HeightIndex
-from chartlake.models.imaging.ink import Blob, Plane, above, blobs_in, morph, runs_of
+from chartlake.models.imaging.ink import Blob, Plane, above, level_below, morph, runs_of
 from chartlake.models.imaging.shapes import is_mouth
 from chartlake.models.imaging.typography import is_wide
 from chartlake.records import Box
@@ -15,7 +15,8 @@ from chartlake.records.page import Line, Mark, MarkKind
 _SMALLEST, _LARGEST, _LARGEST_WITH_TICK = 0.5, 1.9, 3.0
 """A box's side, in ems."""
 _BOX_SIGNS = frozenset("☐□☑☒■√✓✔")
-_LOOK_ALIKES = frozenset("口区图回凶冈囗ロDOoQ0Xx×E日白")
+_LIKE_TICKED = frozenset("区図凶冈Xx×")
+_LOOK_ALIKES = _LIKE_TICKED | frozenset("口图回囗ロDOoQ0E日白")
 _SURE_CHARACTER = 0.9
 _WIDEST_LETTER, _WIDEST_HAN = 1.2, 1.55
 """In ems. A character that spans more was read beside ink that the recogniser passed over."""
@@ -33,7 +34,9 @@ def find_boxes(page: Plane, lines: Sequence[Line], em: float) -> Iterator[Mark]:
     if not cv2.countNonZero(ink):
         return
     unexplained = ink.copy()
-    for x0, y0, x1, y1 in (box for line in lines if not line.from_text_layer for box in _surely_read(line, width / height)):
+    for x0, y0, x1, y1 in (
+        box for line in lines if not line.from_text_layer for box in _surely_read(line, width / height)
+    ):
         unexplained[round(y0 * height) : round(y1 * height) + 1, round(x0 * width) : round(x1 * width) + 1] = 0
     for blob in _candidates(unexplained, em)[:_MOST_CANDIDATES]:
         found = _box_in(ink[blob.window], em)
@@ -52,7 +55,7 @@ def _ink(page: Plane, em: float) -> Plane:
     paper = morph(np.ascontiguousarray(page[::step, ::step]), cv2.MORPH_CLOSE, 9, 9)
     paper = cv2.resize(paper, page.shape[::-1], interpolation=cv2.INTER_NEAREST)
     darkness = cv2.subtract(paper, page)
-    strongest = float(np.quantile(darkness[::3, ::5].max(axis=1), 0.9))
+    strongest = level_below(darkness[::3].max(axis=1), 0.9)
     return above(darkness, min(max(_FAINTEST, 0.35 * strongest), 70))
 
 
@@ -75,10 +78,13 @@ def _surely_read(line: Line, aspect: float) -> Iterator[Box]:
 
 
 def _is_in_word(text: str, index: int, confidence: float) -> bool:
+    """Whether a character that looks like a box is truly that character."""
     if text[index] == "口":
         return is_mouth(text, index)
-    follows_letter = index > 0 and text[index - 1 : index + 1].encode().isalnum()
-    return follows_letter or (confidence >= _SURE_CHARACTER and any(map(str.isalnum, text[max(0, index - 1) : index] + text[index + 1 : index + 2])))
+    before, after = text[index - 1 : index], text[index + 1 : index + 2]
+    is_joined = any(letter.isalnum() and is_wide(letter) == is_wide(text[index]) for letter in before + after)
+    is_sure = confidence >= _SURE_CHARACTER and (is_joined or text[index] not in _LIKE_TICKED)
+    return is_sure or (index > 0 and (before + text[index]).encode().isalnum())
 
 
 def _candidates(ink: Plane, em: float) -> list[Blob]:
@@ -162,6 +168,8 @@ def _stands_in_a_row(box: Box, lines: Sequence[Line]) -> bool:
     level = [line for line in lines if line.bbox[1] < y1 and line.bbox[3] > y0]
     for line in (line for line in level if line.from_text_layer and line.bbox[0] < x1 and line.bbox[2] > x0):
         places = zip(line.text, line.char_starts, line.char_ends, strict=False)
-        if any(x0 < (start + end) / 2 < x1 and letter.isalnum() and letter not in "xX" for letter, start, end in places):
+        if any(
+            x0 < (start + end) / 2 < x1 and letter.isalnum() and letter not in "xX" for letter, start, end in places
+        ):
             return False
     return bool(level)

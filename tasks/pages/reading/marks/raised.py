@@ -10,13 +10,13 @@ from chartlake.records.page import Line, Mark, MarkKind
 from chartlake.tasks.pages.reading.marks.bands import band_of, darkness_in
 
 _NUMBER = re.compile(r"\d[\d.,-]*")
-_MOST_RAISED = 3
+_MOST_DIGITS, _MOST_RAISED = 5, 2
 _LEAST_HEIGHT = 9
 """Of an ordinary digit, in pixels."""
 
 
 def raised_digits(line: Line, page: Plane) -> Iterator[Mark]:
-    numbers = [match for match in _NUMBER.finditer(line.text) if sum(map(str.isdigit, match[0])) > 1]
+    numbers = [match for match in _NUMBER.finditer(line.text) if 1 < sum(map(str.isdigit, match[0])) <= _MOST_DIGITS]
     band = band_of(line, page, 0) if numbers else None
     if band is None:
         return
@@ -46,4 +46,9 @@ def _is_raised(digit: tuple[int, int], base: tuple[int, int]) -> bool:
     """Old-style figures also rise and fall, but one that ends higher is never both smaller and higher at its top."""
     height = base[1] - base[0]
     is_smaller = 0.45 * height < digit[1] - digit[0] < 0.9 * height
-    return height >= _LEAST_HEIGHT and is_smaller and base[1] - digit[1] > 0.33 * height and base[0] - digit[0] > 0.07 * height
+    return (
+        height >= _LEAST_HEIGHT
+        and is_smaller
+        and base[1] - digit[1] > 0.33 * height
+        and base[0] - digit[0] > 0.07 * height
+    )

@@ -16,6 +16,8 @@ _BESIDE = 3.0
 """In ems. A stroke that runs on this far beyond the text may be a form's rule under print that is out of place."""
 _MIDDLE = 0.27, 0.7
 """Where a stroke lies on average, in fractions of the line's height. The baseline is at 0.84."""
+_LOWEST_SURE = 0.62
+"""A lower one may be the line that handwriting stands on."""
 _PEN_REACH = 0.1, 0.8
 _THICKEST = 0.3
 _SHORTEST_DRAWN, _SHORTEST_SCANNED = 0.4, 1.05
@@ -43,7 +45,11 @@ def drawn_strokes(line: Line, backdrop: Plane) -> Iterator[Mark]:
     for start, path in _paths(ink, band, _SHORTEST_DRAWN):
         covered = _covered(band, start, start + len(path))
         is_flat = np.ptp(path) <= 1
-        if any(line.text[index].isalnum() for index in covered) and (is_flat or len(path) > 2 * band.em) and not _is_framed(band, start, path):
+        if (
+            any(line.text[index].isalnum() for index in covered)
+            and (is_flat or len(path) > 2 * band.em)
+            and not _is_framed(band, start, path)
+        ):
             yield _mark(band, start, path, is_sure=bool(is_flat or len(path) > 3 * band.em))
 
 
@@ -59,23 +65,23 @@ def scanned_strokes(line: Line, page: Plane) -> Iterator[Mark]:
     for start, path in _paths(ink, band, _SHORTEST_SCANNED):
         covered = _covered(band, start, start + len(path))
         letters = [index for index in covered if line.text[index].isalnum() and line.text[index] not in _LEVEL_SHAPED]
-        if len(letters) < 2 or len(letters) < len(covered) / 2 or _is_within_a_word(line.text, letters):
+        if len(letters) < 2 or len(letters) < len(covered) / 2 or _left_out(line.text, letters) > len(letters) // 5:
             continue
         bare, evenness = _look(darkness, ink, band, start, path)
         # Blurred letters touch too, but leave no bare stroke between them, and are paler where they meet.
         if bare >= max(2, len(letters) / 3) and evenness > 0.6 and _crosses(ink, band, start, path, letters):
+            is_central = path.mean() < band.rows(0, _LOWEST_SURE).stop
+            is_whole = len(letters) >= _LONG_STROKE or not _left_out(line.text, letters)
             is_long = len(letters) > 2 or not is_wide(line.text[letters[0]])
-            yield _mark(band, start, path, is_sure=is_long and evenness > 0.7 and bare >= 3)
+            yield _mark(band, start, path, is_sure=is_long and is_central and is_whole and evenness > 0.7 and bare >= 3)
 
 
-def _is_within_a_word(text: str, letters: list[int]) -> bool:
-    """Whether a short stroke leaves part of a word, as where bold letters run together."""
+def _left_out(text: str, letters: list[int]) -> int:
+    """The letters that a stroke leaves of its first and last words. Bold letters run together only within a word."""
     first, last = letters[0], letters[-1]
-    if len(letters) >= _LONG_STROKE:
-        return False
     left = _WORD_END.search(text[max(0, first - 3) : first + 1])
     right = _WORD_START.match(text[last : last + 4])
-    return sum(len(match[0]) - 1 for match in (left, right) if match) > len(letters) // 5
+    return sum(len(match[0]) - 1 for match in (left, right) if match)
 
 
 def _paths(ink: Plane, band: Band, shortest: float) -> Iterator[tuple[int, Path]]:
@@ -128,7 +134,7 @@ def _way_back(reached: list[int]) -> Path:
 
 
 def _look(darkness: Plane, ink: Plane, band: Band, start: int, path: Path) -> tuple[int, float]:
-    """In how many places the stroke has only paper above and below, and how dark its palest part is against the rest."""
+    """In how many places the stroke has only paper above and below, and how evenly dark it is."""
     columns = np.arange(start, start + len(path))
     around = np.clip(path + np.arange(-1, 2)[:, None], 0, len(ink) - 1)
     peaks = darkness[around, columns].max(axis=0)[_STEP // 2 : -_STEP // 2]

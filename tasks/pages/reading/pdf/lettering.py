@@ -28,7 +28,9 @@ def lettering_marks(page: PdfPage, runs: Sequence[Run], lines: Sequence[Line]) -
     if not runs:
         return []
     [(usual, _)] = Counter(character.style.angle % 90 for run in runs for character in run).most_common(1)
-    slanted = {index for index, run in enumerate(runs) if _SLANTED <= (run[0].style.angle - usual) % 90 <= 90 - _SLANTED}
+    slanted = {
+        index for index, run in enumerate(runs) if _SLANTED <= (run[0].style.angle - usual) % 90 <= 90 - _SLANTED
+    }
     colours = [run[0].style.colour for run in runs]
     sealed = _in_seals(page, lines, [index for index, colour in enumerate(colours) if _is_red(colour)], slanted)
     tiled = _tiled(lines, [index for index, colour in enumerate(colours) if min(colour) > _PALE])
