@@ -78,7 +78,7 @@ class DocumentIdentifiers:
         hidden = {index for match in left_out.finditer(text) for index in range(*match.span())}
         places = [index for index in range(len(text)) if index not in hidden]
         for span in self._find_as_printed("".join(text[index] for index in places)):
-            yield span._replace(start=places[span.start], end=places[span.end - 1] + 1)
+            yield IdentifierSpan(places[span.start], places[span.end - 1] + 1, span.kind, span.is_guess)
 
     def _find_as_printed(self, text: str) -> Iterator[IdentifierSpan]:
         for finder in self._finders:

@@ -67,7 +67,7 @@ def test_only_the_ticked_order_is_a_row(empty, ticked, row):
         ("Gout  ☑ Yes ☐ No    Asthma  ☐ Yes ☑ No", "Gout"),
         ("☐ Yes ☑ No  Gout    ☑ Yes ☐ No  Asthma", "Asthma"),
         ("痛风  是□ 否☑    哮喘  是☑ 否□", "哮喘"),
-        ("MRN: 4410276  Smoker: ☐ Yes ☑ No", "MRN: 4410276 Smoker: No"),
+        ("MRN: 4410276  Smoker: ☐ Yes ☑ No", "MRN: 4410276 Smoker:"),
         ("付费方式：□ 病案号：4410276", "付费方式： 病案号：4410276"),
     ],
 )
@@ -231,11 +231,12 @@ def test_a_struck_result_is_a_mention_and_stays_in_its_own_row_of_the_text():
     assert [row.split("\t")[:2] for row in rows[2:]] == [["Potassium", "~~6.2~~ 4.4"], ["Chloride", "~~104~~"]]
 
 
-@pytest.mark.parametrize(("footnote", "status"), [("¹ Repeated on a second sample.", "accepted"), ("", "review")])
-def test_a_raised_digit_is_left_out_of_a_value_only_if_it_has_a_footnote(footnote, status):
-    content = extract(RESULTS.replace("141 ", "141¹").replace("6.2 4.4", "4.4    ") + footnote)
-    assert content.lab_results[0].status == status
-    assert content.lab_results[0].value_number in (141, None)
+@pytest.mark.parametrize("printed", ["Sodium     1412", "Sodium2    141 "])
+def test_a_raised_digit_joins_neither_a_value_nor_a_name(printed):
+    reading = page(RESULTS.replace("Sodium     141 ", printed))
+    (line,) = (line for line in reading.lines if line.text in ("1412", "Sodium2"))
+    reading.marks = [Mark(MarkKind.RAISED, line.span_box(len(line.text) - 1, len(line.text)))]
+    assert columns(extract(reading).lab_results, "standard_name", "value")[0] == ("Sodium", "141")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ from chartlake.tasks.structure.drafts import DraftBlock
 from chartlake.tasks.structure.marks.boxes import SYMBOL, Shape, find_boxes
 from chartlake.tasks.structure.marks.columns import Columns, Heading
 from chartlake.tasks.structure.marks.drawn import with_drawn_marks
-from chartlake.tasks.structure.marks.footnotes import RAISED, footnote_numbers, note_footnotes
 from chartlake.tasks.structure.marks.lines import characters_in, only, shown_as_struck
 from chartlake.tasks.structure.marks.options import note_options
 from chartlake.tasks.structure.marks.overlays import Overlays, lift_overlays
@@ -40,21 +39,20 @@ class MarkedPage:
 def read_marks(readings: Sequence[PageReading]) -> Iterator[MarkedPage]:
     """The pages must be in order, since a table of ticks can go on overleaf."""
     headings: list[Heading] = []
-    pages = [(with_drawn_marks(page), overlays) for page, overlays in map(lift_overlays, readings)]
-    footnotes = footnote_numbers(page for page, _ in pages)
-    for page, overlays in pages:
-        notes, headings = _notes(page, headings, footnotes)
+    for reading in readings:
+        page, overlays = lift_overlays(reading)
+        page = with_drawn_marks(page)
+        notes, headings = _notes(page, headings)
         yield _applied(page, notes, overlays)
 
 
-def _notes(page: PageReading, earlier: Sequence[Heading], footnotes: set[str]) -> tuple[list[Note], list[Heading]]:
+def _notes(page: PageReading, earlier: Sequence[Heading]) -> tuple[list[Note], list[Heading]]:
     lines = list({id(line): line for line in page.lines_and_witnesses()}.values())
     strokes = _strokes(page, lines)
-    if not strokes and not any(SYMBOL.search(line.text) or (footnotes and RAISED.search(line.text)) for line in lines):
+    if not strokes and not any(SYMBOL.search(line.text) for line in lines):
         return [], []
     sheet = Sheet(replace(page, lines=lines, rules=_without_strokes(page)))
     note_strikes(sheet, strokes)
-    note_footnotes(sheet, footnotes)
     boxes = find_boxes(sheet, [mark.bbox for mark in page.marks if mark.kind is MarkKind.BOX and not mark.is_sure])
     columns = Columns(sheet, boxes, earlier)
     in_columns = columns.note()

@@ -52,7 +52,7 @@ def item_of(
     item = Item([words])
     if is_in_table:
         _add_row_above(item, sheet, marked, left, right)
-    last = words
+    last, margin = words, max(sheet.right, _FULL_LINE * sheet.geometry.width)
     for row in sheet.rows[words.row.number + 1 : words.row.number + _MOST_ROWS]:
         below = _between(row, left, right)
         if row.y - last.row.y > _FARTHEST_LINE * row.em or (row in marked and below.text):
@@ -67,7 +67,7 @@ def item_of(
         is_close = row.y - last.row.y < _OVERLAPPING_LINE * row.em
         if not item.unsure and (is_close or (hangs and (_GOES_ON.match(below.text) or not LABEL.match(below.text)))):
             item.sure.append(below)
-        elif hangs or _GOES_ON.match(below.text) or last.x1 > _FULL_LINE * min(sheet.right, right):
+        elif hangs or _GOES_ON.match(below.text) or last.x1 > _FULL_LINE * min(margin, right):
             item.unsure.append(below)
         else:
             break

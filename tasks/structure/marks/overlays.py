@@ -18,8 +18,8 @@ _SLANTED, _LEANING = 0.3, 0.1
 """Rise over run, against the page's other lines. A leaning line is a watermark only if it has a watermark's words."""
 _SAME_WORDS = 75
 _LEAST_TILES = 3
-_SEAL_REACH = 0.2
-"""In page widths: a seal's characters are no farther apart."""
+_SEAL_REACH = 12
+"""In ems: a seal's characters are no farther apart."""
 _CANCELS = re.compile(
     r"作[废廢]|[撤注][销銷]|取消|[无無]效|停用|已停|已退"
     r"|\b(?i:void(?:ed)?|cancell?ed|discontinued|ceased|superseded|(?:entered )?in error|invalid|revoked)\b"
@@ -91,10 +91,9 @@ def _seals(lines: Sequence[Line], proportion: float) -> list[list[Line]]:
     """The lines by seal, each seal's clockwise from its foot."""
     seals: dict[tuple[float, float], list[Line]] = {}
     for line in lines:
-        place = line.bbox[0], line.bbox[1] * proportion
-        seals.setdefault(next((first for first in seals if math.dist(first, place) < _SEAL_REACH), place), []).append(
-            line
-        )
+        place, reach = (line.bbox[0] / proportion, line.bbox[1]), _SEAL_REACH * (line.text_height or 0.015)
+        first = next((first for first in seals if math.dist(first, place) < reach), place)
+        seals.setdefault(first, []).append(line)
     return [_clockwise(seal) for seal in seals.values()]
 
 

@@ -14,9 +14,12 @@ from chartlake.records.page import Line, Mark, MarkKind
 
 _SMALLEST, _LARGEST, _LARGEST_WITH_TICK = 0.5, 1.9, 3.0
 """A box's side, in ems."""
-_BOX_SIGNS = frozenset("☐□☑☒■√✓✔")
-_LIKE_TICKED = frozenset("区図凶冈Xx×")
-_LOOK_ALIKES = _LIKE_TICKED | frozenset("口图回囗ロDOoQ0E日白")
+_CAPITAL = 0.78
+"""In ems. A frame that is lower, and not quite square, is a letter such as D."""
+_BOX_SIGNS = frozenset("☐□☑☒■√✓✔○●◎◉⊙©")
+_NO_WORD_ALONE = frozenset("区図凶冈Xx×Oo")
+_LOOK_ALIKES = _NO_WORD_ALONE | frozenset("口图回囗ロDQ0E日白")
+_FRAMED = frozenset("日白目田回国图因园四同")
 _SURE_CHARACTER = 0.9
 _WIDEST_LETTER, _WIDEST_HAN = 1.2, 1.55
 """In ems. A character that spans more was read beside ink that the recogniser passed over."""
@@ -64,6 +67,8 @@ def _surely_read(line: Line, aspect: float) -> Iterator[Box]:
     if line.vertical or not line.char_starts or not line.char_confidences:
         yield line.bbox
         return
+    if len(text) == 1 and is_wide(text) and text not in _FRAMED:
+        return
     em = (line.text_height or line.bbox[3] - line.bbox[1]) / aspect
     spans = np.subtract(line.char_ends, line.char_starts) / em
     is_read = [
@@ -83,7 +88,7 @@ def _is_in_word(text: str, index: int, confidence: float) -> bool:
         return is_mouth(text, index)
     before, after = text[index - 1 : index], text[index + 1 : index + 2]
     is_joined = any(letter.isalnum() and is_wide(letter) == is_wide(text[index]) for letter in before + after)
-    is_sure = confidence >= _SURE_CHARACTER and (is_joined or text[index] not in _LIKE_TICKED)
+    is_sure = confidence >= _SURE_CHARACTER and (is_joined or text[index] not in _NO_WORD_ALONE)
     return is_sure or (index > 0 and (before + text[index]).encode().isalnum())
 
 
@@ -142,6 +147,8 @@ def _frame(ink: Plane, em: float) -> tuple[int, int, int, int] | None:
     box = ink[top:bottom, left:right]
     height, width = box.shape
     if not (0.75 * height < width < 1.35 * height and max(7, _SMALLEST * em) <= height <= _LARGEST * em):
+        return None
+    if height < _CAPITAL * em and width < 0.9 * height:
         return None
     edge = max(2, round(0.12 * height))
     sides = box[:edge].any(axis=0), box[-edge:].any(axis=0), box[:, :edge].any(axis=1), box[:, -edge:].any(axis=1)
