@@ -44,6 +44,13 @@ def test_a_stroke_through_a_line(tmp_path, stroke, scanned):
     assert "~~Warfarin" in structure.page_texts[1]
 
 
+def test_a_stroke_through_part_of_a_number_only_puts_it_in_doubt(tmp_path):
+    left = 20 + stringWidth("Warfarin 2.", "Helvetica", 11)
+    structure = structure_of(tmp_path, with_orders(lambda canvas: canvas.line(left, 83.5, left + 7, 83.5)))
+    assert marked(structure) == [("unclear", "5")]
+    assert [line.text for line in structure.marks[1].standing.lines if "Warfarin" in line.text] == [ORDERS[1]]
+
+
 def test_a_strike_out_annotation(tmp_path):
     def annotate(page):
         numbers = {"/Rect": [20, 77, END, 90], "/QuadPoints": [20, 90, END, 90, 20, 77, END, 77], "/C": [1, 0, 0]}

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from chartlake.models.height_index import HeightIndex
+from chartlake.models.height_index import HeightIndex, index_boxes
 from chartlake.models.rows import holds
 from chartlake.records import Box
 from chartlake.records.page import Line, Mark, MarkKind, PageReading
@@ -16,10 +16,11 @@ _WIDER_THAN_BOX = 1.3
 
 
 def with_drawn_marks(reading: PageReading) -> PageReading:
-    marks = [mark for mark in reading.marks if mark.kind in (MarkKind.BOX, MarkKind.RAISED)]
-    if not marks:
+    if not reading.marks:
         return reading
-    lines = list(reading.lines)
+    marks = [mark for mark in reading.marks if mark.kind in (MarkKind.BOX, MarkKind.RAISED)]
+    strokes = index_boxes(mark.bbox for mark in reading.marks if mark.kind is MarkKind.STROKE)
+    lines = [line for line in reading.lines if not _is_stroke(line, strokes)]
     near = HeightIndex(range(len(lines)), lambda number: (lines[number].bbox[1], lines[number].bbox[3]))
     for mark in marks:
         hosts = [number for number in near.near(mark.bbox[1], mark.bbox[3]) if is_level_with(lines[number], mark.bbox)]
@@ -33,9 +34,15 @@ def with_drawn_marks(reading: PageReading) -> PageReading:
             lines[around[0]] = _with_box(lines[around[0]], mark)
         else:
             lines.append(_box_line(mark))
-    boxes = HeightIndex((m.bbox for m in marks if m.kind is MarkKind.BOX), lambda box: (box[1], box[3]))
+    boxes = index_boxes(mark.bbox for mark in marks if mark.kind is MarkKind.BOX)
     ink = [ink for ink in reading.unexplained_ink if not any(_explains(box, ink) for box in boxes.near(ink[1], ink[3]))]
     return replace(reading, lines=lines, unexplained_ink=ink)
+
+
+def _is_stroke(line: Line, strokes: HeightIndex[Box]) -> bool:
+    """A short stroke on a digital page is also read as a dash."""
+    is_dash = line.text == "-" and not line.from_text_layer
+    return is_dash and any(holds(box, line.bbox) for box in strokes.near(line.bbox[1], line.bbox[3]))
 
 
 def _with_raised(line: Line, box: Box) -> Line:
