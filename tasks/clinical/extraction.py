@@ -121,8 +121,8 @@ def _read_page(page: PageText, marks: Marks, lab_tables: LabTables, vocabulary: 
     Tables go first: the rows that they take are not read again as fields or as running text.
     """
     found = _Found([page])
-    found.diagnoses += diagnoses.find_in_grids(page, marks, vocabulary)
     found.medications += find_in_tables(page, marks, vocabulary)
+    found.diagnoses += diagnoses.find_in_grids(page, marks, vocabulary)
     found.lab_results += lab_tables.read(page, marks)
     found.fields += find_fields(page, marks)
     return found

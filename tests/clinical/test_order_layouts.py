@@ -145,6 +145,16 @@ LAYOUTS = {
         [],
         ["stopped"],
     ),
+    "a table of susceptibilities": (
+        """
+        Drug             MIC       Comment
+        Ciprofloxacin    0.25      Sensitive
+        Ampicillin       32        Resistant
+        """,
+        [],
+        [],
+        [],
+    ),
     "an order sheet": (
         """
         开始时间       医嘱内容                          医师      停止时间       医师

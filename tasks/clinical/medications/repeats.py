@@ -7,7 +7,7 @@ from chartlake.records.clinical import Assertion, Medication
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.medications.order import INFUSED
-from chartlake.tasks.clinical.text import fold
+from chartlake.tasks.clinical.text import Text, fold
 
 _BEFORE_THE_STAY = re.compile(r"(?i)admission|prior to|^home med|入院前?(?:用|带)药")
 _AFTER_THE_STAY = re.compile(r"(?i)discharge|take.home|tt[oa]\b|出院")
@@ -30,6 +30,7 @@ def reconcile(findings: Sequence[Finding[Medication]]) -> list[Finding[Medicatio
         ):
             steps.setdefault((_drug(found), _list(found)), set()).add(_dose(found))
     kept = []
+    repeats: dict[str, list[Text]] = {}
     for found in findings:
         drug, heading = _drug(found), fold(found.row.heading or "")
         is_aside = Reason.MAY_NOT_BE_CURRENT in found.doubts or heading.lower() == "directions"
@@ -37,6 +38,7 @@ def reconcile(findings: Sequence[Finding[Medication]]) -> list[Finding[Medicatio
             drug in listed and listed[drug] is not found and (not found.row.dose or (drug, _dose(found)) in doses)
         )
         if is_aside and is_repeat and not found.assertion:
+            repeats.setdefault(drug, []).append(found.whole)
             continue
         is_superseded = has_discharge_list and _BEFORE_THE_STAY.search(heading) and not _AFTER_THE_STAY.search(heading)
         if is_superseded or (drug, None) in against or (drug, _dose(found)) in against:
@@ -44,6 +46,8 @@ def reconcile(findings: Sequence[Finding[Medication]]) -> list[Finding[Medicatio
         if len(steps.get((drug, _list(found)), ())) > 1:
             found.doubts.append(Reason.SEVERAL_VALUES)
         kept.append(found)
+    for drug, texts in repeats.items():
+        listed[drug].whole = Text.join([listed[drug].whole, *texts], " ")
     return kept
 
 

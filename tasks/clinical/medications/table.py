@@ -187,7 +187,7 @@ class _Table:
         is_known = bool(name and name.is_known)
         is_dosed = bool(name and record.text("dose")) or AMOUNT.search(words)
         is_directed = bool(ROUTE.search(words) or FREQUENCY.search(words))
-        if not ((is_known or is_dosed) and (has_content or is_known or is_directed)):
+        if not ((is_known or is_dosed) and (has_content or (is_dosed and is_directed))):
             return None
         finding = read_order(order, self.vocabulary)
         if slots and not finding.row.frequency:
