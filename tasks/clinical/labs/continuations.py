@@ -21,7 +21,7 @@ def gathered(rows: Sequence[LabRow], vocabulary: Vocabulary) -> Iterator[LabRow]
     current: LabRow | None = None
     for index, row in enumerate(rows):
         following = rows[index + 1] if index + 1 < len(rows) else None
-        if following and _leads_into(row, following, current, vocabulary):
+        if following and len(row.rows) < _MOST_ROWS and _leads_into(row, following, current, vocabulary):
             following.take(row)
         elif not (current and len(current.rows) < _MOST_ROWS and _take(current, row, following, vocabulary)):
             yield from [current] if current else []
