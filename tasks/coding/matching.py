@@ -91,20 +91,12 @@ def _match_piece(piece: PhrasePart, is_whole: bool, matcher: Matcher, rerank: Re
     best = ranked[0]
     alternatives = [candidate.entry.code for candidate in ranked[1 : 1 + _ALTERNATIVES]]
     match = Match(piece.text, best.entry, matcher.confidence(ranked, is_whole), alternatives)
-    match.is_weak = match.confidence < matcher.weights.accept_from and not _is_a_common_name(text, best, matcher)
+    match.is_weak = match.confidence < matcher.weights.accept_from
     match.is_hopeless = best.features.both_covered < _LEAST_TO_SUGGEST and match.confidence < _LIKELY
     match.doubts += filter(None, [_meaning_doubt(ranked)])
     if _WORD_ENDING.match(normalised(piece.text)) and not best.features.is_verbatim:
         match.doubts.append(Doubt(Reason.INCOMPLETE_NAME, "The text begins in the middle of a word."))
     return match
-
-
-def _is_a_common_name(text: str, best: Candidate, matcher: Matcher) -> bool:
-    """Whether our English vocabulary gives this code, and no other, for the text."""
-    named = {
-        other.entry.code for other in matcher.compare(text) if other.features.is_same and other.features.is_common_name
-    }
-    return matcher.profile == "en" and named == {best.entry.code}
 
 
 def _meaning_doubt(ranked: list[Candidate]) -> Doubt | None:

@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
-from tests.clinical.pages import columns, extract
+from tests.clinical.pages import columns, extract, page
 
 LISTS = [
     (
@@ -92,3 +94,119 @@ def test_a_code_beside_a_suspected_condition_is_not_accepted():
 @pytest.mark.parametrize(("line", "texts"), [("Dx Acute sinusitis", ["Acute sinusitis"]), ("DX Chest PA", [])])
 def test_dx_needs_no_colon(line, texts):
     assert [row.text for row in extract(line).diagnoses] == texts
+
+
+def mentions(content):
+    return [(mention.assertion.value, mention.text) for mention in content.mentions]
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("2. Angina - ruled out by stress test", [("denied", "Angina - ruled out by stress test")]),
+        ("2. Epilepsy: no", [("denied", "Epilepsy: no")]),
+        ("2. Negative for malaria; dengue", [("denied", "Negative for malaria"), ("denied", "dengue")]),
+        ("2. Colon cancer (father)", [("family", "Colon cancer (father)")]),
+        ("2. Meningitis unlikely", [("suspected", "Meningitis unlikely")]),
+        ("2. History of pancreatitis", [("past", "History of pancreatitis")]),
+        ("2. Angina (I20.9) - excluded", [("denied", "Angina I20.9 excluded")]),
+        ("Excluded:\nMalaria\nTyphoid", [("denied", "Malaria"), ("denied", "Typhoid")]),
+        ("2.排除：疟疾；伤寒", [("denied", "排除：疟疾"), ("denied", "伤寒")]),
+        ("2.結腸癌（父親）", [("family", "結腸癌（父親）")]),
+    ],
+)
+def test_what_is_no_current_diagnosis_is_a_mention(lines, expected):
+    content = extract(f"Diagnoses\n1. Gout\n{lines}")
+    assert (columns(content.diagnoses, "text", status=None), mentions(content)) == ([("Gout",)], expected)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "1. Asthma. Thought improbable.",
+        "1. Asthma; abandoned as a theory",
+        "1. Asthma (J45.9), retracted",
+        "1. Asthma\n   Disproved by spirometry",
+        "1. Asthma, angina and epilepsy were excluded",
+        "Set aside after review\nAsthma",
+        "Problem    ICD-10    Status\nAsthma     J45.9     Withdrawn",
+    ],
+)
+def test_words_that_are_not_understood_stop_acceptance(lines):
+    rows = extract(f"Diagnoses\n{lines}").diagnoses
+    assert [row.status for row in rows if row.text == "Asthma"] == ["review"]
+
+
+def test_a_remark_on_course_and_treatment_is_harmless():
+    content = extract("Assessment:\n1. Hypertension - at goal on amlodipine 5 mg daily\n2. Asthma (J45.9), stable")
+    assert columns(content.diagnoses, "text") == [("Hypertension",), ("Asthma",)]
+
+
+FORMS = [
+    (
+        """
+        21. DIAGNOSIS OR NATURE OF ILLNESS OR INJURY      ICD Ind. 0     22. RESUBMISSION CODE
+        A. E1165       B. I10       C. Z79.84      D. ______             23. PRIOR AUTHORIZATION NUMBER
+        24. DATE(S) OF SERVICE     CPT/HCPCS     DIAGNOSIS POINTER     CHARGES
+        06 03 25                   J1885         AB                    125.10
+        """,
+        [("", "E1165"), ("", "I10"), ("", "Z79.84")],
+    ),
+    ("21. DIAGNOSIS\n1.  J02  9      2.  R50  9", [("", "J029"), ("", "R509")]),
+    (
+        """
+        Date          Tariff   Description          ICD-10          Amount
+        2025/02/03    0190     Chest pain clinic    K21.9/K29.7     125.10
+        """,
+        [("", "K21.9"), ("", "K29.7")],
+    ),
+    ("Form R12.4\nICD-10 code(s): M16.11, M25.551\nCPT: 97110, G0283", [("", "M16.11"), ("", "M25.551")]),
+    ("Diagnosis: Heart failure, COPD (I50.9, J44.9)", [("Heart failure", "I50.9"), ("COPD", "J44.9")]),
+    ("Name: Ann Roe     Diagnosis: Gout\nSex: F            ICD-10 Code: M10.9", [("Gout", "M10.9")]),
+    ("Indication: Chest pain (R07.4)\nFever to T38.5, vitamin B12 given", [("Chest pain", "R07.4")]),
+    ("國際疾病分類碼及診斷：\nK21.9 胃食道逆流", [("胃食道逆流", "K21.9")]),
+    (
+        """
+        主要诊断名称     疾病代码       其他诊断名称   疾病代码
+        急性阑尾炎       K35.800x001    高血压         I10.x00x002
+        手术及操作名称   手术及操作代码
+        阑尾切除术       47.0100
+        """,
+        [("急性阑尾炎", "K35.800x001"), ("高血压", "I10.x00x002")],
+    ),
+]
+
+
+@pytest.mark.parametrize(("text", "expected"), FORMS)
+def test_codes_on_forms_and_not_their_look_alikes(text, expected):
+    rows = extract(text).diagnoses
+    assert columns(rows, "text", "printed_code") == expected
+    assert len(rows) == len(expected)
+
+
+def test_a_code_takes_the_doubt_of_the_diagnosis_above_it():
+    rows = extract("Name: Ann Roe     Diagnosis: rule out angina\nSex: F            ICD-10 Code: I20.9").diagnoses
+    assert [(row.printed_code, row.reason_codes) for row in rows] == [("I20.9", ["may_not_be_current"])]
+
+
+@pytest.mark.parametrize(
+    "narrative",
+    [
+        "住院情况（症状、体征）及经过：\n反复头晕，头痛，伴恶心呕吐",
+        "患者3天前出现头晕，伴恶心呕吐，予以补液治疗后好转\n头痛，发热",
+        "He was admitted with fever and a cough that had lasted a week.\nPneumonia on the film",
+    ],
+)
+def test_a_list_ends_where_narrative_begins(narrative):
+    assert [row.text for row in extract(f"出院诊断：高血压\n{narrative}").diagnoses] == ["高血压"]
+
+
+def test_a_wrapped_diagnosis_is_one():
+    rows = extract("出院诊断：\n1.脑继发\n性恶性肿瘤\n2.Malignant neoplasm of\nPancreas").diagnoses
+    assert [row.text for row in rows] == ["脑继发性恶性肿瘤", "Malignant neoplasm of Pancreas"]
+
+
+def test_a_heading_halfway_down_a_ruled_cell_governs_all_of_it():
+    reading = page("姓名：王一\n            高血压\n出院诊断    痛风\n            脂肪肝\n备注：无")
+    rules = [(0.05, y, 0.9, y + 0.001) for y in (0.076, 0.136)]
+    assert [row.text for row in extract(replace(reading, rules=rules)).diagnoses] == ["高血压", "痛风", "脂肪肝"]

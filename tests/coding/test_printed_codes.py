@@ -72,6 +72,38 @@ def test_a_code_that_does_not_exist_gets_a_suggestion(built_in, text, printed):
     assert "does not exist" in row.reasons[0]
 
 
+@pytest.mark.parametrize(
+    ("text", "printed"),
+    [("", "I10"), ("Zorblax", "I10"), ("Pneumonia", "J15.9"), ("", "E1165"), ("罕见怪病", "E75.200"), ("", "R05")],
+)
+def test_a_valid_code_stands_when_no_words_name_something_else(built_in, text, printed):
+    row = code_one(built_in, text, printed)
+    assert (row.status, row.method, row.reason_codes) == (ACCEPTED, "printed", [])
+    assert built_in.fits_text(row.code, row.edition, text)
+
+
+def test_a_heading_that_an_earlier_release_let_stand():
+    assert code_one(coder(icd_edition="cm"), "Low back pain", "M54.5").status is ACCEPTED
+
+
+@pytest.mark.parametrize(
+    ("text", "printed", "reason"),
+    [
+        ("Pneumonia", "K35.8", "code_disagrees"),
+        ("Hypertension", "I10.9", "unknown_code"),
+        ("Stroke improbable", "I63.9", "unexplained_words"),
+        ("", "125.10", "look_alike"),
+        ("Fall", "W19", "code_not_alone"),
+        ("Ward round notes", None, "no_match"),
+        ("Gout of the third kind", None, "weak_match"),
+    ],
+)
+def test_each_doubt_has_its_code_and_halves_the_confidence(built_in, text, printed, reason):
+    row = code_one(built_in, text, printed)
+    assert (row.status, reason in row.reason_codes, row.confidence <= 0.5) == (REVIEW, True, True)
+    assert (row.code is None) == (reason == "no_match")
+
+
 def test_a_chosen_edition_is_the_only_one():
     assert code_one(coder(icd_edition="who"), "Asthma", "J45.909").status is REVIEW
     assert "heading" in code_one(coder(icd_edition="cm"), "Asthma", "J45.9").reasons[0]
@@ -130,8 +162,11 @@ def test_an_english_table_replaces_the_built_in_edition(tmp_path):
     [("Coronary artery disease", "125.1", "I25.1"), ("冠心病", "l25.103", "I25.103"), ("高血压", "110.x0O", "I10.x00")],
 )
 def test_a_look_alike_is_repaired_when_table_and_text_agree(built_in, text, read, repaired):
-    (row,) = code_rows(built_in, diagnosis(text, read, status=REVIEW, reasons=["I or 1"], ambiguous_code_only=True))
-    assert (row.printed_code, row.status) == (repaired, ACCEPTED)
+    (row,) = code_rows(
+        built_in,
+        diagnosis(text, read, status=REVIEW, reasons=["I or 1"], reason_codes=["look_alike"], ambiguous_code_only=True),
+    )
+    assert (row.printed_code, row.status, row.reason_codes) == (repaired, ACCEPTED, [])
     assert read in row.reasons[0]
 
 

@@ -145,7 +145,8 @@ class _ListReader:
             self.governing = None
 
     def _note_denial(self, words: Text) -> None:
-        """Prose under an item may take it back."""
+        """The first sentence of prose under an item may take it back."""
+        words = words.split(SENTENCE_END)[0]
         said = assertion_in(words.text) if self.statements and not self.has_ended else None
         if said in (Assertion.DENIED, Assertion.SUSPECTED) and not lead_in(words.text):
             self.statements[-1].doubts.append(Reason.MAY_NOT_BE_CURRENT)

@@ -30,7 +30,7 @@ def find_in_grids(page: PageText, marks: Marks, vocabulary: Vocabulary) -> Itera
             continue
         role = ROLES.get(grid.topic) if grid.topic else None
         governing = assertion_in(fold(grid.heading or "")) if CODE_LABEL.search(fold(grid.heading or "")) else None
-        for record in records:
+        for record in _up_to_the_end(records):
             name = record.text("name")
             role = role_in(record.text("role").text) or role_in(name.text) or ("other" if role else None)
             for statement in _statements(record, page, grid.columns):
@@ -59,6 +59,17 @@ def _is_of_diagnoses(grid: Grid, records: list[Record]) -> bool:
         for record in records
         for code in find_codes(record.text("code").text)
     )
+
+
+def _up_to_the_end(records: list[Record]) -> list[Record]:
+    """Below its last code, a table ends at the first row that names no condition."""
+    last = max((index for index, record in enumerate(records) if find_codes(record.text("code").text)), default=-1)
+    rest = takewhile(lambda record: _is_named(record.text("name").text), records[last + 1 :])
+    return [*records[: last + 1], *rest] if last >= 0 else records
+
+
+def _is_named(name: str) -> bool:
+    return names_a_condition(name) or bool(NOTHING.fullmatch(bare(Text(name, name)).text) or find_codes(name))
 
 
 def _statements(record: Record, page: PageText, columns: Sequence[Column]) -> Iterator[Statement]:
