@@ -12,7 +12,7 @@ from chartlake.tasks.clinical.fields import Marks
 from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.grids import Grid, Record, find_grids
 from chartlake.tasks.clinical.headings import Column
-from chartlake.tasks.clinical.page_text import PageText, TextRow
+from chartlake.tasks.clinical.page_text import BlockRow, PageText
 from chartlake.tasks.clinical.text import Text, fold
 from chartlake.tasks.clinical.vocabulary import Vocabulary
 from chartlake.tasks.coding.conditions import names_a_condition
@@ -24,7 +24,7 @@ _BETWEEN_CODES = " \n,/;、+&()"
 
 def find_in_grids(page: PageText, marks: Marks, vocabulary: Vocabulary) -> Iterator[Finding[Diagnosis]]:
     for grid in find_grids(page, marks, vocabulary.columns["diagnosis"], _is_wanted):
-        grid.body[:] = takewhile(lambda row: not _heads_another_table(row), grid.body)
+        grid.block_rows = list(takewhile(lambda row: not _heads_another_table(row), grid.block_rows))
         records = list(grid.records(_starts_code))
         if not _is_of_diagnoses(grid, records):
             continue
@@ -46,7 +46,7 @@ def _is_wanted(roles: Sequence[str]) -> bool:
     return {"name", "code"} <= set(roles) and "billing" not in roles
 
 
-def _heads_another_table(row: TextRow) -> bool:
+def _heads_another_table(row: BlockRow) -> bool:
     return bool(BILLING.search(row.text.text)) and not find_codes(row.text.text)
 
 
