@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from chartlake.models.height_index import HeightIndex, index_boxes
 from chartlake.records import Box
-from chartlake.records.clinical import Assertion, ClinicalRow, Field, Medication, Mention, MentionKind
+from chartlake.records.clinical import Assertion, ClinicalRow, Field, LabResult, Mention, MentionKind
 from chartlake.records.marks import MarkedText, Marking, PageMarks
 from chartlake.records.page import Line
 from chartlake.records.reasons import Reason
@@ -43,7 +43,6 @@ def doubt_marked(findings: Sequence[Finding[ClinicalRow]], marks: Mapping[int, P
     struck = {number: _struck_lines(marks[number]) for number in pages}
     for finding in findings:
         if _lost_its_value(finding, struck):
-            # A second reading of the empty cell would bring the struck value back.
             finding.assertion = Assertion.STRUCK
             continue
         texts = (finding.name, finding.value, finding.whole)
@@ -95,8 +94,9 @@ def _standing_marks(page: PageMarks) -> HeightIndex[tuple[Line, Marking]]:
 
 
 def _lost_its_value(finding: Finding[ClinicalRow], struck: Mapping[int, HeightIndex[Line]]) -> bool:
-    box, lines = finding.row.bbox, struck.get(finding.row.page_number)
-    if finding.value or not finding.name or isinstance(finding.row, Medication) or not box or not lines:
+    """Whether a result's value is struck. If its cell was emptied, a second reading would bring the value back."""
+    box, lines = finding.value.box or finding.row.bbox, struck.get(finding.row.page_number)
+    if not isinstance(finding.row, LabResult) or not box or not lines:
         return False
     return any(is_level_with(line, box) for line in lines.near(box[1], box[3]))
 

@@ -47,7 +47,7 @@ _SENTENCE_END = re.compile(r"[。！？.!?:：；;][\"”’）)]?$")
 _VALUE = re.compile(
     r"[<>≤≥=±+\-−↑↓*]*\s?\d[\d.,]*\s?[%+↑↓*HL]?(?:\s?[±(（].*)?|[+\-±]{1,4}|弱?[阴阳]性.{0,5}|(?i:negative|positive|trace)"
 )
-_MEASUREMENT = re.compile(r"[<>≤≥↑↓*(（]{0,2} ?\d[\d.,]*+(?![:/年月]|-\d+-)")
+_MEASUREMENT = re.compile(r"(?:~~)?[<>≤≥↑↓*(（]{0,2} ?\d[\d.,]*+(?![:/年月]|-\d+-)")
 _RANGE_LABEL = re.compile(
     r"[参參]考(?:值|[范範][围圍]|[区區][间間]) ?[:：]|(?i:(?:normal|reference|ref\.?|standard) (?:range|value)) ?:"
 )

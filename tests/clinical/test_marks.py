@@ -215,10 +215,11 @@ def test_a_rule_through_words_is_doubted_on_a_page_that_was_not_searched_for_mar
 
 
 RESULTS = """
-    Test       Result   Units   Reference range
-    Sodium     141      mmol/L  135-145
-    Potassium  6.2 4.4  mmol/L  3.5-5.1
-    Chloride   104      mmol/L  98-107
+    Test       Result   Flag  Units   Reference range
+
+    Sodium     141            mmol/L  135-145
+    Potassium  6.2 4.4        mmol/L  3.5-5.1
+    Chloride   104            mmol/L  98-107
     """
 
 

@@ -1,16 +1,22 @@
 """Marks are seen alike on a digital page and on its scan."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from math import cos, radians, sin
+from types import SimpleNamespace
 
 import pytest
 from pypdf.generic import ArrayObject, DictionaryObject, FloatObject, NameObject
 from reportlab.pdfbase.pdfmetrics import stringWidth
 
+from chartlake.settings import Settings
 from chartlake.settings.reading import ReadingSettings
+from chartlake.tasks.pages.actions import PageActions
+from chartlake.tasks.pages.download import StoredDocument
+from chartlake.tasks.pages.reading.doubts import MARKS_NOT_SOUGHT
 from chartlake.tasks.pages.reading.reader import PageReader
 from chartlake.tasks.structure import build_structure
-from tests.reading.pages import ORDERS, pdf_bytes, picture, read, rewritten, saved, write_orders
+from tests.reading.pages import ORDERS, pdf_bytes, picture, read, reader, rewritten, saved, write_orders
 
 both_ways = pytest.mark.parametrize("scanned", [False, True], ids=["digital", "scan"])
 END = 20 + stringWidth(ORDERS[1], "Helvetica", 11)
@@ -182,3 +188,18 @@ def test_an_earlier_reading_is_completed_without_ocr(tmp_path, scanned):
         PageReader(ReadingSettings(), load=refuse).complete(path, replace(reading, marks=[], marks_revision=0))
         == reading
     )
+
+
+@pytest.mark.parametrize("may_read", [True, False])
+def test_a_checkpoint_keeps_the_marks_that_it_was_given_or_its_page_is_flagged(tmp_path, may_read):
+    path = saved(tmp_path, pdf_bytes(with_orders(STROKES["line"])))
+    whole = read(path)
+    earlier = replace(whole, marks=[], marks_revision=0)
+    actions = PageActions(SimpleNamespace(settings=Settings(), stage=nullcontext), reader())
+    document = StoredDocument(path, str(tmp_path), None, str(tmp_path / "lake"), "engine", "0" * 64)
+    actions.checkpoints(document).save(earlier)
+
+    completed = actions.completed(document, earlier, may_read)
+
+    assert completed.marks == actions.checkpoints(document).load(1).marks == (whole.marks if may_read else [])
+    assert (MARKS_NOT_SOUGHT in completed.review_reasons) is not may_read

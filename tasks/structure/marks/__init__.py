@@ -119,7 +119,7 @@ def _applied(page: PageReading, notes: Sequence[Note], overlays: Overlays) -> Ma
         marking = note.marking if pieces.keys() <= own else note.marking and Marking.UNCLEAR
         if marking and pieces:
             marked.append(MarkedText(marking, list(pieces.values())))
-        if not (marking and marking.stands):
+        if not (note.keeps_its_place or (marking and marking.stands)):
             for key in pieces.keys() & own:
                 gone[key] |= chosen[key]
     rules, aspect = _without_strokes(page), page.width / page.height if page.height else 0.707

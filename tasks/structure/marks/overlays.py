@@ -60,7 +60,8 @@ def lift_overlays(reading: PageReading) -> tuple[PageReading, Overlays]:
         for line in lines
         if kinds.get((line.bbox, line.text)) is MarkKind.WATERMARK or (lean(line) > _SLANTED and len(line.text) > 1)
     ]
-    overlays = Overlays(cancel_the_page=any(_CANCELS.search(each.text) for each in (*seen, *slanted)))
+    words = [mark.text for mark in seen] + [line.text for line in slanted]
+    overlays = Overlays(cancel_the_page=any(map(_CANCELS.search, words)))
     if not sealed and not slanted:
         return reading, overlays
     tiles = _tiles(slanted)
@@ -110,5 +111,7 @@ def _clockwise(lines: list[Line]) -> list[Line]:
 def _draft(kind: BlockKind, lines: Sequence[Line], page_number: int) -> DraftBlock:
     draft = DraftBlock(kind=kind, page_number=page_number, bbox=around([line.bbox for line in lines]))
     for line in lines:
-        draft.append(line.text, [Span(0, len(line.text), page_number, line.bbox)])
+        draft.append(
+            line.text, [Span(0, len(line.text), page_number, line.bbox)], kind is BlockKind.FOOTER and bool(draft.text)
+        )
     return draft

@@ -83,6 +83,8 @@ class Note:
 
     marking: Marking | None
     stretches: list[Stretch]
+    keeps_its_place: bool = False
+    """The text does not stand, but is left on the page, where a table needs it to tell its rows apart."""
 
 
 class Sheet:
@@ -95,9 +97,9 @@ class Sheet:
         self.right = max((fragment.x1 for fragment in level), default=0.0)
         self.notes: list[Note] = []
 
-    def note(self, marking: Marking | None, stretches: Iterable[Stretch]) -> None:
+    def note(self, marking: Marking | None, stretches: Iterable[Stretch], *, keeps_its_place: bool = False) -> None:
         if inked := [stretch for stretch in map(Stretch.stripped, stretches) if stretch.text]:
-            self.notes.append(Note(marking, inked))
+            self.notes.append(Note(marking, inked, keeps_its_place))
 
     def _row(self, number: int, row: Row) -> SheetRow:
         width = self.geometry.width

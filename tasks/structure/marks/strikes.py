@@ -14,6 +14,7 @@ Strokes = dict[tuple[int, int], bool]
 _JOINED = re.compile(r"[A-Za-z]{2}|[\d.,]{2}")
 _WORD = re.compile(r"[a-z]{3,}|[\u3400-\u9fff]")
 _AMOUNT = re.compile(r"[<>≤≥]?\d")
+_NUMBER = re.compile(r"[<>≤≥]?\d[\d.,]*")
 _SENTENCE_END = re.compile(r"[。；;]|\. (?=[A-Z])")
 _REPLACEMENT_GAP = 2.5
 """In ems."""
@@ -32,6 +33,9 @@ def note_strikes(sheet: Sheet, strokes: Strokes) -> None:
                 sheet.note(None, [row.whole.part(0, stretch.start), row.whole.part(stretch.end)])
                 item = item_of(sheet, stretch, runs)
                 sheet.note(Marking.INCOMPLETE, [*item.sure[1:], *item.unsure])
+            elif _is_value_of_row(stretch):
+                sheet.note(Marking.STRUCK, [stretch], keeps_its_place=True)
+                sheet.note(Marking.UNCLEAR, [row.whole])
             else:
                 sheet.note(Marking.STRUCK, [stretch])
                 if not _is_replaced(stretch):
@@ -75,6 +79,14 @@ def _is_whole_item(stretch: Stretch) -> bool:
         return False
     numbering = NUMBERING.match(text, 0, stretch.start)
     return not any(map(str.isalnum, text[numbering.end() if numbering else 0 : stretch.start] + text[stretch.end :]))
+
+
+def _is_value_of_row(stretch: Stretch) -> bool:
+    """Whether it is a number that fills a cell of a table, with no correction beside it."""
+    text = stretch.row.text
+    before, after = text[max(0, stretch.start - _CONTEXT) : stretch.start], text[stretch.end : stretch.end + 1]
+    is_cell = before.endswith("\t") and after == "\t" and not any(sign in before for sign in ":：")
+    return is_cell and _NUMBER.fullmatch(stretch.text) is not None and not _is_replaced(stretch)
 
 
 def _is_replaced(stretch: Stretch) -> bool:

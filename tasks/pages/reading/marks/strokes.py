@@ -148,7 +148,7 @@ def _crosses(ink: Plane, band: Band, start: int, path: Path, letters: list[int])
     window = ink[:, start : start + len(path)] > 0
     offsets = (np.arange(len(ink))[:, None] - path) / band.em
     least = 0.08 + 1 / band.em
-    sides = [(window & (least < side) & (side < 0.45)).any(axis=0) for side in (offsets, -offsets)]
+    sides = [(window & (least < side) & (side < 0.45)).max(axis=0) for side in (offsets, -offsets)]
     edges = [[band.column(x[index]) - start for x in (band.line.char_starts, band.line.char_ends)] for index in letters]
     crossed = sum(all(side[max(0, left) : max(0, right)].any() for side in sides) for left, right in edges)
     return bool(crossed >= 0.65 * len(letters) and window[[0, -1]].mean() < 0.6)
