@@ -393,3 +393,10 @@ def test_cells_of_a_ruled_table_hold_whatever_the_heights_of_their_text():
 def test_rows_that_gave_no_result_are_left_for_the_search():
     _, unread = read_tables(table(SODIUM, ("Something odd", "", "", "", "to be phoned"), ("Urea", "5.1", "mmol/L")))
     assert [row.text.text for row in unread] == ["Something odd\tto be phoned"]
+
+
+def test_a_row_without_its_value_is_no_part_of_the_row_above():
+    reading = page(table(SODIUM, ("Calcium", "2.3", "mmol/L", "2.1-2.6"), ("Chloride", "", "mmol/L", "98-107")))
+    rules = [(0.05, y, 0.9, y + 0.001) for y in (MARGIN + HEIGHT / 2 + PITCH * row for row in (-0.5, 0.5, 1.5, 3.5))]
+    results = extract(replace(reading, rules=rules)).lab_results
+    assert columns(results, "name", "value", status=None) == [("Sodium", "140"), ("Calcium", "2.3"), ("Chloride", None)]

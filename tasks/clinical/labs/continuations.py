@@ -91,6 +91,8 @@ def _role_under_name(current: LabRow, row: LabRow, vocabulary: Vocabulary, *, is
         # A card's value is level with the middle of its lines, and so with the last line of a long name.
         is_tail = not current.has_value and not current.has("labelled", "reference", "unit") and len(rest) < 4
         return "name" if is_tail and len(name) > 10 and not name.isascii() and not vocabulary.tests.get(rest) else None
+    if all(each.has("unit") and each.has("reference") for each in (current, row)) and vocabulary.tests.get(rest):
+        return None
     if _goes_on(name, rest, vocabulary):
         return "name"
     if vocabulary.tests.get(rest) and not rest.startswith("("):

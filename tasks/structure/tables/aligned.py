@@ -138,7 +138,9 @@ def _is_next_entry(above: Slots, slots: Slots, under_header: bool) -> bool:
     is_named = min(slots) in above and min(slots) not in numbers and slots[min(slots)].text[0] not in "(（"
     repeated = sum(column in above and is_measurement(above[column].text) for column in numbers)
     fills_gap = min(above) < min(slots) and min(slots) in numbers and len(above.keys() & slots.keys()) > 1
-    return (is_named and repeated >= 2) or (fills_gap and min(slots) not in above and repeated > 0)
+    # A row without its value still has a name, a unit and a range.
+    is_as_full = repeated > 0 and len(above.keys() & slots.keys()) > 2
+    return (is_named and (repeated >= 2 or is_as_full)) or (fills_gap and min(slots) not in above and repeated > 0)
 
 
 def _is_staggered(printed: Sequence[Slots]) -> bool:
