@@ -207,6 +207,19 @@ DATED = {
         """,
         [("Sodium", "138", None, "3 Feb 2024 08:15"), ("Sodium", "136", None, "9 Feb 2024 14:40")],
     ),
+    "no heading over the names": (
+        """
+                       Admission    Discharge
+        CRP (mg/L)     120          18
+        Urea           9.1          5.0
+        """,
+        [
+            ("CRP", "120", None, "Admission"),
+            ("CRP", "18", None, "Discharge"),
+            ("Urea", "9.1", None, "Admission"),
+            ("Urea", "5.0", None, "Discharge"),
+        ],
+    ),
     "stages of a stay": (
         """
         项目         入院时     出院前     单位

@@ -146,7 +146,7 @@ def _with_results(columns: list[Column], body: Sequence[BlockRow], vocabulary: V
     if roles & {"value", "verdict"} and roles & {"name", "reference", "unit", "code", "previous", "flag"}:
         return columns
     if "dated" in roles:
-        is_form = len(columns) == 2 and "name" not in roles
+        is_form = len(columns) == 2 and not roles <= {"name", "dated"}
         return columns if (has_tests and not is_form) or roles & {"reference", "unit"} else []
     if roles & {"value", "verdict"}:
         return columns if len(columns) > 1 and (has_tests or "verdict" in roles) else []
