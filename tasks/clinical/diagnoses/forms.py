@@ -185,7 +185,7 @@ class _PageReader:
             statement.role = role_in(opening or "".join(cell.text for cell in before[-2:]))
             statement.assertion = statement.assertion or (assertion_in(opening) if label else None)
             if (
-                re.search("[☐□][^☑☒]*$", "\t".join([*(cell.text for cell in before[-3:]), opening])[-_NEAR:])
+                re.search("[☐□][^☐□☑☒]*$", "\t".join([*(cell.text for cell in before[-3:]), opening])[-_NEAR:])
                 and not is_on_a_bill
             ):
                 statement.assertion = Assertion.UNTICKED
