@@ -28,7 +28,7 @@ from chartlake.tasks.clinical.acceptance import BASE, EVIDENCE, VETOES, confiden
 CLINICAL = Path(__file__).parents[1] / "tasks" / "clinical"
 MODEL = CLINICAL / "data" / "acceptance.json"
 FEATURES = [*EVIDENCE, *map(str, Reason)]
-_GENERATED, _SEED = 104, 1000
+_GENERATED, _SEED = 78, 1000
 _PRIOR_FOR_A_DOUBT, _PRIOR_FOR_EVIDENCE = -5.0, -0.5
 """A doubt that the data seldom shows keeps about this weight, which is enough to send a row to review."""
 _PRIOR_STRENGTH = 1.0
