@@ -76,7 +76,7 @@ def _judged(work: Path) -> tuple[list[tuple[Key, bool]], int]:
     judged, printed = [], 0
     for folder in _folders(work):
         for path, labels in labelled_documents(folder):
-            outcome = score(labels, extract(path, Cost(), labels.get("icd_edition", "who")))
+            outcome = score(labels, extract(path, Cost(), labels.get("icd_edition")))
             judged += [(key, True) for key in (*outcome.covered, *outcome.reviewed)]
             judged += [(key, False) for key in (*outcome.wrong, *outcome.caught)]
             printed += len(outcome.covered) + len(outcome.reviewed) + len(outcome.missed)

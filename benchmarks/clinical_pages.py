@@ -43,7 +43,7 @@ def flagged_pages(path: Path, content: ClinicalContent, *, is_gated: bool) -> li
 
 
 def measure(path: Path, labels: dict[str, Any], cost: Cost, arguments: argparse.Namespace) -> dict[str, Share]:
-    content = extract(path, cost, labels.get("icd_edition", "who"))
+    content = extract(path, cost, labels.get("icd_edition"))
     flags = flagged_pages(path, content, is_gated=not arguments.no_gate)
     outcome = score(labels, content)
     if arguments.details:

@@ -56,11 +56,11 @@ class Calibration:
 
 
 @cache
-def _coder(edition: str) -> Coder:
+def _coder(edition: str | None) -> Coder:
     return load_coder(CodingSettings.model_validate({"icd_edition": edition}))
 
 
-def extract(path: Path, cost: Cost, edition: str = "who") -> ClinicalContent:
+def extract(path: Path, cost: Cost, edition: str | None = None) -> ClinicalContent:
     readings = read_cached(path)
     structure, vocabulary = build_structure(readings), load_vocabulary(ClinicalSettings())
     read_again = second_reader(path, readings)

@@ -11,7 +11,7 @@ from chartlake.tasks.clinical.vocabulary import read_data
 
 def words_of(kind: str) -> str:
     """A pattern for any one word of the kind in `data/sentences.tsv`."""
-    words = [word for key, line in read_data("sentences") if key == kind for word in re.split(r"\|(?![^(]*\))", line)]
+    words = [word for key, line in read_data("sentences") if key == kind for word in line.split("|")]
     words.sort(key=len, reverse=True)
     latin, chinese = ("|".join(word for word in words if word.isascii() is is_latin) for is_latin in (True, False))
     return rf"(?:(?<![A-Za-z-])(?i:{latin})(?![A-Za-z-]){'|' if chinese else ''}{chinese})"
