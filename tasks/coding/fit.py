@@ -78,7 +78,9 @@ def _names_another(entry: CodeEntry, text: str, matcher: Matcher, is_site_table:
         return False
     query, best = index.query(text), ranked[0]
     comparison = Comparison(index, query)
-    own = [comparison.describe(number) for number in index.by_entry.get(entry.key) or index.by_stem.get(entry.stem, ())]
+    own = [
+        comparison.describe(number) for number in index.by_entry.get(entry.key) or index.by_stem.get(entry.stem) or []
+    ]
     if index.wording.contradicts(query.words, index.wording.read(entry.title)):
         return True
     if matcher.profile == "zh-built-in" and (best.entry.stem, entry.stem) in filed_elsewhere():
