@@ -11,7 +11,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import cycle, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,8 @@ from chartlake.tasks.clinical.acceptance import BASE, EVIDENCE, VETOES, confiden
 
 CLINICAL = Path(__file__).parents[1] / "tasks" / "clinical"
 MODEL = CLINICAL / "data" / "acceptance.json"
-FEATURES = [*EVIDENCE, *map(str, Reason)]
+FEATURES = [*EVIDENCE, *(str(reason) for reason in takewhile(lambda reason: reason is not Reason.UNKNOWN_CODE, Reason))]
+"""The later codes are given after the model has decided."""
 _GENERATED, _SEED = 78, 1000
 _PRIOR_FOR_A_DOUBT, _PRIOR_FOR_EVIDENCE = -5.0, -0.5
 """A doubt that the data seldom shows keeps about this weight, which is enough to send a row to review."""

@@ -23,6 +23,7 @@ _ID = re.compile(
     r"(?=[A-Za-z/_.-]{0,8} ?\d)(?:[A-Z]{1,4} (?=\d))?[A-Za-z0-9](?:[A-Za-z0-9*]|[-/._]+(?=[A-Za-z0-9]))*(?:\([\dA]\))?"
 )
 _ID_GROUPS = re.compile(r"(?: \d{1,6}(?![\w/:.-]))+")
+_EVEN_GROUPS = re.compile(r"(?:[A-Z]{1,4} )?\d{2,4}(?: \d{3,4}){1,3}")
 _ID_GOES_ON = re.compile(r"[ \t]?[-/.]? ?\d|[^\s,;。、()\[\]\u3400-\u9fff.]")
 _SEX = re.compile(r"男性?|女性?|(?<![A-Za-z])(?:(?i:female|male|woman|man)|[MF])(?![A-Za-z])|(?<=\d[Yy])[MF]\b")
 _SEX_CHOICES = re.compile(r"1\s*[.、]\s*男\s*+[,;]?\s*2\s*[.、]\s*女")
@@ -50,7 +51,7 @@ def _read_id(text: Text) -> Value | None:
     if "*" in found.text or (DATE.fullmatch(found.text) and not found.text.isdigit()) or len(found) < 4:
         doubt = Reason.UNUSUAL_VALUE
     elif (
-        (groups and not found.is_exact and not re.fullmatch(r"\d{3} \d{3} \d{4}", found.text))
+        (groups and not found.is_exact and not _EVEN_GROUPS.fullmatch(found.text))
         or _ID_GOES_ON.match(text.text[len(found) :].split("\t")[0])
         or re.match(r"\t\d\b", text.text[len(found) :])
     ):

@@ -48,11 +48,13 @@ def field_finding(name: str, value: Value, id_kind: str | None = None) -> Findin
 
 def find_fields(page: PageText, marks: Marks) -> Iterator[Finding[Field]]:
     for position, row in enumerate(page.rows):
-        if row not in page.taken:
-            for index, mark in enumerate(marks[row]):
-                for name in mark.label.fields:
-                    if finding := _read_field(name, page, position, index, marks):
-                        yield finding
+        for index, mark in enumerate(marks[row]):
+            # A form may stand beside a table, and so share its rows.
+            is_beside_table = mark.has_colon and row.text.text[mark.end :][:1] not in ("", "\t")
+            for name in mark.label.fields if row not in page.taken or is_beside_table else ():
+                finding = _read_field(name, page, position, index, marks)
+                if finding and (row not in page.taken or (name in _MUST_BE_READ and finding.value)):
+                    yield finding
 
 
 def find_introduction(rows: list[TextRow]) -> Iterator[Finding[Field]]:
@@ -83,7 +85,8 @@ def _read_field(name: str, page: PageText, position: int, index: int, marks: Mar
             finding.doubts.append(Reason.UNCLEAR_EDGES)
         if mark.label.id_kind in _ANYONES_NUMBERS and not _is_among_patients_fields(page, position, marks):
             finding.doubts.append(Reason.UNCLEAR_PLACE)
-        if not is_far or _stands_in_column(page, position, beside, marks):
+        is_only_pair = len(row.cells) == 2 and mark.opens_row and mark.label.id_kind not in (None, *_ANYONES_NUMBERS)
+        if not is_far or is_only_pair or _stands_in_column(page, position, beside, marks):
             return finding
         if name in _MUST_BE_READ and not _read_below(name, page, position, label, marks):
             finding.doubts.append(Reason.UNCLEAR_PLACE)

@@ -28,11 +28,13 @@ _ADVICE = re.compile(
 )
 # In capitals, "DX" is a kind of X-ray.
 _SHORT_DIAGNOSIS_LABEL = re.compile(r"Dx (?!Code|Date)[A-Z]")
+_ID_FOLLOWS = re.compile(r"[ .:#]{1,4}[A-Z/ -]{0,6}\d[\d -]{3}")
 _ID_PREFIX = re.compile(r"[A-Z]-?\d")
 _ANOTHERS = re.compile(rf"{pattern_of('other_owner')}(?:'s)?\.? ?$", re.IGNORECASE)
 _REST_OF_HEADING = re.compile(r"(?: ?(?:&|/|and\b|AND\b)[A-Za-z &/-]{2,40}| ?\([^()\t]{1,32}\))?[.)\]]?(?=\t|$)")
 _UNKNOWN_LABEL = re.compile(
     rf"(?:(?<=\t)[A-Za-z][A-Za-z ./'#]{{0,28}}|(?<=\s)(?:[{HAN}]{{1,8}}|[A-Z][A-Za-z./'#]*))\s*:"
+    r"|(?<=\t)\d\d?[a-z]?\. [A-Z]{2}"
 )
 _LOOK_BACK = 80
 """Characters before a label that may hold its number or its owner."""
@@ -73,15 +75,24 @@ def _as_mark(text: str, hit: Hit[Label], previous: PrintedLabel | None) -> Print
     ends_phrase = not before.rstrip(" ")[-1:].isalpha() or (before[-1] == " " and is_chinese)
     colon = _COLON.match(text, hit.end)
     has_colon = colon is not None and (starts_cell or colon[0][-1] == ":")
+    # These labels say whose number follows, so they count in the middle of a sentence too.
+    names_patient = label.id_kind not in (None, "other", "registration", "card") and not before[-1:].isalpha()
+    names_patient &= not _ANOTHERS.search(before, nearby) and _ID_FOLLOWS.match(text, hit.end) is not None
     if colon and has_colon:
-        is_apart = starts_cell or ends_phrase or follows_label or (not is_chinese and not before[-1].isascii())
+        is_apart = (
+            starts_cell
+            or names_patient
+            or ends_phrase
+            or follows_label
+            or (not is_chinese and not before[-1].isascii())
+        )
         end = colon.end() if is_apart else None
     elif text[hit.start].islower() or _is_prefix_of_id(text, hit, previous):
         end = None
     elif label.topic:
         end = _end_of_heading(text, hit) if starts_cell and not label.needs_colon else None
     else:
-        is_apart = starts_cell or follows_label or (is_chinese and ends_phrase)
+        is_apart = starts_cell or names_patient or follows_label or (is_chinese and ends_phrase)
         # "Patient" alone is a label over a table's cell, but a mere word in a sentence.
         is_whole_cell = starts_cell and text[hit.end : hit.end + 1] == "\t"
         hint = _HINT.match(text, hit.end)

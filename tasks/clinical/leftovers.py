@@ -3,21 +3,24 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from chartlake.records.clinical import Assertion, ClinicalRow, MentionKind
+from chartlake.records.clinical import Assertion, ClinicalRow, Medication, MentionKind
 from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, NUMBER
 from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY
 from chartlake.tasks.clinical.page_text import PageText, TextRow
-from chartlake.tasks.clinical.text import HAN, Text
+from chartlake.tasks.clinical.text import HAN, Text, squash
 from chartlake.tasks.clinical.units import UNIT, unit_readings
 from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 from chartlake.tasks.coding.syntax import find_codes
 
 Leftover = tuple[Text, MentionKind, Assertion]
 
-_MEASUREMENT = re.compile(rf"(?<![\w.,/^*×~-])(?<![-~] )(?<!to )(?P<value>{NUMBER})[ \t]?(?:[HL↑↓*] )?(?P<unit>{UNIT})")
+_MEASUREMENT = re.compile(
+    rf"(?<![\w.,/^*×~-])(?<!\d [-~] )(?<!\d[-~] )(?<!\d to )"
+    rf"(?P<value>{NUMBER})[ \t]?(?:[HL↑↓*] )?(?P<unit>{UNIT})"
+)
 _VALUE_BESIDE = re.compile(
-    rf"(?: ?\([^()]{{1,18}}\))?(?:\t| ?: ?)\s*+(?:[HL↑↓*] )?(?P<value>{NUMBER}|[阴阳]性|(?i:negative|positive))"
+    rf"(?: ?\([^()]{{1,18}}\))?(?:\t| ?: ?| - | ?\.{{2,}}+)\s*+(?:[HL↑↓*] )?(?P<value>{NUMBER}|[阴阳]性|(?i:negative|positive))"
     r"(?![-/:.]\d|\d| ?[年月日次项元])"
 )
 _NEAR_NAME = re.compile(r"[^\d。;]{0,32}")
@@ -38,8 +41,12 @@ class Accounted:
     def __init__(self, findings: Iterable[Finding[ClinicalRow]]) -> None:
         self._characters: set[tuple[int, int]] = set()
         self.values: set[str] = set()
+        self.orders: set[tuple[str | None, str]] = set()
+        """Each drug's standard name with its dose, and with its strength."""
         for finding in findings:
             self.values.add(finding.value.text)
+            if isinstance(row := finding.row, Medication):
+                self.orders.update((row.standard_name, squash(amount)) for amount in (row.dose, row.strength) if amount)
             for text in (finding.name, finding.value, finding.whole):
                 self.add(text)
 
@@ -56,6 +63,10 @@ def _characters(text: Text) -> Iterator[tuple[int, int]]:
 
 def find_leftovers(page: PageText, accounted: Accounted, vocabulary: Vocabulary) -> Iterator[Leftover]:
     """At most one of each kind for a printed row."""
+    for unread in page.unread_rows:
+        if any(map(str.isdigit, unread.text.text)) and not accounted.touches(unread.text):
+            accounted.add(unread.text)
+            yield unread.text[: 4 * _LONGEST_QUOTE].strip(), MentionKind.LAB_RESULT, Assertion.UNEXPLAINED
     for above, row in zip([None, *page.rows], page.rows, strict=False):
         searches = {
             MentionKind.MEDICATION: _drugs(row, accounted, vocabulary),
@@ -97,7 +108,10 @@ def _drugs(row: TextRow, accounted: Accounted, vocabulary: Vocabulary) -> Iterat
         amount = gap and AMOUNT.match(text.text, gap.end())
         is_concentration = amount and re.match(r"(?i) ?/ ?d?l", text.text[amount.end() :][:4])
         if amount and not is_concentration and not accounted.touches(text[hit.start : hit.end]):
-            yield hit.start, amount.end()
+            if (hit.entry.name, squash(amount[0])) in accounted.orders:
+                accounted.add(text[hit.start : amount.end()])
+            else:
+                yield hit.start, amount.end()
     for amount in AMOUNT.finditer(text.text):
         is_directed = amount["measure"] and FREQUENCY.search(text.text, amount.end(), amount.end() + 24)
         if is_directed and not accounted.touches(text.group(amount)):
@@ -108,7 +122,7 @@ def _codes(row: TextRow, above: TextRow | None, accounted: Accounted) -> Iterato
     """A code with its dot, or any code near a word that announces one."""
     is_announced = any(_SAYS_CODE.search(near.text.text) for near in (row, above) if near)
     for code in find_codes(row.text.text):
-        is_plain = "." in code.text and code.text[0].isalpha() and not code.is_doubtful
+        is_plain = "." in code.text and code.text[0].isalpha() and not code.is_doubtful and len(code.text) < 9
         is_new = code.text not in accounted.values and not accounted.touches(row.text[code.start : code.end])
         if is_new and (is_plain or (is_announced and code.text[0].isalpha())):
             yield code.start, code.end

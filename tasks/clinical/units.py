@@ -30,7 +30,7 @@ def _table(place: str) -> dict[str, Unit]:
 def _any_of(forms: dict[str, Unit]) -> str:
     # OCR takes a small L for a 1 or an I, and sets μ apart from its unit.
     spelt = (re.escape(form) for form in sorted(forms, key=len, reverse=True) if not re.search(r"[\[{*(]", form))
-    return "|".join(re.sub("(?<=.)l", "[l1I|]", form).replace("μ", "μ ?") for form in spelt)
+    return "|".join(re.sub("(?<=.)l|i(?=u)", "[l1I|]", form).replace("μ", "μ ?") for form in spelt)
 
 
 _OVER, _UNDER = _table("over"), _table("under")
@@ -67,13 +67,18 @@ UNIT = (
     r"(?: ?\(?[FD][ED]U\)?)?(?![a-z]))"
 )
 _POWER = re.compile(POWER, re.IGNORECASE)
+_MISREAD_I = re.compile(r"(?:^|(?<=[mkuμ]))[l1](?=U/)")
 _MISREAD_L = re.compile(r"(?:(?<=mo)|(?<=/[dmuμ])|(?<=^f)|(?<=^m))[1I|](?=/|$)|(?<=/)[1I|]$")
 
 
 def mended(printed: str) -> str:
     """Undoes misreadings that give no unit at all: `mmo1/L`, `gL`, and `109/L` for a raised 9."""
     slashed = re.sub(r"^([mμunp]?(?:g|mol)|I?U)(?=[dm]?L$)", r"\1/", printed)
-    return re.sub(r"(?<!\d)10(?=(?:12|[369]) ?/)", "10^", _MISREAD_L.sub("l", slashed))
+    return re.sub(
+        r"(?<!\d)10(?=(?:12|[369]) ?/)",
+        "10^",
+        _MISREAD_L.sub("l", _MISREAD_I.sub("I", slashed)),
+    )
 
 
 def read_unit(printed: str) -> Unit | None:

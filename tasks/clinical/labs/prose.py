@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from chartlake.records.clinical import Assertion, LabResult
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding
+from chartlake.tasks.clinical.labs.cells import cell_pattern
 from chartlake.tasks.clinical.labs.grammar import FLAG, HAS_BOUND, NUMBER, QUALITATIVE, RANGE
 from chartlake.tasks.clinical.labs.result import ResultParts, lab_finding
 from chartlake.tasks.clinical.labs.sentences import Passage, passages_of, words_of
@@ -25,8 +26,11 @@ _RESULT = (
     rf"(?<![^(\[:\s值围间考常])(?P<reference>{HAS_BOUND.pattern})(?![-/.]?\d)"
     rf"\s*+(?P<reference_unit>{UNIT})?[)\]]?\s*+(?P<last>{FLAG})?)?"
 )
-_LINK = rf"(?:\s*+(?:{words_of('link')}|[:=]|\.{{2,}}+|-(?= )|\((?![-+±]|\d\+))){{0,7}}?\s*+"
-_AFTER_NAME = re.compile(rf"(?P<rest>(?:计数|测定|定量|浓度|[%#])?(?: ?\([^()]{{1,18}}\))?)(?P<link>{_LINK}){_RESULT}")
+_LINK = rf"(?:\s*+(?:{words_of('link')}|[:=]|\.{{2,}}+|-(?= )|\((?![-+±]|\d\+))){{0,7}}\s*+"
+_AFTER_NAME = re.compile(
+    rf"(?P<rest>(?:计数|测定|定量|浓度|检测|[%#]| level)?(?: ?\((?![\d<>]|[-+]\))[^()]{{1,18}}\))?)"
+    rf"(?P<link>{_LINK}){_RESULT}"
+)
 _NEXT_VALUE = re.compile(
     r"\s*+(?:-{0,2}>|→|,? ?\(?(?i:(?:down |up )?from|was|prev(?:ious(?:ly)?)?:?)|,?(?:[降升]|下降|上升|回升|恢复)[至到]"
     rf"|(?P<to>to))\s*+{_RESULT}"
@@ -39,7 +43,13 @@ _NOT_A_RESULT_AFTER = re.compile(
     rf"[ ,]*+(?:{ROUTE.pattern}|{FREQUENCY.pattern})"
     r"|\s*+(?:[年月天日次岁周片粒支袋瓶]|(?i:days?|weeks?|months?|years?|hours?|times|tab\w*|cap\w*|[ap]m)\b)|[/:]\d"
 )
+_CULTURE = re.compile(
+    r"(?P<name>(?i:\bcultures?|\borganisms?(?: isolated)?|\bisolate)|培养(?:结果)?|鉴定结果|检出菌)"
+    r"\s{0,8}(?:[:\t]|grew|yielded|示|检出)\s{0,8}(?:(?i:heavy|moderate|light|scanty|pure) growth of )?"
+    rf"(?P<value>(?:{words_of('genus')}|[A-Z]\.) ?[a-z]{{3,20}}\b|(?![未无])[{HAN}]{{2,10}}菌(?![{HAN}]))"
+)
 _TEST_WORD = re.compile(rf"{words_of('test')}$")
+_SATURATION = re.compile(cell_pattern("saturation"))
 _NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
 _SIGN = re.compile(r"[+阴阳]|\(-\)|未检出|(?i:neg|pos|reactive|detected|no growth)")
 _ADVICE = (Topic.NOTES, Topic.MEDICATIONS, Topic.NOT_ORDERS, Topic.PLAN, Topic.DIRECTIONS)
@@ -65,6 +75,7 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_commentary: bo
     for passage in passages_of(section):
         results = list(_known_tests(passage, vocabulary, section.topic))
         results += _unknown_tests(passage, results, vocabulary)
+        results += _cultures(passage, results)
         results.sort(key=lambda result: result.match.start("value"))
         for result in results:
             finding = lab_finding(result.parts, vocabulary)
@@ -101,7 +112,8 @@ def _known_tests(passage: Passage, vocabulary: Vocabulary, topic: Topic | None) 
     starts = {hit.start for hit in hits}
     for hit in hits:
         match = _AFTER_NAME.match(text.text, hit.end)
-        if not match or hit.start < reached:
+        is_vital_sign = _SATURATION.match(text.text, hit.start) and topic is not Topic.TESTS
+        if not match or hit.start < reached or is_vital_sign:
             continue
         is_short = hit.end - hit.start < 3 and text.text[hit.start].isascii()
         if not _is_result(text, match, hit.entry, topic, is_short=is_short, is_in_run=0 < hit.start - reached < 4):
@@ -181,6 +193,18 @@ def _unknown_tests(passage: Passage, known: list[_Result], vocabulary: Vocabular
     return results
 
 
+def _cultures(passage: Passage, found: list[_Result]) -> list[_Result]:
+    """The organisms that cultures grew."""
+    text, ends = passage.text, {result.match.start("value") for result in found}
+    results = []
+    for match in _CULTURE.finditer(text.text):
+        if match.start("value") not in ends:
+            start = _name_start(passage, 0, match.start())
+            parts = ResultParts(name=text[start : match.end("name")], value=text.group(match, "value"))
+            results.append(_Result(start, match, parts))
+    return results
+
+
 def _is_pack(text: str, match: re.Match[str]) -> bool:
     """Whether it is a drug's strength, as in `100 units/mL injection`."""
     return (
@@ -196,6 +220,8 @@ def _name_start(passage: Passage, reached: int, known_from: int) -> int:
     offset = max((match.end() for match in _LEAD.finditer(before)), default=0)
     if before.count("(", offset) > before.count(")", offset):
         offset = before.rindex("(") + 1
+    elif before.count(")", offset) > before.count("(", offset):
+        offset = before.rindex(")") + 1
     words = before[offset:].lstrip(" )]")
     if not HAS_HAN.search(words):
         words = " ".join(words.split(" ")[-4:])

@@ -9,7 +9,7 @@ from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding, unjudged
 from chartlake.tasks.clinical.labs.decimal_marks import settle_decimal_marks, with_points
 from chartlake.tasks.clinical.labs.grammar import RANGE, bounds_of, flag_of, number_of
-from chartlake.tasks.clinical.names import identify_test, is_known, mended_name
+from chartlake.tasks.clinical.names import identify_test, is_contradictory, is_known, is_near_miss, mended_name
 from chartlake.tasks.clinical.plausibility import implausible_value, lab_unit, suits
 from chartlake.tasks.clinical.text import Text, fold, squash
 from chartlake.tasks.clinical.units import mended
@@ -19,7 +19,6 @@ _NEGATIVE = re.compile(r"(?i)-|阴性(?:\(-\))?|neg(?:ative)?|nil|absent")
 # A part of 阴 reads as 阳, and a second reading of the same crop sees the same part.
 _POSITIVE_SIGN = re.compile("阳")
 _SURE_SIGN = 0.95
-_LOST_POINT = Reason.ODD_NUMBER
 
 
 @dataclass(slots=True, kw_only=True)
@@ -94,8 +93,10 @@ def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult
     if row.value_number is not None and _touches_stray_digit(parts.value):
         finding.doubts.append(Reason.UNCLEAR_EDGES)
     # A misread name is often another test's: 镁 for 铁.
-    if suits(test, unit, low, high) is False:
+    if suits(test, unit, low, high) is False or is_contradictory(parts.name.text, vocabulary.tests):
         finding.doubts.append(Reason.UNSUITED_UNIT)
+    if not parts.name.is_exact and is_near_miss(fold(row.name), vocabulary.tests):
+        finding.doubts.append(Reason.UNSURE_NAME)
     if test and row.value_number is not None and implausible_value(test, row.value_number, unit):
         finding.doubts.append(Reason.IMPLAUSIBLE)
     return finding
@@ -155,7 +156,7 @@ def check_against_ranges(findings: list[Finding[LabResult]], sex: str | None) ->
         elif side and not row.flag:
             finding.doubts += _unflagged_doubts(finding, has_flags=row.page_number in flagged_pages)
         elif side == "high" and _may_lack_point(row) and not finding.value.is_exact:
-            finding.doubts.append(_LOST_POINT)
+            finding.doubts.append(Reason.ODD_NUMBER)
         # Inside a narrow range, a lost or added character would have shown.
         is_narrow = bool(row.reference_low and row.reference_high and row.reference_high < 9 * row.reference_low)
         finding.is_vouched_for = side is None and is_narrow and _decimals(row.value) >= _decimals(row.reference)
@@ -186,7 +187,7 @@ def _unflagged_doubts(finding: Finding[LabResult], *, has_flags: bool) -> list[R
     if finding.value.is_exact:
         return []
     if _may_lack_point(row) or (is_far and finding.value.text.isdigit() and _side(row.value_number / 10, row) is None):
-        return [_LOST_POINT]
+        return [Reason.ODD_NUMBER]
     is_as_exact_as_range = 0 < _decimals(row.value) <= _decimals(row.reference)
     if len(finding.value) > 1 and finding.value.text.endswith("1") and not is_as_exact_as_range:
         return [Reason.RANGE_DISAGREES]
