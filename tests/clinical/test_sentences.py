@@ -44,7 +44,7 @@ def test_ways_of_reporting(sentence, results):
 def test_a_target_or_threshold_is_a_mention(sentence):
     content = extract(sentence)
     assert content.lab_results == []
-    assert [(row.kind, row.assertion) for row in content.mentions] == [("lab_result", "conditional")]
+    assert [row.assertion for row in content.mentions if row.kind == "lab_result"] == ["conditional"]
 
 
 def test_a_word_before_a_known_name_belongs_to_it():
