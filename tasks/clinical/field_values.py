@@ -23,7 +23,7 @@ _ID = re.compile(
     r"(?=[A-Za-z/_.-]{0,8} ?\d)(?:[A-Z]{1,4} (?=\d))?[A-Za-z0-9](?:[A-Za-z0-9*]|[-/._]+(?=[A-Za-z0-9]))*(?:\([\dA]\))?"
 )
 _ID_GROUPS = re.compile(r"(?: \d{1,6}(?![\w/:.-]))+")
-_EVEN_GROUPS = re.compile(r"(?:[A-Z]{1,4} )?\d{2,4}(?: \d{3,4}){1,3}")
+_EVEN_GROUPS = re.compile(r"(?:[A-Z]{1,4} )?\d{2,4}(?: \d{3,4}){1,3}+")
 _ID_GOES_ON = re.compile(r"[ \t]?[-/.]? ?\d|[^\s,;。、()\[\]\u3400-\u9fff.]")
 _SEX = re.compile(r"男性?|女性?|(?<![A-Za-z])(?:(?i:female|male|woman|man)|[MF])(?![A-Za-z])|(?<=\d[Yy])[MF]\b")
 _SEX_CHOICES = re.compile(r"1\s*[.、]\s*男\s*+[,;]?\s*2\s*[.、]\s*女")

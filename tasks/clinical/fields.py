@@ -19,6 +19,7 @@ _FILLER = ":#_.,;/()-=…"
 _BLANK = re.compile(rf"{pattern_of('blank')}(?:\t|$)|[\W_年月日时分岁]*$", re.IGNORECASE)
 _BEFORE_VALUE = re.compile(r"^\t(?:[1il!|]|ie)(?=\s+\S{3})")
 """A colon that stands alone and was misread as another character."""
+_CHECK_DIGIT = re.compile(r"\d\([\dA]\)$")
 _MUST_BE_READ = (
     "patient_id",
     "resident_id",
@@ -76,7 +77,8 @@ def _read_field(name: str, page: PageText, position: int, index: int, marks: Mar
     label = row.cells[0].part(row.text[mark.start : mark.end].strip())
     end = value_end(row, marks[row], index)
     beside = row.text[mark.end : end]
-    beside = (beside if mark.has_colon else beside.without(_BEFORE_VALUE)).strip(_FILLER)
+    beside = (beside if mark.has_colon else beside.without(_BEFORE_VALUE)).strip()
+    beside = beside.strip(_FILLER.replace(")", "") if _CHECK_DIGIT.search(beside.text) else _FILLER)
     is_blank = _BLANK.match(beside.text) is not None
     is_far = bool(beside) and beside.left - label.right > _FARTHEST * row.height
     if not is_blank and (value := read_value(name, beside)) and not _is_mere_word(name, mark, row, value):
@@ -129,7 +131,8 @@ def _is_among_patients_fields(page: PageText, position: int, marks: Marks) -> bo
         for mark in marks[row]
         for name in mark.label.fields
     }
-    return not names.isdisjoint(("patient_name", "sex", "age", "birth_date")) and not re.search(
+    is_introduced = re.search(r"(?i)\b(?:mrs?|ms|miss|male|female)\b", page.rows[position].text.text)
+    return bool(is_introduced or not names.isdisjoint(("patient_name", "sex", "age", "birth_date"))) and not re.search(
         r"\b(?:Dr|MBBS|MD)\b", page.rows[position].cells[0].text.text
     )
 

@@ -28,7 +28,7 @@ _ADVICE = re.compile(
 )
 # In capitals, "DX" is a kind of X-ray.
 _SHORT_DIAGNOSIS_LABEL = re.compile(r"Dx (?!Code|Date)[A-Z]")
-_ID_FOLLOWS = re.compile(r"[ .:#]{1,4}[A-Z/ -]{0,6}\d[\d -]{3}")
+_ID_FOLLOWS = re.compile(r"[ .:#]{0,4}[A-Z/ -]{0,6}\d[\d -]{3}")
 _ID_PREFIX = re.compile(r"[A-Z]-?\d")
 _ANOTHERS = re.compile(rf"{pattern_of('other_owner')}(?:'s)?\.? ?$", re.IGNORECASE)
 _REST_OF_HEADING = re.compile(r"(?: ?(?:&|/|and\b|AND\b)[A-Za-z &/-]{2,40}| ?\([^()\t]{1,32}\))?[.)\]]?(?=\t|$)")
@@ -87,7 +87,7 @@ def _as_mark(text: str, hit: Hit[Label], previous: PrintedLabel | None) -> Print
             or (not is_chinese and not before[-1].isascii())
         )
         end = colon.end() if is_apart else None
-    elif text[hit.start].islower() or _is_prefix_of_id(text, hit, previous):
+    elif (text[hit.start].islower() and not names_patient) or _is_prefix_of_id(text, hit, previous):
         end = None
     elif label.topic:
         end = _end_of_heading(text, hit) if starts_cell and not label.needs_colon else None

@@ -20,7 +20,8 @@ _MEASUREMENT = re.compile(
     rf"(?P<value>{NUMBER})[ \t]?(?:[HL↑↓*] )?(?P<unit>{UNIT})"
 )
 _VALUE_BESIDE = re.compile(
-    rf"(?: ?\([^()]{{1,18}}\))?(?:\t| ?: ?| - | ?\.{{2,}}+)\s*+(?:[HL↑↓*] )?(?P<value>{NUMBER}|[阴阳]性|(?i:negative|positive))"
+    rf"(?: ?\([^()]{{1,18}}\))?(?:\t| ?: ?| - | ?\.{{2,}}+)\s*+(?:[HL↑↓*] )?"
+    rf"(?P<value>{NUMBER}|[阴阳]性|(?i:negative|positive))"
     r"(?![-/:.]\d|\d| ?[年月日次项元])"
 )
 _NEAR_NAME = re.compile(r"[^\d。;]{0,32}")

@@ -52,6 +52,6 @@ def test_what_became_a_row_is_no_mention():
 
 
 def test_a_number_beside_the_patient_under_an_unknown_label_is_offered_as_the_id():
-    content = extract("Name: Fictional Quill    Tel no. 5550123    Blue folder no. 77-20415")
+    content = extract("Name: Fictional Quill    Tel no. 5550123    Blue wallet no. 77-20415")
     ids = [row for row in content.fields if row.name == "patient_id"]
     assert columns(ids, "value", "status", status=None) == [("77-20415", "review")]

@@ -14,13 +14,14 @@ from chartlake.tasks.clinical.labs.sentences import Passage, passages_of, words_
 from chartlake.tasks.clinical.medications.grammar import FREQUENCY, ROUTE
 from chartlake.tasks.clinical.names import is_known
 from chartlake.tasks.clinical.sections import Section
+from chartlake.tasks.clinical.terms import Hit
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text
 from chartlake.tasks.clinical.units import UNIT, read_unit, unit_readings
 from chartlake.tasks.clinical.vocabulary import Concept, Topic, Vocabulary, pattern_of
 
 _RESULT = (
     rf"(?P<value>[<>]?1:\d{{1,5}}(?!\d)|[1-4]\+|{RANGE}(?= ?个?/[HhLl][Pp])|{NUMBER}|{QUALITATIVE})"
-    rf"(?!\.?\d)\s*+(?P<flag>{FLAG})??\s*+(?P<unit>(?!L\b(?!/)){UNIT})?"
+    rf"(?!\.?\d)\s*+(?P<flag>{FLAG})??\s*+(?P<unit>(?![KLM]\b(?! ?/)){UNIT})?"
     rf"\s*+(?P<after>{FLAG})?(?:[\s,]*+[(\[]?\s*+"
     r"(?:(?:参考|正常)(?:值|范围|区间)?|(?i:ref(?:erence)?\.?|normal|nr|rr|n)(?i: range)?)?\s*+:?\s*+"
     rf"(?<![^(\[:\s值围间考常])(?P<reference>{HAS_BOUND.pattern})(?![-/.]?\d)"
@@ -33,12 +34,13 @@ _AFTER_NAME = re.compile(
 )
 _NEXT_VALUE = re.compile(
     r"\s*+(?:-{0,2}>|→|,? ?\(?(?i:(?:down |up )?from|was|prev(?:ious(?:ly)?)?:?)|,?(?:[降升]|下降|上升|回升|恢复)[至到]"
-    rf"|(?P<to>to))\s*+{_RESULT}"
+    rf"|(?P<to>to)|\((?=[\d.]{{1,8}} ?{UNIT}\))"
+    rf"|(?:(?:on|at|in) \w{{1,16}})?(?:,| ?and) (?=[\d.]{{1,8}}(?: ?{UNIT})? (?:on|at|in|by) ))\s*+{_RESULT}"
 )
 _BY_SHAPE = re.compile(rf"(?<=[A-Za-z{HAN})\d])(?P<link>(?![\d.])(?<![-.]){_LINK}|(?<=[{HAN})])){_RESULT}")
 _SPAN = re.compile(rf"\s*+(?:[-~至]|to )\s*+[\d.]++\s*+(?P<unit>{UNIT})?")
 _LEAD = re.compile(rf"{words_of('lead')}|[:、]|^\W++|^\d\d?[.)] |(?<![\w-])\d{{1,4}}[-/.]\d\d?(?:[-/.]\d{{1,4}})?\)?")
-_MAY_FOLLOW = re.compile(rf"\s*+(?:$|[,;。、()\t]|\.(?!\d)|[-/|] |{words_of('after')}|[{HAN}])")
+_MAY_FOLLOW = re.compile(rf"\s*+(?:$|[,;。、()\t]|\.(?!\d)|[-/|] |{words_of('after')}|[{HAN}]|[A-Z]\w{{0,8}} \d)")
 _NOT_A_RESULT_AFTER = re.compile(
     rf"[ ,]*+(?:{ROUTE.pattern}|{FREQUENCY.pattern})"
     r"|\s*+(?:[年月天日次岁周片粒支袋瓶]|(?i:days?|weeks?|months?|years?|hours?|times|tab\w*|cap\w*|[ap]m)\b)|[/:]\d"
@@ -49,9 +51,13 @@ _CULTURE = re.compile(
     rf"(?P<value>(?:{words_of('genus')}|[A-Z]\.) ?[a-z]{{3,20}}\b|(?![未无])[{HAN}]{{2,10}}菌(?![{HAN}]))"
 )
 _TEST_WORD = re.compile(rf"{words_of('test')}$")
+_IS_OF_ALL = re.compile(r"were|are|均")
+_RELATIVE = re.compile(
+    r"(?i)\b(?:mother|father|sister|brother|son|daughter|wife|husband|donor)\b|其[父母]|[父母]亲|供者"
+)
 _SATURATION = re.compile(cell_pattern("saturation"))
 _NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
-_SIGN = re.compile(r"[+阴阳]|\(-\)|未检出|(?i:neg|pos|reactive|detected|no growth)")
+_SIGN = re.compile(r"[+阴阳]|\(-\)|未检出|(?i:neg|pos|reactive|detected|no growth|seen|nil|absent|trace)")
 _ADVICE = (Topic.NOTES, Topic.MEDICATIONS, Topic.NOT_ORDERS, Topic.PLAN, Topic.DIRECTIONS)
 _LONGEST_NAME = 48
 
@@ -77,32 +83,45 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_commentary: bo
         results += _unknown_tests(passage, results, vocabulary)
         results += _cultures(passage, results)
         results.sort(key=lambda result: result.match.start("value"))
+        is_run = any(not _is_limit(result) and not passage.has_condition(result.start) for result in results)
         for result in results:
             finding = lab_finding(result.parts, vocabulary)
             finding.whole = passage.text[result.start : result.match.end()].strip()
-            _judge(finding, result, passage, section.topic, is_commentary=is_commentary)
+            _judge(finding, result, passage, section.topic, is_commentary=is_commentary, is_run=is_run)
             yield finding
 
 
+def _is_limit(result: _Result) -> bool:
+    return result.is_span or HAS_BOUND.match(result.parts.value.text) is not None
+
+
 def _judge(
-    finding: Finding[LabResult], result: _Result, passage: Passage, topic: Topic | None, *, is_commentary: bool
+    finding: Finding[LabResult],
+    result: _Result,
+    passage: Passage,
+    topic: Topic | None,
+    *,
+    is_commentary: bool,
+    is_run: bool,
 ) -> None:
-    """Tells a result from a target or threshold. A limit is a result only where something says that it is one."""
-    at = result.match.start("value")
-    is_limit = result.is_span or HAS_BOUND.match(finding.value.text) is not None
+    """Tells a result from a target or threshold. `is_run`: the passage reports other results."""
+    at, text, is_limit = result.match.start("value"), passage.text.text, _is_limit(result)
     is_advice = topic in _ADVICE or is_commentary
-    is_listed = topic is Topic.TESTS or bool(result.parts.reference)
-    if passage.has_condition_before(at) or (is_limit and not is_listed and (is_advice or passage.has_condition(at))):
-        if is_limit or not passage.reports(at):
-            finding.assertion = Assertion.CONDITIONAL
-    elif result.is_span:
-        finding.doubts.append(Reason.SEVERAL_VALUES)
-    is_alone = not passage.text.text[: result.start].strip(" -*•") and len(passage.text) - result.match.end() < 12
+    is_listed = topic is Topic.TESTS or bool(result.parts.reference or re.search("(?i)/[hl]p", result.parts.unit.text))
+    is_doubtful = passage.has_condition_before(at) or (passage.has_condition(at) and (is_advice or is_limit))
     if is_limit:
-        is_reported = is_listed or passage.reports(at) or "/" in finding.value.text + (finding.row.unit or "")
+        # A limit is a result only where something says that it is one.
+        is_condition = passage.has_condition_before(at) or (not is_listed and (is_advice or is_doubtful))
+        is_reported = is_listed or is_run or passage.reports(at)
     else:
-        is_reported = is_listed or is_alone or not (is_commentary or (is_advice and passage.has_condition(at)))
-    if not is_reported:
+        is_condition = passage.has_condition_before(at, in_clause=True)
+        is_alone = not text[: result.start].strip(" -*•") and len(text) - result.match.end() < 12
+        is_reported = is_listed or is_alone or (not is_doubtful and (not is_commentary or passage.reports(at)))
+    if is_condition:
+        finding.assertion = Assertion.CONDITIONAL
+    elif _RELATIVE.search(result.parts.name.text):
+        finding.assertion = Assertion.FAMILY
+    elif not is_reported or result.is_span or _RELATIVE.search(text[passage.clause_start(at) : at][-80:]):
         finding.doubts.append(Reason.MAY_NOT_BE_CURRENT)
 
 
@@ -110,13 +129,14 @@ def _known_tests(passage: Passage, vocabulary: Vocabulary, topic: Topic | None) 
     text, reached = passage.text, 0
     hits = list(vocabulary.tests.find(text.text))
     starts = {hit.start for hit in hits}
-    for hit in hits:
+    for index, hit in enumerate(hits):
         match = _AFTER_NAME.match(text.text, hit.end)
         is_vital_sign = _SATURATION.match(text.text, hit.start) and topic is not Topic.TESTS
         if not match or hit.start < reached or is_vital_sign:
             continue
         is_short = hit.end - hit.start < 3 and text.text[hit.start].isascii()
-        if not _is_result(text, match, hit.entry, topic, is_short=is_short, is_in_run=0 < hit.start - reached < 4):
+        is_in_run = 0 < hit.start - reached < 4 or not starts.isdisjoint(range(match.end(), match.end() + 3))
+        if not _is_result(text, match, hit.entry, topic, is_short=is_short, is_in_run=is_in_run):
             continue
         start = _name_start(passage, reached, hit.start)
         name = text[start : match.end("rest")].strip()
@@ -127,9 +147,21 @@ def _known_tests(passage: Passage, vocabulary: Vocabulary, topic: Topic | None) 
             if not (results[-1].parts.unit or follower in starts or _MAY_FOLLOW.match(text.text, end)):
                 result.parts.doubts.append(Reason.UNEXPLAINED_WORDS)
             if start < hit.start and not is_known(name.text, vocabulary.tests):
-                result.parts.doubts.append(Reason.UNKNOWN_NAME)
+                result.parts.doubts.append(Reason.INCOMPLETE_NAME)
+        if _IS_OF_ALL.search(match["link"]) and not match["value"][-1].isdigit():
+            for earlier in _listed_before(text.text, hits[max(index - 8, 0) : index], reached, start):
+                results += _values(text, earlier.start, text[earlier.start : earlier.end], match)
         reached = end
         yield from results
+
+
+def _listed_before(text: str, hits: list[Hit[Concept]], earliest: int, start: int) -> Iterator[Hit[Concept]]:
+    """The tests that share a result, as in "HIV, HBsAg and VDRL were negative"."""
+    for hit in reversed(hits):
+        if hit.start < earliest or not re.fullmatch(r",? and |, ?|[、及和/]", text[hit.end : start]):
+            return
+        start = hit.start
+        yield hit
 
 
 def _is_result(
@@ -145,7 +177,7 @@ def _is_result(
     if is_concentration:
         return not (topic in _ADVICE and unit == "%" and not any(usual.unit == "%" for usual in test.usual))
     # Without a unit, "T4" is a vertebra, "K 2" anything, and "Calcium 500" among drugs a dose.
-    is_glued = match.start("value") == match.start() and text.text[match.start() - 1].isascii()
+    is_glued = match.start("value") == match.start() and text.text[match.start() - 1].isascii() and "." not in value
     is_among_results = topic is Topic.TESTS or is_in_run or "." in value
     return not is_glued and topic not in (Topic.MEDICATIONS, Topic.NOT_ORDERS) and (is_among_results or not is_short)
 
@@ -222,7 +254,7 @@ def _name_start(passage: Passage, reached: int, known_from: int) -> int:
         offset = before.rindex("(") + 1
     elif before.count(")", offset) > before.count("(", offset):
         offset = before.rindex(")") + 1
-    words = before[offset:].lstrip(" )]")
+    words = re.split(r"(?<!\S)[\d.]++ ", before[offset:])[-1].lstrip(" )]")
     if not HAS_HAN.search(words):
         words = " ".join(words.split(" ")[-4:])
     return known_from - len(words)

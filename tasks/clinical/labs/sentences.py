@@ -18,8 +18,8 @@ def words_of(kind: str) -> str:
 
 
 _CONDITIONAL, _REPORTS = re.compile(words_of("conditional")), re.compile(words_of("reports"))
-_SENTENCE_END = re.compile(r"[。;]|(?<![A-Z])\.(?= [A-Z]|$)")
-_CLAUSE_END = re.compile(r"[。;,\t]|(?<![A-Z])\.(?= [A-Z]|$)")
+_SENTENCE_END = re.compile(r"[。;]|(?<!(?<![\w/])[A-Z])\.(?= [A-Z]|$)")
+_CLAUSE_END = re.compile(r"[。;,\t]|(?<!(?<![\w/])[A-Z])\.(?= [A-Z]|$)")
 
 
 class Passage:
@@ -35,11 +35,14 @@ class Passage:
     def clause_start(self, position: int) -> int:
         return self._around(self._clause_ends, position)[0]
 
-    def has_condition_before(self, position: int) -> bool:
+    def has_condition_before(self, position: int, *, in_clause: bool = False) -> bool:
         """Whether a word such as `if` or `target` stands before it in its sentence, with no report since."""
-        start, _ = self._around(self._sentence_ends, position)
+        start, _ = self._around(self._clause_ends if in_clause else self._sentence_ends, position)
         condition = self._last(self._conditions, start, position)
-        return condition is not None and self._last(self._reports, condition + 1, position) is None
+        if condition is None:
+            return False
+        # In "if glucose is 20", the verb reports nothing.
+        return in_clause or self._last(self._reports, condition + 1, position) is None
 
     def has_condition(self, position: int) -> bool:
         return self._last(self._conditions, *self._around(self._sentence_ends, position)) is not None
