@@ -23,6 +23,7 @@ _ID = re.compile(
     r"(?=[A-Za-z/_.-]{0,8} ?\d)(?:[A-Z]{1,4} (?=\d))?[A-Za-z0-9](?:[A-Za-z0-9*]|[-/._]+(?=[A-Za-z0-9]))*(?:\([\dA]\))?"
 )
 _ID_GROUPS = re.compile(r"(?: \d{1,6}(?![\w/:.-]))+")
+_LONGEST_GROUP = 6
 _EVEN_GROUPS = re.compile(r"(?:[A-Z]{1,4} )?\d{2,4}(?: \d{3,4}){1,3}+")
 _ID_GOES_ON = re.compile(r"[ \t]?[-/.]? ?\d|[^\s,;。、()\[\]\u3400-\u9fff.]")
 _SEX = re.compile(r"男性?|女性?|(?<![A-Za-z])(?:(?i:female|male|woman|man)|[MF])(?![A-Za-z])|(?<=\d[Yy])[MF]\b")
@@ -45,14 +46,16 @@ _DEPARTMENT = re.compile(rf"[{HAN}A-Za-z][^\t,;。]{{1,40}}")
 def _read_id(text: Text) -> Value | None:
     if not (match := _ID.match(text.text)) or len(match[0]) < 2:
         return None
-    groups = _ID_GROUPS.match(text.text, match.end())
+    is_dated = DATE.match(text.text, match.end() + 1) is not None
+    is_whole = is_dated or len(re.findall(r"\w", match[0].split()[-1])) > _LONGEST_GROUP
+    groups = None if is_whole else _ID_GROUPS.match(text.text, match.end())
     found = text[: (groups or match).end()]
     doubt = None
     if "*" in found.text or (DATE.fullmatch(found.text) and not found.text.isdigit()) or len(found) < 4:
         doubt = Reason.UNUSUAL_VALUE
     elif (
         (groups and not found.is_exact and not _EVEN_GROUPS.fullmatch(found.text))
-        or _ID_GOES_ON.match(text.text[len(found) :].split("\t")[0])
+        or (not is_dated and _ID_GOES_ON.match(text.text[len(found) :].split("\t")[0]))
         or re.match(r"\t\d\b", text.text[len(found) :])
     ):
         doubt = Reason.UNCLEAR_EDGES

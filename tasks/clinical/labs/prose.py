@@ -34,11 +34,11 @@ _AFTER_NAME = re.compile(
 )
 _NEXT_VALUE = re.compile(
     r"\s*+(?:-{0,2}>|→|,? ?\(?(?i:(?:down |up )?from|was|prev(?:ious(?:ly)?)?:?)|,?(?:[降升]|下降|上升|回升|恢复)[至到]"
-    rf"|(?P<to>to)|\((?=[\d.]{{1,8}} ?{UNIT}\))"
-    rf"|(?:(?:on|at|in) \w{{1,16}})?(?:,| ?and) (?=[\d.]{{1,8}}(?: ?{UNIT})? (?:on|at|in|by) ))\s*+{_RESULT}"
+    rf"|(?P<to>to)|\((?=[\d.]{{1,8}} ?[^\s()/]{{1,6}}/[^\s()]{{1,8}}\))"
+    rf"|(?:(?:on|at|in) \w{{1,16}})?(?:,| ?and) (?=[\d.]{{1,8}}(?: ?%| ?[^\s/]{{1,6}}/\S{{1,8}})? (?:on|at|in|by) ))\s*+{_RESULT}"
 )
 _BY_SHAPE = re.compile(rf"(?<=[A-Za-z{HAN})\d])(?P<link>(?![\d.])(?<![-.]){_LINK}|(?<=[{HAN})])){_RESULT}")
-_SPAN = re.compile(rf"\s*+(?:[-~至]|to )\s*+[\d.]++\s*+(?P<unit>{UNIT})?")
+_SPAN = re.compile(r"\s*+(?:[-~至]|to )\s*+\d")
 _LEAD = re.compile(rf"{words_of('lead')}|[:、]|^\W++|^\d\d?[.)] |(?<![\w-])\d{{1,4}}[-/.]\d\d?(?:[-/.]\d{{1,4}})?\)?")
 _MAY_FOLLOW = re.compile(rf"\s*+(?:$|[,;。、()\t]|\.(?!\d)|[-/|] |{words_of('after')}|[{HAN}]|[A-Z]\w{{0,8}} \d)")
 _NOT_A_RESULT_AFTER = re.compile(

@@ -19,7 +19,7 @@ def words_of(kind: str) -> str:
 
 _CONDITIONAL, _REPORTS = re.compile(words_of("conditional")), re.compile(words_of("reports"))
 _SENTENCE_END = re.compile(r"[。;]|(?<!(?<![\w/])[A-Z])\.(?= [A-Z]|$)")
-_CLAUSE_END = re.compile(r"[。;,\t]|(?<!(?<![\w/])[A-Z])\.(?= [A-Z]|$)")
+_CLAUSE_END = re.compile(r"[。;\t]|(?<!\d),|,(?!\d)|(?<!(?<![\w/])[A-Z])\.(?= [A-Z]|$)")
 
 
 class Passage:
