@@ -36,7 +36,7 @@ from chartlake.tasks.clinical.parts import assign_parts, document_type, language
 from chartlake.tasks.clinical.sections import find_sections
 from chartlake.tasks.clinical.unlabelled_id import find_unlabelled_id
 from chartlake.tasks.clinical.verification import verify
-from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
+from chartlake.tasks.clinical.vocabulary import Vocabulary
 
 _TELLS_REPORTS_APART = ("patient_id", "report_date", "collection_date", "document_date", "visit_date")
 
@@ -141,13 +141,7 @@ def _read_running_text(part: _Found, doc_type: str, marks: Marks, vocabulary: Vo
         part.diagnoses += diagnoses.find_in_section(section, vocabulary)
         part.lab_results += lab_prose.find_in_prose(section, vocabulary, is_commentary=is_commentary)
     part.diagnoses = diagnoses.find_other_codes(part.pages, sections, part.diagnoses, vocabulary)
-    of_orders = [
-        s for s in sections if doc_type is not DocType.LAB_REPORT or s.topic in (Topic.MEDICATIONS, Topic.PLAN)
-    ]
-    is_prescription = doc_type is DocType.PRESCRIPTION
-    part.medications += medication_prose.find_in_prose(
-        of_orders, part.pages, vocabulary, is_prescription=is_prescription
-    )
+    part.medications += medication_prose.find_in_prose(sections, part.pages, vocabulary, doc_type)
     if doc_type in (DocType.RADIOLOGY_REPORT, DocType.PATHOLOGY_REPORT):
         part.fields += observations.find_report_text(sections)
     labelled = {finding.row.name for finding in part.fields}

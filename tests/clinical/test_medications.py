@@ -173,12 +173,9 @@ def test_allergies_and_stopped_drugs_are_not_orders(text):
     assert columns(extract(text).medications, "standard_name", "dose", status=None) == [("Ticagrelor", "90mg")]
 
 
-def test_a_drug_in_the_narrative_is_not_an_accepted_order():
+def test_a_drug_given_in_hospital_is_a_row_with_its_heading():
     content = extract("诊疗经过：入院后予头孢曲松2g 静滴 qd抗感染，阿司匹林100mg qd。\n出院带药：阿司匹林 100mg qd")
-    assert columns(content.medications, "name", "status", status=None) == [
-        ("头孢曲松", "review"),
-        ("阿司匹林", "accepted"),
-    ]
+    assert columns(content.medications, "name", "heading") == [("头孢曲松", "诊疗经过"), ("阿司匹林", "出院带药")]
 
 
 def test_herbs_are_read_in_grams_with_the_directions_of_the_decoction():

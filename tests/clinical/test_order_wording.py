@@ -67,7 +67,7 @@ Apixaban 10 mg twice daily for 7 days,⏎then 5 mg twice daily
 Prednisone 40 mg daily for 5 days⏎Thereafter 20 mg daily
 1. Prednisone 40 mg daily for 5 days⏎   Subsequent 20 mg daily
 Prednisone 40 mg daily, Weaned 20 mg daily
-Folic acid 5 mg daily except Sundays
+Folic acid 5 mg daily except on dialysis days
 Warfarin 5 mg daily on Mon, Wed, Fri
 Furosemide 40 mg in the morning and 20 mg at noon
 Furosemide 40 mg in the morning and at noon

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from chartlake.records.clinical import Assertion
+from chartlake.tasks.clinical.medications.cards import card_by_card
 from chartlake.tasks.clinical.medications.grammar import AMOUNT
 from chartlake.tasks.clinical.medications.lines import (
     FAR,
@@ -91,7 +92,7 @@ def find_entries(
         if above not in in_sections and above not in page.taken
     }
     reader = _Reader(vocabulary, is_prescription, headings_above)
-    for line in lines_of(sections, vocabulary):
+    for line in card_by_card(list(lines_of(sections, vocabulary))):
         reader.read(line)
     return reader.entries
 

@@ -11,9 +11,16 @@ from chartlake.tasks.clinical.medications.dose import Choice, choose_dose
 from chartlake.tasks.clinical.medications.grammar import AMOUNT, read_amount, times_per_day
 from chartlake.tasks.clinical.medications.tokens import DIRECTIONS, Kind, Token, kinds_of, text_of, tokenise
 from chartlake.tasks.clinical.medications.wording import Standing, own_tokens, read_tail
-from chartlake.tasks.clinical.names import identify_drug, is_contradictory, is_drug_stump, is_known, mended_name
+from chartlake.tasks.clinical.names import (
+    identify_drug,
+    is_contradictory,
+    is_drug_stump,
+    is_known,
+    is_near_miss,
+    mended_name,
+)
 from chartlake.tasks.clinical.plausibility import implausible_dose
-from chartlake.tasks.clinical.text import HAS_HAN, Text, squash
+from chartlake.tasks.clinical.text import HAS_HAN, Text, fold, squash
 from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 
 INFUSED = re.compile(r"(?i)静|泵|雾化|\bi\.?v|intraven|infus")
@@ -43,7 +50,15 @@ class Order:
     """Columns for the times of day say when it is taken."""
 
 
-def read_order(order: Order, vocabulary: Vocabulary) -> Finding[Medication]:
+@dataclass(slots=True, eq=False)
+class OrderFinding(Finding[Medication]):
+    """An order as it was read."""
+
+    is_told: bool = False
+    """It stands in a narrative, and in no list of orders."""
+
+
+def read_order(order: Order, vocabulary: Vocabulary) -> OrderFinding:
     name, text = order.name, Text.join(order.parts)
     tokens = own_tokens(tokenise(text.text, vocabulary))
     shared = own_tokens(tokenise(order.shared.text, vocabulary))
@@ -76,8 +91,9 @@ def read_order(order: Order, vocabulary: Vocabulary) -> Finding[Medication]:
     is_two_drugs = (
         not re.search("[-/+(]", name.text) and name.text.isascii() and is_contradictory(name.text, vocabulary.drugs)
     )
+    is_unclear_name = is_two_drugs or (not name.is_exact and _may_be_misread(fold(row.name), vocabulary))
     checks = (
-        (Reason.UNEXPLAINED_WORDS, standing.is_unexplained or not _is_one_schedule(tokens) or is_two_drugs),
+        (Reason.UNEXPLAINED_WORDS, standing.is_unexplained or not _is_one_schedule(tokens) or is_unclear_name),
         # Of two dates, the second may be when it was stopped.
         (Reason.MAY_NOT_BE_CURRENT, standing.is_open or sum(token.kind is Kind.DATE for token in tokens) > 1),
         (Reason.INCOMPLETE_NAME, not name or (not drug and is_drug_stump(name.text, vocabulary))),
@@ -85,7 +101,7 @@ def read_order(order: Order, vocabulary: Vocabulary) -> Finding[Medication]:
         (Reason.IMPLAUSIBLE, _is_implausible(row, vocabulary)),
     )
     doubts += [reason for reason, applies in checks if applies and reason not in doubts]
-    return Finding(
+    return OrderFinding(
         row,
         value,
         name,
@@ -95,6 +111,14 @@ def read_order(order: Order, vocabulary: Vocabulary) -> Finding[Medication]:
         is_key=True,
         is_name_known=is_known(name.text, vocabulary.drugs),
     )
+
+
+def _may_be_misread(name: str, vocabulary: Vocabulary) -> bool:
+    """Whether the name holds no known drug, but is one character from one, with or without its form word."""
+    if any(vocabulary.drugs.find(name)):
+        return False
+    words = [token.text for token in tokenise(name, vocabulary) if token.kind is Kind.WORD and not token.is_chinese]
+    return any(is_near_miss(text, vocabulary.drugs) for text in (name, *words))
 
 
 def _route(text: Text, tokens: Sequence[Token]) -> Text:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from chartlake.records.clinical import Assertion, Medication
+from chartlake.records.clinical import Assertion, DocType, Medication
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.medications.entries import Entry, find_entries
-from chartlake.tasks.clinical.medications.order import INFUSED, read_order
+from chartlake.tasks.clinical.medications.narrative import changes_told, is_history, says_given
+from chartlake.tasks.clinical.medications.order import INFUSED, OrderFinding, read_order
 from chartlake.tasks.clinical.medications.tokens import AMOUNTS, DIRECTIONS, Kind, kinds_of, text_of, tokenise
 from chartlake.tasks.clinical.medications.wording import Standing
 from chartlake.tasks.clinical.page_text import PageText
@@ -18,10 +19,10 @@ _RESULTS = (Topic.FINDINGS, Topic.TESTS)
 
 
 def find_in_prose(
-    sections: Sequence[Section], pages: Sequence[PageText], vocabulary: Vocabulary, *, is_prescription: bool
+    sections: Sequence[Section], pages: Sequence[PageText], vocabulary: Vocabulary, doc_type: str
 ) -> Iterator[Finding[Medication]]:
     """The orders and the mentions of drugs in the sections of one document."""
-    entries = find_entries(sections, pages, vocabulary, is_prescription=is_prescription)
+    entries = find_entries(sections, pages, vocabulary, is_prescription=doc_type is DocType.PRESCRIPTION)
     group: list[Entry] = []
     for entry in entries:
         if group and (group[-1].place is not entry.place or group[-1].order.is_herb != entry.order.is_herb):
@@ -32,11 +33,19 @@ def find_in_prose(
             group = []
         else:
             group.append(entry)
+    changed = set(changes_told(sections, vocabulary)) if entries else set()
     for entry in entries:
-        finding = read_order(entry.order, vocabulary)
-        finding.row.heading = entry.place.section.heading
-        if _is_order(entry, finding):
-            finding.doubts += _doubts_of_place(entry, finding)
+        finding, section = read_order(entry.order, vocabulary), entry.place.section
+        finding.row.heading = section.heading
+        # A laboratory's comments name drugs as what is measured, as a test's load or as what disturbs a test.
+        is_comment = doc_type is DocType.LAB_REPORT and section.topic not in (Topic.MEDICATIONS, Topic.PLAN)
+        is_plain = entry.phrase.name.is_known and finding.row.dose and finding.row.frequency
+        if _is_order(entry, finding) and (is_plain or not is_comment):
+            finding.is_told = not entry.is_listed and (section.topic is Topic.NARRATIVE or entry.phrase.is_stated)
+            is_changed = finding.is_told and finding.row.standard_name in changed
+            finding.doubts += _doubts_of_place(
+                entry, finding, is_open=is_changed or (is_comment and not entry.phrase.is_present)
+            )
             yield finding
 
 
@@ -90,18 +99,29 @@ def _is_order(entry: Entry, finding: Finding[Medication]) -> bool:
     return has_amount and entry.opens_line and (topic is Topic.MEDICATIONS or entry.place.has_known_drugs)
 
 
-def _doubts_of_place(entry: Entry, finding: Finding[Medication]) -> list[Reason]:
+def _is_vouched_for(entry: Entry) -> bool:
+    """Whether its place or its own words say that the drug is taken, or was given at this visit or stay."""
+    section, phrase = entry.place.section, entry.phrase
+    if entry.is_listed:
+        return True
+    if section.topic is Topic.NARRATIVE and is_history(section.heading):
+        return phrase.is_present
+    if section.topic is Topic.NARRATIVE:
+        return phrase.is_stated or says_given(section.heading)
+    return phrase.is_present or (section.topic not in _RESULTS and (entry.opens_line or phrase.is_stated))
+
+
+def _doubts_of_place(entry: Entry, finding: OrderFinding, *, is_open: bool) -> list[Reason]:
     name, topic, row = entry.phrase.name, entry.place.section.topic, finding.row
     is_under_allergies = finding.assertion is Assertion.ALLERGY and topic is Topic.NOT_ORDERS
     if is_under_allergies and entry.opens_line and not entry.line.is_beside_heading and row.dose and row.frequency:
         finding.assertion = None  # The list of allergies may have ended without a new heading.
-    is_told = topic in (Topic.NARRATIVE, *_RESULTS) or not (entry.opens_line or entry.phrase.is_stated)
     # Of several unknown words, one may be a verb.
     is_one_name = name.unknown_words <= 1 or entry.line.tokens[name.start].kind is Kind.FORM
     is_in_list = entry.is_listed or (entry.opens_line and entry.place.has_known_drugs)
     is_set_as_order = _is_complete(row) and is_in_list and entry.phrase.opens_sentence
     checks = (
-        (Reason.MAY_NOT_BE_CURRENT, is_under_allergies or (is_told and not entry.is_listed)),
+        (Reason.MAY_NOT_BE_CURRENT, is_under_allergies or is_open or not _is_vouched_for(entry)),
         (Reason.UNKNOWN_NAME, not (name.is_known or _is_drug(entry) or is_set_as_order)),
         (Reason.UNEXPLAINED_WORDS, not name.is_known and not is_one_name),
     )

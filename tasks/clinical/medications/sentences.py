@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from chartlake.records.clinical import Assertion
 from chartlake.tasks.clinical.medications.drug_names import DrugName, find_names
+from chartlake.tasks.clinical.medications.narrative import is_plain_report, is_present, is_reporting
 from chartlake.tasks.clinical.medications.tokens import (
     AMOUNTS,
     ASSERTIONS,
@@ -18,9 +19,10 @@ from chartlake.tasks.clinical.medications.tokens import (
 from chartlake.tasks.clinical.medications.wording import Standing, own_tokens, read_lead, read_tail, speaks_of_a_drug
 
 _SENTENCE_ENDS = frozenset({Kind.END, Kind.MARKER})
-_STARTS = frozenset({Kind.GO, Kind.SWITCH})
+_STARTS = frozenset({Kind.GO, Kind.REPORTED, Kind.SWITCH})
 _STATUS = _STARTS | set(ASSERTIONS)
 _BEFORE_A_NAME = _STATUS | {Kind.WORD, Kind.UNCLEAR, Kind.GLUE, Kind.CAPTION, Kind.COLON, Kind.NAME_LABEL, Kind.OPEN}
+_POINTS_BACK = frozenset({"it", "they", "these", "both", "dose", "dosage", "剂量"})
 _REACH = 12
 """In tokens, between a name and what shows that it opens an order."""
 
@@ -36,6 +38,8 @@ class Phrase:
     standing: Standing
     is_stated: bool = False
     """Words such as "start" or "takes" say that the drug is taken."""
+    is_present: bool = False
+    """They say that it still is."""
 
 
 def split_line(tokens: Sequence[Token], *, is_listed: bool, is_herbal: bool) -> tuple[Sequence[Token], list[Phrase]]:
@@ -48,7 +52,8 @@ def split_line(tokens: Sequence[Token], *, is_listed: bool, is_herbal: bool) -> 
     for index, (name, start) in enumerate(zip(names, starts, strict=True)):
         limit = starts[index + 1] if index + 1 < len(names) else len(tokens)
         opens = not index or kind_at(tokens, start - 1) in _SENTENCE_ENDS
-        tail = _tail(tokens[name.end : limit], is_listed=is_listed)
+        is_story = any(token.kind is Kind.REPORTED for token in tokens[max(start - 2 * _REACH, 0) : name.start])
+        tail = _tail(tokens[name.end : limit], is_listed=is_listed and not is_story)
         phrases.append(Phrase(name, tokens[start : name.start], tail, opens, Standing()))
     _pass_leads_on(phrases, tokens)
     _pass_tails_back(phrases, tokens, is_herbal=is_herbal)
@@ -67,7 +72,10 @@ def _order_names(tokens: Sequence[Token]) -> Iterator[DrugName]:
         if previous and (word is Kind.ALIAS or (brackets[-1:] == [Kind.OPEN] and word not in ASSERTIONS)):
             continue
         following = next((token.kind for token in after if token.kind not in PUNCTUATION | {Kind.GLUE}), None)
-        if previous and _is_other_language(tokens, previous, name):
+        is_brand = previous and previous.is_known and not name.is_known and kinds_of(before) == {Kind.CELL}
+        if previous and (
+            (is_brand and not tokens[name.start].is_chinese) or _is_other_language(tokens, previous, name)
+        ):
             continue
         has_directions = not kinds_of(after).isdisjoint(AMOUNTS | DIRECTIONS)
         ends_list = word in (Kind.COMMA, Kind.AND) and following in (None, Kind.AND, Kind.DRUG)
@@ -111,6 +119,7 @@ def _tail(tokens: Sequence[Token], *, is_listed: bool) -> Sequence[Token]:
             following = tokens[index + 1 : index + _REACH]
             is_short = len(following) < _REACH - 1 or Kind.END in kinds_of(following)
             goes_on = kind_at(following, 0) in (*AMOUNTS, *DIRECTIONS, Kind.DOSE, Kind.SUPPLY, Kind.UNCLEAR)
+            goes_on |= any(word.text.lower() in _POINTS_BACK for word in following[:3])
             goes_on |= is_listed and (is_short or speaks_of_a_drug(following))
             if not goes_on and kinds_of(following).isdisjoint({Kind.HELD, Kind.STOPPED}):
                 return tokens[:index]
@@ -119,15 +128,15 @@ def _tail(tokens: Sequence[Token], *, is_listed: bool) -> Sequence[Token]:
 
 def _pass_leads_on(phrases: Sequence[Phrase], tokens: Sequence[Token]) -> None:
     """What leads to a drug also holds for those after it, until other words say otherwise: "stop A and B, start C"."""
-    carried, is_stated, has_colon = Standing(), False, False
+    carried, is_stated, is_now, has_colon = Standing(), False, False, False
     for phrase in phrases:
         kinds = kinds_of(phrase.lead)
-        own = read_lead(phrase.lead)
+        own = Standing() if is_plain_report(phrase.lead) else read_lead(phrase.lead)
         before = tokens[max(phrase.name.start - len(phrase.lead) - 1, 0)]
         is_conditional = carried.assertion is Assertion.CONDITIONAL and not phrase.opens_sentence
         if phrase.opens_sentence and not has_colon:
             carried = carried.weakened() if before.text == ";" and carried.assertion else Standing()
-            is_stated = False
+            is_stated = is_now = False
         if kinds & _STATUS and not is_conditional:
             carried = Standing(is_unexplained=carried.is_unexplained and not phrase.opens_sentence)
             has_colon = False
@@ -135,8 +144,10 @@ def _pass_leads_on(phrases: Sequence[Phrase], tokens: Sequence[Token]) -> None:
             carried = carried.weakened()
         has_colon |= Kind.COLON in kinds
         is_stated |= bool(kinds & (_STARTS | {Kind.DOSE})) or any(token.text == "taking" for token in phrase.lead)
+        is_now |= any(map(is_present, phrase.lead))
         carried = own | carried
-        phrase.standing, phrase.is_stated = carried, is_stated
+        phrase.standing, phrase.is_present = carried, is_now
+        phrase.is_stated = is_stated or any(map(is_reporting, phrase.tail[:_REACH]))
 
 
 def _pass_tails_back(phrases: Sequence[Phrase], tokens: Sequence[Token], *, is_herbal: bool) -> None:

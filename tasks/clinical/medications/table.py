@@ -51,6 +51,7 @@ _TICK = re.compile(r"(?i)[✓✔√☑☒●x]|y|yes|是")
 _DATE_OR_TIME = re.compile(r"\d[-/.:月]\d")
 _NO_STOP_TIME = re.compile(r"(?i)执行|开始|起始|开立|start")
 _SIGNATURE = re.compile(rf"{pattern_of('surname')}[{HAN}]{{1,2}}")
+_CLERICAL = re.compile(pattern_of("clerical_heading"), re.IGNORECASE)
 _ENDS_TAKING = frozenset({Kind.HELD, Kind.STOPPED})
 
 
@@ -222,12 +223,13 @@ class _Table:
                 return Standing()
             # In English a stop date may lie in the future.
             return Standing(ends) if is_answer or HAS_HAN.search(heading) else Standing(is_open=True)
-        if column.role in ("other", "quantity", "brand", "unit", "earlier"):
+        is_bare = says.isdisjoint({*AMOUNTS, *DIRECTIONS, *ASSERTIONS, Kind.GO, Kind.FORM})
+        is_clerical = column.role == "unknown" and is_bare and not is_answer and _CLERICAL.fullmatch(heading)
+        if is_clerical or column.role in ("other", "quantity", "brand", "unit", "earlier"):
             is_step = (
                 column.role == "other" and "duration" in heading.lower() and re.search(r"(?i)then|until", text.text)
             )
             return Standing(is_open=not says.isdisjoint(_ENDS_TAKING), is_unexplained=bool(is_step))
-        is_bare = says.isdisjoint({*AMOUNTS, *DIRECTIONS, *ASSERTIONS, Kind.GO, Kind.FORM})
         is_serial = text.text.isdigit() and column is self.grid.columns[0]
         is_indication = Kind.CONDITION in says and says <= {Kind.CONDITION, Kind.GLUE, Kind.HARMLESS, *PUNCTUATION}
         is_signature = self.is_order_sheet and _SIGNATURE.fullmatch(text.text)

@@ -5,6 +5,7 @@ import string
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
+from itertools import pairwise
 
 from chartlake.records.clinical import Assertion
 from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCIES, FREQUENCY, ROUTE
@@ -66,6 +67,8 @@ class Kind(StrEnum):
 
     # Words that say whether a drug is taken.
     GO = auto()
+    REPORTED = auto()
+    """Tells that it is or was given."""
     SWITCH = auto()
     HELD = auto()
     STOPPED = auto()
@@ -175,7 +178,14 @@ def tokenise(text: str, vocabulary: Vocabulary) -> list[Token]:
     """The tokens of folded text. Only spaces are left out."""
     flat = text.translate(_FLAT)
     small = flat.translate(_SMALL)
-    drugs = {hit.start: hit.end for hit in vocabulary.drugs.find(text)}
+    hits = list(vocabulary.drugs.find(text))
+    drugs = {hit.start: hit.end for hit in hits}
+    # A brand in the cell beside its generic name is no second drug.
+    repeated = {
+        hit.start
+        for before, hit in pairwise(hits)
+        if hit.entry is before.entry and text[before.end : hit.start] in ("\t", " - ", " = ")
+    }
     tokens: list[Token] = []
     at = 0
     while at < len(text):
@@ -185,6 +195,8 @@ def tokenise(text: str, vocabulary: Vocabulary) -> list[Token]:
         readings = [] if text[at].isspace() else list(_readings(text, flat, small, at, drugs))
         kind, end = max(readings, key=lambda reading: reading[1]) if readings else _unknown(text, at, tokens)
         start = at
+        if kind is Kind.DRUG and at in repeated:
+            kind = Kind.HARMLESS
         if kind is Kind.WORD and tokens and tokens[-1].kind is kind and tokens[-1].end == at:
             is_one_word = tokens[-1].is_chinese and HAS_HAN.match(text, at) and len(tokens[-1].text) < _LONGEST_WORD
             start = tokens.pop().start if is_one_word else at

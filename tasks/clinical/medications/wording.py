@@ -26,6 +26,7 @@ _ABOUT_A_DRUG = frozenset({*_ENDS_TAKING, *AMOUNTS, Kind.GO, Kind.SWITCH, Kind.D
 _IN_ANY_ADVICE = re.compile(pattern_of("unclear_but_usual_in_advice"), re.IGNORECASE)
 _CLAUSE_ENDS = frozenset({Kind.COMMA, Kind.END, Kind.LINE, Kind.CELL})
 _PURPOSES = frozenset({"prophylaxis", "prevention", "protection", "control", "relief"})
+_POINTS_BACK = frozenset({"it", "which", "dose", "dosage", "once", "剂量"})
 _LONGEST_BRACKET = 14
 """In tokens, of a bracket that holds another name for the drug."""
 
@@ -92,13 +93,20 @@ def unexplained(tokens: Sequence[Token]) -> Iterator[Token]:
     in_indication = False
     for index, token in enumerate(tokens):
         is_alternative = in_indication and token.text.lower() == "or" and kind_at(tokens, index + 1) is Kind.CONDITION
-        if is_alternative:
+        if is_alternative or (in_indication and _qualifies_condition(tokens, index)):
             continue
         is_side_effect = token.kind is Kind.CONDITION and not in_indication and not _names_purpose(tokens, index)
         if token.kind in _NEVER_EXPLAINED or is_side_effect or _lacks_its_amount(tokens, index):
             yield token
         opens_indication = token.kind is Kind.FOR or (token.kind is Kind.FREQUENCY and _is_as_needed(token))
         in_indication = opens_indication or (in_indication and token.kind in _INSIDE_INDICATION)
+
+
+def _qualifies_condition(tokens: Sequence[Token], index: int) -> bool:
+    """Whether an unknown word only says what kind of illness is meant: "for Lyme disease"."""
+    rest = (token for token in tokens[index : index + 3] if token.kind is not Kind.WORD)
+    head = next(rest, None)
+    return tokens[index].kind is Kind.WORD and head is not None and head.kind is Kind.CONDITION and not head.is_chinese
 
 
 def _names_purpose(tokens: Sequence[Token], index: int) -> bool:
@@ -192,7 +200,7 @@ def without_other_subjects(tokens: Sequence[Token]) -> list[Token]:
             kept += clause
         elif clause[-1].kind in PUNCTUATION:
             kept.append(clause[-1])
-        is_elsewhere &= clause[-1].kind is Kind.COMMA
+        is_elsewhere &= clause[-1].kind in (Kind.COMMA, Kind.AND)
     return kept
 
 
@@ -203,13 +211,18 @@ def speaks_of_a_drug(tokens: Sequence[Token]) -> bool:
         return Kind.SUBJECT not in kinds
     is_advice = not kinds & (_ABOUT_A_DRUG - {Kind.GO}) and any(token.is_chinese for token in tokens)
     has_step = any(token.kind is Kind.UNCLEAR and not _IN_ANY_ADVICE.fullmatch(token.text) for token in tokens)
-    return has_step or (bool(kinds & _ABOUT_A_DRUG) and not is_advice)
+    return (
+        has_step
+        or any(token.text.lower() in _POINTS_BACK for token in tokens)
+        or (bool(kinds & _ABOUT_A_DRUG) and not is_advice)
+    )
 
 
 def _clauses(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
     start = 0
     for end, token in enumerate(tokens, 1):
         opens_advice = kind_at(tokens, end) is Kind.OPEN and kind_at(tokens, end + 1) is Kind.SUBJECT
-        if token.kind in _CLAUSE_ENDS or opens_advice or end == len(tokens):
+        is_joined = token.kind is Kind.AND and kind_at(tokens, end) in (Kind.GLUE, Kind.SUBJECT)
+        if token.kind in _CLAUSE_ENDS or opens_advice or is_joined or end == len(tokens):
             yield tokens[start:end]
             start = end
