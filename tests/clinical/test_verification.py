@@ -198,4 +198,4 @@ def test_a_digit_that_was_cut_off_the_value_sends_it_to_review():
     )
     assert columns(extract(scan).lab_results, "value") == [("3.7",)]
     (row,) = extract(replace(scan, lines=[*scan.lines, stray])).lab_results
-    assert "unclear_edges" in row.reason_codes
+    assert "odd_number" in row.reason_codes

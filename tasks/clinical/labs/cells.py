@@ -55,12 +55,19 @@ RANGE_LABEL = re.compile(rf"[(\[]?{cell_pattern('range_label')}(?![A-Za-z]) ?:? 
 UNIT_LABEL = re.compile(rf"{cell_pattern('unit_label')} ?: ?")
 CAUTION = re.compile(cell_pattern("caution"))
 IS_VERDICT = re.compile(cell_pattern("verdict"))
+ANTIBIOTIC = re.compile(cell_pattern("antibiotic"))
+MIC = r"(?:[<>]=?|[≤≥=])? ?\d{1,4}(?:[.,]\d{1,3})?(?:/\d{1,3}(?:\.\d\d?)?)?"
+MIC_WITH_VERDICT = re.compile(
+    rf"(?P<mic>{MIC}) \(?(?P<verdict>{IS_VERDICT.pattern})\)?"
+    rf"|(?P<verdict_first>{IS_VERDICT.pattern})(?: ?\(| )(?:MIC ?)?(?P<mic_last>{MIC})\)?"
+)
 ARROWS = re.compile("[↑↓⬆⬇▲▼]+")
 
-_IS_WORDED = re.compile("|".join(map(cell_pattern, ("organism", "description", "verdict"))))
+_IS_WORDED = re.compile("|".join(map(cell_pattern, ("organism", "description", "blood_type", "verdict"))))
 _OTHER_METHOD = re.compile(cell_pattern("method"))
 _VALUE_LABEL = re.compile(rf"(?:{cell_pattern('value_label')}(?::| (?=[\d<>])) ?|[:=] ?)?")
 _BEFORE_VALUE = re.compile(rf"(?:{FLAG} ?){{1,2}}(?=[\d<>≤≥+-])|[*↑↓] ?")
+_FLAG_AT_END = re.compile(r" ?[*!↑]$| \(?(?:A|(?i:abnormal))\)?$")
 _SPACED_THOUSANDS = r"\d{1,3}(?: \d{3}){1,3}(?![\d.,]| ?[-~])"
 _STARTS_WITH_VALUE = re.compile(rf"{_SPACED_THOUSANDS}|[<>≤≥]=?[\d.]{{1,5}}/\d{{1,3}}(?![\d/])|{VALUE}")
 _SEPARATORS = re.compile(r"[\s,;:|.()\[\]>›]*+(?:-{1,3}(?= |$)\s*+)?")
@@ -105,6 +112,8 @@ def read_value(text: Text) -> list[Part]:
         return [Part(kind, text.group(match, name)) for name, kind in kinds.items() if match[name]]
     if is_worded_value(text.text):
         return [Part(Kind.VALUE, text)]
+    if (flag := _FLAG_AT_END.search(text.text)) and is_worded_value(text.text[: flag.start()]):
+        return [Part(Kind.VALUE, text[: flag.start()]), Part(Kind.FLAG, text.group(flag).strip())]
     before = _BEFORE_VALUE.match(text.text)
     value = _STARTS_WITH_VALUE.match(text.text, before.end() if before else 0)
     if not value or re.match(r"[\d/:]|[.,]\S|-\S", text.text[value.end() : value.end() + 2]):

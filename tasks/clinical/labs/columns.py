@@ -6,14 +6,24 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 from chartlake.tasks.clinical.headings import Column, columns_over, is_under_another
-from chartlake.tasks.clinical.labs.cells import FULL_DATE, HAS_WORD, RANGE_LABEL, Kind, is_unit, read_rest, read_value
+from chartlake.tasks.clinical.labs.cells import (
+    ANTIBIOTIC,
+    FULL_DATE,
+    HAS_WORD,
+    MIC_WITH_VERDICT,
+    RANGE_LABEL,
+    Kind,
+    is_unit,
+    read_rest,
+    read_value,
+)
 from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, TOKEN
 from chartlake.tasks.clinical.labs.header import RESULT_ROLES
 from chartlake.tasks.clinical.page_text import BlockCell, BlockRow, TextCell
 from chartlake.tasks.clinical.text import Text
 
 _MISREAD_SIGN = re.compile(r"(?:[阴阳]性)?\(?(?:[1-4]?[十+]{1,4}|[-一士土])\)?")
-_LEADER = re.compile(r"(?<![.…_])(?<![.…_] )[.…_](?: ?[.…_]){2,}+|^[:=](?: |$)")
+_LEADER = re.compile(r"(?<![.…_])(?<![.…_] )[.…_](?: ?[.…_]){2,}+|^[:=](?: |$)|[-·]{4,}+(?= )|^[.…]{1,2} (?=[^\W\d])")
 _SPACED_RANGE = re.compile(r"\(? ?[\d.,]+ (?:-{1,2}|~|to) [\d.,]+ ?\)?|[<>≤≥]=? [\d.,]+")
 _IS_DATE = re.compile(FULL_DATE)
 MISREAD_ICON = re.compile(r"^(?:[个中小十t†丨①⊕]|[01] (?![-~.]))\s*(?=[<>]?\d)")
@@ -151,6 +161,10 @@ def _role_of(piece: TextCell, roles: set[str], later: Sequence[TextCell]) -> str
             return "number"
         if HAS_WORD.search(text) and not is_reference and not (is_value and not text[0].isalpha()):
             return "flag" if is_flag and len(later) > 1 and not _is_result(later[0].text) else "name"
+    if "value" in roles and later and _starts_panel(text, later[0]):
+        return "name"
+    if "name" in roles and "value" not in roles and MIC_WITH_VERDICT.fullmatch(text):
+        return "value"
     if is_flag and not (text == "A" and "value" not in roles and not later):
         return "flag"
     if text == "S" and "value" in roles and (later or "reference" in roles):
@@ -175,6 +189,13 @@ def _role_of(piece: TextCell, roles: set[str], later: Sequence[TextCell]) -> str
     if "value" in roles:
         return "name" if later and _is_plain_number(later[0].text.text) else "comment"
     return "comment" if "labelled" in roles else "name"
+
+
+def _starts_panel(text: str, following: TextCell) -> bool:
+    """Whether it is the next test of the row, although it looks like a unit or its value like a range."""
+    if text in ("K", "Mg"):
+        return _is_plain_number(following.text.text)
+    return bool(ANTIBIOTIC.search(text)) and _is_result(following.text)
 
 
 def _is_result(text: Text) -> bool:

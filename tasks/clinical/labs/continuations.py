@@ -7,6 +7,7 @@ from chartlake.tasks.clinical.labs.cells import CAUTION, is_method, read_value
 from chartlake.tasks.clinical.labs.entry import GROUP, LabRow
 from chartlake.tasks.clinical.labs.grammar import HAS_BOUND
 from chartlake.tasks.clinical.labs.header import RESULT_ROLES
+from chartlake.tasks.clinical.names import identify_test
 from chartlake.tasks.clinical.vocabulary import Vocabulary
 
 # In text heights, from one line's middle to the next one's.
@@ -43,10 +44,22 @@ def _leads_into(row: LabRow, following: LabRow, above: LabRow | None, vocabulary
         return following.has_value and (above is None or step < 0.8 * _step(above, row))
     if above and _step(above, row) < _NEXT_LINE and _goes_on(above.name, row.name, vocabulary):
         return False
-    if is_method(row.name) or GROUP.search(row.name) or row.has("reference", "unit"):
+    if (
+        _is_heading(row, following, vocabulary)
+        or is_method(row.name)
+        or GROUP.search(row.name)
+        or row.has("reference", "unit")
+    ):
         return False
     is_tail = following.name.startswith("(") and following.has_value
     return is_tail or _goes_on(row.name, following.name, vocabulary)
+
+
+def _is_heading(row: LabRow, test: LabRow, vocabulary: Vocabulary) -> bool:
+    """Whether the row is words in capitals beside a test whose name is whole and is not in capitals."""
+    words = row.of_role("name")[0].text.text
+    is_in_capitals = re.search("[A-Z]{5}", words) and not re.search(r"[a-z]{2}|^\(", words)
+    return bool(is_in_capitals and re.search("[a-z]", test.name) and identify_test(test.name, vocabulary))
 
 
 def _goes_on(name: str, rest: str, vocabulary: Vocabulary) -> bool:
@@ -95,7 +108,9 @@ def _role_under_name(current: LabRow, row: LabRow, vocabulary: Vocabulary, *, is
         return None
     if _goes_on(name, rest, vocabulary):
         return "name"
-    if vocabulary.tests.get(rest) and not rest.startswith("("):
+    if (vocabulary.tests.get(rest) and not rest.startswith("(")) or (
+        _is_heading(row, current, vocabulary) and not is_method(rest) and not CAUTION.search(rest)
+    ):
         return None
     if is_method(rest) or (CAUTION.search(rest) and current.has_value) or rest.count(")") > rest.count("("):
         return "other"

@@ -19,15 +19,17 @@ from chartlake.tasks.clinical.labs.cells import (
 from chartlake.tasks.clinical.labs.columns import AssignedCell
 from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_VALUE
 from chartlake.tasks.clinical.labs.header import RESULT_ROLES
+from chartlake.tasks.clinical.labs.susceptibility import with_verdicts
 from chartlake.tasks.clinical.page_text import BlockRow
 from chartlake.tasks.clinical.text import HAN, Text, start_of_last_run, unwrap
 from chartlake.tasks.clinical.vocabulary import pattern_of
 
 GROUP = re.compile(pattern_of("test_group"), re.IGNORECASE)
 _NAME_START = re.compile(
-    rf"(?:[*★☆#△▲※•·●!]\s*|\d{{1,2}}(?:[.、)](?!\d)\s*|\s+(?=[{HAN}*★A-Za-zα-ω]|2[45])(?!(?i:OH|hydroxy|h(?:ou)?rs?\b)|羟|小时)))+"
+    rf"(?:[*★☆#△▲※•·●!»›▶►▸‣▪■◆◇○→†‡]\s*|>(?! ?\d)\s*|(?:[-+]|\(?[a-h]\))\s+"
+    rf"|\d{{1,2}}(?:[.、)](?!\d)\s*|\s+(?=[{HAN}*★A-Za-zα-ω]|2[45])(?!(?i:OH|hydroxy|h(?:ou)?rs?\b)|羟|小时)))+"
 )
-_NAME_END = re.compile(r"(?<!\s)(?:\s*+[:.…_=↑↓]|\s++-+)+")
+_NAME_END = re.compile(r"(?<!\s)(?:\s*+[:.…_=↑↓*†‡]|\s++-+)+")
 _IS_FILLER = re.compile(r"[-:.…_=/]+|(?i:n/a)|\W*以下[为為]?空白\W*")
 _ROLES_BY_HEADING_ALONE = ("code", "number", "other", "labelled", "limit", "verdict")
 _IS_DATE = re.compile(DATE)
@@ -65,7 +67,7 @@ class LabRow:
     doubts: list[Reason] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.pieces = list(_with_true_roles(self.pieces))
+        self.pieces = list(with_verdicts(list(_with_true_roles(self.pieces))))
 
     def take(self, other: "LabRow", role: str | None = None) -> None:
         self.pieces += [piece.as_role(role) if role and piece.role == "name" else piece for piece in other.pieces]
@@ -158,6 +160,8 @@ def _role_by_looks(piece: AssignedCell, values: Sequence[AssignedCell], *, has_r
         return role if beside else "date"
     if role in ("unit", "flag") and IS_REFERENCE.fullmatch(text) and not has_range:
         return "reference"
+    if role == "unit" and (match := IS_VALUE.fullmatch(text)) and match["unit"] and " " in text and not is_unit(text):
+        return "value"  # "SI units" heads whole results as well as units.
     if role == "value" and beside and piece.cell.right < beside[0].cell.left and not read_value(piece.text):
         # Words before a number in the result column are the end of a long name.
         return "name" if HAS_WORD.search(text) else "comment"

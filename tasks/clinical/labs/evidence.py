@@ -6,19 +6,21 @@ from collections.abc import Sequence
 from statistics import median
 
 from chartlake.records.reasons import Reason
-from chartlake.tasks.clinical.labs.cells import CAUTION, HAS_WORD, IS_VERDICT, cell_pattern, read_value
-from chartlake.tasks.clinical.labs.entry import LabRow
+from chartlake.tasks.clinical.labs.cells import ANTIBIOTIC, CAUTION, HAS_WORD, IS_VERDICT, cell_pattern, read_value
+from chartlake.tasks.clinical.labs.entry import LabRow, clean_name
 from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, IS_UNIT
 from chartlake.tasks.clinical.labs.header import IS_TIME_LABEL, RESULT_ROLES
 from chartlake.tasks.clinical.labs.result import ResultParts
 from chartlake.tasks.clinical.names import identify_test, is_stump
 from chartlake.tasks.clinical.page_text import PageText
+from chartlake.tasks.clinical.text import HAS_HAN
 from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 
 _NO_TEST = re.compile(rf"{pattern_of('not_a_test')}|{cell_pattern('people')}\W*", re.IGNORECASE)
 _VITAL_SIGN = re.compile(rf"{cell_pattern('vital_sign')}(?: ?\([^()]*\))?")
 _SATURATION = re.compile(cell_pattern("saturation"))
-_ANTIBIOTIC = re.compile(cell_pattern("antibiotic"))
+_ONLY_QUALIFIES = re.compile(rf"(?:(?:{cell_pattern('qualifier')}|{cell_pattern('specimen')})\W{{0,3}}){{1,3}}")
+_SLIGHT = re.compile(cell_pattern("slight"))
 _DOSE_UNIT = re.compile(
     r"(?i)(?:[mμµuk]?g|mcg|ml|l|i?u|units?|meq|mmol|[cm]m|mmhg|min|h|d|[\u3400-\u9fff]+(?<!秒))(?:/(?:d|day|kg|hr?|m2|次|日))*"
 )
@@ -26,6 +28,7 @@ _ONLY_A_RESULT = re.compile(
     r"(?i)(?:not )?detected|(?:non-? ?)?reactive|positive|negative|弱?[阴阳陰陽]性|\+{1,4}$|[1-4]\+$"
 )
 _ANY_FINDING = re.compile(r"(?i)normal|none|nil|clear|adequate|present|absent|-|正常|[无無清软]|未见异常")
+_BRACKETED = re.compile(r"\([^()]*\)")
 _MOST_WORDS_IN_A_NAME = 9
 _FARTHEST_FROM_NAME = 0.38
 """How far a value may lie above or below its name, as a share of the distance between two tests."""
@@ -46,7 +49,7 @@ def is_no_test(name: str) -> bool:
 def is_known_test(parts: ResultParts, vocabulary: Vocabulary) -> bool:
     is_susceptibility = IS_VERDICT.fullmatch((parts.interpretation or parts.value).text)
     return bool(
-        identify_test(parts.name.text, vocabulary) or (is_susceptibility and _ANTIBIOTIC.search(parts.name.text))
+        identify_test(parts.name.text, vocabulary) or (is_susceptibility and ANTIBIOTIC.search(parts.name.text))
     )
 
 
@@ -72,17 +75,36 @@ def weight_of(row: LabRow, parts: ResultParts, vocabulary: Vocabulary) -> int:
 
 
 def name_doubts(row: LabRow, parts: ResultParts, page: PageText, vocabulary: Vocabulary) -> list[Reason]:
-    is_cut = not parts.name.is_exact and is_stump(parts.name.text, vocabulary)
+    name = parts.name.text
+    is_cut = not name or _ONLY_QUALIFIES.fullmatch(name) or (not parts.name.is_exact and is_stump(name, vocabulary))
     cells = (piece.cell for piece in row.of_role("name"))
     has_ink = any(page.has_ink(page.box_beside(cell, cell.right, cell.right + 0.6 * cell.height)) for cell in cells)
     return [Reason.INCOMPLETE_NAME] if is_cut or has_ink else []
+
+
+def has_stray_words(row: LabRow, parts: ResultParts, vocabulary: Vocabulary) -> bool:
+    """Whether the name was put together from a known test and words of another line or cell that do not go with it."""
+    name = parts.name.text
+    texts = [text for piece in row.of_role("name") if (text := clean_name(piece.text).text) and text in name]
+    if len(texts) < 2 or identify_test(name, vocabulary):
+        return False
+    known = [text for text in texts if identify_test(text, vocabulary)]
+    bare = _BRACKETED.sub("", name)
+    others = [text for text in texts if text not in known and text in bare and HAS_WORD.search(text)]
+    # A translation, or a line that goes on in small letters or after a comma, is part of the name.
+    return bool(known) and any(
+        bool(HAS_HAN.search(text)) == bool(HAS_HAN.search(known[0]))
+        and not (text[0].islower() or text[-1] in ",/-" or known[0][-1] in ",/-" or _ONLY_QUALIFIES.fullmatch(text))
+        for text in others
+    )
 
 
 def has_warning_footnote(parts: ResultParts, page: PageText) -> bool:
     """Whether the footnote that the value's mark points to says that the result is not to be trusted."""
     marks = (parts.footnote, unicodedata.normalize("NFKC", parts.footnote))
     return bool(parts.footnote) and any(
-        row.text.text.lstrip("(").startswith(marks) and CAUTION.search(row.text.text) for row in page.rows
+        row.text.text.lstrip("(").startswith(marks) and CAUTION.search(_SLIGHT.sub("", row.text.text))
+        for row in page.rows
     )
 
 

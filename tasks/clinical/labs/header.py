@@ -23,8 +23,10 @@ from chartlake.tasks.clinical.vocabulary import Vocabulary
 RESULT_ROLES = ("value", "dated", "previous")
 """The roles of columns that hold results. A `dated` column's heading says when they were measured."""
 
+_MONTH_OR_YEAR = r"(?<![\d.])(?:\d\d?/20\d\d|20\d\d ?年(?:度| ?\d\d? ?月)?"
+    r"|(?<=\()20\d\d(?:\.\d\d?)?(?=\))|(?<=[^\W\d] )20\d\d(?:\.\d\d)?$)(?![\d./-])"
 _DAY_AND_MONTH = r"(?<![\d.])(?:\d\d?/\d\d?|\d{4}[-/]\d\d|0\d-\d\d|1[0-2]-[0-3]\d|(?<=\()\d\d?[-.]\d\d(?=\)))(?![\d.])"
-MOMENT = re.compile(rf"{DATE}|{_DAY_AND_MONTH}(?: ?{TIME})?|{TIME}|{cell_pattern('moment')}")
+MOMENT = re.compile(rf"{DATE}|{_MONTH_OR_YEAR}|{_DAY_AND_MONTH}(?: ?{TIME})?|{TIME}|{cell_pattern('moment')}")
 _AMONG_HEADINGS = re.compile(rf"(?<![^\t])(?:{MOMENT.pattern})[^\t]*|{MOMENT.pattern}")
 EARLIER = re.compile(r"(?i)\b(?:prev|prior|last|earlier|former|old)|[上前]一?[次回]|[历歷]史|既往")
 IS_TIME_LABEL = re.compile(cell_pattern("time_row"))
@@ -102,7 +104,9 @@ def moment_of(column: Column) -> Text:
 
 
 def unit_of(heading: Text) -> Text:
-    """The unit that a heading gives in brackets."""
+    """The unit that a heading is, or gives in brackets."""
+    if re.search("[/%]", heading.text) and is_unit(heading.text):
+        return heading.strip("()[]")
     return next((heading.group(m, 1) for m in _IN_BRACKETS.finditer(heading.text) if is_unit(m[1])), Text())
 
 
@@ -114,7 +118,9 @@ def _dates(row: BlockRow, vocabulary: Vocabulary, least: int) -> list[Column]:
     """The columns of a row that holds only dates or times, after a word or two of its own."""
     first, *others = (cell.text.text for cell in row.cells)
     count = sum(map(_is_moment, (first, *others)))
-    if count < least or not all(map(_is_moment, others)) or len(row.text) > 30 * len(row.cells):
+    # The last column may be one of units or ranges.
+    dates = others[:-1] if count > 1 else others
+    if count < least or not all(map(_is_moment, dates)) or len(row.text) > 30 * len(row.cells):
         return []
     return [] if vocabulary.tests.get(first) else [column_under("unknown", cell, row) for cell in row.cells]
 
@@ -163,6 +169,8 @@ def _with_true_role(column: Column, body: Sequence[BlockRow], *, has_dates: bool
     """A heading may say "last" in words of its own, and a date among others may be misread."""
     if column.role in ("value", "unknown") and EARLIER.search(column.heading.text):
         return replace(column, role="previous")
+    if column.role == "unknown" and len(unit_of(column.heading)) == len(column.heading) and _holds_values(column, body):
+        return replace(column, role="value")
     is_dated = has_dates and column.role == "unknown" and re.search(r"\d", column.heading.text)
     return replace(column, role="dated") if is_dated and _holds_values(column, body) else column
 

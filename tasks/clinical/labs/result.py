@@ -79,19 +79,9 @@ def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult
     )
     if not parts.value:
         finding.doubts.append(Reason.UNREAD)
-    if not parts.name:
-        finding.doubts.append(Reason.INCOMPLETE_NAME)
-    if (
-        re.fullmatch(r"\d+:\d+", squash(parts.value.text))
-        and re.search("[/%]", unit or "")
-        and not parts.value.is_exact
-    ):
-        finding.doubts.append(Reason.ODD_NUMBER)
     sign = _POSITIVE_SIGN.search(parts.value.text)
     if sign and min(parts.value.group(sign).confidences() or [1.0]) < _SURE_SIGN:
         finding.doubts.append(Reason.UNSURE_CHARACTER)
-    if row.value_number is not None and _touches_stray_digit(parts.value):
-        finding.doubts.append(Reason.UNCLEAR_EDGES)
     # A misread name is often another test's: 镁 for 铁.
     if suits(test, unit, low, high) is False or is_contradictory(parts.name.text, vocabulary.tests):
         finding.doubts.append(Reason.UNSUITED_UNIT)
@@ -120,46 +110,61 @@ def _touches_stray_digit(value: Text) -> bool:
 
 
 def check_against_ranges(findings: list[Finding[LabResult]], sex: str | None) -> None:
-    """Doubts each result whose value, range and flag disagree. `findings` are those of one part."""
+    """Doubts each result that is oddly written, or whose value, range and flag disagree. `findings` are of one part."""
     has_decimal_commas = settle_decimal_marks(findings)
     flagged_pages = {finding.row.page_number for finding in findings if finding.row.flag}
     for finding in findings:
-        row = finding.row
+        row, has_flags = finding.row, finding.row.page_number in flagged_pages
         if row.reference and (sex or has_decimal_commas):
             reference = with_points(fold(row.reference)) if has_decimal_commas else fold(row.reference)
             row.reference_low, row.reference_high = bounds_of(reference, sex)
-        if row.value_number is None or not row.value:
-            finding.is_vouched_for = not row.flag and all(
-                _NEGATIVE.fullmatch(fold(text or "")) for text in (row.value, row.reference)
-            )
-            continue
-        is_padded = row.value.isdigit() and bool(
-            re.search(r"(?<![\d.])0\d", row.reference or "") or (row.unit == "%" and not _decimals(row.reference))
-        )
-        if (
-            not finding.value.is_exact
-            and not is_padded
-            and re.match(
-                r"0\d|[.,·]|.*[,·](?!\d{3}|\d\d,)", with_points(row.value) if has_decimal_commas else fold(row.value)
-            )
-        ):
+        if row.value and not finding.value.is_exact and _is_oddly_written(finding, has_commas=has_decimal_commas):
             finding.doubts.append(Reason.ODD_NUMBER)
-        has_bounds = row.reference_low is not None or row.reference_high is not None
-        if not has_bounds and not finding.value.is_exact and re.fullmatch(RANGE, fold(row.reference or "")):
+        if _disagrees(finding, has_flags=has_flags):
             finding.doubts.append(Reason.RANGE_DISAGREES)
-        if row.comparator or not has_bounds:
-            continue
-        side = _side(row.value_number, row)
-        is_on_bound = row.value_number in (row.reference_low, row.reference_high)
-        if row.flag in ("high", "low") and row.flag != side and not is_on_bound:
-            finding.doubts.append(Reason.RANGE_DISAGREES)
-        elif side and not row.flag:
-            finding.doubts += _unflagged_doubts(finding, has_flags=row.page_number in flagged_pages)
-        elif side == "high" and _may_lack_point(row) and not finding.value.is_exact:
-            finding.doubts.append(Reason.ODD_NUMBER)
-        # Inside a narrow range, a lost or added character would have shown.
-        is_narrow = bool(row.reference_low and row.reference_high and row.reference_high < 9 * row.reference_low)
-        finding.is_vouched_for = side is None and is_narrow and _decimals(row.value) >= _decimals(row.reference)
+        finding.is_vouched_for = _is_vouched_for(row)
+
+
+def _is_oddly_written(finding: Finding[LabResult], *, has_commas: bool) -> bool:
+    """Whether a scanned number looks as if it had lost or gained a point or a digit."""
+    row = finding.row
+    value = with_points(row.value or "") if has_commas else fold(row.value or "")
+    if row.value_number is None:
+        return bool(re.fullmatch(r"\d+:\d+", value) and re.search("[/%]", row.unit or ""))
+    is_padded = value.isdigit() and bool(
+        re.search(r"(?<![\d.])0\d", row.reference or "") or (row.unit == "%" and not _decimals(row.reference))
+    )
+    has_odd_marks = not is_padded and re.match(r"0\d|[.,·]|.*[,·](?!\d{3}|\d\d,)", value)
+    return bool(has_odd_marks) or _may_lack_point(row) or _touches_stray_digit(finding.value)
+
+
+def _disagrees(finding: Finding[LabResult], *, has_flags: bool) -> bool:
+    """Whether the value, its range and its flag cannot all be right. Some reports flag nothing."""
+    row, is_exact = finding.row, finding.value.is_exact
+    if row.value_number is None:
+        return False
+    if row.reference_low is None and row.reference_high is None:
+        return not is_exact and bool(re.fullmatch(RANGE, fold(row.reference or "")))
+    if row.comparator or row.value_number in (row.reference_low, row.reference_high):
+        return False
+    side = _side(row.value_number, row)
+    # Beside a verdict, the range is a cut-off.
+    if row.flag or not side or row.interpretation:
+        return row.flag in ("high", "low") and row.flag != side
+    if has_flags:
+        return not is_exact or _is_far(row.value_number, row)
+    # A last 1 may be an arrow.
+    is_as_exact_as_range = 0 < _decimals(row.value) <= _decimals(row.reference)
+    return not is_exact and len(finding.value) > 1 and finding.value.text.endswith("1") and not is_as_exact_as_range
+
+
+def _is_vouched_for(row: LabResult) -> bool:
+    """Whether a lost or added character would have shown: inside a narrow range, or negative as expected."""
+    if row.value_number is None:
+        return not row.flag and all(_NEGATIVE.fullmatch(fold(text or "")) for text in (row.value, row.reference))
+    is_narrow = bool(row.reference_low and row.reference_high and row.reference_high < 9 * row.reference_low)
+    is_inside = not row.comparator and _side(row.value_number, row) is None
+    return is_narrow and is_inside and _decimals(row.value) >= _decimals(row.reference)
 
 
 def _side(number: float, row: LabResult) -> str | None:
@@ -168,30 +173,18 @@ def _side(number: float, row: LabResult) -> str | None:
     return "low" if row.reference_low is not None and number < row.reference_low else None
 
 
-def _may_lack_point(row: LabResult) -> bool:
-    assert row.value_number is not None
-    has_decimals = _decimals(row.reference) > 0 and not re.search("[.,]", fold(row.value or ""))
-    return has_decimals and row.value_number > 5 * (row.reference_high or float("inf"))
-
-
-def _unflagged_doubts(finding: Finding[LabResult], *, has_flags: bool) -> list[Reason]:
-    """The doubts about a value that is outside its range and has no flag. Some reports flag nothing."""
-    row = finding.row
-    assert row.value_number is not None
+def _is_far(number: float, row: LabResult) -> bool:
     low, high = row.reference_low, row.reference_high
-    is_far = (high is not None and row.value_number > 4 * high > 0) or (
-        low is not None and 0 < 4 * row.value_number < low
-    )
-    if has_flags and (is_far or not finding.value.is_exact):
-        return [Reason.RANGE_DISAGREES]
-    if finding.value.is_exact:
-        return []
-    if _may_lack_point(row) or (is_far and finding.value.text.isdigit() and _side(row.value_number / 10, row) is None):
-        return [Reason.ODD_NUMBER]
-    is_as_exact_as_range = 0 < _decimals(row.value) <= _decimals(row.reference)
-    if len(finding.value) > 1 and finding.value.text.endswith("1") and not is_as_exact_as_range:
-        return [Reason.RANGE_DISAGREES]
-    return []
+    return (high is not None and number > 4 * high > 0) or (low is not None and 0 < 4 * number < low)
+
+
+def _may_lack_point(row: LabResult) -> bool:
+    number = row.value_number
+    if number is None or row.comparator or re.search("[.,]", fold(row.value or "")):
+        return False
+    if _decimals(row.reference) and number > 5 * (row.reference_high or float("inf")):
+        return True
+    return not row.flag and _is_far(number, row) and _side(number / 10, row) is None
 
 
 def _decimals(printed: str | None) -> int:

@@ -23,8 +23,9 @@ from chartlake.tasks.clinical.labs.cells import (
 )
 from chartlake.tasks.clinical.labs.columns import MISREAD_ICON, AssignedCell
 from chartlake.tasks.clinical.labs.entry import LabRow, line_texts, printed_lines
-from chartlake.tasks.clinical.labs.grammar import FLAG, HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE
+from chartlake.tasks.clinical.labs.grammar import FLAG, HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, bounds_of
 from chartlake.tasks.clinical.labs.header import EARLIER, RESULT_ROLES, moment_of, unit_of
+from chartlake.tasks.clinical.labs.measures import measures_of
 from chartlake.tasks.clinical.labs.result import ResultParts
 from chartlake.tasks.clinical.labs.row_names import name_of
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
@@ -44,7 +45,13 @@ _LONGEST_RANGE = 40
 
 
 def results_of(row: LabRow, vocabulary: Vocabulary) -> Iterator[ResultParts]:
-    """One for each column that has a value, or one without a value."""
+    """One for each of its values, or one without a value."""
+    for measure in measures_of(row):
+        for parts in _results_by_column(measure, vocabulary):
+            yield replace(parts, whole=Text.join((piece.text for piece in row.pieces), " "))
+
+
+def _results_by_column(row: LabRow, vocabulary: Vocabulary) -> Iterator[ResultParts]:
     shared = ResultParts(name=name_of(row, vocabulary), doubts=list(row.doubts))
     shared.whole = Text.join((piece.text for piece in row.pieces), " ")
     others = [part for piece in row.of_role("flag", "comment") for part in _beside_value(row, piece)]
@@ -75,7 +82,7 @@ def results_of(row: LabRow, vocabulary: Vocabulary) -> Iterator[ResultParts]:
         parts.collected = parts.collected or moment_of(column) or _date_for(row, pieces[0])
         if column.role == "previous" and not parts.collected:
             parts.assertion = Assertion.PAST
-        if len(undated) > 1 and column in undated:
+        if (len(undated) > 1 and column in undated) or sum(part.kind is Kind.VALUE for part in own) > 1:
             parts.doubts.append(Reason.SEVERAL_VALUES)
         yield parts
     if not columns:
@@ -124,12 +131,14 @@ def _value(row: LabRow, pieces: Sequence[AssignedCell], parts: ResultParts) -> l
     text = texts[0] if texts[0].is_exact else texts[0].without(MISREAD_ICON)
     found = read_value(text)
     if not found:
-        parts.doubts.append(Reason.UNEXPLAINED_WORDS)
         found = [
             Part(Kind.VALUE, text.without(ARROWS)),
+            Part(Kind.WORDS, text),
             *(Part(Kind.FLAG, text.group(m)) for m in ARROWS.finditer(text.text)),
         ]
-    elif (len(text) < len(texts[0]) and texts[0].text[0].isdigit()) or _has_unclear_edges(row, first, found):
+    elif len(text) < len(texts[0]) and texts[0].text[0].isdigit() and not _is_icon(row, texts[0]):
+        found.append(Part(Kind.VALUE, texts[0][:1]))
+    elif _has_unclear_edges(row, first, found):
         parts.doubts.append(Reason.UNCLEAR_EDGES)
     parts.value = next(part.text for part in found if part.kind is Kind.VALUE)
     for other in texts[1:]:
@@ -138,10 +147,22 @@ def _value(row: LabRow, pieces: Sequence[AssignedCell], parts: ResultParts) -> l
         if not other.is_exact and _MISREAD_ARROW.fullmatch(other.text) and not IS_FLAG.fullmatch(other.text):
             continue
         if is_value and not is_verdict and not IS_FLAG.fullmatch(other.text):
-            parts.doubts.append(Reason.SEVERAL_VALUES)
+            found.append(Part(Kind.VALUE, other))
         else:
             found += read_rest(other)
     return found
+
+
+def _is_icon(row: LabRow, text: Text) -> bool:
+    """Whether a digit that stands apart before a number is a card's warning sign, and no part of the number.
+
+    The sign marks a value outside its range. A 1 that belonged to the number would put it far outside.
+    """
+    number = re.fullmatch(r"([01]) (\d+\.\d+)", text.text)
+    if not number or not row.has("labelled"):
+        return False
+    _, high = bounds_of(" ".join(piece.text.text for piece in row.of_role("labelled")))
+    return number[1] == "0" or (high is not None and high < float(number[2]) < float(number[1] + number[2]) / 4)
 
 
 def _has_unclear_edges(row: LabRow, piece: AssignedCell, found: Sequence[Part]) -> bool:

@@ -20,6 +20,8 @@ from chartlake.tasks.clinical.labs.header import RESULT_ROLES, Header, read_head
 from chartlake.tasks.clinical.labs.result import ResultParts, lab_finding
 from chartlake.tasks.clinical.labs.row_results import results_of
 from chartlake.tasks.clinical.labs.transposed import read_transposed
+from chartlake.tasks.clinical.labs.unread import unread_rows
+from chartlake.tasks.clinical.names import identify_test
 from chartlake.tasks.clinical.page_text import BlockRow, PageText
 from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
 
@@ -78,7 +80,7 @@ class LabTables:
             elif self._ends_tables(row, header, marks):
                 yield stretch
                 stretch = _Stretch(None)
-            elif self._is_form_row(
+            elif not self._holds_result(row, header) and self._is_form_row(
                 row,
                 rows[position - 1] if position and not (header and rows[position - 1] in header.rows) else None,
                 marks,
@@ -145,28 +147,27 @@ class LabTables:
                     parts.doubts.append(Reason.UNKNOWN_NAME)
                 if row in misplaced:
                     parts.doubts.append(Reason.UNCLEAR_PLACE)
-                if evidence.has_warning_footnote(parts, page):
+                if evidence.has_warning_footnote(parts, page) or evidence.has_stray_words(row, parts, vocabulary):
                     parts.doubts.append(Reason.UNEXPLAINED_WORDS)
                 parts.doubts += evidence.name_doubts(row, parts, page, vocabulary)
                 if not parts.value and (column := _value_column(row, header)):
                     parts.blank = page.box_beside(row.pieces[0].cell, column.left, column.right)
                 yield parts
-        used = set(kept)
-        page.unread_rows += [
-            each
-            for row in rows
-            if row not in used
-            and row.is_headed
-            and len(row.pieces) > 1
-            and not evidence.is_no_test(row.name)
-            and not evidence.is_vital_sign(row.name, among_vital_signs=True)
-            for each in row.rows
-        ]
+        page.unread_rows += unread_rows(rows, set(kept), page, vocabulary)
 
     def _ends_tables(self, row: BlockRow, header: Header | None, marks: Marks) -> bool:
         is_inside = header is not None and row.table is not None and row.table == header.table
         topics = (mark.label.topic for mark in marks[next(iter(row.printed))] if mark.opens_row)
         return not (is_inside and len(row.cells) > 1) and any(topic in _NO_TABLE_GOES_ON for topic in topics)
+
+    def _holds_result(self, row: BlockRow, header: Header | None) -> bool:
+        """Whether a known test and a value stand under their headings, whatever a side panel has beside them."""
+        if not header or not header.columns or len(row.cells) < 3:
+            return False
+        placed = by_headings(row, header.columns)
+        return any(p.role == "name" and identify_test(p.text.text, self._vocabulary) for p in placed[1:]) and any(
+            p.role in RESULT_ROLES and read_value(p.text) for p in placed
+        )
 
     def _is_form_row(self, row: BlockRow, above: BlockRow | None, marks: Marks) -> bool:
         """Whether it holds a form's labels, the values under a row of labels, or the heading of notes."""

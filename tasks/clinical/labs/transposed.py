@@ -42,6 +42,7 @@ def read_transposed(rows: Sequence[BlockRow], position: int, vocabulary: Vocabul
         role = _role(label, cells)
         if not role or (label and _is_test(label, vocabulary)):
             break
+        values: dict[Column, list[AssignedCell]] = {}
         for cell in cells:
             column = nearest_column(cell.pieces[0], columns_over(cell, row, columns) or columns)
             own = replace(column, role=role, heading=label.text) if label else replace(column, role=role)
@@ -49,7 +50,8 @@ def read_transposed(rows: Sequence[BlockRow], position: int, vocabulary: Vocabul
             if column in shared and role in ("unit", "reference"):
                 shared[column] += pieces
             elif column in shared:
-                results.append((column, row, pieces))
+                values.setdefault(column, []).extend(pieces)
+        results += [(column, row, pieces) for column, pieces in values.items()]
         end += 1
     found = [
         LabRow([*shared[column], *pieces], [row], is_headed=True, is_transposed=True) for column, row, pieces in results
