@@ -23,8 +23,10 @@ from chartlake.tasks.clinical.vocabulary import Vocabulary
 RESULT_ROLES = ("value", "dated", "previous")
 """The roles of columns that hold results. A `dated` column's heading says when they were measured."""
 
-_MONTH_OR_YEAR = r"(?<![\d.])(?:\d\d?/20\d\d|20\d\d ?年(?:度| ?\d\d? ?月)?"
+_MONTH_OR_YEAR = (
+    r"(?<![\d.])(?:\d\d?/20\d\d|20\d\d ?年(?:度| ?\d\d? ?月)?"
     r"|(?<=\()20\d\d(?:\.\d\d?)?(?=\))|(?<=[^\W\d] )20\d\d(?:\.\d\d)?$)(?![\d./-])"
+)
 _DAY_AND_MONTH = r"(?<![\d.])(?:\d\d?/\d\d?|\d{4}[-/]\d\d|0\d-\d\d|1[0-2]-[0-3]\d|(?<=\()\d\d?[-.]\d\d(?=\)))(?![\d.])"
 MOMENT = re.compile(rf"{DATE}|{_MONTH_OR_YEAR}|{_DAY_AND_MONTH}(?: ?{TIME})?|{TIME}|{cell_pattern('moment')}")
 _AMONG_HEADINGS = re.compile(rf"(?<![^\t])(?:{MOMENT.pattern})[^\t]*|{MOMENT.pattern}")
