@@ -65,7 +65,7 @@ def _characters(text: Text) -> Iterator[tuple[int, int]]:
 def find_leftovers(page: PageText, accounted: Accounted, vocabulary: Vocabulary) -> Iterator[Leftover]:
     """At most one of each kind for a printed row."""
     for unread in page.unread_rows:
-        if any(map(str.isdigit, unread.text.text)) and not accounted.touches(unread.text):
+        if not accounted.touches(unread.text):
             accounted.add(unread.text)
             yield unread.text[: 4 * _LONGEST_QUOTE].strip(), MentionKind.LAB_RESULT, Assertion.UNEXPLAINED
     for above, row in zip([None, *page.rows], page.rows, strict=False):

@@ -17,7 +17,7 @@ from chartlake.tasks.clinical.labs.cells import (
     read_rest,
     read_value,
 )
-from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, TOKEN
+from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, TOKEN, VALUE
 from chartlake.tasks.clinical.labs.header import RESULT_ROLES
 from chartlake.tasks.clinical.page_text import BlockCell, BlockRow, TextCell
 from chartlake.tasks.clinical.text import Text
@@ -25,6 +25,8 @@ from chartlake.tasks.clinical.text import Text
 _MISREAD_SIGN = re.compile(r"(?:[阴阳]性)?\(?(?:[1-4]?[十+]{1,4}|[-一士土])\)?")
 _LEADER = re.compile(r"(?<![.…_])(?<![.…_] )[.…_](?: ?[.…_]){2,}+|^[:=](?: |$)|[-·]{4,}+(?= )|^[.…]{1,2} (?=[^\W\d])")
 _SPACED_RANGE = re.compile(r"\(? ?[\d.,]+ (?:-{1,2}|~|to) [\d.,]+ ?\)?|[<>≤≥]=? [\d.,]+")
+_ROW_NUMBER_OR_CODE = re.compile(r"[.、)*]*+\d++(?:-\d)?[.、)*]*+")
+_STARTS_AS_RESULT = re.compile(rf"(?:{VALUE})(?![^\W\d]|-)")
 _IS_DATE = re.compile(FULL_DATE)
 MISREAD_ICON = re.compile(r"^(?:[个中小十t†丨①⊕]|[01] (?![-~.]))\s*(?=[<>]?\d)")
 """What OCR makes of an arrow before a number."""
@@ -157,7 +159,11 @@ def _role_of(piece: TextCell, roles: set[str], later: Sequence[TextCell]) -> str
     if _IS_DATE.match(text):
         return "date"
     if not roles & {"name", "value", "labelled"} and any(_is_result(other.text) for other in later):
-        if text.strip(".、)*").isdigit() and HAS_WORD.search(later[0].text.text) and not _is_result(later[0].text):
+        if (
+            _ROW_NUMBER_OR_CODE.fullmatch(text)
+            and HAS_WORD.search(later[0].text.text)
+            and not _is_result(later[0].text)
+        ):
             return "number"
         if HAS_WORD.search(text) and not is_reference and not (is_value and not text[0].isalpha()):
             return "flag" if is_flag and len(later) > 1 and not _is_result(later[0].text) else "name"
@@ -188,6 +194,8 @@ def _role_of(piece: TextCell, roles: set[str], later: Sequence[TextCell]) -> str
         return "value" if "name" in roles and "value" not in roles and re.search(r"\d", text) else "comment"
     if "value" in roles:
         return "name" if later and _is_plain_number(later[0].text.text) else "comment"
+    if "name" in roles and not is_number_ahead and later and _STARTS_AS_RESULT.match(text):
+        return "value"
     return "comment" if "labelled" in roles else "name"
 
 

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from chartlake.tasks.clinical.labs.cells import CAUTION, is_method, read_value
+from chartlake.tasks.clinical.labs.cells import CAUTION, cell_pattern, is_method, read_value
 from chartlake.tasks.clinical.labs.entry import GROUP, LabRow
 from chartlake.tasks.clinical.labs.grammar import HAS_BOUND
 from chartlake.tasks.clinical.labs.header import RESULT_ROLES
+from chartlake.tasks.clinical.labs.measures import measures_of
 from chartlake.tasks.clinical.names import identify_test
 from chartlake.tasks.clinical.vocabulary import Vocabulary
 
@@ -15,6 +17,7 @@ _LEVEL = 0.95
 _NEXT_LINE = 2.3
 _WITHIN_A_CARD = 3.6
 _MOST_ROWS = 12
+_OWN_RESULT = re.compile(rf"{cell_pattern('value_label')}|(?i:test|patient(?:'s)?(?: value| time)?)")
 
 
 def gathered(rows: Sequence[LabRow], vocabulary: Vocabulary) -> Iterator[LabRow]:
@@ -85,7 +88,9 @@ def _take(current: LabRow, row: LabRow, following: LabRow | None, vocabulary: Vo
         if is_tier:
             row.pieces = [piece.as_role("reference") for piece in row.pieces]
         is_worded = not any(re.search(r"\d", piece.text.text) for piece in (*row.pieces, *current.of_role("value")))
-        belongs = step < _NEXT_LINE and (is_tier or is_scale or (is_worded and len(row.pieces) == 1))
+        belongs = step < _NEXT_LINE and (
+            is_tier or is_scale or _is_in_another_unit(current, row) or (is_worded and len(row.pieces) == 1)
+        )
     elif row.has_value:
         is_read = any(read_value(piece.text) for piece in row.of_role(*RESULT_ROLES))
         is_repeated = any(row.has(role) and current.has(role) for role in ("unit", "reference"))
@@ -97,9 +102,16 @@ def _take(current: LabRow, row: LabRow, following: LabRow | None, vocabulary: Vo
     return belongs
 
 
+def _is_in_another_unit(current: LabRow, row: LabRow) -> bool:
+    both = replace(current, pieces=[*current.pieces, *row.pieces])
+    return not row.has("number", "code") and len(measures_of(both)) > len(measures_of(current))
+
+
 def _role_under_name(current: LabRow, row: LabRow, vocabulary: Vocabulary, *, is_close: bool) -> str | None:
     """What the words under a test's name are to it. None where they start something else."""
     name, rest = current.name, row.name
+    if row.has_value and not current.has_value and _OWN_RESULT.fullmatch(rest) and identify_test(name, vocabulary):
+        return "other"
     if row.has_value or row.has("number"):
         # A card's value is level with the middle of its lines, and so with the last line of a long name.
         is_tail = not current.has_value and not current.has("labelled", "reference", "unit") and len(rest) < 4

@@ -25,7 +25,7 @@ QUALITATIVE = (
     rf"(?:{_WORD}(?: ?\((?:{_GRADE}|{NUMBER}|1:\d+)\)| ?{_GRADE})?|\({_GRADE}\)|{_GRADE}(?: ?\({NUMBER}\)| ?{_WORD})?)"
 )
 VALUE = rf"(?:[<>]?1 ?: ?\d+|[1-4] ?\+(?!\d)|{RANGE}|{NUMBER}(?: ?\(?(?:[阴阳]性|[-+](?=\)))\)?)?|{QUALITATIVE})"
-_MARK = rf"(?:[↑↓⬆⬇▲▼△▽⇧⇩]++|(?<![A-Za-z/])(?:{pattern_of('flag')})(?![A-Za-z/{HAN}])|[*!#](?! ?10))"
+_MARK = rf"(?:[↑↓⬆⬇▲▼△▽⇧⇩]++|(?:(?<![A-Za-z/])|(?=[偏升降增]))(?:{pattern_of('flag')})(?![A-Za-z/{HAN}])|[*!#](?! ?10))"
 FLAG = rf"(?:[(\[]{_MARK}[)\]]|{_MARK})"
 
 IS_UNIT = re.compile(rf"[(\[]?(?P<unit>{UNIT})[)\]]?\.?")

@@ -18,6 +18,7 @@ from chartlake.tasks.clinical.labs.grammar import IS_VALUE
 from chartlake.tasks.clinical.names import identify_test
 from chartlake.tasks.clinical.page_text import BlockRow
 from chartlake.tasks.clinical.text import Text
+from chartlake.tasks.clinical.units import UNIT
 from chartlake.tasks.clinical.vocabulary import Vocabulary
 
 RESULT_ROLES = ("value", "dated", "previous")
@@ -29,7 +30,9 @@ _MONTH_OR_YEAR = (
 )
 _DAY_AND_MONTH = r"(?<![\d.])(?:\d\d?/\d\d?|\d{4}[-/]\d\d|0\d-\d\d|1[0-2]-[0-3]\d|(?<=\()\d\d?[-.]\d\d(?=\)))(?![\d.])"
 MOMENT = re.compile(rf"{DATE}|{_MONTH_OR_YEAR}|{_DAY_AND_MONTH}(?: ?{TIME})?|{TIME}|{cell_pattern('moment')}")
-_AMONG_HEADINGS = re.compile(rf"(?<![^\t])(?:{MOMENT.pattern})[^\t]*|{MOMENT.pattern}")
+_AMONG_HEADINGS = re.compile(
+    rf"(?<![^\t])(?:{MOMENT.pattern})[^\t]*|{MOMENT.pattern}|(?<![^\t ])(?=%|[^\s/]{{0,8}}/){UNIT}(?![^\t])"
+)
 EARLIER = re.compile(r"(?i)\b(?:prev|prior|last|earlier|former|old)|[上前]一?[次回]|[历歷]史|既往")
 IS_TIME_LABEL = re.compile(cell_pattern("time_row"))
 _IN_BRACKETS = re.compile(r"\(([^()]+)\)")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from chartlake.tasks.clinical.labs.cells import Kind, read_value
 from chartlake.tasks.clinical.labs.columns import AssignedCell
-from chartlake.tasks.clinical.labs.entry import LabRow
+from chartlake.tasks.clinical.labs.entry import LabRow, printed_lines
 from chartlake.tasks.clinical.labs.grammar import FLAG, HAS_BOUND, IS_UNIT, NUMBER
 from chartlake.tasks.clinical.labs.header import MOMENT, unit_of
 from chartlake.tasks.clinical.text import Text
@@ -26,6 +26,10 @@ def measures_of(row: LabRow) -> list[LabRow]:
     values = [p for p in pieces if p.role in ("value", "dated") and not MOMENT.search(p.column.heading.text)]
     values = [value for value in values if re.search(r"\d", value.text.text) and read_value(value.text)]
     if not 1 < len(values) <= _MOST_MEASURES:
+        return [row]
+    # In a scan, a value on another line or in a headless column may be that of a test whose name was not read.
+    is_one_cell = len(pieces) > len(row.pieces)
+    if not values[0].text.is_exact and not is_one_cell and (not row.is_headed or len(printed_lines(values)) > 1):
         return [row]
     groups = [[value.as_role("value")] for value in values]
     shared = [piece for piece in pieces if piece not in values and piece.role not in ("unit", "reference", "flag")]
@@ -65,7 +69,7 @@ def _owners(pieces: Sequence[AssignedCell], values: Sequence[AssignedCell]) -> l
     if len(pieces) == len(values):
         return list(range(len(pieces)))
     if values[0].column == values[-1].column:
-        return [0] * len(pieces)
+        return [min(range(len(values)), key=lambda index: abs(values[index].cell.y - p.cell.y)) for p in pieces]
     return [max(sum(value.cell.left < piece.cell.left for value in values) - 1, 0) for piece in pieces]
 
 

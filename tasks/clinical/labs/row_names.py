@@ -20,6 +20,7 @@ _CODE = r"(?!HIV|HBV|HCV|ABO|PSA|RH|CD\d)[A-Z][A-Z\d%#/+-]{1,8}"
 _CODE_BESIDE_NAME = re.compile(
     rf"^{_CODE} +\*?(?=[{HAN}]{{3}})|(?<=[{HAN}]{{3}})(?<!抗原)(?<!维生素)(?<!宽度) +(?=[A-Z]{{3}}){_CODE}$"
 )
+_IS_CODE = re.compile(_CODE)
 _GLUED_CODE = re.compile(rf"[A-Za-z][!-~]{{2,9}}(?<!-)(?=[{HAN}]{{3}})")
 _QUALIFIER = re.compile(cell_pattern("qualifier"))
 _MOST_LINES = 6
@@ -30,7 +31,7 @@ _SMALL_PRINT = 0.87
 def name_of(row: LabRow, vocabulary: Vocabulary) -> Text:
     pieces = row.of_role("name")
     worded = [piece for index, piece in enumerate(pieces) if index or HAS_WORD.search(piece.text.text)]
-    lines = [_without_code(line) for line in printed_lines(worded or row.of_role("code"))]
+    lines = [_without_code(line, vocabulary) for line in printed_lines(worded or row.of_role("code"))]
     if not lines:
         return Text()
     lines = lines[_first_line(row, lines, vocabulary) :]
@@ -86,10 +87,13 @@ def _without_unit(name: Text) -> Text:
     return name[: -len(unit) - 2].strip() if unit and unit != "%" and name.text.endswith(f"({unit})") else name
 
 
-def _without_code(line: list[AssignedCell]) -> list[AssignedCell]:
-    """A code that stands apart from a Chinese name, with no heading of its own, is not part of the name."""
+def _without_code(line: list[AssignedCell], vocabulary: Vocabulary) -> list[AssignedCell]:
+    """A code that stands apart from a Chinese name or from the same test's full name is not part of the name."""
     chinese = [piece for piece in line if HAS_HAN.search(piece.text.text)]
     # A mark in the margin may be read as a character.
     chinese = [piece for piece in chinese if len(piece.text) > 1 or piece is not line[0] or len(line) < 3]
     is_apart = len(line) > 1 and line[1].cell.left - line[0].cell.right > 0.8 * line[0].cell.height
+    if is_apart and len(line) == 2 and not chinese and _IS_CODE.fullmatch(line[0].text.text):
+        short, full = (identify_test(piece.text.text, vocabulary) for piece in line)
+        return line[1:] if full and short is full and len(line[1].text) > len(line[0].text) else line
     return chinese if is_apart and len(chinese) == 1 else line

@@ -11,6 +11,7 @@ from chartlake.tasks.clinical.fields import Marks
 from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.headings import Column
 from chartlake.tasks.clinical.labs import evidence
+from chartlake.tasks.clinical.labs.bounds import settle_bounds
 from chartlake.tasks.clinical.labs.cells import CAUTION, RANGE_LABEL, is_unit, read_value
 from chartlake.tasks.clinical.labs.columns import AssignedCell, by_contents, by_headings, fits_columns
 from chartlake.tasks.clinical.labs.continuations import gathered
@@ -101,7 +102,7 @@ class LabTables:
         is_inside = row.table is not None and row.table == header.table
         if not is_inside and len(row.pieces) == 1 and len(placed) > 1 and not fits_columns(placed):
             return _by_panel([AssignedCell(row.pieces[0], placed[0].column).as_role("name")], row, is_headed=False)
-        if not is_inside and not fits_columns(placed):
+        if not is_inside and not fits_columns(placed) and not (stretch.is_unbroken and _would_take_range(row, placed)):
             lines = _by_panel(by_contents(row), row, is_headed=False)
             is_in_table = stretch.is_unbroken and len(row.cells) > 1
         else:
@@ -109,7 +110,12 @@ class LabTables:
             is_in_table = True
         if len(lines) == 1 and is_in_table and _is_shifted(placed):
             shifted = _by_panel(by_contents(row), row, is_headed=lines[0].is_headed)
-            if len(shifted) == 1 and shifted[0].has("name") and shifted[0].has("value"):
+            if (
+                len(shifted) == 1
+                and shifted[0].has("name")
+                and shifted[0].has("value")
+                and not _would_take_range(row, placed)
+            ):
                 lines = shifted
         # Without its heading, nothing tells a current result from an earlier one.
         if any(column.role in ("dated", "previous") for column in header.columns):
@@ -121,6 +127,7 @@ class LabTables:
     def _results(self, lines: Sequence[LabRow], header: Header | None, page: PageText) -> Iterator[ResultParts]:
         vocabulary = self._vocabulary
         rows = list(gathered(lines, vocabulary))
+        settle_bounds(rows)
         with_vital_signs = {row.rows[0].table for row in rows if evidence.is_vital_sign(row.name)}
         weighed = {
             row: [(parts, evidence.weight_of(row, parts, vocabulary)) for parts in results_of(row, vocabulary)]
@@ -202,6 +209,13 @@ def _by_panel(pieces: Sequence[AssignedCell], row: BlockRow, *, is_headed: bool)
 def _value_column(row: LabRow, header: Header | None) -> Column | None:
     own = (column for column in header.columns if column.panel == row.pieces[0].column.panel) if header else ()
     return next((column for column in own if column.role == "value"), None)
+
+
+def _would_take_range(row: BlockRow, placed: Sequence[AssignedCell]) -> bool:
+    """Whether, read by its contents, the row would have its result in the name and its range as the result."""
+    roles = {piece.cell: piece.role for piece in by_contents(row)}
+    changes = {(piece.role, roles.get(piece.cell)) for piece in placed}
+    return {("name", "name"), ("value", "name"), ("reference", "value")} <= changes
 
 
 def _is_shifted(pieces: Sequence[AssignedCell]) -> bool:

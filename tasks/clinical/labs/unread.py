@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from chartlake.tasks.clinical.labs.cells import read_value
-from chartlake.tasks.clinical.labs.entry import LabRow
+from chartlake.tasks.clinical.labs.entry import GROUP, LabRow
 from chartlake.tasks.clinical.labs.evidence import is_no_test, is_vital_sign
 from chartlake.tasks.clinical.labs.header import RESULT_ROLES
 from chartlake.tasks.clinical.names import identify_test
@@ -36,7 +36,11 @@ def unread_rows(
             continue
         has_cells = any(len(each.cells) > 1 for each in row.rows)
         if row.is_headed:
-            is_lost = has_cells or row.has_value or any(re.search(r"\d", piece.text.text) for piece in row.pieces)
+            is_lost = (
+                (has_cells and not GROUP.search(row.name))
+                or row.has_value
+                or any(re.search(r"\d", piece.text.text) for piece in row.pieces)
+            )
         else:
             is_lost = row.rows[0].table in tables and (
                 _has_name_and_value(row) or (has_cells and bool(identify_test(row.pieces[0].text.text, vocabulary)))
