@@ -10,6 +10,7 @@ from chartlake.tasks.clinical.text import HAN, HAS_HAN
 from chartlake.tasks.clinical.vocabulary import Label, Topic, Vocabulary, pattern_of
 
 _COLON = re.compile(r"(?:\.|#|\s*\([^()\t]{1,32}\)|[)\]])*\s*[:;](?:\s*-(?=\s))?|\]")
+_TRANSLATION = re.compile(r" ?/? ?[A-Za-z][A-Za-zÀ-ÿº.' ]{1,28}:")
 _NUMBERING = re.compile(
     r"(?:^|\t)\s{0,8}(?:[(\[]?(?:\d{1,2}[a-z]?|[IVX]{1,4}|[A-H]|[一二三四五六七八九十]{1,2})[.、)\]]"
     r"|\d\d?(?:\.\d\d?)*(?= |$)"
@@ -73,7 +74,7 @@ def _as_mark(text: str, hit: Hit[Label], previous: PrintedLabel | None) -> Print
     is_chinese = HAS_HAN.match(text, hit.start) is not None
     follows_label = previous is not None and previous.label.topic is None and hit.start - previous.end < 40
     ends_phrase = not before.rstrip(" ")[-1:].isalpha() or (before[-1] == " " and is_chinese)
-    colon = _COLON.match(text, hit.end)
+    colon = _COLON.match(text, hit.end) or (_TRANSLATION.match(text, hit.end) if is_chinese and label.fields else None)
     has_colon = colon is not None and (starts_cell or colon[0][-1] == ":")
     # These labels say whose number follows, so they count in the middle of a sentence too.
     names_patient = label.id_kind not in (None, "other", "registration", "card") and not before[-1:].isalpha()

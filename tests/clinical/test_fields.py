@@ -103,6 +103,20 @@ def test_doubtful_fields_go_to_review(form, reason):
     assert all(row.status == "review" and row.reason_codes == [reason] for row in doubted)
 
 
+@pytest.mark.parametrize(
+    ("form", "value"),
+    [
+        ("Fictional Quill MRN: E5501234 4/2/2025", "E5501234"),
+        ("Re: Ms Quill, born 1970, Hospital no. K771204, ward 4", "K771204"),
+        ("病歷編號 Processo Clínico：M550123", "M550123"),
+        ("Hosp. No.: HN2400113(7)", "HN2400113(7)"),
+        ("NHI: ZZA0016 12 March 2025", "ZZA0016"),
+    ],
+)
+def test_an_id_inside_a_line(form, value):
+    assert values(form)["patient_id"] == value
+
+
 def test_the_resident_id_checks_sex_and_birth():
     assert is_resident_id(RESIDENT_ID)
     found = values(f"性别：男  出生日期：1949-12-31  身份证号：{RESIDENT_ID}")

@@ -35,7 +35,8 @@ _AFTER_NAME = re.compile(
 _NEXT_VALUE = re.compile(
     r"\s*+(?:-{0,2}>|→|,? ?\(?(?i:(?:down |up )?from|was|prev(?:ious(?:ly)?)?:?)|,?(?:[降升]|下降|上升|回升|恢复)[至到]"
     rf"|(?P<to>to)|\((?=[\d.]{{1,8}} ?[^\s()/]{{1,6}}/[^\s()]{{1,8}}\))"
-    rf"|(?:(?:on|at|in) \w{{1,16}})?(?:,| ?and) (?=[\d.]{{1,8}}(?: ?%| ?[^\s/]{{1,6}}/\S{{1,8}})? (?:on|at|in|by) ))\s*+{_RESULT}"
+    rf"|(?:(?:on|at|in) \w{{1,16}})?(?:,| ?and) (?=[\d.]{{1,8}}(?: ?%| ?[^\s/]{{1,6}}/\S{{1,8}})? (?:on|at|in|by) ))"
+    rf"\s*+{_RESULT}"
 )
 _BY_SHAPE = re.compile(rf"(?<=[A-Za-z{HAN})\d])(?P<link>(?![\d.])(?<![-.]){_LINK}|(?<=[{HAN})])){_RESULT}")
 _SPAN = re.compile(r"\s*+(?:[-~至]|to )\s*+\d")
@@ -57,7 +58,7 @@ _RELATIVE = re.compile(
 )
 _SATURATION = re.compile(cell_pattern("saturation"))
 _NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
-_SIGN = re.compile(r"[+阴阳]|\(-\)|未检出|(?i:neg|pos|reactive|detected|no growth|seen|nil|absent|trace)")
+_SIGN = re.compile(r"[+阴阳]|\(-\)|未检出|1:\d|(?i:neg|pos|reactive|detected|no growth|seen|nil|absent|trace)")
 _ADVICE = (Topic.NOTES, Topic.MEDICATIONS, Topic.NOT_ORDERS, Topic.PLAN, Topic.DIRECTIONS)
 _LONGEST_NAME = 48
 
