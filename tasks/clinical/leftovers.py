@@ -114,7 +114,7 @@ def _drugs(row: TextRow, accounted: Accounted, vocabulary: Vocabulary) -> Iterat
             else:
                 yield hit.start, amount.end()
     for amount in AMOUNT.finditer(text.text):
-        is_directed = amount["measure"] and FREQUENCY.search(text.text, amount.end(), amount.end() + 24)
+        is_directed = amount["measure"] and FREQUENCY.search(text.text[amount.end() : amount.end() + 24].split("。")[0])
         if is_directed and not accounted.touches(text.group(amount)):
             yield amount.span()
 

@@ -43,7 +43,9 @@ def _cells(line: Line) -> list[Text]:
 def _opens_with_drug(cell: Text, line: Line) -> bool:
     tokens = tokenise(cell.text, line.vocabulary)
     name = next(find_names(tokens), None)
-    return name is not None and name.looks_like_drug and kinds_of(tokens[: name.start]) <= {*PUNCTUATION, Kind.NUMBER}
+    if not name or not kinds_of(tokens[: name.start]) <= {*PUNCTUATION, Kind.NUMBER}:
+        return False
+    return name.is_known or (name.looks_like_drug and (name.start > 0 or tokens[0].is_chinese))
 
 
 def _edges(line: Line) -> list[float]:

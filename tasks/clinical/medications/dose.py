@@ -204,7 +204,9 @@ def _without_product(
         second = taken[1]
         between = kinds_of(tokens[first.index : second.index])
         is_directed = first.is_directed or (Kind.FREQUENCY in between and Kind.LINE not in between)
-        is_only_routed = second.use is _Use.DOSE and Kind.FREQUENCY not in between
+        # In "80 mg", then "Sig: once daily, take half a tablet", the directions begin after the measure.
+        opens_directions = Kind.DOSE in kinds_of(tokens[first.index + 1 : first.index + 3]) and not second.is_measure
+        is_only_routed = second.use is _Use.DOSE and (Kind.FREQUENCY not in between or opens_directions)
         is_described = Kind.AND not in between and (is_only_routed or not is_directed)
         is_restated = kind_at(tokens, second.index - 1) is Kind.OPEN
         # Two measures side by side may as well be an old dose and a new one.

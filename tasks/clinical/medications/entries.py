@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from chartlake.records.clinical import Assertion
@@ -247,7 +247,8 @@ class _Reader:
             # "Stopped: A" may head the lines under it too.
             place.standing = phrase.standing.weakened() | (Standing() if Kind.GO in lead else place.standing)
         is_contradicted = Kind.GO in lead and place.standing.assertion is not Assertion.CONDITIONAL
-        standing = phrase.standing | (place.standing.weakened() if is_contradicted else place.standing)
+        above = place.standing.weakened() if is_contradicted else place.standing
+        standing = phrase.standing | (replace(above, is_unexplained=False) if phrase.is_reported else above)
         name = tokens[phrase.name.start : phrase.name.end]
         directions = [token for token in own_tokens(phrase.lead) if token.kind in _DIRECTS_BEFORE_NAME]
         parts: list[Text | str] = [text_of(line.text, phrase.tail)]

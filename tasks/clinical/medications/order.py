@@ -26,6 +26,7 @@ from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 INFUSED = re.compile(r"(?i)静|泵|雾化|\bi\.?v|intraven|infus")
 _HOLDS_MANY_DOSES = re.compile(pattern_of("form_with_many_doses"), re.IGNORECASE)
 _LIQUID = re.compile(r"(?i)syrup|syp|suspension|elixir|liquid|糖浆|口服溶?液|混悬液|合剂")
+_SALT = re.compile(r"(?i) (?:magnesium|calcium|potassium|sodium)$")
 _LEAST_BOTTLE_ML = 60
 _TIME_OF_DAY = re.compile(r"(?i)morning|evening|night|bed|nocte|mane|^q?\.?h\.?s|[ap]\.?m|晚|晨|早|睡前")
 _MEAL = re.compile(r"(?i)breakfast|lunch|dinner|supper|[早午晚][餐饭]")
@@ -60,11 +61,15 @@ class OrderFinding(Finding[Medication]):
 
 def read_order(order: Order, vocabulary: Vocabulary) -> OrderFinding:
     name, text = order.name, Text.join(order.parts)
-    tokens = own_tokens(tokenise(text.text, vocabulary))
+    drug = identify_drug(name.text, vocabulary)
+    tokens = [
+        token
+        for index, token in enumerate(own_tokens(tokenise(text.text, vocabulary)))
+        if not (drug and index < 2 and token.kind is Kind.DRUG and identify_drug(token.text, vocabulary) is drug)
+    ]
     shared = own_tokens(tokenise(order.shared.text, vocabulary))
     route = _route(text, tokens) or _route(order.shared, shared)
     frequency = _frequency(text, tokens) or _frequency(order.shared, shared)
-    drug = identify_drug(name.text, vocabulary)
     is_herb = order.is_herb or bool(drug and drug.is_herb)
     is_timed = order.has_schedule or any(t.kind is Kind.HARMLESS and _MEAL.search(t.text) for t in tokens)
     choice = choose_dose(tokens, is_directed=bool(route or frequency) or is_herb or is_timed)
@@ -89,7 +94,9 @@ def read_order(order: Order, vocabulary: Vocabulary) -> OrderFinding:
     standing = order.standing | read_tail(tokens) | read_tail(shared)
     doubts = [*choice.doubts, *(_doubts_of_print(value, name) if value else [])]
     is_two_drugs = (
-        not re.search("[-/+(]", name.text) and name.text.isascii() and is_contradictory(name.text, vocabulary.drugs)
+        not re.search("[-/+(]", name.text)
+        and name.text.isascii()
+        and is_contradictory(_SALT.sub("", name.text), vocabulary.drugs)
     )
     is_unclear_name = is_two_drugs or (not name.is_exact and _may_be_misread(fold(row.name), vocabulary))
     checks = (

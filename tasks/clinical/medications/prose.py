@@ -1,12 +1,19 @@
 """The orders of running text, and what their place says of them."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from chartlake.records.clinical import Assertion, DocType, Medication
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.medications.entries import Entry, find_entries
-from chartlake.tasks.clinical.medications.narrative import changes_told, is_history, says_given
+from chartlake.tasks.clinical.medications.narrative import (
+    changes_told,
+    is_history,
+    is_of_family,
+    says_given,
+    tells_a_change,
+)
 from chartlake.tasks.clinical.medications.order import INFUSED, OrderFinding, read_order
 from chartlake.tasks.clinical.medications.tokens import AMOUNTS, DIRECTIONS, Kind, kinds_of, text_of, tokenise
 from chartlake.tasks.clinical.medications.wording import Standing
@@ -33,7 +40,7 @@ def find_in_prose(
             group = []
         else:
             group.append(entry)
-    changed = set(changes_told(sections, vocabulary)) if entries else set()
+    changes = Counter(changes_told(sections, vocabulary) if entries else ())
     for entry in entries:
         finding, section = read_order(entry.order, vocabulary), entry.place.section
         finding.row.heading = section.heading
@@ -42,7 +49,8 @@ def find_in_prose(
         is_plain = entry.phrase.name.is_known and finding.row.dose and finding.row.frequency
         if _is_order(entry, finding) and (is_plain or not is_comment):
             finding.is_told = not entry.is_listed and (section.topic is Topic.NARRATIVE or entry.phrase.is_stated)
-            is_changed = finding.is_told and finding.row.standard_name in changed
+            own_changes = int(any(tells_a_change(token.text) for token in entry.phrase.lead))
+            is_changed = finding.is_told and (changes[""] > 0 or changes[finding.row.standard_name or ""] > own_changes)
             finding.doubts += _doubts_of_place(
                 entry, finding, is_open=is_changed or (is_comment and not entry.phrase.is_present)
             )
@@ -105,7 +113,7 @@ def _is_vouched_for(entry: Entry) -> bool:
     if entry.is_listed:
         return True
     if section.topic is Topic.NARRATIVE and is_history(section.heading):
-        return phrase.is_present
+        return phrase.is_present and not is_of_family(section.heading)
     if section.topic is Topic.NARRATIVE:
         return phrase.is_stated or says_given(section.heading)
     return phrase.is_present or (section.topic not in _RESULTS and (entry.opens_line or phrase.is_stated))

@@ -38,6 +38,8 @@ class Phrase:
     standing: Standing
     is_stated: bool = False
     """Words such as "start" or "takes" say that the drug is taken."""
+    is_reported: bool = False
+    """A whole sentence says so, which a heading that was only guessed cannot change."""
     is_present: bool = False
     """They say that it still is."""
 
@@ -55,7 +57,7 @@ def split_line(tokens: Sequence[Token], *, is_listed: bool, is_herbal: bool) -> 
         is_story = any(token.kind is Kind.REPORTED for token in tokens[max(start - 2 * _REACH, 0) : name.start])
         tail = _tail(tokens[name.end : limit], is_listed=is_listed and not is_story)
         phrases.append(Phrase(name, tokens[start : name.start], tail, opens, Standing()))
-    _pass_leads_on(phrases, tokens)
+    _pass_leads_on(phrases, tokens, is_listed=is_listed)
     _pass_tails_back(phrases, tokens, is_herbal=is_herbal)
     return tokens[: starts[0]] if names else tokens, phrases
 
@@ -126,17 +128,19 @@ def _tail(tokens: Sequence[Token], *, is_listed: bool) -> Sequence[Token]:
     return tokens
 
 
-def _pass_leads_on(phrases: Sequence[Phrase], tokens: Sequence[Token]) -> None:
+def _pass_leads_on(phrases: Sequence[Phrase], tokens: Sequence[Token], *, is_listed: bool) -> None:
     """What leads to a drug also holds for those after it, until other words say otherwise: "stop A and B, start C"."""
-    carried, is_stated, is_now, has_colon = Standing(), False, False, False
+    carried = Standing()
+    is_stated = is_now = is_reported = has_colon = False
     for phrase in phrases:
         kinds = kinds_of(phrase.lead)
-        own = Standing() if is_plain_report(phrase.lead) else read_lead(phrase.lead)
+        is_plain = is_plain_report(phrase.lead, is_listed=is_listed)
+        own = Standing() if is_plain else read_lead(phrase.lead)
         before = tokens[max(phrase.name.start - len(phrase.lead) - 1, 0)]
         is_conditional = carried.assertion is Assertion.CONDITIONAL and not phrase.opens_sentence
         if phrase.opens_sentence and not has_colon:
             carried = carried.weakened() if before.text == ";" and carried.assertion else Standing()
-            is_stated = is_now = False
+            is_stated = is_now = is_reported = False
         if kinds & _STATUS and not is_conditional:
             carried = Standing(is_unexplained=carried.is_unexplained and not phrase.opens_sentence)
             has_colon = False
@@ -145,8 +149,9 @@ def _pass_leads_on(phrases: Sequence[Phrase], tokens: Sequence[Token]) -> None:
         has_colon |= Kind.COLON in kinds
         is_stated |= bool(kinds & (_STARTS | {Kind.DOSE})) or any(token.text == "taking" for token in phrase.lead)
         is_now |= any(map(is_present, phrase.lead))
+        is_reported |= is_plain and len(phrase.lead) > 1
         carried = own | carried
-        phrase.standing, phrase.is_present = carried, is_now
+        phrase.standing, phrase.is_present, phrase.is_reported = carried, is_now, is_reported
         phrase.is_stated = is_stated or any(map(is_reporting, phrase.tail[:_REACH]))
 
 

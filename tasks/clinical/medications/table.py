@@ -32,7 +32,7 @@ from chartlake.tasks.clinical.medications.tokens import (
 from chartlake.tasks.clinical.medications.wording import Standing, read_lead
 from chartlake.tasks.clinical.page_text import PageText, TextRow
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text
-from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
+from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
 
 _WORD_FOR = {
     "strength": "strength: ",
@@ -135,7 +135,8 @@ class _Table:
                 continue
             if previous and not (finding.row.route or finding.row.frequency):
                 _join_group(finding, previous)
-            finding.row.heading = self.grid.heading
+            is_other_heading = self.grid.topic is Topic.NOT_ORDERS and self.standing == Standing()
+            finding.row.heading = None if is_other_heading else self.grid.heading
             self.grid.page.taken.update(record.rows, self.grid.head)
             previous = finding
             yield finding

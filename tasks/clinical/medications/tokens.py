@@ -142,7 +142,7 @@ _MARKS = {
         Kind.OPEN: "([{《",
         Kind.CLOSE: ")]}》",
         Kind.DASH: "-/._'\"“”·•…┐┘┌└├┤│┃╮╯╭╰⎫⎬⎭",
-        Kind.CELL: "\t",
+        Kind.CELL: "\t|",
         Kind.LINE: "\n",
     }.items()
     for mark in marks
@@ -162,9 +162,9 @@ _PER_PIECE = re.compile(
     re.IGNORECASE,
 )
 _RATE = re.compile(
-    r"(?: ?(?:/|per |a ) ?(?:[日天周]|小时|(?:day|d|kg|hour|hr|h|min|week)\b|m\^?[2²]|㎡)){1,3}", re.IGNORECASE
+    r"(?: ?(?:/|per |a ) ?(?:[日天周]|小时|(?:day|d|kg|hour|hr|h|min|week)(?![a-z])|m\^?[2²]|㎡)){1,3}", re.IGNORECASE
 )
-_OF_A_RESULT = re.compile(r" ?/ ?(?:d?l|mmol|mol)\b", re.IGNORECASE)
+_OF_A_RESULT = re.compile(r" ?/ ?(?:d?l|mmol|mol)(?![a-z])", re.IGNORECASE)
 _NUMBER = re.compile(
     r"(?:\d ?[½¼]|\d{1,9}(?:[.,/-]\d{1,9}){0,3}\d*+|[½¼]|(?:one|two|three|four|half)\b(?: \(\d\))?)(?P<percent> ?%)?",
     re.IGNORECASE,
@@ -195,6 +195,8 @@ def tokenise(text: str, vocabulary: Vocabulary) -> list[Token]:
         readings = [] if text[at].isspace() else list(_readings(text, flat, small, at, drugs))
         kind, end = max(readings, key=lambda reading: reading[1]) if readings else _unknown(text, at, tokens)
         start = at
+        if kind in DIRECTIONS and text.find(".", at, end) == end - 1 and _SENTENCE_END.match(text, end - 1):
+            end -= 1  # The full stop of "4 mg IV. She went home" is the sentence's.
         if kind is Kind.DRUG and at in repeated:
             kind = Kind.HARMLESS
         if kind is Kind.WORD and tokens and tokens[-1].kind is kind and tokens[-1].end == at:

@@ -59,7 +59,11 @@ def read_lead(tokens: Sequence[Token]) -> Standing:
     own = [token for token in (*without_other_subjects(tokens[:last]), *tokens[last:]) if token.kind is not Kind.SWITCH]
     cues = [token.kind for token in own if token.kind in ASSERTIONS]
     if not cues:
-        return Standing(is_unexplained=any(not _is_harmless_in_lead(token) for token in unexplained(own)))
+        # "If symptoms return, start ..." speaks of another subject, and is a condition all the same.
+        return Standing(
+            is_open=Kind.CONDITIONAL in kinds_of(tokens),
+            is_unexplained=any(not _is_harmless_in_lead(token) for token in unexplained(own)),
+        )
     if Kind.CONDITIONAL in cues:
         return Standing(Assertion.CONDITIONAL)
     since = kinds_of(own[max(index for index, token in enumerate(own) if token.kind in ASSERTIONS) :])
@@ -143,7 +147,9 @@ def _without_free_text(tokens: Sequence[Token]) -> Iterator[Token]:
                 end += 1
         elif token.kind is Kind.OPEN and (close := _end_of_other_name(tokens, at)):
             end = close
-        elif other_end := _end_of_indication(tokens, at) or _end_of_translation(tokens, at):
+        elif (
+            other_end := _end_of_indication(tokens, at) or _end_of_translation(tokens, at) or _end_of_brand(tokens, at)
+        ):
             end = other_end
         else:
             yield token
@@ -189,14 +195,26 @@ def _end_of_translation(tokens: Sequence[Token], start: int) -> int | None:
     return start + len(name) if is_name and is_long and fills_cell and all(map(is_name_like, name)) else None
 
 
+def _end_of_brand(tokens: Sequence[Token], start: int) -> int | None:
+    """Where a brand in capitals ends that fills the cell between a drug's name and its amount."""
+    if start != 1 or [token.kind for token in tokens[:3]] != [Kind.CELL, Kind.WORD, Kind.CELL]:
+        return None
+    return 2 if tokens[1].text.isupper() and is_name_like(tokens[1]) and kind_at(tokens, 3) in AMOUNTS else None
+
+
 def without_other_subjects(tokens: Sequence[Token]) -> list[Token]:
     """Leaves out each clause on another subject, and the rest of its sentence, unless it speaks of a drug."""
     kept: list[Token] = []
     is_elsewhere = False
     for clause in _clauses(tokens):
-        kinds = kinds_of(clause)
-        is_elsewhere |= Kind.SUBJECT in kinds
-        if not is_elsewhere or speaks_of_a_drug(clause):
+        was_elsewhere = is_elsewhere
+        is_elsewhere |= Kind.SUBJECT in kinds_of(clause)
+        is_condition = clause[0].kind is Kind.CONDITIONAL and not clause[0].is_chinese and not was_elsewhere
+        if (
+            not is_elsewhere
+            or speaks_of_a_drug(clause)
+            or (is_condition and kind_at(kept, len(kept) - 1) is Kind.COMMA)
+        ):
             kept += clause
         elif clause[-1].kind in PUNCTUATION:
             kept.append(clause[-1])
