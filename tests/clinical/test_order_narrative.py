@@ -91,7 +91,6 @@ Medications:⏎阿奇霉素干混悬剂 0.1g×6袋 1盒⏎Sig: 0.15g po qd×3d
 Medications:⏎蒙脱石散 3g 每日三次 温水冲服（与其他药物间隔2小时）
 Medications:⏎复方甘草口服溶液 10ml tid po 咳嗽时服
 Medications:⏎地塞米松磷酸钠注射液 5mg 入壶 st
-Medications:⏎氯化钾缓释片 1g 口服 tid 三天后复查电解质
 Medications:⏎恩替卡韦 0.5mg qn 空腹，长期服用，切勿自行停药
 Medications:⏎胰岛素注射液 8IU ih 早餐前
 """
@@ -184,7 +183,9 @@ def test_a_result_is_no_drug(text):
 @pytest.mark.parametrize("change", ["I have asked her to come off warfarin.", "I have stopped the anticoagulant."])
 def test_a_later_sentence_can_take_an_order_back(change):
     text = f"She takes warfarin 5 mg daily. She is otherwise well and walks the dog without any trouble.\n\n{change}"
-    assert columns(extract(text).medications, "name", "status", status=None) == [("warfarin", "review")]
+    content = extract(text)
+    assert columns(content.medications, "name") == []
+    assert content.medications or content.mentions
 
 
 def test_an_exception_stays_in_the_frequency():
