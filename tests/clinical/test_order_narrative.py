@@ -233,3 +233,11 @@ def test_a_report_with_a_table_of_results_keeps_its_orders():
         Biotin 5 mg daily disturbs this assay.
     """)
     assert columns(content.medications, "name") == [("ramipril",)]
+
+
+def test_a_misread_frequency_doubts_only_its_own_order():
+    content = extract("Medications: Ramipril 5 mg po daily, Senna 15 mg po qbs")
+    assert columns(content.medications, "name", "status", status=None) == [
+        ("Ramipril", "accepted"),
+        ("Senna", "review"),
+    ]

@@ -242,12 +242,15 @@ def _without_dose(
     """What to show a reviewer where no amount is one administration."""
     token = strength.token if strength else None
     if totals:
-        return Choice(totals[0].token, token, [Reason.NOT_ONE_ADMINISTRATION])
-    if strength and strength.is_measure and kind_at(tokens, strength.index + 1) is not Kind.SUPPLY:
-        return Choice(token, token, [Reason.NOT_ONE_ADMINISTRATION])
-    if strays and strays[0].index == 0 and not strength:
-        return Choice(strays[0].token, None, [Reason.UNSUITED_UNIT, Reason.NOT_ONE_ADMINISTRATION])
-    return Choice(None, token, [Reason.NO_DOSE])
+        shown = totals[0].token
+    elif strength and strength.is_measure and kind_at(tokens, strength.index + 1) is not Kind.SUPPLY:
+        shown = strength.token
+    elif strays and strays[0].index == 0 and not strength:
+        shown = strays[0].token
+    else:
+        return Choice(None, token, [Reason.NO_DOSE])
+    lacks_unit = [Reason.UNSUITED_UNIT] if shown.kind is Kind.NUMBER else []
+    return Choice(shown, token, [*lacks_unit, Reason.NOT_ONE_ADMINISTRATION])
 
 
 def _size(amount: _Amount, strength: _Amount | None = None) -> tuple[float, str] | None:

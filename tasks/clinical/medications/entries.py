@@ -254,7 +254,9 @@ class _Reader:
         parts: list[Text | str] = [text_of(line.text, phrase.tail)]
         if not kinds_of(directions) <= {Kind.DOSE, Kind.ALIAS}:
             parts += ["\t", Text.join((text_of(line.text, [token]) for token in directions), " ")]
-        order = Order(text_of(line.text, name), parts, standing)
+        # Of several unknown words, one may be a verb.
+        is_one_name = phrase.name.is_known or phrase.name.unknown_words <= 1 or name[0].kind is Kind.FORM
+        order = Order(text_of(line.text, name), parts, standing | Standing(is_unexplained=not is_one_name))
         order.printed.append(text_of(line.text, [*phrase.lead, *name, *phrase.tail]))
         order.is_herb = place.is_herbal and _HERB.fullmatch(order.name.text) is not None
         is_listed, kinds = place.is_listed or Kind.NAME_LABEL in lead, kinds_of([*phrase.tail, *directions])

@@ -124,13 +124,10 @@ def _doubts_of_place(entry: Entry, finding: OrderFinding, *, is_open: bool) -> l
     is_under_allergies = finding.assertion is Assertion.ALLERGY and topic is Topic.NOT_ORDERS
     if is_under_allergies and entry.opens_line and not entry.line.is_beside_heading and row.dose and row.frequency:
         finding.assertion = None  # The list of allergies may have ended without a new heading.
-    # Of several unknown words, one may be a verb.
-    is_one_name = name.unknown_words <= 1 or entry.line.tokens[name.start].kind is Kind.FORM
     is_in_list = entry.is_listed or (entry.opens_line and entry.place.has_known_drugs)
     is_set_as_order = _is_complete(row) and is_in_list and entry.phrase.opens_sentence
     checks = (
         (Reason.MAY_NOT_BE_CURRENT, is_under_allergies or is_open or not _is_vouched_for(entry)),
         (Reason.UNKNOWN_NAME, not (name.is_known or _is_drug(entry) or is_set_as_order)),
-        (Reason.UNEXPLAINED_WORDS, not name.is_known and not is_one_name),
     )
     return [reason for reason, applies in checks if applies and reason not in finding.doubts]

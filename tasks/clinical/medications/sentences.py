@@ -16,7 +16,14 @@ from chartlake.tasks.clinical.medications.tokens import (
     kind_at,
     kinds_of,
 )
-from chartlake.tasks.clinical.medications.wording import Standing, own_tokens, read_lead, read_tail, speaks_of_a_drug
+from chartlake.tasks.clinical.medications.wording import (
+    Standing,
+    own_tokens,
+    read_lead,
+    read_tail,
+    speaks_of_a_drug,
+    unexplained,
+)
 
 _SENTENCE_ENDS = frozenset({Kind.END, Kind.MARKER})
 _STARTS = frozenset({Kind.GO, Kind.REPORTED, Kind.SWITCH})
@@ -155,6 +162,15 @@ def _pass_leads_on(phrases: Sequence[Phrase], tokens: Sequence[Token], *, is_lis
         phrase.is_stated = is_stated or any(map(is_reporting, phrase.tail[:_REACH]))
 
 
+def _ends_in_misread_frequency(tail: Sequence[Token]) -> bool:
+    """Whether all that is not understood is one short form after the route, where the frequency is missing."""
+    words = [token for token in tail if token.kind not in PUNCTUATION]
+    if len(words) < 2 or words[-2].kind is not Kind.ROUTE or Kind.FREQUENCY in kinds_of(words):
+        return False
+    last = words[-1]
+    return last.kind is Kind.WORD and last.text.isascii() and len(last.text) <= 3 and list(unexplained(tail)) == [last]
+
+
 def _pass_tails_back(phrases: Sequence[Phrase], tokens: Sequence[Token], *, is_herbal: bool) -> None:
     """Doubts an order if words that went to the next one may be about it: "A and B were stopped"."""
     carried = Standing()
@@ -163,7 +179,9 @@ def _pass_tails_back(phrases: Sequence[Phrase], tokens: Sequence[Token], *, is_h
         if phrase.opens_sentence or kinds_of(phrase.lead) & _STATUS or before is Kind.CELL:
             carried = Standing()
         elif phrase is phrases[-1] or kind_at(phrase.tail, len(phrase.tail) - 1) is not Kind.COMMA:
-            carried |= read_tail(own_tokens(phrase.tail)).weakened()
+            tail = own_tokens(phrase.tail)
+            is_apart = before is Kind.COMMA and Kind.FREQUENCY in kinds_of(earlier.tail)
+            carried |= Standing() if is_apart and _ends_in_misread_frequency(tail) else read_tail(tail).weakened()
         is_run_on = before not in (*PUNCTUATION, Kind.AND)
         is_doubtful_name = not (phrase.name.looks_like_drug or is_herbal or before is Kind.MARKER)
         is_step = any(token.kind in (Kind.UNCLEAR, Kind.SWITCH) for token in phrase.lead) and before is not Kind.MARKER
