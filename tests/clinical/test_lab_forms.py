@@ -160,3 +160,9 @@ def test_a_row_that_is_not_understood_in_a_table_without_headings_is_a_mention()
     assert [(found.assertion, found.text) for found in extract(text).mentions] == [
         ("unexplained", "Ferritin as before")
     ]
+
+
+@pytest.mark.parametrize(("unit", "status"), [("umol/L     60-110", "accepted"), ("U/L        30-200", "review")])
+def test_a_long_misspelt_name_needs_the_unit_and_range_of_its_test(unit, status):
+    text = f"{HEAD}Creatinlne          88                   {unit}"
+    assert results(text, "status", scanned=True, status=None) == [(status,)]

@@ -19,6 +19,7 @@ _NEGATIVE = re.compile(r"(?i)-|阴性(?:\(-\))?|neg(?:ative)?|nil|absent")
 # A part of 阴 reads as 阳, and a second reading of the same crop sees the same part.
 _POSITIVE_SIGN = re.compile("阳")
 _SURE_SIGN = 0.95
+_LONG_WORD = re.compile("[A-Za-z]{8,}")
 
 
 @dataclass(slots=True, kw_only=True)
@@ -85,11 +86,21 @@ def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult
     # A misread name is often another test's: 镁 for 铁.
     if suits(test, unit, low, high) is False or is_contradictory(parts.name.text, vocabulary.tests):
         finding.doubts.append(Reason.UNSUITED_UNIT)
-    if not parts.name.is_exact and is_near_miss(fold(row.name), vocabulary.tests):
+    if not parts.name.is_exact and _may_be_another_test(row, vocabulary):
         finding.doubts.append(Reason.UNSURE_NAME)
     if test and row.value_number is not None and implausible_value(test, row.value_number, unit):
         finding.doubts.append(Reason.IMPLAUSIBLE)
     return finding
+
+
+def _may_be_another_test(row: LabResult, vocabulary: Vocabulary) -> bool:
+    """Whether the name is a character from a known one, unless it is long and its unit and range are that test's."""
+    name, tests = fold(row.name), vocabulary.tests
+    if not is_near_miss(name, tests):
+        return False
+    respelt = _LONG_WORD.sub(lambda word: tests.nearest_key(word[0], shortest=5) or word[0], name)
+    test = identify_test(respelt, vocabulary, row.unit)
+    return not (row.reference and suits(test, row.unit, row.reference_low, row.reference_high))
 
 
 def _touches_stray_digit(value: Text) -> bool:
