@@ -166,3 +166,8 @@ def test_a_row_that_is_not_understood_in_a_table_without_headings_is_a_mention()
 def test_a_long_misspelt_name_needs_the_unit_and_range_of_its_test(unit, status):
     text = f"{HEAD}Creatinlne          88                   {unit}"
     assert results(text, "status", scanned=True, status=None) == [(status,)]
+
+
+@pytest.mark.parametrize("line", ["***    RENAL    ***", "Verified: 02/03/21  by A. Example"])
+def test_ornaments_and_signatures_are_no_lost_rows(line):
+    assert extract(f"{HEAD}{line}\nUrea                5.0                  mmol/L     2.5-6.4").mentions == []

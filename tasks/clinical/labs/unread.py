@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from chartlake.tasks.clinical.labs.cells import read_value
+from chartlake.tasks.clinical.labs.cells import cell_pattern, read_value
 from chartlake.tasks.clinical.labs.entry import GROUP, LabRow
 from chartlake.tasks.clinical.labs.evidence import is_no_test, is_vital_sign
 from chartlake.tasks.clinical.labs.header import RESULT_ROLES
@@ -13,6 +13,8 @@ from chartlake.tasks.clinical.page_text import BlockRow, PageText
 from chartlake.tasks.clinical.vocabulary import Vocabulary
 
 _LABORATORY = re.compile(r"(?i)laborator|microbiolog|biochemi|ha?ematolog|serolog|[检檢化][验驗][报報单單科]")
+_CONTENT = re.compile(r"[\w+±]")
+_SIGNED = re.compile(cell_pattern("signed"))
 _ROWS_OF_A_LETTERHEAD = 8
 _FEWEST_ROWS = 3
 
@@ -32,7 +34,8 @@ def unread_rows(
         tables |= {table for table, count in filled.items() if count >= _FEWEST_ROWS and 2 * count > sizes[table]}
     tables.discard(None)
     for row in rows:
-        if row in read or len(row.pieces) < 2:
+        filled_pieces = sum(bool(_CONTENT.search(piece.text.text)) for piece in row.pieces)
+        if row in read or filled_pieces < 2 or _SIGNED.search(row.rows[0].text.text):
             continue
         has_cells = any(len(each.cells) > 1 for each in row.rows)
         if row.is_headed:
