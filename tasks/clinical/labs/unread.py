@@ -14,7 +14,7 @@ from chartlake.tasks.clinical.vocabulary import Vocabulary
 
 _LABORATORY = re.compile(r"(?i)laborator|microbiolog|biochemi|ha?ematolog|serolog|[检檢化][验驗][报報单單科]")
 _CONTENT = re.compile(r"[\w+±]")
-_SIGNED = re.compile(cell_pattern("signed"))
+_BANNER_OR_SIGNATURE = re.compile(cell_pattern("not_a_result"))
 _ROWS_OF_A_LETTERHEAD = 8
 _FEWEST_ROWS = 3
 
@@ -35,7 +35,7 @@ def unread_rows(
     tables.discard(None)
     for row in rows:
         filled_pieces = sum(bool(_CONTENT.search(piece.text.text)) for piece in row.pieces)
-        if row in read or filled_pieces < 2 or _SIGNED.search(row.rows[0].text.text):
+        if row in read or filled_pieces < 2 or _BANNER_OR_SIGNATURE.search(row.rows[0].text.text):
             continue
         has_cells = any(len(each.cells) > 1 for each in row.rows)
         if row.is_headed:
