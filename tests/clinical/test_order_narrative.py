@@ -241,3 +241,8 @@ def test_a_misread_frequency_doubts_only_its_own_order():
         ("Ramipril", "accepted"),
         ("Senna", "review"),
     ]
+
+
+def test_the_last_line_of_a_history_does_not_head_the_medications():
+    content = extract("HPI: Seen for review.\nDry cough lately\nMeds: Ramipril 5 mg po daily")
+    assert columns(content.medications, "name") == [("Ramipril",)]

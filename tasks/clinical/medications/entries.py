@@ -170,8 +170,16 @@ class _Reader:
         self.place = Place(section, standing, is_listed, sum(hit.entry.is_herb for hit in hits) >= _LEAST_HERBS)
         if section.topic is not None or line.gap > FAR or before.standing.assertion is Assertion.ALLERGY:
             self.current = None
-        if not (is_field and section.topic) or before.section.topic in DIAGNOSES:
+        if not (is_field and section.topic) or before.section.topic in DIAGNOSES or self._is_end_of_story(before):
             self.lead_in = ()
+
+    def _is_end_of_story(self, before: Place) -> bool:
+        """Whether the words above are a narrative's last symptoms, and head nothing."""
+        if before.section.topic is not Topic.NARRATIVE:
+            return False
+        tokens = self.lead_in.tokens if isinstance(self.lead_in, Line) else self.lead_in
+        kinds = kinds_of(tokens)
+        return Kind.CONDITION in kinds and kinds.isdisjoint(ASSERTIONS) and not announces_a_list(tokens)
 
     def _is_generic_name(self, line: Line, phrase: Phrase, above: Entry) -> bool:
         """Whether the line only names the drug above again, as Indian prescriptions do under a brand."""
