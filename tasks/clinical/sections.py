@@ -24,6 +24,13 @@ _NOT_CURRENT = re.compile(
 )
 """Opens a part of a list of diagnoses, however it is set."""
 _OTHER_TABLE = re.compile(r"(?i)\b(?:CPT|HCPCS|charges|dates?\S{0,3} of service)\b|手术(?:及操作)?(?:编码|名称|日期)")
+_QUESTION = re.compile(
+    r"(?i)(?:\w{1,2}[.)]\s)?(?:(?:is|are|was|were|do|does|did|has|have|will|can|any|how|when|where|who|if)\b[^?]{4,160}\?"
+    r"|(?:本次|此次|患者|参保人)?(?:是否|有无))"
+)
+"""A form's next question."""
+ABOUT_CERTAINTY = re.compile(r"(?i)confirm|definit|final|certain|establish|provisional|rule|exclu|确诊|明确|排除|成立")
+_CONFIRMED = re.compile(r"(?i)(?:confirmed|definite|final|established|确诊|明确)[?:]\s{0,3}(?:yes|是)$")
 _ABOUT_A_CONDITION = re.compile(
     r"(?i)date|onset|mechanism|cause|place|site|score|scale|level|management|control|plan|status|病情|日期|时间|原因"
 )
@@ -171,6 +178,8 @@ def _ends(section: Section, row: TextRow, previous: TextRow | None) -> bool:
     if section.topic in _DIAGNOSES:
         if len(row.cells) > 2 and _OTHER_TABLE.search(row.text.text):
             return True
+        if _is_next_question(row.text.text):
+            return True
         if _NOT_CURRENT.match(row.text.text) and row.y - last.row.y < 4 * row.height:
             return False
     # What stands on the line of its label is a form's field. It goes on only indented, wrapped or as a list.
@@ -197,6 +206,11 @@ def _ends(section: Section, row: TextRow, previous: TextRow | None) -> bool:
     is_bare = len(row.cells) == 1 and not any(character.isdigit() for character in row.text.text)
     is_item = section.topic in _DIAGNOSES and is_bare and is_common_diagnosis(row.text.text)
     return is_bare and is_capitals and section.topic in _LISTS and not is_item
+
+
+def _is_next_question(text: str) -> bool:
+    """Whether a form asks about something else, so that the answer takes nothing back."""
+    return bool(_QUESTION.match(text)) and (not ABOUT_CERTAINTY.search(text) or bool(_CONFIRMED.search(text)))
 
 
 def _is_set_as_heading(row: TextRow, body: TextRow) -> bool:

@@ -45,6 +45,7 @@ class Coder:
         # An abbreviation belongs to no language, so the site's table is tried first.
         language = "zh" if has_chinese(text) or (text.isupper() and self._editions.site_language == "zh") else "en"
         edition, matches = match_in_edition(self._editions, self._editions.main_edition(language), text, self._rerank)
+        matches = [match for match in matches if not match.is_hopeless]
         codes = [code for match in matches if (code := parse_code(match.entry.code))]
         coded = []
         for match, code in zip(matches, codes, strict=True):

@@ -11,6 +11,7 @@ from chartlake.tasks.coding.wording import has_chinese, normalised, wording
 _PATTERNS = read_sections("conditions.txt")
 _CONDITION = re.compile("|".join(_PATTERNS["condition"]), re.IGNORECASE)
 _MEDICAL = re.compile("|".join(_PATTERNS["medical"]))
+_CARE = re.compile("|".join(_PATTERNS["care"]), re.IGNORECASE)
 
 
 def names_a_condition(text: str) -> bool:
@@ -32,6 +33,11 @@ def is_common_diagnosis(text: str) -> bool:
 def is_medical_word(stem: str) -> bool:
     """Whether an English word is built as medical terms are."""
     return bool(_MEDICAL.search(stem))
+
+
+def without_care_words(text: str) -> str:
+    """The text without everyday words on the course and care of a condition that the patient has."""
+    return _CARE.sub(" ", text)
 
 
 def _tokens(text: str) -> tuple[str, frozenset[str]]:

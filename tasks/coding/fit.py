@@ -5,7 +5,7 @@ from enum import IntEnum
 
 from chartlake.tasks.coding.builtin import CM, WHO
 from chartlake.tasks.coding.cm_details import encounters, for_side_in, split_encounter
-from chartlake.tasks.coding.conditions import is_medical_word
+from chartlake.tasks.coding.conditions import is_medical_word, without_care_words
 from chartlake.tasks.coding.edition import CodeEntry, Edition
 from chartlake.tasks.coding.editions import Editions, find_who_stem
 from chartlake.tasks.coding.features import Comparison, Features
@@ -66,8 +66,11 @@ def has_stray_words(editions: Editions, edition: Edition, entry: CodeEntry, text
     if has_chinese(text) or plain(entry.title).startswith(plain(text)):
         return False
     index = editions.matcher(edition, "en").index
-    words = _LOWER_CASE_WORD.findall(without_qualifiers(text).lower() if text.istitle() else without_qualifiers(text))
-    tokens = [token for word in words for token in index.query(word).weights]
+    bare = without_care_words(without_qualifiers(without_doubts(text) if entry.key[0] == "R" else text))
+    words = _LOWER_CASE_WORD.findall(bare.lower() if text.istitle() else bare)
+    # A word that our vocabulary maps together with its neighbour, as in `caesarean section`, is known only so.
+    in_context = index.query(bare).weights
+    tokens = [token for word in words for token in index.query(word).weights if token in in_context]
     return any(not index.knows(token) and not is_medical_word(token) for token in tokens)
 
 

@@ -133,11 +133,28 @@ class Matcher:
         if not compared:
             return []
         scores = np.array([candidate.features for candidate in compared], dtype=float) @ self.weights.ranking
+        sides = self.index.wording.sides.intersection(self.index.query(text).weights)
         titled: dict[str, Candidate] = {}
         # Codes that share a title are one answer, and the table's order of preference has picked it.
         for position in np.argsort(-scores.round(6), kind="stable"):
-            titled.setdefault(compared[position].entry.title, compared[position]._replace(score=scores[position]))
+            candidate = compared[position]
+            entry = self._for_sides(candidate.entry, sides) if sides and self.profile == "zh" else candidate.entry
+            titled.setdefault(entry.title, candidate._replace(entry=entry, score=scores[position]))
         return _pool_by_category(list(titled.values()))[:_CODES_KEPT]
+
+    def _for_sides(self, entry: CodeEntry, sides: frozenset[str]) -> CodeEntry:
+        """The code whose title adds only the side to this one's, as 右肺恶性肿瘤 does, if the table has one."""
+        index = self.index
+        own = frozenset(index.wording.read(entry.title).tokens)
+        if sides <= own:
+            return entry
+        twins = (
+            index.names[number].entry
+            for number in index.by_stem.get(entry.stem, ())
+            if index.names[number].text == index.names[number].entry.title
+            and own | sides == set(index.words[number].tokens)
+        )
+        return next(twins, entry)
 
     def confidence(self, ranked: list[Candidate], is_whole: bool) -> float:
         """The chance that the first is right."""

@@ -44,7 +44,7 @@ class Match:
     is_weak: bool = False
     """Its confidence is below the one that measured 98% precision."""
     is_hopeless: bool = False
-    """So little is shared that in a record the suggestion would only mislead."""
+    """So little is shared that the suggestion would only mislead."""
     is_beside_unmatched: bool = False
     """Another part of its phrase resembles no code."""
 
@@ -131,6 +131,8 @@ def _cut_doubt(clause: Clause, found: list[Match], matcher: Matcher) -> Doubt | 
         return _weak("The diagnoses run together, so where each ends is a guess.")
     if len(found) < len(clause.pieces) or any(match.doubts for match in found):
         return _NOT_UNDERSTOOD
+    if any(_may_take_site(match, clause.text, matcher) for match in found[1:]):
+        return _weak("It may be of the site of the diagnosis that it is linked to, which has another code.")
     codes, categories = {match.entry.code for match in found}, {match.entry.key[:3] for match in found}
     is_of_a_tumour = found[0].entry.key in listed("tumour") and not any(category[0] == "D" for category in categories)
     if is_of_a_tumour and Cut.CAUSE not in clause.cuts:
@@ -141,6 +143,15 @@ def _cut_doubt(clause: Clause, found: list[Match], matcher: Matcher) -> Doubt | 
     if is_spanned or Cut.CAUSE in clause.cuts:
         return _weak("One code may cover this diagnosis together with the one it is linked to.")
     return None
+
+
+def _may_take_site(match: Match, clause: str, matcher: Matcher) -> bool:
+    """Whether its neighbour names a site by which the table divides its code, as in 颈部脓肿伴淋巴结炎."""
+    index = matcher.index
+    if matcher.profile != "zh" or match.entry.key in listed("tumour"):
+        return False
+    whole, own = (query.implied.union(query.weights) for query in map(index.query, (clause, match.text)))
+    return any(index.usage[match.entry.key[:4]][site] for site in index.wording.anatomy.intersection(whole - own))
 
 
 def _is_vague(text: str, matcher: Matcher) -> bool:

@@ -13,7 +13,7 @@ _KINDS = {
     kind: re.compile("|".join(lines), re.IGNORECASE | re.ASCII)
     for kind, lines in read_sections("qualifiers.txt").items()
 }
-_FOR_ANY_CODE = ("course", "grade")
+_FOR_ANY_CODE = "course"
 _ABBREVIATED = re.compile(r"\(([A-Z]{2,6})\)")
 _EMPTY_BRACKETS = re.compile(r"[(\[][ ,、;:+/-]{0,20}[)\]]")
 _LOOSE_LINK = re.compile(r"(?i)(?:\b(?:and|with)|伴|并|及)[ ,]{0,9}$")
@@ -39,7 +39,7 @@ def named_core(text: str, matcher: Matcher) -> str | None:
         if not ranked:
             continue
         key = ranked[0].entry.key
-        suited = tuple(kind for kind in kinds if kind in _FOR_ANY_CODE or key in listed(kind))
+        suited = tuple(kind for kind in kinds if kind == _FOR_ANY_CODE or key in listed(kind))
         core = _without(text, suited, matcher, key[:3])
         if is_named(core, matcher) and matcher.rank(core)[0].entry.key[:3] == key[:3]:
             return core

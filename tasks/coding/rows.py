@@ -12,7 +12,7 @@ from chartlake.tasks.coding.editions import Editions
 from chartlake.tasks.coding.fit import Fit, has_stray_words
 from chartlake.tasks.coding.matching import Match, Reranker, match_phrase
 from chartlake.tasks.coding.printed import Lookup, look_up
-from chartlake.tasks.coding.rules import is_for_one_sex, lone_code_fault, patient_conflict
+from chartlake.tasks.coding.rules import categories_by_sex, lone_code_fault, needs_the_sex, patient_conflict
 from chartlake.tasks.coding.syntax import parse_code, plain_spelling
 from chartlake.tasks.coding.wording import halves_of, has_chinese
 
@@ -43,13 +43,14 @@ class DocumentCoder:
         for row in coded:
             if code := parse_code(row.printed_code or "") if row.method == PRINTED else parse_code(row.code or ""):
                 codes[row.part].add(code)
+        sexed = {part: categories_by_sex(own) for part, own in codes.items()}
         for row in coded:
             if code := parse_code(row.code or ""):
                 _doubt(row, Reason.CODE_NOT_ALONE, lone_code_fault(code, row.role, codes[row.part]))
                 sex, age = self._patient(row, "sex"), _years(self._patient(row, "age"))
                 _doubt(row, Reason.CODE_DISAGREES, patient_conflict(code, sex, age, row.title or ""))
                 # A form that gives the age gives the sex too, so it was most likely printed and missed.
-                if sex is None and age is not None and is_for_one_sex(code, row.title or ""):
+                if sex is None and age is not None and needs_the_sex(code, row.title or "", sexed.get(row.part, {})):
                     _doubt(
                         row, Reason.CODE_DISAGREES, "The code is for one sex only, and the patient's sex was not found."
                     )

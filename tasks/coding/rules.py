@@ -1,13 +1,14 @@
 """Which codes suit which patients, and which may not stand alone."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache, lru_cache
 
 from chartlake.tasks.coding.data_files import CodeRanges, read_sections
 from chartlake.tasks.coding.syntax import Code
 
 _SEX_IN_TITLE = {"female": r"\bfemale\b|女性", "male": r"\bmale\b|男性"}
+_OTHER_SEX = {"female": "male", "male": "female"}
 
 
 @cache
@@ -31,7 +32,7 @@ def successors() -> dict[str, str]:
 def patient_conflict(code: Code, sex: str | None, age: float | None, title: str = "") -> str | None:
     """Why the code cannot be this patient's, if it cannot."""
     keys = [code.key, code.asterisk.replace(".", "")]
-    for limited_to, other in (("female", "male"), ("male", "female")):
+    for limited_to, other in _OTHER_SEX.items():
         # Breast cancer has a code for each sex, which only the title tells.
         is_titled = code.category == "C50" and bool(re.search(_SEX_IN_TITLE[limited_to], title))
         if sex == other and (is_titled or any(key in listed(limited_to) for key in keys)):
@@ -43,8 +44,21 @@ def patient_conflict(code: Code, sex: str | None, age: float | None, title: str 
     return None
 
 
-def is_for_one_sex(code: Code, title: str) -> bool:
-    return any(patient_conflict(code, sex, None, title) for sex in _SEX_IN_TITLE)
+def categories_by_sex(codes: Collection[Code]) -> dict[str, set[str]]:
+    """The categories of those codes that are for one sex only."""
+    return {sex: {code.category for code in codes if code.key in listed(sex)} for sex in _SEX_IN_TITLE}
+
+
+def needs_the_sex(code: Code, title: str, categories: Mapping[str, set[str]]) -> bool:
+    """Whether the code is for one sex, and nothing bears that sex out.
+
+    A second category for the same sex does. Maternity records seldom print the sex at all.
+    """
+    for sex, other in _OTHER_SEX.items():
+        if patient_conflict(code, other, None, title):
+            is_borne_out = code.key in listed("maternity") or len(categories.get(sex, ())) > 1
+            return bool(categories.get(other)) or not is_borne_out
+    return False
 
 
 @lru_cache(maxsize=1 << 14)

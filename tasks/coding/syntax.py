@@ -15,7 +15,8 @@ _DIGIT = r"[0-9OoIl]"
 _WRAP = r"[ \t]*\n[ \t]*"
 _DETAIL = rf"""
     (?:[0-9xXOoIl][0-9A-Zxol]{{0,8}}?)
-    (?:\s*[xX]{_DIGIT}{{3}} | {_WRAP}[0-9x]{{1,7}}(?![.、)]) | (?<=x)[ ]\d{{3}})?"""
+    (?:\s*[xX]{_DIGIT}{{3}} | {_WRAP}[0-9x]{{1,7}}(?![.、)]) | (?<=x)[ ]\d{{3}}
+      | (?<=\.[\dx])[ ]0\d(?=\t[\u3400-\u9fff]|$))?"""
 _CATEGORY = r"(?:[A-Za-z|0125678][0-9OoIlSZB]{2}|[A-Z]\d[AB]|QA\d)"
 _ASTERISK = rf"[A-Z01]{_DIGIT}{{2}}(?:\.\s*{_DIGIT}{{1,3}})?"
 _MORPHOLOGY = rf"M-?[89]{_DIGIT}{{3,5}}\s*/\s*\d|[89]\d{{3}}/[012369]"
@@ -146,6 +147,8 @@ def respellings(text: str) -> list[str]:
     spellings = [read, *_respell_half(halves[0])]
     if len(halves) == 2:
         spellings[1:] = [f"{first}+{second}" for first in spellings[1:] for second in _respell_half(halves[1])]
+    if re.fullmatch(r"\d\d(?:\.\d{1,3})?", read):  # The thinnest letter is the one that gets lost.
+        spellings.append(f"I{read}")
     if read.startswith("l"):  # More likely an I than a small L, so it is not taken at its word.
         spellings.pop(0)
     return [spelling for spelling in dict.fromkeys(spellings) if parse_code(spelling)]

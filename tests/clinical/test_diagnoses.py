@@ -210,3 +210,56 @@ def test_a_heading_halfway_down_a_ruled_cell_governs_all_of_it():
     reading = page("姓名：王一\n            高血压\n出院诊断    痛风\n            脂肪肝\n备注：无")
     rules = [(0.05, y, 0.9, y + 0.001) for y in (0.076, 0.136)]
     assert [row.text for row in extract(replace(reading, rules=rules)).diagnoses] == ["高血压", "痛风", "脂肪肝"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Diagnosis: Gout (M10.9)\nIs the condition due to an accident?   No",
+        "Diagnosis: Gout (M10.9)\nAny other relevant condition?\nNone",
+        "Diagnosis: Gout (M10.9)\nIs the diagnosis confirmed?   Yes",
+        "Diagnosis: Gout M10.9   Work related: No",
+        "Diagnoses\n1. Gout M10.9\n23. PRIOR AUTHORIZATION NUMBER",
+        "Diagnosis type    Diagnosis    Code\nComorbidity       Gout         M10.9",
+        "疾病编码     出院诊断     主/次\nM10.9        痛风         次",
+        "诊断：痛风（M10.9）\n是否外伤？否",
+    ],
+)
+def test_the_rest_of_a_form_takes_no_code_back(text):
+    assert columns(extract(text).diagnoses, "printed_code") == [("M10.9",)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Diagnosis: Gout (M10.9)\nIs the diagnosis confirmed?   No",
+        "Diagnosis: Gout M10.9   Confirmed: No",
+        "Diagnosis: Gout, possibly septic arthritis (M10.9)",
+        "Diagnosis: Possible syncope (R55)",
+        "Diagnosis: Influenza, PCR negative (J11.1)",
+    ],
+)
+def test_an_answer_or_a_doubt_about_the_diagnosis_itself_still_counts(text):
+    assert columns(extract(text).diagnoses, "printed_code") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("Diagnosis: Chronic hepatitis B, HBeAg negative (B18.1)", "B18.1"),
+        ("Diagnosis: Syncope, rule out arrhythmia (R55)", "R55"),
+        ("诊断：发热待查 R50.900", "R50.900"),
+    ],
+)
+def test_a_subtype_or_a_symptoms_doubted_cause_leaves_the_code_current(text, code):
+    assert columns(extract(text).diagnoses, "printed_code") == [(code,)]
+
+
+def test_a_row_whose_code_lost_its_letter_stays_a_row():
+    table = "Condition         ICD-10    Onset\nGout              M10.9     2016\nHeart failure     50.9      2009"
+    table += "\nHypertension      10        2011"
+    assert columns(extract(table).diagnoses, "text", "printed_code", "status", status=None) == [
+        ("Gout", "M10.9", "accepted"),
+        ("Heart failure", "50.9", "review"),
+        ("Hypertension", "10", "review"),
+    ]

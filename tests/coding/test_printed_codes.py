@@ -238,3 +238,17 @@ def test_threads_share_a_coder(tmp_path):
     shared = coder(icd_table=write_table(tmp_path))
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(lambda text: code_one(shared, text).code, ["冠心病"] * 16)) == {"I25.103"}
+
+
+@pytest.mark.parametrize(
+    ("codes", "status"),
+    [(["O14.1"], ACCEPTED), (["D25.9", "N80.9"], ACCEPTED), (["D25.9"], REVIEW), (["O14.1", "N40"], REVIEW)],
+)
+def test_a_sex_that_was_not_found_may_be_borne_out(built_in, codes, status):
+    rows = code_rows(built_in, *(diagnosis("", code) for code in codes), age="30")
+    assert {row.status for row in rows} == {status}
+
+
+def test_a_lost_leading_letter_is_restored_where_the_text_fits(built_in):
+    assert code_one(built_in, "Heart failure", "50.9").printed_code == "I50.9"
+    assert code_one(built_in, "Gout", "50.9").status is REVIEW

@@ -17,6 +17,7 @@ from chartlake.tasks.clinical.diagnoses.wording import (
     is_harmless,
     lead_in,
 )
+from chartlake.tasks.clinical.sections import ABOUT_CERTAINTY
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text
 from chartlake.tasks.clinical.vocabulary import Vocabulary
 from chartlake.tasks.coding.conditions import is_common_diagnosis, names_a_condition
@@ -34,6 +35,10 @@ _TAB = re.compile("\t")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _CAPTION = re.compile(r"\d\d?[a-z]?\. |[^:]{1,40}:")
 """A cell that belongs to another box of a form."""
+_YES_OR_NO = re.compile(r"(?i)[^:]{1,40}: ?(?:no|none|nil|[否无])")
+_ABOUT_PRESENCE = re.compile(
+    r"(?i)status|result|present(?! on)|current|active|appli|valid|diagnos|found|状态|结果|诊断"
+)
 _OF_SEVERAL = re.compile(r"(?i)\b(?:and|or|were|are|all|both)\b|[及和均]")
 _CONNECTIVE = re.compile(r"(?i)and|or|&|[及和]")
 _LONGEST_PHRASE = 200
@@ -190,9 +195,14 @@ def _beside(cells: list[Text], owner: Statement, vocabulary: Vocabulary) -> list
     for cell in cells:
         if _is_doubted_cause(cell.text) or (names_a_condition(cell.text) and not _starts_as_remark(cell.text)):
             statements += uncoded(cell, vocabulary, is_numbered=False)
-        elif not _CAPTION.match(cell.text) or assertion_in(cell.text):
+        elif not _CAPTION.match(cell.text) or (assertion_in(cell.text) and not _answers_another_question(cell.text)):
             owner.remarks.append(cell)
     return statements
+
+
+def _answers_another_question(text: str) -> bool:
+    """Whether it is a box like `Work related: No`, whose `no` is not about the diagnosis."""
+    return bool(_YES_OR_NO.fullmatch(text)) and not (ABOUT_CERTAINTY.search(text) or _ABOUT_PRESENCE.search(text))
 
 
 def _starts_as_remark(text: str) -> bool:

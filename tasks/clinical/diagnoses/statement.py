@@ -20,6 +20,10 @@ from chartlake.tasks.clinical.vocabulary import Vocabulary
 from chartlake.tasks.coding.qualifiers import without_qualifiers
 
 _CODE_REMNANT = re.compile(r"[A-Z]\d\d\S?\.\w|[(\[]\W?[A-Z]\d\d(?!\))")
+_DOUBTED_CAUSE = re.compile(
+    r"(?i)\w(?:, | - | \(| )(?:(?:rule out|r/o|to exclude|(?:most )?likely|probabl[ey]|possibl[ey]|query|suspected) |\?)"
+    r"(?!spurious|art[ei]fact|error|not)[a-z]{2}|\w待[查诊]|\w查因"
+)
 _OF_A_STAY = re.compile(r"(?i)discharge|final|principal|primary|secondary|additional|hospital")
 """Headings under which `resolved` is the outcome of the stay, and puts nothing in the past."""
 
@@ -65,9 +69,14 @@ class Statement:
             or (said is Assertion.FAMILY and not is_history_code)
         ):
             finding.assertion = said
-        elif said and not is_history_code:
+        elif said and not is_history_code and not self._is_symptom_of_a_doubted_cause():
             finding.doubts.append(Reason.MAY_NOT_BE_CURRENT)
         yield finding
+
+    def _is_symptom_of_a_doubted_cause(self) -> bool:
+        """Chapter R codes what is not yet explained: in `chest pain, rule out infarction` the pain is certain."""
+        is_doubted = self.said() is Assertion.SUSPECTED and not self.assertion
+        return is_doubted and self.code.text.startswith("R") and bool(_DOUBTED_CAUSE.search(self.name.text))
 
     def said(self) -> Assertion | None:
         """Why it is no current diagnosis, if anything that belongs to it says so."""

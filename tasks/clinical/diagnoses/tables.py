@@ -19,6 +19,9 @@ from chartlake.tasks.coding.conditions import names_a_condition
 from chartlake.tasks.coding.syntax import find_codes
 
 _LONGEST_UNCODED = 60
+_WITHOUT_ITS_LETTER = re.compile(r"\d\d(?:\.\d{1,3})?")
+"""A code whose thin `I` was not read."""
+_STATUS = re.compile(r"(?i)active|chronic|confirmed|resolved|inactive")
 _BETWEEN_CODES = " \n,/;、+&()"
 
 
@@ -98,6 +101,8 @@ def _statements(record: Record, page: PageText, columns: Sequence[Column]) -> It
     first = Statement(name, Text(), remarks, Assertion.UNTICKED if is_unticked else None, doubts)
     if codes:
         first.code = cell[codes[0].start : codes[0].end]
+    elif _WITHOUT_ITS_LETTER.fullmatch(cell.text):
+        first.code = cell
     yield first
     for code in codes[1:]:
         yield Statement(Text(), cell[code.start : code.end], remarks, first.said(), doubts)
@@ -105,12 +110,15 @@ def _statements(record: Record, page: PageText, columns: Sequence[Column]) -> It
 
 def _starts_code(line: Record) -> bool:
     """Whether the line starts a code, and is not the wrapped rest of one: a few digits, or half of a pair."""
-    text = line.text("code").text
+    text, name = line.text("code").text, line.text("name").text
+    is_full_row = (len(text) == 2 and "other" in line.roles) or _STATUS.fullmatch(line.text("remark").text)
+    if is_full_row and not name[:1].islower() and names_a_condition(name):
+        return True  # Its code is damaged or missing.
     return (
         len(text) > 2
         and bool(re.search(r"\d", text))
         and not re.fullmatch(r"[0xX3-9][\dxX]{2,3}|\+.*|[A-Z]?[\d.]+\*|M\d+/\d", text)
-    ) or (text.endswith("*") and names_a_condition(line.text("name").text))
+    ) or (text.endswith("*") and names_a_condition(name))
 
 
 def _has_unread_code(record: Record, page: PageText, columns: Sequence[Column]) -> bool:

@@ -33,9 +33,9 @@ PLAN_ITEM = _compiled("plan_item")
 RESOLVED = _compiled("resolved")
 
 _ROLE_WORD = re.compile(
-    r"(?i)(?:^|[(\[])\s*(?:(?P<principal>主要?诊断|主要(?=\W|$)"
+    r"(?i)(?:^|[(\[])\s*(?:(?P<principal>主要?诊断|主要(?=\W|$)|主(?=[)\]]|$)"
     r"|(?:principal|primary|main)(?: diagnosis|(?=\s*(?:[:\t]|$))|(?<!\(primary)(?=[)\]])|(?=\)$)))"
-    r"|其[他它]诊断|次要诊断|(?:其他|次要)(?=\W|$)"
+    r"|其[他它]诊断|次要?诊断|(?:其他|次要)(?=\W|$)|次(?=[)\]]|$)"
     r"|(?:secondary|other|additional)(?: diagnos[ie]s|(?=\s*(?:[:)\]\t]|$))))\s*[:)\]]?"
 )
 _EMPTY_BRACKETS = re.compile(r"[(\[][\s:,]*[)\]]|[(\[][\s:]*$|^\s*[)\]]")
@@ -45,6 +45,7 @@ _DASH = re.compile(r"(?<=[^\d\s] )-")
 """Between words and their code it is no minus sign."""
 _HAS_WORDS = re.compile(rf"[A-Za-z]{{3}}|[{HAN}]")
 _SECOND_BOX = re.compile(r"[\t ](\d{1,3}[A-Z]?)(?=\t|$)")
+_SUBTYPE = _compiled("subtype")
 _REMARK_WORD = _compiled("remark_word")
 _HEADING_WORD = _compiled("heading_word")
 _BEFORE = {
@@ -82,6 +83,7 @@ def assertion_in(text: str) -> Assertion | None:
     """Why the words are no current diagnosis, if they say so. `HER2 negative` denies nothing."""
     if opening := lead_in(text):
         return opening[0]
+    text = _SUBTYPE.sub(" ", text)
     words = without_qualifiers(text)
     return next((said for said, pattern in _WITHIN.items() if pattern.search(text) and pattern.search(words)), None)
 
