@@ -21,7 +21,8 @@ from chartlake.tasks.coding.qualifiers import without_qualifiers
 
 _CODE_REMNANT = re.compile(r"[A-Z]\d\d\S?\.\w|[(\[]\W?[A-Z]\d\d(?!\))")
 _DOUBTED_CAUSE = re.compile(
-    r"(?i)\w(?:, | - | \(| )(?:(?:rule out|r/o|to exclude|(?:most )?likely|probabl[ey]|possibl[ey]|query|suspected) |\?)"
+    r"(?i)\w(?:, | - | \(| )"
+    r"(?:(?:rule out|r/o|to exclude|(?:most )?likely|probabl[ey]|possibl[ey]|query|suspected) |\?)"
     r"(?!spurious|art[ei]fact|error|not)[a-z]{2}|\w待[查诊]|\w查因"
 )
 _OF_A_STAY = re.compile(r"(?i)discharge|final|principal|primary|secondary|additional|hospital")
