@@ -18,7 +18,6 @@ def accepted(coder, text):
         ("Urinary tract infection (UTI), resolving", ["N39.0"]),
         ("Coronary artery disease s/p PCI", ["I25.1"]),
         ("Rectal cancer, ypT3N1M0, status post resection", ["C20"]),
-        ("Prostate cancer metastatic to bone and liver", ["C61", "C79.5", "C78.7"]),
         ("宫颈鳞癌IIB期放化疗后", ["C53.9"]),
         ("乙状结肠癌根治术后（pT3N0M0）", ["C18.7"]),
         ("胰腺癌伴肝、肺转移", ["C25.9", "C78.7", "C78.0"]),
@@ -74,3 +73,8 @@ def test_a_linked_diagnosis_may_share_its_neighbours_site(tmp_path):
 )
 def test_words_on_care_leave_a_printed_code_accepted(built_in, text, code):
     assert code_one(built_in, text, code).status is RowStatus.ACCEPTED
+
+
+def test_each_metastasis_gets_a_row(built_in):
+    rows = code_rows(built_in, diagnosis("Prostate cancer metastatic to bone and liver"))
+    assert [row.code for row in rows] == ["C61", "C79.5", "C78.7"]
