@@ -36,7 +36,9 @@ def trial(folder: Path, source: str, lake: str, clean: str, kills: int) -> None:
     read_again = killed = killed_mid_landing = made = 0
     options = {"delete": True, "allow_mass_delete": True, "batch_documents": 1}
     put(source, "stays.pdf", scan(folder, 999))
-    longest = 10.0
+    began = time.monotonic()
+    start_run(source, lake, **options).join()
+    longest = time.monotonic() - began
     while killed < kills:
         made += 1
         names.append(f"{made}.pdf")

@@ -131,7 +131,7 @@ def _is_same_name(truth: str, found: str) -> bool:
 
 def _forms(name: str) -> list[str]:
     name = fold(name)
-    bare = _BRACKETS.sub(" ", name).strip()
+    bare = _BRACKETS.sub(" ", _BRACKETS.sub(" ", name)).strip()
     forms = [name, bare, *(inside for inside in _BRACKETS.findall(name) if len(inside) > 4)]
     if both := re.fullmatch(rf"(.*[{_HAN}][A-Z\d]{{0,2}})[ /]+([ -~]{{2,}})|([ -~]{{2,}})[ /]+(.*[{_HAN}].*)", bare):
         forms += filter(None, both.groups())

@@ -31,6 +31,7 @@ def test_results_keep_their_unit_range_and_flag():
         ("His mother's cholesterol was 9.1 mmol/L.", []),
         ("低盐饮食，钠<2g/d。", []),
         ("Potassium 20 mEq PO daily was given.", []),
+        ("Treated for toxic liver disease K71.9 last year.", []),
         ("Pain at T4 2 days ago.", []),
     ],
 )

@@ -178,7 +178,10 @@ def _is_result(
     if is_concentration:
         return not (topic in _ADVICE and unit == "%" and not any(usual.unit == "%" for usual in test.usual))
     # Without a unit, "T4" is a vertebra, "K 2" anything, and "Calcium 500" among drugs a dose.
-    is_glued = match.start("value") == match.start() and text.text[match.start() - 1].isascii() and "." not in value
+    before = text.text[max(match.start() - 2, 0) : match.start()]
+    # "pH7.33" is a result, but "K71.9" a code.
+    is_plain = "." in value and len(before) == 2 and before.isascii() and before.isalpha()
+    is_glued = match.start("value") == match.start() and before[-1].isascii() and not is_plain
     is_among_results = topic is Topic.TESTS or is_in_run or "." in value
     return not is_glued and topic not in (Topic.MEDICATIONS, Topic.NOT_ORDERS) and (is_among_results or not is_short)
 

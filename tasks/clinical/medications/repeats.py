@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from chartlake.records.clinical import Assertion, Medication
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding
-from chartlake.tasks.clinical.medications.narrative import is_history
 from chartlake.tasks.clinical.medications.order import INFUSED, OrderFinding
 from chartlake.tasks.clinical.text import Text, fold
 
@@ -40,7 +39,7 @@ def reconcile(findings: Sequence[Finding[Medication]]) -> list[Finding[Medicatio
         if is_aside and is_repeat and not found.assertion:
             repeats.setdefault(drug, []).append(found.whole)
             continue
-        is_earlier = _BEFORE_THE_STAY.search(heading) or (_is_told(found) and is_history(heading))
+        is_earlier = _BEFORE_THE_STAY.search(heading) or _is_told(found)
         is_superseded = (has_discharge_list and is_earlier and not _AFTER_THE_STAY.search(heading)) or (
             is_outranked and not _is_infused(found)
         )
