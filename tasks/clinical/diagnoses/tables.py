@@ -22,6 +22,8 @@ _LONGEST_UNCODED = 60
 _WITHOUT_ITS_LETTER = re.compile(r"\d\d(?:\.\d{1,3})?")
 """A code whose thin `I` was not read."""
 _STATUS = re.compile(r"(?i)active|chronic|confirmed|resolved|inactive")
+_ROLE_BEFORE = re.compile(r"^(?:Principal|(?:Other|Secondary|Additional) \(?\d\)?) (?=[A-Z][a-z])")
+"""What a column of roles without a heading leaves in the name."""
 _BETWEEN_CODES = " \n,/;、+&()"
 
 
@@ -76,7 +78,7 @@ def _is_named(name: str) -> bool:
 
 
 def _statements(record: Record, page: PageText, columns: Sequence[Column]) -> Iterator[Statement]:
-    name, cell = bare(record.text("name")), Text.join(record.lines("code"), "\n")
+    name, cell = bare(record.text("name").without(_ROLE_BEFORE)), Text.join(record.lines("code"), "\n")
     doubts = [Reason.UNCLEAR_PLACE] * record.is_unclear
     codes = find_codes(cell.text)
     if not codes and (codes := find_codes(name.text)):
