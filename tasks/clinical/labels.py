@@ -11,11 +11,13 @@ from chartlake.tasks.clinical.vocabulary import Label, Topic, Vocabulary, patter
 
 _COLON = re.compile(r"(?:\.|#|\s*\([^()\t]{1,32}\)|[)\]])*\s*[:;](?:\s*-(?=\s))?|\]")
 _TRANSLATION = re.compile(r" ?/? ?[A-Za-z][A-Za-zÀ-ÿº.' ]{1,28}:")
-_NUMBERING = re.compile(
-    r"(?:^|\t)\s{0,8}(?:[(\[]?(?:\d{1,2}[a-z]?|[IVX]{1,4}|[A-H]|[一二三四五六七八九十]{1,2})[.、)\]]"
+_NUMBER = (
+    r"(?:[(\[]?(?:\d{1,2}[a-z]?|[IVX]{1,4}|[A-H]|[一二三四五六七八九十]{1,2})[.、)\]]"
     r"|\d\d?(?:\.\d\d?)*(?= |$)"
-    r"|第.{1,2}(?:部分|节|章)|(?i:section|part) \w{1,2}[.:]?|[•●■◆▶▌*#\[(]+)\s*$"
+    r"|第.{1,2}(?:部分|节|章)|(?i:section|part) \w{1,2}[.:]?|[•●■◆▶▌*#\[(]+)"
 )
+_NUMBERING = re.compile(rf"(?:^|\t)\s{{0,8}}{_NUMBER}\s*$")
+_NUMBERED = re.compile(rf"{_NUMBER}\s*")
 _HINT = re.compile(r"\s*\([^\d()]+\)")
 _LEADING_NUMBER = re.compile(r"[(\[]?(?:\d\d?(?:\.\d)?|[IVX]{1,4}|[一二三四五六七八九十])[.、)\]\s]\s*|\[")
 _HEADING = re.compile(rf"(?P<words>[{HAN}]{{3,8}}|[A-Z][A-Za-z]*(?:[ /&-]+[A-Za-z]+){{1,6}})(?: ?(?P<colon>[:\]])|$)")
@@ -134,6 +136,11 @@ def _guessed_heading(text: str, marks: list[PrintedLabel]) -> Iterator[PrintedLa
             if pattern.fullmatch(match["words"]) and not is_plain_advice:
                 yield PrintedLabel(Label(topic=topic), 0, match.end(), bool(match["colon"]), opens_row=True)
                 return
+
+
+def without_numbering(heading: str) -> str:
+    numbering = _NUMBERED.match(heading)
+    return heading[numbering.end() :] if numbering else heading
 
 
 def value_end(row: TextRow, marks: list[PrintedLabel], index: int) -> int:

@@ -1,5 +1,6 @@
 """Parts lines that an engine read across two cells or two columns."""
 
+import re
 from collections.abc import Iterable
 from itertools import pairwise
 
@@ -7,6 +8,8 @@ from chartlake.tasks.structure.fragments import Fragment
 
 # Wider than the space of a typewriter face, which is 0.6 em.
 _WIDE_SPACE = 0.78
+_RANGE = re.compile(r"(?<![\d.,~–-])(?:\d[\d.,]{0,9}) [-~–] \d[\d.,]{0,9}+(?! ?[-~–])")
+_WIDEST_IN_A_RANGE = 1.5
 
 
 def cut_at(fragment: Fragment, boundary: float, next_column: float | None) -> list[Fragment]:
@@ -45,5 +48,10 @@ def cut_at_wide_spaces(fragment: Fragment) -> list[Fragment]:
 
 
 def _neighbours(fragment: Fragment) -> Iterable[tuple[int, int]]:
-    """Each two printed characters that follow each other, by their place in the line."""
-    return pairwise(i for i in range(fragment.start, fragment.end) if not fragment.line.text[i].isspace())
+    """Each two printed characters that follow each other, by their place in the line. A range is not parted."""
+    line = fragment.line
+    in_ranges = {i for match in _RANGE.finditer(line.text, fragment.start, fragment.end) for i in range(*match.span())}
+    for before, after in pairwise(i for i in range(fragment.start, fragment.end) if not line.text[i].isspace()):
+        gap = (line.char_starts[after] - line.char_ends[before]) * fragment.page_width
+        if not (before in in_ranges and after in in_ranges and gap < _WIDEST_IN_A_RANGE * fragment.height):
+            yield before, after

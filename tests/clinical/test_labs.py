@@ -331,3 +331,17 @@ def test_a_column_without_a_heading_does_not_join_the_name(word, flag):
         f"Component                          Result   Reference\nAlbumin        {word:20}57.9     40.0-55.0"
     )
     assert columns(content.lab_results, "name", "value", "flag") == [("Albumin", "57.9", flag)]
+
+
+def test_a_result_that_is_a_span_stays_apart_from_its_range():
+    content = extract(
+        """
+        Code   Test           Result      Reference
+        WBC    White Cells    0-2         0-5 /HPF
+        RBC    Red Cells      1-3 /HPF    0-3
+        """
+    )
+    assert columns(content.lab_results, "name", "value", "reference") == [
+        ("White Cells", "0-2", "0-5"),
+        ("Red Cells", "1-3", "0-3"),
+    ]

@@ -173,9 +173,17 @@ def test_allergies_and_stopped_drugs_are_not_orders(text):
     assert columns(extract(text).medications, "standard_name", "dose", status=None) == [("Ticagrelor", "90mg")]
 
 
-def test_a_drug_given_in_hospital_is_a_row_with_its_heading():
+def test_a_drug_of_the_stay_is_not_accepted_beside_a_discharge_list_that_lacks_it():
     content = extract("诊疗经过：入院后予头孢曲松2g 静滴 qd抗感染，阿司匹林100mg qd。\n出院带药：阿司匹林 100mg qd")
-    assert columns(content.medications, "name", "heading") == [("头孢曲松", "诊疗经过"), ("阿司匹林", "出院带药")]
+    assert columns(content.medications, "name", "heading", "status", status=None) == [
+        ("头孢曲松", "诊疗经过", "review"),
+        ("阿司匹林", "出院带药", "accepted"),
+    ]
+
+
+@pytest.mark.parametrize("heading", ["IV. Medication Orders", "5.1 Medications", "（二）带药", "第三章 用药"])
+def test_the_number_of_a_heading_is_no_unexplained_word(heading):
+    assert columns(extract(f"{heading}\nAspirin 81 mg by mouth daily").medications, "dose") == [("81 mg",)]
 
 
 def test_herbs_are_read_in_grams_with_the_directions_of_the_decoction():

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from chartlake.errors import ChartlakeError
 from chartlake.records.ledger import Check, Outcome, Run, Severity
 from chartlake.storage import open_store
 from chartlake.storage.folder import FolderStore
@@ -137,7 +138,7 @@ def test_a_fault_in_the_report_loses_nothing_and_quotes_nothing(reported, copied
 
 def test_a_run_that_fails_leaves_a_report_that_says_so(reported, copied, ingest, monkeypatch):
     monkeypatch.setattr("chartlake.tasks.discover.task.make_plan", lambda *_, **__: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(ChartlakeError, match="ZeroDivisionError"):
         ingest(reported[0], copied)
     verdict = json.loads(max(copied.glob("reports/*/report.json")).read_bytes())["verdict"]
     assert (verdict["level"], verdict["finding"]) == ("act", "last_run_failed")

@@ -220,7 +220,10 @@ def _would_take_range(row: BlockRow, placed: Sequence[AssignedCell]) -> bool:
 
 def _is_shifted(pieces: Sequence[AssignedCell]) -> bool:
     """Whether the row's cells stand one column off: no value is under its heading, and a unit or a range is not."""
-    if any(read_value(p.text) and not IS_REFERENCE.fullmatch(p.text.text) for p in pieces if p.role in RESULT_ROLES):
+    # A result such as "0-2 /HPF" looks like a range, but then the range has its own cell.
+    has_range = any(HAS_BOUND.search(piece.text.text) for piece in pieces if piece.role == "reference")
+    values = (piece.text for piece in pieces if piece.role in RESULT_ROLES and read_value(piece.text))
+    if any(has_range or not IS_REFERENCE.fullmatch(value.text) for value in values):
         return False
     return any(
         (is_unit(piece.text.text) and piece.role not in ("unit", "name"))

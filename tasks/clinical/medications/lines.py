@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from chartlake.records.clinical import Assertion
+from chartlake.tasks.clinical.labels import without_numbering
 from chartlake.tasks.clinical.medications.tokens import (
     AMOUNTS,
     ASSERTIONS,
@@ -117,10 +118,11 @@ def continues(line: Line, tokens: Sequence[Token], order: Line, *, is_item: bool
 
 def read_heading(heading: str | None, topic: Topic | None, vocabulary: Vocabulary) -> Standing:
     """What a section's heading says. One that was only guessed from its words must be understood like any lead-in."""
-    standing = read_lead(tokenise(fold(heading or ""), vocabulary))
+    heading = without_numbering(fold(heading or ""))
+    standing = read_lead(tokenise(heading, vocabulary))
     if topic is Topic.NOT_ORDERS:
         return standing if standing.assertion or standing.is_open else Standing(Assertion.STOPPED)
-    is_known = topic is not Topic.MEDICATIONS or vocabulary.labels.get(heading or "") is not None
+    is_known = topic is not Topic.MEDICATIONS or vocabulary.labels.get(heading) is not None
     return Standing(standing.assertion, standing.is_open) if is_known else standing
 
 
