@@ -77,6 +77,8 @@ def _judged(work: Path) -> tuple[list[tuple[Key, bool]], int]:
     judged, printed = [], 0
     for folder in _folders(work):
         for path, labels in labelled_documents(folder):
+            # The model judges the reading. A planted code that was read right is coding's to doubt.
+            labels["diagnoses"] = [row | {"planted": None} for row in labels["diagnoses"]]
             outcome = score(labels, extract(path, Cost(), labels.get("icd_edition")))
             judged += [(key, True) for key in (*outcome.covered, *outcome.reviewed)]
             judged += [(key, False) for key in (*outcome.wrong, *outcome.caught)]
@@ -103,6 +105,14 @@ def main() -> None:
             veto = " (veto)" if name in VETOES else ""
             print(f"  {name:32}{weights[name]:6.2f}{sum(having):6}{len(having) - sum(having):5}{veto}")
     rated = [(confidence_of(key.row.features, weights), right) for key, right in judged if _may_be_accepted(key)]
+    print(
+        *(
+            f"  wrong, with no doubt: {key}"
+            for key, right in judged
+            if not right and set(key.row.features) <= set(EVIDENCE)
+        ),
+        sep="\n",
+    )
     for threshold in _THRESHOLDS:
         accepted = [is_right for confidence, is_right in rated if confidence >= threshold]
         precision = sum(accepted) / max(len(accepted), 1)

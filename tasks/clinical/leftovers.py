@@ -17,7 +17,7 @@ Leftover = tuple[Text, MentionKind, Assertion]
 
 _MEASUREMENT = re.compile(
     rf"(?<![\w.,/^*×~-])(?<!\d [-~] )(?<!\d[-~] )(?<!\d to )"
-    rf"(?P<value>{NUMBER})[ \t]?(?:[HL↑↓*] )?(?P<unit>{UNIT})"
+    rf"(?P<value>{NUMBER})[ \t]?(?:[HL↑↓*] )?(?!/ ?1)(?P<unit>{UNIT})"
 )
 _VALUE_BESIDE = re.compile(
     rf"(?: ?\([^()]{{1,18}}\))?(?:\t| ?: ?| - | ?\.{{2,}}+)\s*+(?:[HL↑↓*] )?"

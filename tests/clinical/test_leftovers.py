@@ -29,7 +29,9 @@ def test_what_looks_clinical_is_found_without_the_parsers(text, kind):
     assert leftovers(text) == [(kind, "unexplained")]
 
 
-@pytest.mark.parametrize("text", ["Room B12, open 8.30-17.00", "Weight 71 kg", "Total 45.20", "Range 3.5-5.1 mmol/L"])
+@pytest.mark.parametrize(
+    "text", ["Room B12, open 8.30-17.00", "Weight 71 kg", "Total 45.20", "Sheet 1/1", "Range 3.5-5.1 mmol/L"]
+)
 def test_other_numbers_are_left_alone(text):
     assert leftovers(text) == []
 

@@ -71,6 +71,8 @@ def weight_of(row: LabRow, parts: ResultParts, vocabulary: Vocabulary) -> int:
         or bool(_ONLY_A_RESULT.match(parts.value.text))
         or (is_worded and (row.is_headed or (is_known and not _ANY_FINDING.fullmatch(parts.value.text))))
     )
+    # Under headings, a name such as "eGFR-EPI Cr" is known by its first word.
+    is_known |= row.is_headed and any(hit.start == 0 and hit.end > 2 for hit in vocabulary.tests.find(parts.name.text))
     return is_known + has_unit + has_range + row.is_headed + is_telling
 
 
