@@ -32,7 +32,7 @@ FEATURES = [*EVIDENCE, *(str(reason) for reason in takewhile(lambda reason: reas
 _GENERATED, _SEED = 78, 1000
 _PRIOR_FOR_A_DOUBT, _PRIOR_FOR_EVIDENCE = -5.0, -0.5
 """A doubt that the data seldom shows keeps about this weight, which is enough to send a row to review."""
-_PRIOR_STRENGTH = 1.0
+_PRIOR_STRENGTH = 2.0
 _THRESHOLDS = (0.5, 0.9, 0.95, 0.98, 0.99, 0.995, 0.998)
 
 

@@ -16,6 +16,7 @@ VETOES = frozenset(
         Reason.UNEXPLAINED_WORDS,
         Reason.SEVERAL_VALUES,
         Reason.IMPLAUSIBLE,
+        Reason.RANGE_DISAGREES,
         Reason.MAY_NOT_BE_CURRENT,
         Reason.FAILED_CHECKSUM,
     }

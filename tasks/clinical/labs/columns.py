@@ -23,7 +23,9 @@ from chartlake.tasks.clinical.page_text import BlockCell, BlockRow, TextCell
 from chartlake.tasks.clinical.text import Text
 
 _MISREAD_SIGN = re.compile(r"(?:[阴阳]性)?\(?(?:[1-4]?[十+]{1,4}|[-一士土])\)?")
-_LEADER = re.compile(r"(?<![.…_])(?<![.…_] )[.…_](?: ?[.…_]){2,}+|^[:=](?: |$)|[-·]{4,}+(?= )|^[.…]{1,2} (?=[^\W\d])")
+_LEADER = re.compile(
+    r"(?<![.…_])(?<![.…_] )[.…_](?: ?[.…_]){2,}+|^[:=](?: |$)|(?<![-·])[-·]{4,}+(?= )|^[.…]{1,2} (?=[^\W\d])"
+)
 _SPACED_RANGE = re.compile(r"\(? ?[\d.,]+ (?:-{1,2}|~|to) [\d.,]+ ?\)?|[<>≤≥]=? [\d.,]+")
 _ROW_NUMBER_OR_CODE = re.compile(r"[.、)*]*+\d++(?:-\d)?[.、)*]*+")
 _STARTS_AS_RESULT = re.compile(rf"(?:{VALUE})(?![^\W\d]|-)")

@@ -81,14 +81,16 @@ def _order_names(tokens: Sequence[Token]) -> Iterator[DrugName]:
         if previous and (word is Kind.ALIAS or (brackets[-1:] == [Kind.OPEN] and word not in ASSERTIONS)):
             continue
         following = next((token.kind for token in after if token.kind not in PUNCTUATION | {Kind.GLUE}), None)
-        is_brand = previous and previous.is_known and not name.is_known and kinds_of(before) == {Kind.CELL}
+        is_brand: bool = (
+            previous is not None and previous.is_known and not name.is_known and kinds_of(before) == {Kind.CELL}
+        )
         if previous and (
             (is_brand and not tokens[name.start].is_chinese) or _is_other_language(tokens, previous, name)
         ):
             continue
         has_directions = not kinds_of(after).isdisjoint(AMOUNTS | DIRECTIONS)
         ends_list = word in (Kind.COMMA, Kind.AND) and following in (None, Kind.AND, Kind.DRUG)
-        is_enumerated = previous and kinds_of(before) <= {Kind.COMMA, Kind.AND}
+        is_enumerated: bool = previous is not None and kinds_of(before) <= {Kind.COMMA, Kind.AND}
         is_item = word in (Kind.MARKER, Kind.END, Kind.NAME_LABEL) or (word is None and not previous)
         if has_directions or is_enumerated or ends_list or is_item or word in _STATUS or following in ASSERTIONS:
             yield name
