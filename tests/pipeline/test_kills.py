@@ -29,7 +29,7 @@ def assert_tables_agree(lake):
     assert len(tables["pages"]) == tables["documents"].page_count.sum()
 
 
-def test_a_run_killed_at_any_step_is_mended_by_the_next(place, ingest, tmp_path):
+def test_a_run_killed_between_two_writes_is_mended_by_the_next(place, ingest, tmp_path):
     source, base, clean = place(), place(), place()
     put(source, "changed.pdf", record("first"))
     put(source, "deleted.pdf", record("deleted"))
@@ -54,8 +54,8 @@ def test_a_run_killed_at_any_step_is_mended_by_the_next(place, ingest, tmp_path)
         return contents(lake) | {"documents": sorted(zip(documents.source_uri, documents.version, strict=True))}
 
     expected = without_object_details(clean)
-    # The steps are the same on S3, where each takes four times as long.
-    for step in itertools.count(step=5 if source.startswith("s3://") else 1):
+    # Each killed run starts its own workers, so this takes a sample of the steps. benchmarks/kills.py kills at random.
+    for step in itertools.count(*((1, 9) if source.startswith("s3://") else (0, 4))):
         lake = copy_lake(base, place())
         as_before_the_kill()
         run = start_run(source, lake, die_at_step=step, counter=tmp_path / "steps", delete=True)
