@@ -17,7 +17,7 @@ from samples import Record
 
 _BRACKETS = re.compile(r"[(\[【]([^()\[\]【】]*)[)\]】]")
 _FORM_OR_SPECIMEN = re.compile(
-    r"(?i)\b(?:tablets?|tabs?|capsules?|caps?|injection|inj|syrup|syp|susp|oral|liquid|solution|suspension|inhaler|serum|plasma)\b\.?"
+    r"(?i)\b(?:tablets?|tabs?|capsules?|caps?|injection|inj|syrup|syp|syr|supp|susp|oral|liquid|solution|suspension|inhaler|serum|plasma)\b\.?"
     r"|(?:肠溶|缓释|控释|分散)?(?:片|胶囊|錠|膠囊)$|注射液$|^注射用|^血清|测定$|[*★#,]"
 )
 _HAN = "\u3400-\u9fff"

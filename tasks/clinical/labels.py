@@ -79,7 +79,7 @@ def _as_mark(text: str, hit: Hit[Label], previous: PrintedLabel | None) -> Print
     colon = _COLON.match(text, hit.end) or (_TRANSLATION.match(text, hit.end) if is_chinese and label.fields else None)
     has_colon = colon is not None and (starts_cell or colon[0][-1] == ":")
     # These labels say whose number follows, so they count in the middle of a sentence too.
-    names_patient = label.id_kind not in (None, "other", "registration", "card") and not before[-1:].isalpha()
+    names_patient = label.id_kind not in (None, "other", "card") and not before[-1:].isalpha()
     names_patient &= not _ANOTHERS.search(before, nearby) and _ID_FOLLOWS.match(text, hit.end) is not None
     if colon and has_colon:
         is_apart = (

@@ -32,6 +32,7 @@ def test_results_keep_their_unit_range_and_flag():
         ("低盐饮食，钠<2g/d。", []),
         ("Potassium 20 mEq PO daily was given.", []),
         ("Treated for toxic liver disease K71.9 last year.", []),
+        ("血肌酐由3月的168μmol/L升至本次的247μmol/L。", [("血肌酐", "168"), ("血肌酐", "247")]),
         ("Pain at T4 2 days ago.", []),
     ],
 )

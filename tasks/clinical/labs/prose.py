@@ -27,13 +27,14 @@ _RESULT = (
     rf"(?<![^(\[:\s值围间考常])(?P<reference>{HAS_BOUND.pattern})(?![-/.]?\d)"
     rf"\s*+(?P<reference_unit>{UNIT})?[)\]]?\s*+(?P<last>{FLAG})?)?"
 )
-_LINK = rf"(?:\s*+(?:{words_of('link')}|[:=]|\.{{2,}}+|-(?= )|\((?![-+±]|\d\+))){{0,7}}\s*+"
+_LINK = rf"(?:\s*+(?:{words_of('link')}|[:=]|\.{{2,}}+|\.(?= \d+\.\d)|-(?= )|\((?![-+±]|\d\+))){{0,7}}\s*+"
 _AFTER_NAME = re.compile(
     rf"(?P<rest>(?:计数|测定|定量|浓度|检测|[%#]| level)?(?: ?\((?![\d<>]|[-+]\))[^()]{{1,18}}\))?)"
     rf"(?P<link>{_LINK}){_RESULT}"
 )
 _NEXT_VALUE = re.compile(
-    r"\s*+(?:-{0,2}>|→|,? ?\(?(?i:(?:down |up )?from|was|prev(?:ious(?:ly)?)?:?)|,?(?:[降升]|下降|上升|回升|恢复)[至到]"
+    r"\s*+(?:-{0,2}>|→|,? ?\(?(?i:(?:down |up )?from|was|prev(?:ious(?:ly)?)?:?)"
+    r"|,?(?:[降升]|下降|上升|回升|恢复)[至到](?:(?:本次|目前)的?)?"
     rf"|(?P<to>to)|\((?=[\d.]{{1,8}} ?[^\s()/]{{1,6}}/[^\s()]{{1,8}}\))"
     rf"|(?:(?:on|at|in) \w{{1,16}})?(?:,| ?and) (?=[\d.]{{1,8}}(?: ?%| ?[^\s/]{{1,6}}/\S{{1,8}})? (?:on|at|in|by) ))"
     rf"\s*+{_RESULT}"
@@ -81,7 +82,7 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_commentary: bo
     """
     for passage in passages_of(section):
         results = list(_known_tests(passage, vocabulary, section.topic))
-        results += _unknown_tests(passage, results, vocabulary)
+        results += _unknown_tests(passage, results, vocabulary, section.topic)
         results += _cultures(passage, results)
         results.sort(key=lambda result: result.match.start("value"))
         is_run = any(not _is_limit(result) and not passage.has_condition(result.start) for result in results)
@@ -209,7 +210,9 @@ def _values(text: Text, start: int, name: Text, first: re.Match[str]) -> Iterato
         yield _Result(start, match, parts, bool(span or is_followed))
 
 
-def _unknown_tests(passage: Passage, known: list[_Result], vocabulary: Vocabulary) -> list[_Result]:
+def _unknown_tests(
+    passage: Passage, known: list[_Result], vocabulary: Vocabulary, topic: Topic | None
+) -> list[_Result]:
     """Tests that no vocabulary knows: a few words and a concentration, or a word such as `antigen` and a sign."""
     text, results, reached = passage.text, [], 0
     for gap_end, next_start in [*((result.start, result.match.end()) for result in known), (len(text), 0)]:
@@ -217,7 +220,8 @@ def _unknown_tests(passage: Passage, known: list[_Result], vocabulary: Vocabular
             start = _name_start(passage, reached, match.start())
             name, reached = text[start : match.start()].strip(), match.end()
             is_concentration = any(unit.base.endswith("/L") for unit in unit_readings(match["unit"] or ""))
-            is_sign = _SIGN.search(match["value"]) and _TEST_WORD.search(name.text)
+            is_listed = topic is Topic.TESTS and ":" in match["link"]
+            is_sign = _SIGN.search(match["value"]) and (is_listed or _TEST_WORD.search(name.text))
             is_name = re.search(rf"[A-Za-z]{{2}}|[{HAN}]", name.text) and not _NO_TEST.fullmatch(name.text)
             if (is_concentration or is_sign) and is_name and not any(vocabulary.drugs.find(name.text)):
                 if _NOT_A_RESULT_AFTER.match(text.text, match.end()) or _is_pack(text.text, match):

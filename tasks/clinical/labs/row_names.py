@@ -50,7 +50,10 @@ def _first_line(row: LabRow, lines: Sequence[Sequence[AssignedCell]], vocabulary
     values, texts = row.of_role(*RESULT_ROLES), [clean_name(_text_of(line)).text for line in lines]
     for index in range(1, len(lines)) if values else ():
         is_level = abs(lines[index][0].cell.y - values[0].cell.y) < 0.4 * values[0].cell.height
-        if is_level and identify_test(texts[index], vocabulary):
+        is_under_group = (
+            GROUP.search(texts[0]) and not any(vocabulary.tests.find(texts[0])) and texts[index][:1].isupper()
+        )
+        if is_level and (is_under_group or identify_test(texts[index], vocabulary)):
             is_apart = GROUP.search(texts[0]) or (index > 1 and is_method(texts[index - 1]))
             is_another = vocabulary.tests.get(texts[0]) and not identify_test(" ".join(texts), vocabulary)
             return index if is_apart or (is_another and texts[0].isascii() == texts[index].isascii()) else 0
