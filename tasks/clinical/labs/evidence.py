@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import median
 
 from chartlake.records.reasons import Reason
@@ -30,6 +30,7 @@ _ONLY_A_RESULT = re.compile(
 _ANY_FINDING = re.compile(r"(?i)normal|none|nil|clear|adequate|present|absent|-|正常|[无無清软]|未见异常")
 _BRACKETED = re.compile(r"\([^()]*\)")
 _MOST_WORDS_IN_A_NAME = 9
+_FARTHEST_FROM_COLUMN = 3
 _FARTHEST_FROM_NAME = 0.38
 """How far a value may lie above or below its name, as a share of the distance between two tests."""
 
@@ -119,7 +120,7 @@ def misplaced(rows: Sequence[LabRow], page: PageText) -> set[LabRow]:
     # Where nothing can have gone unread and every name has its value, there is one way to pair them.
     if all(row.has("name") and row.has_value and row.pieces[0].text.is_exact for row in rows):
         return set()
-    found = set()
+    found = set(_out_of_column(rows))
     for index, row in enumerate(rows):
         values, names = row.of_role(*RESULT_ROLES), [piece.cell.y for piece in row.of_role("name")]
         if not values or not names or row.is_transposed or row.has("labelled"):
@@ -136,6 +137,17 @@ def misplaced(rows: Sequence[LabRow], page: PageText) -> set[LabRow]:
         if offset > max(_FARTHEST_FROM_NAME * pitch, 0.3 * row.height):
             found.add(row)
     return found
+
+
+def _out_of_column(rows: Sequence[LabRow]) -> Iterator[LabRow]:
+    """The rows whose value a large model wrote into a column that it is not printed in."""
+    for row in rows:
+        for value in row.of_role(*RESULT_ROLES):
+            if not any(run.source.aligned for run in value.text.runs()):
+                continue
+            column = value.column
+            if value.cell.gap_to(column.left, column.right) > _FARTHEST_FROM_COLUMN * value.cell.height:
+                yield row
 
 
 def _is_ruled_off(row: LabRow, other: LabRow, page: PageText) -> bool:

@@ -170,7 +170,8 @@ class _Reader:
         self.place = Place(section, standing, is_listed, sum(hit.entry.is_herb for hit in hits) >= _LEAST_HERBS)
         if section.topic is not None or line.gap > FAR or before.standing.assertion is Assertion.ALLERGY:
             self.current = None
-        if not (is_field and section.topic) or before.section.topic in DIAGNOSES or self._is_end_of_story(before):
+        is_led = is_field and section.topic and line.gap <= FAR
+        if not is_led or before.section.topic in DIAGNOSES or self._is_end_of_story(before):
             self.lead_in = ()
 
     def _is_end_of_story(self, before: Place) -> bool:
