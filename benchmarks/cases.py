@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks.readings import documents_in
 from chartlake import Conversion, Converter
-from chartlake.tasks.quality.measures import is_similar_name, normalise, normalise_name
+from chartlake.tasks.quality.measures import is_similar_name, normalise
 
 
 def faults(expected: dict[str, Any], result: Conversion) -> Iterator[str]:
@@ -22,9 +22,7 @@ def faults(expected: dict[str, Any], result: Conversion) -> Iterator[str]:
     for rule in expected.get("never_accepted", []):
         values = (row[rule["column"]] for row in accepted[rule["table"]])
         if any(
-            normalise_name(value) == normalise_name(rule["equals"])
-            if isinstance(value, str)
-            else value == rule["equals"]
+            value.casefold() == str(rule["equals"]).casefold() if isinstance(value, str) else value == rule["equals"]
             for value in values
         ):
             yield f"ACCEPTED {rule}"

@@ -3,7 +3,8 @@
 import dataclasses
 from collections.abc import Collection
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_type_hints
+from types import GenericAlias
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin, get_type_hints
 
 import pydantic
 from pydantic import BaseModel, ConfigDict, create_model
@@ -14,24 +15,31 @@ from chartlake.errors import ErrorCode
 from chartlake.models.served.wire import Health, Named
 from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus
-from chartlake.tables import CLINICAL_TABLES, EXTRACTED_TABLES, ROW_TYPES, Tables, schema_of
+from chartlake.tables import CLINICAL_TABLES, EXTRACTED_TABLES, ROW_TYPES, Tables
 
 _TABLES = ("pages", *EXTRACTED_TABLES, "blocks", "chunks")
 Extra = Literal["blocks", "chunks"]
 """The tables that an answer has only on request."""
 
 
-def _row_model(table: str) -> type[BaseModel]:
+def _row_model(record: type) -> type[BaseModel]:
     """An answer has every column. A result that an earlier release stored gets the defaults of those that it lacks."""
-    record = ROW_TYPES[table]
     hints = get_type_hints(record)
     columns: dict[str, Any] = {
-        field.name: (hints[field.name], _default_of(field))
+        field.name: (_with_models(hints[field.name]), _default_of(field))
         for field in dataclasses.fields(record)
-        if field.name in schema_of(table).names
+        if field.metadata.get("column", True)
     }
     config = ConfigDict(json_schema_serialization_defaults_required=True)
     return create_model(record.__name__, __doc__=record.__doc__, __config__=config, **columns)
+
+
+def _with_models(hint: Any) -> Any:
+    """A table's cells, too, have only what is stored of them."""
+    inner = get_args(hint)[0] if get_origin(hint) is list else None
+    return (
+        GenericAlias(list, _row_model(inner)) if isinstance(inner, type) and dataclasses.is_dataclass(inner) else hint
+    )
 
 
 def _default_of(field: dataclasses.Field[Any]) -> Any:
@@ -45,7 +53,9 @@ if TYPE_CHECKING:
     from chartlake.records.ledger import Page
     from chartlake.records.structure import Block, Chunk
 else:
-    Page, Field, LabResult, Medication, Diagnosis, Mention, Block, Chunk = map(_row_model, _TABLES)
+    Page, Field, LabResult, Medication, Diagnosis, Mention, Block, Chunk = (
+        _row_model(ROW_TYPES[name]) for name in _TABLES
+    )
 
 
 class Answer(Named):

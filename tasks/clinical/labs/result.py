@@ -84,7 +84,10 @@ def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult
     if sign and min(parts.value.group(sign).confidences() or [1.0]) < _SURE_SIGN:
         finding.doubts.append(Reason.UNSURE_CHARACTER)
     # A misread name is often another test's: 镁 for 铁.
-    if suits(test, unit, low, high) is False or is_contradictory(parts.name.text, vocabulary.tests):
+    ranges = (low, high), bounds_of(with_points(parts.reference.text))
+    if all(suits(test, unit, *bounds) is False for bounds in ranges) or is_contradictory(
+        parts.name.text, vocabulary.tests
+    ):
         finding.doubts.append(Reason.UNSUITED_UNIT)
     if not parts.name.is_exact and _may_be_another_test(row, vocabulary):
         finding.doubts.append(Reason.UNSURE_NAME)
