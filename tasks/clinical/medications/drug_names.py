@@ -48,7 +48,8 @@ def is_name_like(word: Token) -> bool:
 @cache
 def _name_characters() -> frozenset[str]:
     names = "".join(row[0] for file in ("drugs", "herbs") for row in read_data(file))
-    return frozenset(HAS_HAN.findall(names + pattern_of("drug_name_characters")))
+    others = "".join(characters for kind, characters in read_data("name_words") if kind == "drug_characters")
+    return frozenset(HAS_HAN.findall(names + others))
 
 
 def _is_spelt_like_drug(word: Token) -> bool:
