@@ -4,7 +4,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 
-.PHONY: demo test lint install constraints
+.PHONY: demo test test-all lint install constraints
 
 demo: .venv/.demo
 	$(BIN)/python -m samples demo/scans
@@ -12,6 +12,9 @@ demo: .venv/.demo
 	$(BIN)/python examples/findings.py demo/lake
 
 test: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
+
+test-all: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install

@@ -41,6 +41,7 @@ def test_scans_in_one_bucket_become_tables_in_another(bucket, tmp_path):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_a_stopped_run_leaves_no_process_and_no_file_and_resumes(source, lake, tmp_path, ingest, ending):
     put(source, "long.pdf", record(*map(str, range(200))))
     (temporary := tmp_path / "tmp").mkdir()

@@ -82,6 +82,7 @@ def test_each_stage_is_a_task_run_and_prefect_learns_nothing_about_the_patient(s
     assert not any(secret in told for secret in ("Quillfeather", "Zenobia", "73918264"))
 
 
+@pytest.mark.slow
 def test_on_a_cluster_prefect_retries_a_lost_worker_and_gets_the_logs_but_no_text(
     server, source, lake, faults, tmp_path
 ):
@@ -100,6 +101,7 @@ def test_on_a_cluster_prefect_retries_a_lost_worker_and_gets_the_logs_but_no_tex
     assert not any(secret in server.stored_bytes() for secret in (b"zebra", b"Glucose", b"fine.pdf"))
 
 
+@pytest.mark.slow
 def test_a_backfill_works_in_parts_and_prunes_the_old_ones(server, source, lake):
     for number in range(5):
         put(source, f"{number}.pdf", record(str(number)))
@@ -119,6 +121,7 @@ def test_a_backfill_works_in_parts_and_prunes_the_old_ones(server, source, lake)
     wait_until(lambda: task_states(server, kept[-1]) == ALL_DONE, what="the part's task run")
 
 
+@pytest.mark.slow
 def test_a_held_batch_fails_the_flow_and_notifies_the_webhook(server, source, lake, webhook, tmp_path):
     url, received = webhook
     (tmp_path / "rules.toml").write_text("[thresholds]\nmin_batch_documents = 2\nmin_failing_documents = 1")

@@ -94,6 +94,7 @@ print({"prefect", "torch", "onnxruntime", "great_expectations"} & set(sys.module
     assert list((tmp_path / "scratch").iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_command_writes_markdown_or_json_and_says_when_a_page_failed(tmp_path, faults):
     put(tmp_path, "a.pdf", record("fine", "raise"))
     printed = commands.run("convert", tmp_path / "a.pdf", **faults.variables)

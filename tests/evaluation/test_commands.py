@@ -69,6 +69,7 @@ def live(tmp_path_factory):
     return folder / "live"
 
 
+@pytest.mark.slow
 def test_compare_matches_by_uri_and_content(live, lake):
     source = live.with_name("source")
     shutil.move(source / "moved.pdf", source / "renamed.pdf")
@@ -85,6 +86,7 @@ def test_compare_matches_by_uri_and_content(live, lake):
     assert counts == [2, 1, 1, 1]
 
 
+@pytest.mark.slow
 def test_a_setting_that_loses_a_document_is_a_regression(live, lake):
     run_pipeline(live.with_name("source") / "same.pdf", lake, max_pages=1)
     done = commands.run("compare", live, lake)
@@ -93,6 +95,7 @@ def test_a_setting_that_loses_a_document_is_a_regression(live, lake):
     assert chartlake("compare", lake, live).exit_code == 0
 
 
+@pytest.mark.slow
 def test_lakes_with_nothing_in_common_do_not_pass(live, source, lake):
     source.mkdir()
     run_pipeline(source, lake)

@@ -132,6 +132,7 @@ def test_plain_readers_get_the_same_rows_in_one_schema(tmp_path):
         assert len(by_duckdb) == len(by_pandas) == len(rows)
 
 
+@pytest.mark.slow
 def test_a_migration_that_is_killed_at_any_write_is_finished_by_the_next_writer(tmp_path, monkeypatch):
     def kill():
         raise Killed

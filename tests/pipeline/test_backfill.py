@@ -61,6 +61,7 @@ def test_new_rules_cost_no_reading_even_when_the_inbox_has_expired(source, lake,
     assert contents(lake) == before
 
 
+@pytest.mark.slow
 def test_another_engine_reads_again_and_going_back_does_not(source, lake, ingest, other_engine, monkeypatch):
     put(source, "a.pdf", record("one"))
     put(source, "expired.pdf", record("expired"))

@@ -50,6 +50,7 @@ def test_all_work_goes_to_the_cluster_and_survives_a_killed_worker(cluster, buck
     wait_until(lambda: not any(map(commands.is_alive, children)), what="the killed worker's children to end")
 
 
+@pytest.mark.slow
 def test_workers_need_neither_the_prefect_server_nor_the_sites_files(cluster, bucket, tmp_path):
     source, lake = bucket(), bucket()
     put(source, "a.pdf", write_lines(tmp_path / "a.pdf", ["Clinic Note", "Diagnosis: 虚构病"]).read_bytes())
@@ -62,6 +63,7 @@ def test_workers_need_neither_the_prefect_server_nor_the_sites_files(cluster, bu
     assert [info.key.rpartition("/")[2] for info in open_store(lake).walk("_chartlake/site_files")] == ["ours.csv"]
 
 
+@pytest.mark.slow
 def test_a_cluster_that_cannot_do_the_work_is_an_error_not_a_wait(cluster, bucket, ingest):
     source = bucket()
     put(source, "a.pdf", record("a"))

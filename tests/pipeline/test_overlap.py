@@ -45,6 +45,7 @@ def before_landing(monkeypatch):
     return arrange
 
 
+@pytest.mark.slow
 def test_an_ingest_and_a_backfill_at_once_give_a_clean_lake_and_readers_never_see_half(place, ingest):
     source, lake, clean = place(), place(), place()
     for number in range(8):

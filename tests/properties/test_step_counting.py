@@ -43,6 +43,7 @@ def test_a_pattern_that_is_slow_to_search_is_linear_at_one_place():
     assert not slow_text(re.compile(r"\d+x"), "match")
 
 
+@pytest.mark.slow
 def test_the_counter_finds_what_re_finds():
     patterns = dict.fromkeys(pattern for call in product_calls() for pattern in call.patterns)
     chance, found = Random(0), 0

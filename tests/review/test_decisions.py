@@ -78,6 +78,7 @@ def test_a_candidate_code_brings_its_title(site, reviewer):
     assert not chunk_with(site, "Essential hypertension, code I10]")["needs_review"]
 
 
+@pytest.mark.slow
 def test_decisions_survive_a_backfill_and_a_rename_and_lapse_with_the_content(site, reviewer):
     reviewer.decide("Digoxin", "correct", dose="0.25mg")
     reviewer.decide("Digoxin", "correct", pile="decided", dose="0.125mg")
@@ -136,6 +137,7 @@ def test_only_a_correction_that_removes_the_cause_frees_a_quarantined_document(s
     assert "7000" not in chunk_with(site, "Sodium", "mixed.pdf")["text"]
 
 
+@pytest.mark.slow
 def test_a_sites_critical_rule_is_run_again_before_it_frees(site, tmp_path):
     rules = tmp_path / "rules.toml"
     rules.write_text('[severities]\nplausible_dose = "critical"\n')

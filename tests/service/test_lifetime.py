@@ -28,6 +28,7 @@ HEALTH = Health(
 )
 
 
+@pytest.mark.slow
 def test_a_killed_service_finishes_its_job_without_reading_a_page_twice_and_a_stopped_one_drains(tmp_path, scan):
     long, short = scan("long", 40), scan("short", 10)
     first = RunningService(tmp_path / "service")
@@ -78,6 +79,7 @@ def test_a_job_that_hangs_a_stage_fails_once_while_the_service_answers(tmp_path,
         assert (service.process.returncode, any(map(commands.is_alive, workers))) == (0, False)
 
 
+@pytest.mark.slow
 def test_a_job_that_the_service_never_survives_is_given_up(tmp_path):
     jobs = JobStore(tmp_path / "service/jobs", Settings(), "1")
     (tmp_path / "file").write_bytes(record("a"))
@@ -87,6 +89,7 @@ def test_a_job_that_the_service_never_survives_is_given_up(tmp_path):
         assert service.job_when({"url": added.job.url})["error_code"] == "worker_lost"
 
 
+@pytest.mark.slow
 def test_limits_on_rate_time_and_keeping_over_tls(tmp_path, scan):
     authority = issue_certificates(tmp_path)
     settings = {
@@ -127,6 +130,7 @@ def test_it_does_not_start_unsafely(flags, variables, advice):
     assert (run.returncode, advice in run.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_pipelines_share_replicas_and_keep_to_one_version(tmp_path, source, scan, ingest):
     source.mkdir()
     for number in range(4):
@@ -154,6 +158,7 @@ def test_pipelines_share_replicas_and_keep_to_one_version(tmp_path, source, scan
         ingest(source, tmp_path / "served", **served)
 
 
+@pytest.mark.slow
 def test_a_job_stays_with_its_version_while_a_replica_of_that_lives(tmp_path):
     old, new = (JobStore(tmp_path / "jobs", Settings(), version) for version in ("old", "new"))
     (tmp_path / "file").write_bytes(b"x")

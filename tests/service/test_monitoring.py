@@ -132,6 +132,7 @@ def test_a_gateway_that_is_down_costs_a_warning(source, lake, ingest, caplog):
     assert caplog.text.count("Check metrics_gateway") == 1
 
 
+@pytest.mark.slow
 def test_every_query_of_the_dashboard_has_data(tmp_path, source, lake, ingest, gateway, monkeypatch):
     source.mkdir()
     order = write_lines(source / "order.pdf", ORDER)

@@ -60,6 +60,7 @@ def test_workers_share_one_model_across_documents_and_a_killed_one_is_replaced(s
     assert (set(pages.engine), pages.needs_review.all(), pages.text.str.contains(NOTE).all()) == ({"ppocr"}, True, True)
 
 
+@pytest.mark.slow
 def test_an_outage_of_the_server_leaves_pages_for_the_next_run(source, lake, ingest):
     scans(source, 1)
     with ModelServer(lambda body: 500) as server:
@@ -72,6 +73,7 @@ def test_an_outage_of_the_server_leaves_pages_for_the_next_run(source, lake, ing
     assert read(lake, "pages")[["engine", "needs_review"]].values.tolist() == [["olmocr", False]]
 
 
+@pytest.mark.slow
 def test_each_gpu_gets_one_model_process(monkeypatch, tmp_path):
     monkeypatch.setattr(model_workers, "visible_gpus", lambda: ["GPU-a", "GPU-b"])
     workers = model_workers.ModelWorkers(Settings(engine="olmocr"), tmp_path)

@@ -70,6 +70,7 @@ def test_weights_are_fetched_verified_and_used_without_a_network(weights, crop, 
     assert (damaged.returncode, "tokenizer.json" in damaged.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_real_server(weights, crop, tmp_path, lake, ingest):
     # The server would scale the note up to a page's size. This copy does as the worker does.
     folder = tmp_path / "granite"
