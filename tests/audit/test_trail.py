@@ -56,6 +56,7 @@ def command(*arguments):
     return result.stdout
 
 
+@pytest.mark.slow
 def test_a_lakes_life_is_in_the_trail_and_no_patient_is(source, lake, ingest):
     put(source, "Quillfeather.pdf", record("one"))
     put(source, "leaves.pdf", record("two"))

@@ -24,6 +24,7 @@ def blocks(language):
     return [block for page in MANUAL for block in fence.findall(page.read_text(encoding="utf-8"))]
 
 
+@pytest.mark.slow
 def test_commands_and_python_examples_run(minio, tmp_path, monkeypatch):
     scans, _ = minio.new_bucket("scans"), minio.new_bucket("records")
     for place, name in ((tmp_path, "scans/a.pdf"), (scans, "inbox/scan-0042.pdf"), (scans, "archive/b.pdf")):

@@ -1,5 +1,7 @@
 import shutil
 
+import pytest
+
 from examples.vector_store import ask, sync
 from samples import write_lines
 from tests.chunks.tiny_model import save_tiny_model
@@ -9,6 +11,7 @@ COMPLAINT = ["Chief Complaint: Pain in the left knee after a fall."]
 CARE = ["Plan: The wound dressing is changed every morning."]
 
 
+@pytest.mark.slow
 def test_the_store_follows_the_lake(ingest, tmp_path):
     source, lake, store = tmp_path / "source", str(tmp_path / "lake"), tmp_path / "store"
     source.mkdir()

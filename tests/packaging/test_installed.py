@@ -42,7 +42,7 @@ def repository(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
+@pytest.fixture(scope="module", params=["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def python(request, repository, tmp_path_factory):
     """Of a new environment that has chartlake installed, and borrows the dependencies of this one."""
     folder = tmp_path_factory.mktemp("environment")

@@ -75,6 +75,7 @@ def test_a_page_whose_worker_was_killed_is_tried_by_the_next_run(source, lake, i
     assert by_name(lake) == {"a.pdf": "landed"}
 
 
+@pytest.mark.slow
 def test_a_page_that_kills_workers_run_after_run_is_recorded_for_good(source, lake, ingest, faulty_worker, tmp_path):
     put(source, "a.pdf", record("fine", "killed"))
     ingest(source, lake)
@@ -87,6 +88,7 @@ def test_a_page_that_kills_workers_run_after_run_is_recorded_for_good(source, la
     assert ingest(source, lake).run.documents_unchanged == 1
 
 
+@pytest.mark.slow
 def test_an_engine_gets_batches_across_documents_and_a_crash_spares_the_neighbours(
     source, lake, ingest, faulty_worker, monkeypatch
 ):
@@ -99,6 +101,7 @@ def test_an_engine_gets_batches_across_documents_and_a_crash_spares_the_neighbou
 
 
 @pytest.mark.parametrize(("limit", "processes"), [({}, 1), ({"worker_max_pages": 2}, 2)])
+@pytest.mark.slow
 def test_workers_keep_the_engine_until_they_are_recycled(source, lake, ingest, faulty_worker, limit, processes):
     put(source, "a.pdf", record("1", "2", "3", "4"))
     ingest(source, lake, **limit)
@@ -147,6 +150,7 @@ def test_a_damaged_checkpoint_is_read_again(source, lake, ingest):
     assert "one" in page_text(lake)
 
 
+@pytest.mark.slow
 def test_minio_stopping_and_starting_mid_run_changes_nothing(minio, bucket, ingest):
     source, lake, clean = bucket(), bucket(), bucket()
     for number in range(12):

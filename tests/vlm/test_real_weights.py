@@ -55,6 +55,7 @@ def assert_read_by_granite(lake):
     ]
 
 
+@pytest.mark.slow
 def test_weights_are_fetched_verified_and_used_without_a_network(weights, crop, tmp_path, lake):
     folder, offline = tmp_path / "模型 files", {"HF_HUB_OFFLINE": 1, "HF_HOME": tmp_path / "empty"}
     fetch = ("models", "--engine", "granite-docling", "--out", folder)

@@ -8,7 +8,7 @@ from chartlake.tasks.clinical.labs.cells import CAUTION, cell_pattern, is_method
 from chartlake.tasks.clinical.labs.entry import GROUP, LabRow
 from chartlake.tasks.clinical.labs.grammar import HAS_BOUND
 from chartlake.tasks.clinical.labs.header import RESULT_ROLES
-from chartlake.tasks.clinical.labs.measures import measures_of
+from chartlake.tasks.clinical.labs.unit_systems import measures_of
 from chartlake.tasks.clinical.names import identify_test
 from chartlake.tasks.clinical.vocabulary import Vocabulary
 

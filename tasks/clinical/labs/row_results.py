@@ -25,9 +25,9 @@ from chartlake.tasks.clinical.labs.columns import MISREAD_ICON, AssignedCell
 from chartlake.tasks.clinical.labs.entry import LabRow, line_texts, printed_lines
 from chartlake.tasks.clinical.labs.grammar import FLAG, HAS_BOUND, IS_FLAG, IS_REFERENCE, IS_UNIT, IS_VALUE, bounds_of
 from chartlake.tasks.clinical.labs.header import EARLIER, RESULT_ROLES, moment_of, unit_of
-from chartlake.tasks.clinical.labs.measures import measures_of
 from chartlake.tasks.clinical.labs.result import ResultParts
 from chartlake.tasks.clinical.labs.row_names import name_of
+from chartlake.tasks.clinical.labs.unit_systems import measures_of
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
 from chartlake.tasks.clinical.units import UNIT
 from chartlake.tasks.clinical.vocabulary import Vocabulary
