@@ -62,6 +62,7 @@ def test_a_stopped_run_leaves_no_process_and_no_file_and_resumes(source, lake, t
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_a_signal_ends_a_run_whose_stage_hangs_and_its_worker(source, lake, faults, ending):
     put(source, "a.pdf", record("spin in clinical"))
     with commands.start("ingest", source, lake, **faults.variables) as process:

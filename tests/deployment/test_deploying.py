@@ -30,6 +30,8 @@ from samples import write_lines
 from tests.support.lakes import by_name, put, record
 from tests.support.minio import wait_until
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 INGEST, GPU_INGEST = "chartlake-ingest/cpu", "chartlake-ingest/gpu"
 BACKFILL, RETENTION = "chartlake-backfill/cpu", "chartlake-retention/daily"
@@ -122,7 +124,6 @@ def changes_in(output):
     return {line.split(": ")[1].split(".")[0] for line in output.splitlines() if line.startswith(("Deploy", "Auto"))}
 
 
-@pytest.mark.slow
 def test_the_schedule_starts_a_run_that_lands_a_document(server, deploy, inbox, tmp_path):
     output = deploy("--interval", "10s")
     assert output.endswith("prefect worker start --type process --pool chartlake-cpu\n")
@@ -142,7 +143,6 @@ def test_the_schedule_starts_a_run_that_lands_a_document(server, deploy, inbox, 
     assert b"Zebulon" not in server.stored_bytes()
 
 
-@pytest.mark.slow
 def test_a_run_killed_with_its_worker_is_marked_crashed_and_blocks_no_other(server, deploy, webhook, inbox, tmp_path):
     client = server.client
     deploy(inbox, tmp_path / "lake", *FAR_OFF)
@@ -177,7 +177,6 @@ def test_a_run_killed_with_its_worker_is_marked_crashed_and_blocks_no_other(serv
     assert client.read_automation(rule.id).trigger.within == timedelta(seconds=90)
 
 
-@pytest.mark.slow
 def test_a_run_whose_worker_died_before_starting_it_gives_up_its_turn(server, deploy):
     deploy(*FAR_OFF)
     hurry(server, STUCK_RUNS)
@@ -187,7 +186,6 @@ def test_a_run_whose_worker_died_before_starting_it_gives_up_its_turn(server, de
     assert may_start(server, INGEST)
 
 
-@pytest.mark.slow
 def test_the_retention_deployment_prunes_old_runs_of_chartlake_alone(server, deploy, inbox, tmp_path):
     def finished_run(of_flow, days_ago):
         run = server.client.create_flow_run(
@@ -208,7 +206,6 @@ def test_the_retention_deployment_prunes_old_runs_of_chartlake_alone(server, dep
     assert {old, recent, foreign} & {run.id for run in server.client.read_flow_runs()} == {recent, foreign}
 
 
-@pytest.mark.slow
 def test_the_report_deployment_covers_a_week_and_its_summary_is_pruned_with_it(server, deploy, inbox, tmp_path):
     def complete(name):
         run = new_run(server, name)
@@ -277,7 +274,6 @@ def test_choices_reach_the_flows_that_take_them(server, deploy, inbox, tmp_path,
     assert stored(server, INGEST).parameters == {}
 
 
-@pytest.mark.slow
 def test_the_chosen_pool_a_pause_and_added_schedules_outlast_a_new_deploy(server, deploy):
     def switches():
         return [stored(server, name).schedules[0].active for name in (INGEST, GPU_INGEST, RETENTION, BACKFILL)]
@@ -293,7 +289,6 @@ def test_the_chosen_pool_a_pause_and_added_schedules_outlast_a_new_deploy(server
     assert switches() == [True, False, False, True]
 
 
-@pytest.mark.slow
 def test_plain_prefect_deploy_makes_the_same_deployments(server, deploy):
     def essentials():
         fields = {"name", "flow_id", "entrypoint", "pull_steps", "path", "parameters", "tags", "job_variables"}
@@ -325,7 +320,6 @@ def test_a_stored_deployment_runs_and_its_starter_reads_the_summary(server, depl
     assert chartlake.run_summary(run.id)["documents_landed"] == 1
 
 
-@pytest.mark.slow
 def test_a_part_of_a_backfill_can_be_retried_as_the_ui_does(server, deploy, inbox, tmp_path, faults):
     put(inbox, "troubled.pdf", record("raise in clinical"))
     (tmp_path / "site.toml").write_text("backfill_part_pages = 1")

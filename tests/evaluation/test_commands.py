@@ -23,6 +23,7 @@ def labels(doc_type, value):
     return json.dumps({"doc_type": doc_type, "fields": {"patient_id": "40000123"}, "lab_results": [row]}).encode()
 
 
+@pytest.mark.slow
 def test_evaluate_scores_by_type_and_counts_what_cannot_be_read_as_missed(source, tmp_path):
     report = write_lines(tmp_path / "report.pdf", TRUTH.splitlines()).read_bytes()
     for name, data in {

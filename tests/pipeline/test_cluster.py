@@ -24,6 +24,7 @@ def cluster(minio, tmp_path):
         yield cluster
 
 
+@pytest.mark.slow
 def test_all_work_goes_to_the_cluster_and_survives_a_killed_worker(cluster, bucket, ingest, monkeypatch):
     monkeypatch.setattr(process, "PROGRAM", "chartlake.tasks.workers.worker_main")
     source, lake, clean = bucket(), bucket(), bucket()

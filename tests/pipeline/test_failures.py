@@ -66,6 +66,7 @@ def test_a_page_that_hangs_or_crashes_fails_alone(source, lake, ingest, faulty_w
     assert (run.pages_read, run.pages_reused, by_name(lake)) == (3, 2, {"a.pdf": "landed"})
 
 
+@pytest.mark.slow
 def test_a_page_whose_worker_was_killed_is_tried_by_the_next_run(source, lake, ingest, faulty_worker):
     put(source, "a.pdf", record("fine", "killed"))
     ingest(source, lake)

@@ -53,6 +53,7 @@ def test_a_killed_service_finishes_its_job_without_reading_a_page_twice_and_a_st
         assert (under_way.result().json()["page_count"], second.process.returncode) == (10, 0)
 
 
+@pytest.mark.slow
 def test_a_job_that_hangs_a_stage_fails_once_while_the_service_answers(tmp_path, faults):
     options = {"environment": faults.variables, "extraction_timeout_seconds": 15, "workers": 2}
     spinning = faults.folder / "spinning"

@@ -92,6 +92,7 @@ def test_each_alert_fires_when_it_should_and_only_then(tmp_path):
     promtool("test", "rules", tmp_path / "tests.yaml")
 
 
+@pytest.mark.slow
 def test_a_run_publishes_its_metrics_and_a_failed_one_keeps_the_last_success(
     source, lake, ingest, gateway, monkeypatch
 ):
@@ -125,6 +126,7 @@ def test_a_run_publishes_its_metrics_and_a_failed_one_keeps_the_last_success(
     )
 
 
+@pytest.mark.slow
 def test_a_gateway_that_is_down_costs_a_warning(source, lake, ingest, caplog):
     source.mkdir()
     write_lines(source / "order.pdf", ORDER)
