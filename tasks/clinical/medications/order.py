@@ -203,7 +203,8 @@ def _doubts_of_print(dose: Text, name: Text) -> list[Reason]:
     is_glued = re.search(r"\d[.,/·]?$", before) or (
         not dose.is_exact and re.search(r"(?:(?<![A-Za-z])[A-CE-Za-ce-z]|[a-z][OIl]|[.·])$", before)
     )
-    is_odd = re.match(r"0\d" if dose.is_exact else r"0\d|[.,]|\d{1,9},\d\d?(?!\d)", squash(dose.text))
+    digits = squash(dose.text)
+    is_odd = re.match(r"0\d", digits) or (not dose.is_exact and re.match(r"[.,]|\d{1,9},\d\d?(?!\d)", digits))
     checks = (
         (Reason.UNCLEAR_EDGES, is_glued),
         (Reason.ODD_NUMBER, is_odd),
