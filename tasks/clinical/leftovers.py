@@ -10,7 +10,7 @@ from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY
 from chartlake.tasks.clinical.page_text import PageText, TextRow
 from chartlake.tasks.clinical.text import HAN, Text, squash
 from chartlake.tasks.clinical.units import UNIT, unit_readings
-from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
+from chartlake.tasks.clinical.vocabulary import Vocabulary
 from chartlake.tasks.coding.syntax import find_codes
 
 Leftover = tuple[Text, MentionKind, Assertion]
@@ -30,7 +30,6 @@ _SAYS_ID = re.compile(
     r"(?i)(?:\b(?:MRN|UHID|(?:patient|hospital|record|chart) (?:id|no|number))\b|[住门病患][院诊案历人者](?:编?号|ID))"
     r"[ .:#\t-]{0,4}(?P<value>[A-Z/-]{0,6}\d[\dA-Z/-]{3,24})"
 )
-_NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
 _WORD = re.compile(rf"[A-Za-z]{{3}}|[{HAN}]{{2}}")
 _LONGEST_QUOTE = 60
 """Characters on either side of what was found."""
