@@ -4,7 +4,7 @@ import dataclasses
 import types
 import typing
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from typing import Any
 
@@ -43,6 +43,7 @@ _SCALARS = (
     (float, pa.float64()),
     (str, pa.string()),
     (datetime, pa.timestamp("us", tz="UTC")),
+    (date, pa.date32()),
 )
 
 

@@ -12,7 +12,7 @@ from chartlake.storage.base import Store
 from chartlake.tables import ROW_TYPES, schema_of, with_all_columns
 
 FORMAT_VERSION = 2
-"""Raise it when a table or a column is added. Readers then fill in what a lake lacks, and writers migrate it."""
+"""Raise it when a release adds a table or a column. Readers then fill in what a lake lacks, and writers migrate it."""
 _AUDIT_FORMAT_VERSION = 1
 
 PRIVATE = "_chartlake"
@@ -83,7 +83,7 @@ def decode_shard(file: str, data: bytes, columns: Sequence[str] | None = None, i
         format_version = _known(int(stamp[b"chartlake.format"]))
         table = "chunks" if folder_of(file) == WITHHELD_CHUNKS else folder_of(file)
         rows = parquet.read(columns, use_threads=False)
-        if format_version < FORMAT_VERSION and table in ROW_TYPES:
+        if table in ROW_TYPES:
             schema = schema_of(table)
             rows = with_all_columns(rows, pa.schema([schema.field(name) for name in columns or schema.names]))
         return Shard(rows.replace_schema_metadata(None), int(stamp[b"chartlake.landing"]), format_version)

@@ -1,6 +1,7 @@
 """The rows of the four clinical tables and of `mentions`."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from enum import StrEnum
 
 from chartlake.errors import ErrorCode
@@ -29,6 +30,28 @@ class RowStatus(StrEnum):
     REJECTED = "rejected"
 
 
+class DateKind(StrEnum):
+    """Which date a `clinical_date` is."""
+
+    RESULT = "result"
+    SITE = "site"
+    COLLECTION = "collection"
+    EXAM = "exam"
+    VISIT = "visit"
+    DISCHARGE = "discharge"
+    ADMISSION = "admission"
+    REPORT = "report"
+    DOCUMENT = "document"
+
+
+@dataclass(slots=True, kw_only=True)
+class SiteCode:
+    """A code that the site's vocabulary gives a test or a drug."""
+
+    system: str
+    code: str
+
+
 @dataclass(slots=True, kw_only=True)
 class ClinicalRow:
     """The columns that all four clinical tables share."""
@@ -51,6 +74,15 @@ class ClinicalRow:
     """Who decided."""
     reason_codes: list[str] = field(default_factory=list)
     """Why it is not accepted, as stable codes."""
+    patient_pseudonym: str | None = None
+    """Equal for one patient's documents in this lake. Null unless the site names the patient or an id is sure."""
+    doc_type: str | None = None
+    """The type of its part of the document."""
+    clinical_date: date | None = None
+    """A result's own date, or else that of its part of the document. Null unless it is sure."""
+    clinical_date_kind: DateKind | None = None
+    """`result` (its own), `site` (from the manifest or the key), `collection`, `exam`, `visit`, `discharge`,
+    `admission`, `report` or `document`."""
     features: dict[str, float] = field(default_factory=dict, metadata=NOT_A_COLUMN)
     """What the acceptance model made its confidence from."""
 
@@ -102,6 +134,16 @@ class LabResult(ClinicalRow):
     document's date applies."""
     interpretation: str | None = None
     """The verdict that is printed beside the number, such as `R` beside an antibiotic's MIC."""
+    specimen: str | None = None
+    """What was tested, such as `blood` or `urine`. Null where neither the page nor the test says."""
+    loinc: str | None = None
+    """Null unless test, specimen and unit leave one code."""
+    standard_value: float | None = None
+    """`value_number` in `standard_unit`. Null where the printed unit cannot be converted."""
+    standard_unit: str | None = None
+    """A UCUM code, the same for all results of a test."""
+    site_codes: list[SiteCode] = field(default_factory=list)
+    """From the site's vocabulary."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -130,6 +172,19 @@ class Medication(ClinicalRow):
     """The vocabulary's name for the drug."""
     heading: str | None = None
     """The heading that it is listed under, which tells home medications from those at discharge."""
+    rxnorm: str | None = None
+    """The RxCUI of the ingredient."""
+    drug_amount: float | None = None
+    """The amount of drug in one administration: 500 for `2片` of `0.25g`. Null where it cannot be worked out."""
+    drug_amount_unit: str | None = None
+    """A UCUM code. A mass is in `mg`."""
+    duration: str | None = None
+    """As printed."""
+    duration_days: float | None = None
+    quantity: str | None = None
+    """How much is dispensed, as printed."""
+    site_codes: list[SiteCode] = field(default_factory=list)
+    """From the site's vocabulary."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -201,6 +256,11 @@ class Mention:
     """For an `unexplained` one, where a person has decided: `confirm` (it is real) or `dismiss` (it is not)."""
     reviewer: str | None = None
     """Who decided."""
+    patient_pseudonym: str | None = None
+    """As in the clinical tables, like the next three."""
+    doc_type: str | None = None
+    clinical_date: date | None = None
+    clinical_date_kind: DateKind | None = None
 
 
 @dataclass(slots=True, kw_only=True)

@@ -1,10 +1,11 @@
 """The rows that account for documents, pages and runs."""
 
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
 
 from chartlake.errors import ErrorCode
+from chartlake.records.clinical import DateKind
 from chartlake.records.page import Method, PageStatus
 
 
@@ -75,6 +76,17 @@ class Document:
     source_modified: datetime
     read_at: datetime
     """When a run last processed the object."""
+    clinical_date: date | None = None
+    """In a bundle, the latest of its parts' dates."""
+    clinical_date_kind: DateKind | None = None
+    site_patient: str | None = None
+    """The patient's id, as the manifest, `patient_pattern` or a DICOM header gives it."""
+    encounter: str | None = None
+    """From the manifest or `patient_pattern`, like the next two."""
+    site_date: date | None = None
+    site_doc_type: str | None = None
+    site_columns: str | None = None
+    """The manifest's other columns, as a JSON object."""
 
     def failed(self, code: ErrorCode) -> "Document":
         return replace(self, status=DocumentStatus.FAILED, error_code=code, remedy=code.remedy)

@@ -1,10 +1,12 @@
 """A document's layout blocks, and the chunks cut from them."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from enum import StrEnum
 from typing import NamedTuple
 
 from chartlake.records import NOT_A_COLUMN, Box
+from chartlake.records.clinical import DateKind
 from chartlake.records.marks import PageMarks
 from chartlake.records.page import Line
 
@@ -123,5 +125,11 @@ class Chunk:
     """One for each further id of the patient that the document prints."""
     embedding: list[float] | None = None
     """Null unless embeddings are switched on."""
+    doc_type: str | None = None
+    """As in the clinical tables, like the next two."""
+    clinical_date: date | None = None
+    clinical_date_kind: DateKind | None = None
+    embedding_text: str | None = None
+    """`text`, after a line with the document's type, its date and the heading path."""
     places: list[tuple[int, Box]] = field(default_factory=list, metadata=NOT_A_COLUMN)
     """The page numbers and boxes of the chunk's text, by which a doubtful value is matched to its chunk."""
