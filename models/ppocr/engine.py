@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from chartlake.models.contract import EngineReading, Image
-from chartlake.models.imaging.ink import to_grey
+from chartlake.models.imaging.ink import Plane, to_grey
 from chartlake.models.imaging.seals import grey_without_seals
 from chartlake.models.ppocr.detector import Detector
 from chartlake.models.ppocr.page import PageRecognition
@@ -36,9 +36,17 @@ class PPOCREngine:
     def read_blocks(self, crops: Sequence[Image]) -> list[list[Line]]:
         return [self._read_page(crop).lines for crop in crops]
 
+    def read_with_line_images(self, image: Image) -> tuple[EngineReading, list[tuple[Line, Plane]]]:
+        """Also gives what the recogniser saw of each line, for tuning."""
+        recognition = self._recognition(image)
+        return recognition.read(), recognition.line_images
+
     def _read_page(self, image: Image) -> EngineReading:
+        return self._recognition(image).read()
+
+    def _recognition(self, image: Image) -> PageRecognition:
         page = find_upright_page(grey_without_seals(image), self._detector, self._quick)
-        return PageRecognition(page, Transcriber(self._quick, self._careful, page.text_size / page.scale)).read()
+        return PageRecognition(page, Transcriber(self._quick, self._careful, page.text_size / page.scale))
 
 
 def _spanning_line(transcript: Transcript) -> Line | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from chartlake.models.contract import EngineReading
 from chartlake.models.imaging.geometry import as_transform, map_box, scaling
-from chartlake.models.imaging.ink import Blob, Ink, runs_of
+from chartlake.models.imaging.ink import Blob, Ink, Plane, runs_of
 from chartlake.models.imaging.leftovers import find_leftovers, is_barcode, read_mark, row_beside
 from chartlake.models.imaging.rules import find_rules
 from chartlake.models.imaging.typography import is_wide
@@ -41,6 +41,8 @@ class PageRecognition:
         self._explained = np.zeros_like(page.grey)
         self._lines: list[Line] = []
         self._level_pieces: list[LineSegment] = []
+        self.line_images: list[tuple[Line, Plane]] = []
+        """The detected lines, each with the image that it was read from."""
 
     def read(self) -> EngineReading:
         tracks = lay_tracks(self._page.cores, self._ink)
@@ -100,6 +102,7 @@ class PageRecognition:
 
     def _keep(self, piece: LineSegment, line: Line) -> None:
         self._lines.append(line)
+        self.line_images.append((line, piece.image))
         self._explain(piece)
 
     def _explain(self, piece: LineSegment) -> None:

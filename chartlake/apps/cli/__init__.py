@@ -21,6 +21,7 @@ from chartlake.apps.cli import (
     reviewing,
     running,
     serving,
+    tuning,
 )
 from chartlake.apps.cli.options import Config, Verbose
 from chartlake.errors import ExitCode, without_details
@@ -50,6 +51,7 @@ for command in (
     provisioning.models,
 ):
     app.command()(command)
+app.add_typer(tuning.tune, name="tune")
 
 
 def _print_version(wanted: bool) -> None:

@@ -13,10 +13,10 @@ _LINE_SECONDS = 30
 
 
 @contextmanager
-def show_progress() -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with the pages done and the pages expected."""
+def show_progress(what: str = "Pages") -> Iterator[Callable[[int, int], None]]:
+    """Gives a function to call with the number done and the number expected."""
     console = Console(stderr=True)
-    columns = (TextColumn("Pages"), BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"))
+    columns = (TextColumn(what), BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"))
     began: float | None = None
     last_line = (0.0, 0)
 
@@ -31,7 +31,7 @@ def show_progress() -> Iterator[Callable[[int, int], None]]:
             and done != last_line[1]
             and (done == expected or now - last_line[0] > _LINE_SECONDS)
         ):
-            print(f"Pages {done}/{expected}, {left}", file=sys.stderr)
+            print(f"{what} {done}/{expected}, {left}", file=sys.stderr)
             last_line = now, done
 
     with Progress(

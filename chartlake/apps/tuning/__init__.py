@@ -1,0 +1,1 @@
+"""`chartlake tune`: adapts a model to a site's reviewed values and labelled pages."""
