@@ -53,6 +53,8 @@ class Document:
     source_uri: str
     content_sha256: str | None = None
     """Null when the object was never downloaded."""
+    duplicate_of: str | None = None
+    """The `document_id` of the first copy of the same content, or null for that copy. A published copy comes first."""
     status: DocumentStatus
     error_code: ErrorCode | None = None
     remedy: str | None = None

@@ -103,6 +103,11 @@ class Catalog:
         rows = pa.concat_tables(columns)
         return list(rows["document_id"].filter(pc.equal(rows["content_sha256"], content_sha256)).to_pylist())
 
+    def copies(self, contents: set[str], columns: list[str]) -> pa.Table:
+        """The rows of all documents that have one of these contents."""
+        rows = pa.concat_tables([shard.rows.select(columns) for shard in self._shards.values()])
+        return rows.filter(is_among(rows, "content_sha256", list(contents)))
+
     def last_shard(self) -> tuple[int, int, int]:
         """Its number, and how many documents and pages it holds."""
         number = max(self._shards)
@@ -164,7 +169,7 @@ class Catalog:
         stored = self._store.read(file)
         if stored is None:
             raise layout.damaged(file)
-        columns = ["document_id", "source_uri", *CatalogEntry._fields]
+        columns = ["document_id", "source_uri", "duplicate_of", *CatalogEntry._fields]
         return _Shard(stored.etag, layout.decode_shard(file, stored.data, columns).rows)
 
     def _note_deletes(self, sequence: int) -> None:

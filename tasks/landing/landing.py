@@ -13,11 +13,12 @@ from chartlake.lake.journal import Edit, Journal, is_among, rows_of
 from chartlake.records.ledger import Change, Check, DocumentStatus, Operation, Run
 from chartlake.storage.base import Store
 from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of, to_arrow
-from chartlake.tasks.landing import audit_chain
+from chartlake.tasks.landing import audit_chain, duplicates
 from chartlake.tasks.landing.audit_chain import local_actor
 from chartlake.tasks.landing.catalog import Catalog, read_shard
 from chartlake.tasks.landing.claims import claimed_contents
 from chartlake.tasks.landing.pseudonyms import with_pseudonyms
+from chartlake.tasks.landing.versions import with_column
 
 # A shard is rewritten whole, so these bound the cost of replacing one document.
 SHARD_DOCUMENTS = 1000
@@ -85,6 +86,14 @@ class Landing:
         for number, ids in self._by_shard(documents["document_id"].to_pylist()).items():
             self._edit("documents", number, "document_id", ids, rows_of(documents, ids))
 
+    def announce(self, document_ids: Iterable[str]) -> None:
+        """Has consumers load documents again whose `version` stays, or drop those that the lake does not hold."""
+        noted = {change.document_id for change in self._changes}
+        for document in document_ids:
+            if document not in noted:
+                entry = self.catalog.entry(document)
+                self._note(document, entry.version if entry else None, Operation.UPSERT if entry else Operation.DELETE)
+
     def delete(self, document_ids: Sequence[str], other_contents: Sequence[str | None] = (), why: str = "") -> None:
         """Removes all that is the documents' own, and what is kept by content unless another document shares it."""
         landed = [document for document in document_ids if document in self.catalog]
@@ -142,6 +151,7 @@ class Landing:
         self._edit("runs", month, "run_id", [run.run_id], to_arrow("runs", [run]))
 
     def journal(self, author: str) -> Journal:
+        self._name_first_copies()
         by_shard: dict[int, list[Change]] = defaultdict(list)
         for change in self._changes:
             by_shard[change.sequence // layout.CHANGES_PER_SHARD].append(change)
@@ -161,6 +171,29 @@ class Landing:
             edits=sorted(self._edits, key=lambda edit: not edit.file.startswith(_FOLDERS[:-1])) + announcements,
             purges=self._purges,
         )
+
+    def _name_first_copies(self) -> None:
+        """Sets `duplicate_of` in all copies of the files that this landing adds, changes or removes."""
+        if not (edits := self._document_edits()):
+            return
+        edited = [document for edit in edits for document in edit.keys]
+        landed = pa.concat_tables([edit.rows.select(duplicates.COLUMNS) for edit in edits])
+        contents = {entry.content_sha256 for entry in map(self.catalog.entry, edited) if entry}
+        contents.update(landed["content_sha256"].to_pylist())
+        before = self.catalog.copies(set(filter(None, contents)), duplicates.COLUMNS)
+        untouched = before.filter(pc.invert(is_among(before, "document_id", edited)))
+        firsts = duplicates.first_copies(before, pa.concat_tables([untouched, landed]))
+        named = zip(before["document_id"].to_pylist(), before["duplicate_of"].to_pylist(), strict=True)
+        changed = [document for document, first in named if firsts.get(document, first) != first]
+        if others := sorted(set(changed).difference(edited)):
+            self.amend(self.stored_rows(others, ["documents"])["documents"])
+        for edit in self._document_edits():
+            ids = edit.rows["document_id"].to_pylist()
+            edit.rows = with_column(edit.rows, "duplicate_of", [firsts[document] for document in ids])
+        self.announce(changed)
+
+    def _document_edits(self) -> list[Edit]:
+        return [edit for edit in self._edits if layout.folder_of(edit.file) == "documents"]
 
     def _by_shard(self, document_ids: Sequence[str]) -> dict[int, list[str]]:
         shards: dict[int, list[str]] = defaultdict(list)

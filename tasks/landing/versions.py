@@ -12,7 +12,7 @@ from chartlake.records.clinical import ClinicalRow, Mention
 from chartlake.settings import Settings
 from chartlake.tables import DOCUMENT_TABLES, Tables
 
-_KEYED = {"chunk_id", "patient_pseudonym", "other_pseudonyms"}
+_KEYED = {"chunk_id", "duplicate_of", "patient_pseudonym", "other_pseudonyms"}
 _NOT_CONTENT = {"version", "source_uri", "source_etag", "source_modified", "run_id", "read_at", *_KEYED}
 
 

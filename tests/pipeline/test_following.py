@@ -62,7 +62,7 @@ def test_only_what_is_new_or_changed_costs_anything(place, ingest, faulty_worker
     assert by_name(lake, "page_count") == {"a.pdf": 1, "copy.pdf": 2, "renamed": 2, odd_name: 1}
     assert by_name(lake, "version")[odd_name] == versions[odd_name]
     assert by_name(lake, "version")["a.pdf"] != versions["a.pdf"]
-    assert len(read(lake, "changes")) == 5
+    assert len(read(lake, "changes")) == 6, "one says that copy.pdf is now the first copy"
     assert list(read(lake, "runs").outcome) == ["done"] * 3
 
     faulty_worker.take_downloads()

@@ -71,6 +71,8 @@ def contents(lake):
     for table in DOCUMENT_TABLES:
         rows = read(lake, table)
         rows["source"] = rows.document_id.map(uris)
+        if table == "documents":
+            rows["duplicate_of"] = rows.duplicate_of.map(uris)
         found[table] = sorted(
             rows.drop(columns=_DIFFER_BETWEEN_LAKES, errors="ignore")
             .to_json(orient="records", lines=True, date_format="iso")
