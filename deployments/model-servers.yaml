@@ -43,6 +43,7 @@ services:
       - --logits_processors=vllm.model_executor.models.unlimited_ocr:NGramPerReqLogitsProcessor
 
   # One user saw long passes invent text on vLLM, but not here. Set vlm_server_dialect and sglang_logit_processor.
+  # The makers give these flags for a build of SGLang that is in their repository.
   unlimited-ocr-sglang:
     <<: *server
     image: lmsysorg/sglang:${SGLANG_TAG:-latest}
@@ -51,8 +52,11 @@ services:
       - --model-path=baidu/Unlimited-OCR
       - --attention-backend=fa3
       - --page-size=1
+      - --mem-fraction-static=0.8
       - --context-length=32768
       - --enable-custom-logit-processor
+      - --disable-overlap-schedule
+      - --skip-server-warmup
 
   deepseek-ocr:
     <<: *vllm

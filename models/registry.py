@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 PPOCR = "ppocr"
 _VLM_REVISION = 1
-"""Raise this with any change to prompts, parsers or checks that changes what a vision-language engine reads."""
+"""Raise this when a change to prompts, parsers or checks is worth reading every page of a large model again."""
 _VLM_SETTINGS = ("cascade", "max_new_tokens", "vlm_retries", "vlm_dtype")
 _WINDOW_SETTINGS = ("window_size", "max_prefix_len", "max_output_len")
 

@@ -14,7 +14,7 @@ class VlmSettings(SettingsGroup):
     vlm_revision: str | None = None
     """The commit of that checkpoint on the hub. With a server, a label to change whenever its weights do."""
     vlm_adapter: str | None = None
-    """A LoRA adapter: a local folder or a hub id. With a server, the name it serves the adapter under."""
+    """A LoRA adapter: a folder, or a hub id with an optional `@commit`. With a server, the name it is served under."""
     models_folder: Path | None = None
     """The folder that `chartlake models --out` filled. With it, no vision-language model is downloaded."""
     vlm_dtype: Literal["auto", "bfloat16", "float16", "float32"] = "auto"
@@ -22,7 +22,7 @@ class VlmSettings(SettingsGroup):
     cascade: Literal["off", "pages", "regions"] = "off"
     """Sends the large model only the pages, or the regions of pages, that `ppocr` read with doubt."""
     layout_model: str = "PaddlePaddle/PP-DocLayoutV3_safetensors"
-    """Finds regions for `paddleocr-vl`: a PP-DocLayoutV3 folder or hub id, or `geometry` to group `ppocr`'s lines."""
+    """Finds regions for `paddleocr-vl`: a PP-DocLayoutV3 folder, a hub id with an optional `@commit`, or `geometry`."""
     max_batch_size: PositiveInt = 8
     """The most pages or regions that the model reads at once."""
     timeout_ms: NonNegativeInt = 200
@@ -46,7 +46,7 @@ class VlmSettings(SettingsGroup):
     vlm_server_concurrency: PositiveInt = 16
     """Requests that one machine has at the server at once."""
     vlm_server_timeout_seconds: PositiveFloat = 240
-    """The time limit of one request."""
+    """How long a request may wait for its first token, or for the next."""
     vlm_server_retries: NonNegativeInt = 3
     """Further tries when the server is busy, fails or does not answer."""
     sglang_logit_processor: Path | None = None

@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: chartlake
-resources: [deploy.yaml, workers.yaml, dask.yaml]
+resources: [deploy.yaml, workers.yaml, models.yaml, dask.yaml]
 # For the OCR service, add service.yaml, and put CHARTLAKE_API_TOKEN among the secrets.
 
 images:
@@ -27,6 +27,7 @@ configMapGenerator:
       - CHARTLAKE_LAKE=s3://chartlake-lake
       # As many as the CPUs that workers.yaml requests.
       - CHARTLAKE_WORKERS=4
+      - HF_HOME=/home/chartlake/models
       # - CHARTLAKE_DASK_SCHEDULER=tcp://dask-scheduler:8786
       # - CHARTLAKE_ENGINE=paddleocr-vl
       # - CHARTLAKE_CASCADE=pages
@@ -52,6 +53,11 @@ patches:
       - op: add
         path: /spec/template/spec/containers/0/securityContext
         value: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
+  # If CHARTLAKE_ENGINE names a large model, add worker-cpu: its runs work out the fingerprint from the same files.
+  - target: {kind: Deployment, name: worker-gpu|dask-worker|ocr}
+    patch: |-
+      - {op: add, path: /spec/template/spec/volumes/-, value: {name: models, persistentVolumeClaim: {claimName: models}}}
+      - {op: add, path: /spec/template/spec/containers/0/volumeMounts/-, value: {name: models, mountPath: /home/chartlake/models}}
   - target: {kind: Deployment, name: ocr}
     patch: |-
       - {op: add, path: /spec/template/spec/volumes/-, value: {name: jobs, persistentVolumeClaim: {claimName: ocr-jobs}}}

@@ -64,7 +64,9 @@ def choose_providers(device: str, available: list[str], shapes: tuple[Shape, Sha
             f"trt_profile_{name}_shapes": f"x:{batch}x3x{height}x{width}"
             for name, (batch, height, width) in zip(("min", "opt", "max"), shapes, strict=True)
         }
-        cache = {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(Path.home() / ".cache/chartlake")}
+        # ONNX Runtime would create the folder, but not its parents.
+        (folder := Path.home() / ".cache/chartlake").mkdir(parents=True, exist_ok=True)
+        cache = {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(folder)}
         providers.insert(0, (_TENSORRT, {"trt_fp16_enable": True, **cache, **profile}))
     if providers[0][0] not in available:
         raise SettingsError(

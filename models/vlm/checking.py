@@ -11,6 +11,7 @@ from rapidfuzz import fuzz
 
 from chartlake.models.alignment import AlignedCharacter, align, comparable
 from chartlake.models.contract import EngineReading
+from chartlake.models.doubts import is_unsure, unread_writing
 from chartlake.models.rows import around, holds
 from chartlake.models.vlm.placing import lines_of_regions, printed_text
 from chartlake.records import Box
@@ -21,12 +22,15 @@ UNFINISHED = "the large model gave no finished reading, so ppocr's stands in for
 CONTRADICTED = "the large model's reading did not fit what ppocr read, so ppocr's stands in for it"
 LEFT_OUT = "the large model left out text inside a block, which ppocr supplies"
 INVENTED = "the large model wrote text where the page has no ink, and that text is left out"
+REPEATED = "the large model repeated text more often than it is printed, so ppocr's reading stands in for it"
 UNCONFIRMED = "ppocr does not confirm all that the large model read"
 
 _SURE = 0.9
 _LEAST_AGREEMENT = 0.5
 _FEW_CHARACTERS = 8
 _UNCONFIRMED_SHARE = 0.03
+_LEAST_REPEAT_BYTES = 12
+"""Twelve letters, or four Chinese characters."""
 _COUNTS = re.compile(r"[^\W_]|(?<=\d)\.(?=\d)")
 """Letters, digits and decimal points. Engines differ harmlessly in other marks."""
 
@@ -48,7 +52,8 @@ def checked(regions: Sequence[Region], first: EngineReading) -> EngineReading | 
         for region, lines in zip(regions, lines_of_regions(regions, first.lines), strict=True)
     ]
     inked = [held for held in everything if not _is_on_bare_paper(held, first)]
-    kept = [held for held in inked if not _is_contradicted(held) and not _runs_cells_together(held)]
+    unrepeated = _without_repeats(inked, first)
+    kept = [held for held in unrepeated if not _is_contradicted(held) and not _runs_cells_together(held)]
     spots = [spot for held in kept for spot in held.spots if spot]
     if not any(held.text.strip() for held in kept) or not is_borne_out(first.lines, spots):
         return None
@@ -60,7 +65,8 @@ def checked(regions: Sequence[Region], first: EngineReading) -> EngineReading | 
     placed = [replace(held.region, bbox=_box(held), witnesses=held.lines) for held in kept]
     findings = {
         INVENTED: len(inked) < len(everything),
-        CONTRADICTED: len(kept) < len(inked),
+        REPEATED: len(unrepeated) < len(inked),
+        CONTRADICTED: len(kept) < len(unrepeated),
         LEFT_OUT: any(holds(box, line.bbox) for line in others for region in placed if (box := _text_box(region))),
         UNCONFIRMED: _is_unconfirmed(kept),
     }
@@ -94,6 +100,38 @@ def _is_on_bare_paper(held: _Held, first: EngineReading) -> bool:
     pictures = [region.bbox for region in first.regions if region.bbox]
     marks = [*first.unexplained_ink, *pictures, *(line.bbox for line in first.lines)]
     return not any(box[0] < mark[2] and mark[0] < box[2] and box[1] < mark[3] and mark[1] < box[3] for mark in marks)
+
+
+def _without_repeats(blocks: Sequence[_Held], first: EngineReading) -> list[_Held]:
+    """On a page that ppocr is sure of, a block must not add a further copy of what is printed."""
+    if is_unsure(first.lines) or unread_writing(first):
+        return list(blocks)
+    lines = {id(line): line for line in (*(line for held in blocks for line in held.lines), *first.lines)}
+    printed = _counted("".join(line.text for line in lines.values()))
+    written = _counted("".join(held.text for held in blocks))
+    claimed: set[tuple[int, int]] = set()
+    kept = []
+    for held in blocks:
+        places = [(id(spot.line), spot.position) if spot and spot.agrees else None for spot in held.spots]
+        marked = (
+            "\0" if place and place not in claimed and each.isalnum() else each
+            for each, place in zip(held.text, places, strict=True)
+        )
+        added = [run for run in map(_counted, "".join(marked).split("\0")) if len(run.encode()) >= _LEAST_REPEAT_BYTES]
+        if not any(_is_extra_copy(run, printed, written) for run in added):
+            kept.append(held)
+            claimed.update(filter(None, places))
+    return kept
+
+
+def _is_extra_copy(run: str, printed: str, written: str) -> bool:
+    """The run may be several copies in a row."""
+    once = run[: (run * 2).index(run, 1)]
+    return 0 < printed.count(once) < written.count(once)
+
+
+def _counted(text: str) -> str:
+    return "".join(_COUNTS.findall(comparable(text)))
 
 
 def _is_contradicted(held: _Held) -> bool:

@@ -22,7 +22,13 @@ def load_layout(settings: VlmSettings) -> FindRegions:
     from chartlake.models.vlm.local.layout_model import LayoutModel
 
     model = LayoutModel(settings)
-    return lambda page, _: model.find_regions(page)
+    return lambda page, reading: or_bands(model.find_regions(page), reading)
+
+
+def or_bands(regions: list[Region], reading: EngineReading) -> list[Region]:
+    """Where the layout model sees only pictures, as it may in a photograph, the text is found by geometry."""
+    has_text = any(region.kind != BlockKind.FIGURE for region in regions)
+    return regions if has_text else [*regions, *bands_of(reading)]
 
 
 def bands_of(reading: EngineReading) -> list[Region]:

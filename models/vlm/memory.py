@@ -7,7 +7,7 @@ from chartlake.models.vlm.family import Family
 from chartlake.settings.vlm import VlmSettings
 
 HEADROOM = 1.5
-"""For activations, the vision encoder's among them, and for fragmentation."""
+"""For activations, those of the vision encoder on one image among them, and for fragmentation."""
 GB = 1e9
 
 

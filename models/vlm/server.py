@@ -109,7 +109,6 @@ class ServerBackend:
         raise Stopped
 
     def _post(self, body: dict[str, Any]) -> Completion:
-        deadline = time.monotonic() + self._settings.vlm_server_timeout_seconds
         try:
             with self._client.stream("POST", "chat/completions", json=body) as response:
                 if response.status_code != 200:
@@ -117,7 +116,7 @@ class ServerBackend:
                     status = response.status_code
                     raise _Trouble(f"status {status}", status, int(wait) if wait.isdecimal() else 0)
                 if "event-stream" in response.headers.get("Content-Type", ""):
-                    return _follow(response, deadline)
+                    return _follow(response, self._settings.vlm_server_timeout_seconds, body["max_tokens"])
                 answer = json.loads(response.read())
             choice = answer["choices"][0]
             text, finish = choice["message"]["content"] or "", _FINISHES.get(choice["finish_reason"], Finish.ERROR)
@@ -127,19 +126,20 @@ class ServerBackend:
             raise _Trouble(type(error).__name__) from None
 
 
-def _follow(response: httpx.Response, deadline: float) -> Completion:
-    """Hanging up on a loop makes the server stop it too."""
+def _follow(response: httpx.Response, longest_silence: float, most_tokens: int) -> Completion:
+    """Hanging up on a loop makes the server stop it too. Lines without text, such as keep-alives, count as silence."""
     pieces: list[str] = []
+    last_heard = time.monotonic()
     for line in response.iter_lines():
-        if time.monotonic() > deadline:
-            raise _Trouble("past the time limit")
         data = line.removeprefix("data:").strip()
-        if not line.startswith("data:") or data == "[DONE]":
-            continue
-        for choice in json.loads(data)["choices"][:1]:
-            pieces.append(choice["delta"].get("content") or "")
-            if reason := choice.get("finish_reason"):
+        for choice in json.loads(data)["choices"][:1] if line.startswith("data:") and data != "[DONE]" else ():
+            if piece := choice["delta"].get("content"):
+                pieces.append(piece)
+                last_heard = time.monotonic()
+            if reason := choice.get("finish_reason") or ("length" if len(pieces) > most_tokens else None):
                 return Completion(text="".join(pieces), finish=_FINISHES.get(reason, Finish.ERROR), tokens=len(pieces))
             if len(pieces) % CHECK_EVERY_TOKENS == 0 and is_looping(text := "".join(pieces)):
                 return Completion(text=text, finish=Finish.LOOP, tokens=len(pieces))
+        if time.monotonic() - last_heard > longest_silence:
+            raise _Trouble("silent past the time limit")
     raise _Trouble("the answer broke off")

@@ -39,9 +39,10 @@ class BodyWriter:
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
             "seed": sampling.seed,
+            "stream": True,
         }
         if self._dialect != "openai":
-            body |= {"stream": True, "skip_special_tokens": False, "repetition_penalty": sampling.repetition_penalty}
+            body |= {"skip_special_tokens": False, "repetition_penalty": sampling.repetition_penalty}
             body |= self._ngram_fields(request)
         for name, value in family.server_fields.get(self._dialect, {}).items():
             body[name] = body.get(name, {}) | value if name == "custom_params" else value

@@ -3,11 +3,12 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.models.vlm.family import family_for
@@ -17,6 +18,7 @@ MANIFEST = "chartlake-manifest.json"
 WANTED_FILES = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model", "LICENSE*", "License*"]
 # HunyuanOCR keeps older versions in subfolders.
 UNWANTED_FILES = ["*/*"]
+_COMMIT = re.compile(r"[0-9a-f]{40}")
 _SAMPLES, _SAMPLE_BYTES = 16, 1 << 20
 
 
@@ -28,6 +30,13 @@ class Checkpoint:
     weights_sha256: str | None = None
     marker: str = "config.json"
     """A small file that every copy has."""
+
+    @classmethod
+    def pinned(cls, name: str, marker: str = "config.json") -> Self:
+        """From a folder, a hub id, or `owner/name@revision`."""
+        whole = cls(name, marker=marker)
+        repository, _, revision = name.partition("@")
+        return whole if whole.is_local else cls(repository, revision or None, marker=marker)
 
     @property
     def is_local(self) -> bool:
@@ -44,9 +53,9 @@ def checkpoints_of(engine: str, settings: VlmSettings) -> dict[str, Checkpoint]:
     if not settings.vlm_server:
         needed["vlm_model"] = Checkpoint(family.model, family.revision, family.weights_sha256)
         if settings.vlm_adapter:
-            needed["vlm_adapter"] = Checkpoint(settings.vlm_adapter, marker="adapter_config.json")
+            needed["vlm_adapter"] = Checkpoint.pinned(settings.vlm_adapter, marker="adapter_config.json")
     if family.region_prompts and settings.layout_model != "geometry":
-        needed["layout_model"] = Checkpoint(settings.layout_model)
+        needed["layout_model"] = Checkpoint.pinned(settings.layout_model)
     return needed
 
 
@@ -56,6 +65,11 @@ def identity_of(checkpoint: Checkpoint, models_folder: Path | None) -> str:
     if checkpoint.is_local and folder:
         return _sampled_digest(folder)
     commit = read_manifest(folder)["commit"] if folder else commit_of(checkpoint)
+    if not checkpoint.weights_sha256 and _COMMIT.fullmatch(checkpoint.revision or "") and commit != checkpoint.revision:
+        raise SettingsError(
+            f"{checkpoint.name} is pinned to {checkpoint.revision}, but this machine has {commit}. "
+            "Fetch it again with `chartlake models`."
+        )
     return f"{checkpoint.name}@{checkpoint.weights_sha256 or commit}"
 
 

@@ -98,6 +98,10 @@ def test_kubernetes_manifests_are_valid(tmp_path):
     assert all(pod["enableServiceLinks"] is False and pod["securityContext"]["runAsNonRoot"] for pod in pods.values())
     assert not unknown_settings(next(each["data"] for each in objects if each["kind"] == "ConfigMap"))
     assert "/var/lib/chartlake" in [mount["mountPath"] for mount in pods["ocr"]["containers"][0]["volumeMounts"]]
+    cache = next(each["data"]["HF_HOME"] for each in objects if each["kind"] == "ConfigMap")
+    for pod in (pods[name] for name in ("worker-gpu", "dask-worker", "ocr")):
+        assert {"name": "models", "mountPath": cache} in pod["containers"][0]["volumeMounts"]
+        assert {"name": "models", "persistentVolumeClaim": {"claimName": "models"}} in pod["volumes"]
     dask = pods["dask-worker"]["containers"][0]
     assert f"--resources {Settings().dask_resource}=1" in " ".join(dask["command"])
     assert dask["resources"]["limits"]["nvidia.com/gpu"] == 1

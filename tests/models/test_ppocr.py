@@ -71,6 +71,12 @@ def test_providers(device, available, chosen):
     assert [name for name, _ in choose_providers(device, available, SHAPES)] == chosen
 
 
+def test_the_folder_for_tensorrt_engines_is_made_in_a_new_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    [(_, options), *_] = choose_providers("tensorrt", [TENSORRT, CUDA, CPU], SHAPES)
+    assert [options["trt_engine_cache_path"]] == list(map(str, tmp_path.glob(".cache/*")))
+
+
 def test_a_missing_gpu_is_an_error_and_no_silent_slowdown():
     with pytest.raises(SettingsError, match="onnxruntime-gpu"):
         choose_providers("cuda", [CPU], SHAPES)

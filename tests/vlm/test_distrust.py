@@ -12,6 +12,8 @@ from chartlake.models.ppocr.engine import PPOCREngine
 from chartlake.models.vlm import checking
 from chartlake.models.vlm.engine import VlmEngine
 from chartlake.models.vlm.generation import Completion, Finish
+from chartlake.models.vlm.layout import or_bands
+from chartlake.records.page import Region
 from chartlake.settings import Settings
 from chartlake.tasks.clinical import extract_clinical, load_vocabulary
 from chartlake.tasks.pages.reading.reader import PageReader
@@ -138,6 +140,42 @@ def test_text_on_bare_paper_is_left_out_and_the_page_says_so():
     invented = "<text><loc_60><loc_470><loc_400><loc_495>Diluted 0.125 mg once daily</text>"
     run = Run([f"<text>{ORDER}</text>{invented}"], pages=((ORDER,),), engine="granite-docling")
     assert (list(run.values()), run.page.review_reasons) == (["Digoxin"], [checking.INVENTED])
+
+
+WELL, FEVER = "The wound is healing well.", "There is no fever today."
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [(f"{WELL} {WELL}", FEVER), (WELL, WELL, FEVER), (WELL, f"{FEVER} {FEVER} {FEVER}"), (WELL, FEVER, WELL)],
+    ids=["within a block", "as a block", "twice more", "later"],
+)
+def test_a_sentence_that_is_repeated_too_often_stands_as_printed(blocks):
+    run = Run(
+        ["".join(f"<text>{text}</text>" for text in (ORDER, *blocks))], ((ORDER, WELL, FEVER),), "granite-docling"
+    )
+    assert run.texts[0].split() == f"{ORDER} {WELL} {FEVER}".split()
+    assert (run.page.engine, checking.REPEATED in run.page.review_reasons) == ("granite-docling", True)
+
+
+def test_a_repeat_stays_if_it_is_printed_or_ppocr_is_unsure():
+    def blur(line):
+        line.char_confidences = [0.7] * len(line.text)
+
+    answer = f"<text>{ORDER}</text><text>{WELL} {WELL}</text>"
+    printed = Run([answer], ((ORDER, WELL, WELL),), "granite-docling")
+    unsure = Run([answer], ((ORDER, WELL, FEVER),), "granite-docling", alter=blur)
+    assert (printed.texts[0].count(WELL), printed.page.review_reasons, unsure.texts[0].count(WELL)) == (2, [], 2)
+
+
+@pytest.mark.parametrize("text_boxes", [[(0.02, 0.02, 0.98, 0.9)], []], ids=["text within it", "nothing else"])
+def test_the_text_of_a_page_that_is_taken_for_a_picture_is_read(monkeypatch, text_boxes):
+    found = [Region(kind="figure", bbox=(0, 0, 1, 0.8)), *(Region(kind="paragraph", bbox=box) for box in text_boxes)]
+    monkeypatch.setattr(
+        "chartlake.models.vlm.engine.load_layout", lambda _: lambda page, reading: or_bands(found, reading)
+    )
+    run = Run([ORDER], ((ORDER,),), "paddleocr-vl")
+    assert (run.page.engine, run.values()) == ("paddleocr-vl", {"Digoxin": ("0.125 mg", "accepted")})
 
 
 def test_a_row_that_the_model_left_out_is_kept():

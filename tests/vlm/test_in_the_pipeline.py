@@ -13,6 +13,7 @@ from chartlake.apps.cli import app
 from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.metrics import REGISTRY
 from chartlake.models import registry
+from chartlake.models.vlm.weights import MANIFEST
 from chartlake.settings import Settings
 from chartlake.settings.loading import load_settings
 from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint
@@ -88,6 +89,24 @@ def test_the_fingerprint_follows_what_changes_a_reading():
     changes = [{}, {"cascade": "pages"}, {"vlm_revision": "2"}, {"window_size": 64}, {"engine": "olmocr"}]
     assert len({fingerprint(**each) for each in changes}) == len(changes)
     assert fingerprint(vlm_server="http://b", max_batch_size=2) == fingerprint()
+
+
+def test_the_layout_model_can_be_pinned(tmp_path, monkeypatch):
+    def identity(commit, **options):
+        served = {"engine": "paddleocr-vl", "vlm_server": "http://a", "layout_model": f"makers/layout@{commit}"}
+        return registry.engine_identity(Settings(**served, **options))
+
+    old, new = "a" * 40, "b" * 40
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    for commit in (old, new):
+        (snapshot := tmp_path / "models--makers--layout" / "snapshots" / commit).mkdir(parents=True)
+        (snapshot / "config.json").write_text("{}")
+    (tmp_path / "makers--layout").mkdir()
+    (tmp_path / "makers--layout" / MANIFEST).write_text(json.dumps({"commit": new}))
+
+    assert identity(old) != identity(new) == identity(new, models_folder=tmp_path)
+    with pytest.raises(SettingsError, match=f"pinned to {old}"):
+        identity(old, models_folder=tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,20 @@ def test_images_matter_and_a_padded_batch_equals_single_runs(tiny_backend, engin
     assert Finish.ERROR not in [each.finish for each in completions]
 
 
+@pytest.mark.parametrize(
+    ("engine", "first_layer"),
+    [("unlimited-ocr", "patch_embed"), ("deepseek-ocr", "patch_embed"), ("lightonocr", "patch_conv")],
+)
+def test_images_are_encoded_singly_and_without_cudnn(tiny_backend, engine, first_layer):
+    backend, seen = tiny_backend(engine), []
+    layer = next(layer for name, layer in backend.model.named_modules() if name.endswith(first_layer))
+    layer.register_forward_pre_hook(
+        lambda _, given: seen.append((len(given[0]), torch.backends.cuda.cudnn_sdp_enabled()))
+    )
+    backend.generate([request_for(backend, noise(seed, 90, 120), 1) for seed in range(2)])
+    assert seen == [(1, False)] * 2
+
+
 @pytest.mark.parametrize("engine", ["paddleocr-vl", "hunyuan-ocr", "olmocr"])
 def test_a_sliver_is_padded_before_the_processor_sees_it(tiny_backend, engine):
     backend = tiny_backend(engine, max_new_tokens=2)
@@ -206,3 +220,9 @@ def test_the_layout_model_gives_regions_of_the_page(tmp_path):
 def test_of_regions_that_lie_on_each_other_the_larger_stays():
     boxes = [(0.1, 0.1, 0.3, 0.2), (0, 0.5, 1, 0.6), (0, 0, 1, 0.5)]
     assert [each.bbox for each in without_overlaps([Region(kind="text", bbox=box) for box in boxes])] == boxes[1:]
+
+
+def test_a_picture_keeps_the_text_within_it_and_the_whole_page_is_no_picture():
+    page, picture, inset = (Region(kind="figure", bbox=(0, 0, side, side)) for side in (0.97, 0.6, 0.2))
+    text = Region(kind="paragraph", bbox=(0.1, 0.1, 0.3, 0.2))
+    assert without_overlaps([page, picture, inset, text]) == [picture, text]

@@ -1,6 +1,7 @@
 """Each family's grammar. The texts are invented, about fictional patients."""
 
 import re
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -210,3 +211,29 @@ def test_malformed_output_never_raises_and_loses_no_word(engine, pieces):
 )
 def test_loops(text, loops):
     assert is_looping(text) is loops
+
+
+ROW_GRAMMARS = {
+    "html": lambda cells: "<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>\n",
+    "otsl": lambda cells: "".join(f"<fcel>{cell}" if cell else "<ecel>" for cell in cells) + "<nl>",
+    "markdown": lambda cells: "| " + " | ".join(cells) + " |\n",
+}
+
+
+@pytest.mark.parametrize("row", ROW_GRAMMARS.values(), ids=ROW_GRAMMARS)
+def test_a_table_is_a_loop_only_if_it_says_nothing_new_for_more_rows_than_a_page_holds(row):
+    def ever_loops(rows):
+        text = "".join(map(row, rows))
+        return any(is_looping(text[:end]) for end in range(len(text), 0, -997))
+
+    random = Random(0)
+    assert not ever_loops([f"{random.uniform(1, 150):.1f}" for _ in range(7)] for _ in range(300))
+    for cells in (lambda n: [""] * 12, lambda n: [f"Day {n}", "Aspirin", "100 mg", "", ""]):
+        assert not ever_loops(map(cells, range(90)))
+        assert ever_loops(map(cells, range(130)))
+
+
+def test_a_loop_is_seen_wherever_the_output_breaks_off():
+    random = Random(0)
+    text = "".join(f"<|det|>text [{random.randrange(99)}, {n}, 500, 999]<|/det|>Item {2 * n}\n" for n in range(120))
+    assert all(is_looping(text[:-cut]) for cut in range(1, 60))

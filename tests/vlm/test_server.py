@@ -3,6 +3,7 @@ import threading
 import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -67,7 +68,7 @@ def test_each_family_is_asked_in_its_own_way(tmp_path):
 
     body, parts = body_for("lightonocr", vlm_server_dialect="openai")
     assert (parts, body["temperature"], body["top_p"]) == (["IMAGE"], 0.2, 0.9)
-    assert body.keys() == {"model", "messages", "max_tokens", "temperature", "top_p", "seed"}
+    assert body.keys() == {"model", "messages", "max_tokens", "temperature", "top_p", "seed", "stream"}
     assert body_for("olmocr")[1][1:] == ["IMAGE"]
 
 
@@ -83,6 +84,22 @@ def test_only_stop_is_finished(dialect, reason, finish):
 def test_an_endless_loop_is_hung_up_on():
     with serving(lambda body: ((f"Line {n}. " for n in itertools.count()), "stop")) as (_, backend, request):
         assert backend.generate([request])[0].finish is Finish.LOOP
+
+
+@pytest.mark.parametrize(
+    ("piece", "count", "finish"),
+    [("word ", 8, Finish.STOP), ("", 8, Finish.ERROR), ("word ", 10**9, Finish.LENGTH)],
+    ids=["slow", "silent", "past its cap"],
+)
+def test_the_time_limit_is_on_silence(monkeypatch, piece, count, finish):
+    # Each look at the clock takes a minute.
+    monkeypatch.setattr("chartlake.models.vlm.server.time", SimpleNamespace(monotonic=itertools.count(0, 60).__next__))
+
+    def answer(body):
+        return "text" if is_probe(body) else (itertools.repeat(piece, count), "stop")
+
+    with serving(answer, vlm_server_retries=0, max_new_tokens=20) as (_, backend, request):
+        assert backend.generate([request])[0].finish is finish
 
 
 def test_concurrency_is_bounded_and_answers_keep_their_order():

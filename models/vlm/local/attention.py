@@ -7,11 +7,14 @@ one new token, the heads of a group can stand in for queries instead.
 from typing import Any
 
 import torch
+from torch.nn.attention import SDPBackend
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
 GROUPED_SDPA = "grouped_sdpa"
+WITHOUT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+"""From Hopper on torch prefers cuDNN, which builds a plan for each length of the keys: one for every token."""
 
 
 def _attend(

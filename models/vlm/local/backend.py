@@ -6,15 +6,17 @@ from typing import Any
 
 import PIL.Image
 import torch
+from torch.nn.attention import sdpa_kernel
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
 from chartlake.errors import ChartlakeError
 from chartlake.models.vlm.batching import batches_of
 from chartlake.models.vlm.family import Family, Turn
 from chartlake.models.vlm.generation import FAILED, Completion, Request, probe_request
-from chartlake.models.vlm.local.attention import GROUPED_SDPA
+from chartlake.models.vlm.local.attention import GROUPED_SDPA, WITHOUT_CUDNN
 from chartlake.models.vlm.local.cache import is_window_in_force, window_cache
 from chartlake.models.vlm.local.decoding import RowSampler, RowStopper
+from chartlake.models.vlm.local.encoding import encode_images_singly
 from chartlake.models.vlm.local.loading import choose_device, load_model, require_room
 from chartlake.models.vlm.local.packing import pack_linear_layers
 from chartlake.models.vlm.local.processors import load_processor
@@ -36,6 +38,7 @@ class LocalBackend:
         self.processor = load_processor(family.processor_class, folder)
         self.model = load_model(family.model_class or "", folder, device, dtype, adapter)
         self.model.set_attn_implementation({"text_config": GROUPED_SDPA})
+        encode_images_singly(self.model)
         pack_linear_layers(self.model, self.batch_size)
         tokenizer, ends = self.processor.tokenizer, self.model.generation_config.eos_token_id
         self._end_tokens = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None}
@@ -77,7 +80,7 @@ class LocalBackend:
         # A window that holds all the output is full attention, without copying the cache at every step.
         window = self._window or options["max_new_tokens"]
         options["cache"] = window_cache(self.model.config.get_text_config().num_hidden_layers, window)
-        with torch.inference_mode():
+        with torch.inference_mode(), sdpa_kernel(WITHOUT_CUDNN):
             return self.model.generate(**inputs, **options)
 
     def _prompt(self, request: Request) -> str:

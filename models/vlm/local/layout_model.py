@@ -10,17 +10,20 @@ from chartlake.models.vlm.local.loading import load_model
 from chartlake.models.vlm.weights import Checkpoint, folder_of
 from chartlake.records import Box
 from chartlake.records.page import Region
+from chartlake.records.structure import BlockKind
 from chartlake.settings.vlm import VlmSettings
 
 _SIDE = 800
 _THRESHOLD = 0.3
 """As in PaddleOCR-VL's own pipeline."""
 _MOST_OVERLAP = 0.7
+_WHOLE_PAGE = 0.82
+"""A picture of more than this share of the page is the page itself, photographed."""
 
 
 class LayoutModel:
     def __init__(self, settings: VlmSettings) -> None:
-        folder = folder_of(Checkpoint(settings.layout_model), settings.models_folder)
+        folder = folder_of(Checkpoint.pinned(settings.layout_model), settings.models_folder)
         self._model = load_model("PPDocLayoutV3ForObjectDetection", folder, "cpu", torch.float32)
 
     def find_regions(self, page: Image) -> list[Region]:
@@ -47,11 +50,17 @@ class LayoutModel:
 
 
 def without_overlaps(regions: list[Region]) -> list[Region]:
-    """Of two that lie on each other, the larger stays. Otherwise their text would be read twice."""
+    """Of two that lie on each other, the larger stays, or their text would be read twice.
+
+    A picture is not read, so it and the text within it both stay.
+    """
     kept: dict[int, Box] = {}
     boxes = {index: region.bbox for index, region in enumerate(regions) if region.bbox and area_of(region.bbox)}
+    is_picture = [region.kind == BlockKind.FIGURE for region in regions]
     for index, box in sorted(boxes.items(), key=lambda pair: -area_of(pair[1])):
-        if all(_shared(box, larger) < _MOST_OVERLAP * area_of(box) for larger in kept.values()):
+        larger = (other for at, other in kept.items() if is_picture[at] == is_picture[index])
+        is_covered = any(_shared(box, other) >= _MOST_OVERLAP * area_of(box) for other in larger)
+        if not is_covered and not (is_picture[index] and area_of(box) > _WHOLE_PAGE):
             kept[index] = box
     return [regions[index] for index in sorted(kept)]
 
