@@ -11,6 +11,7 @@ from functools import partial
 
 from chartlake.errors import ChartlakeError, DocumentError, Stage, describe_fault
 from chartlake.flows.document_tasks import DocumentTasks
+from chartlake.flows.image_tasks import keep_missing_images
 from chartlake.lake.layout import REPORTS
 from chartlake.records.ledger import Outcome, Run
 from chartlake.runs.monitoring.publishing import RunMetrics
@@ -94,6 +95,8 @@ class Pipeline:
         )
         documents_left = self._take_in(run, plan.jobs, run_part) if plan.jobs else 0
         problem = plan.listing_fault or self._delete(run, plan)
+        if self.request.settings.keep_page_images and not plan.listing_fault:
+            keep_missing_images(run, plan.departed)
         if self.request.settings.redacted_pdfs:
             self._redact(run)
         self._check_ledger(run)

@@ -26,6 +26,8 @@ class RunSettings(SettingsGroup):
     """A worker is replaced when its memory has grown by this much since it loaded its models."""
     scratch_folder: Path | None = None
     """Where downloads lie while they are read. By default, the system's temporary folder."""
+    keep_page_images: bool = False
+    """Keep each page's image in the lake, so that review and citations work after the source file has gone."""
     batch_documents: PositiveInt = 200
     """A batch is gated and landed when it holds this many documents."""
     batch_pages: PositiveInt = 1000

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from chartlake.errors import ErrorCode, Stage
+from chartlake.errors import DocumentError, ErrorCode, Stage
 from chartlake.records.ledger import Check, Document, DocumentStatus
 from chartlake.records.page import Line, Method, PageReading, PageStatus
 from chartlake.tables import DOCUMENT_TABLES, Tables
@@ -45,6 +46,10 @@ class ExtractionActions:
     def extract(self, staging: Staging, request: ExtractionRequest) -> Document:
         """Stages the document's rows, and returns its own."""
         tables = self._rows(request)
+        if self._channel.settings.keep_page_images and request.may_read_again:
+            # While the download is at hand. The run's last step makes up for a fault here, or reports it.
+            with suppress(DocumentError):
+                self._pages.keep_images(request.stored)
         with self._channel.stage(Stage.STORAGE):
             save_rows(self._pages.store(staging.uri), staging.key(request.document_id), tables)
         [row] = tables["documents"].select(["status", "error_code"]).to_pylist()

@@ -14,6 +14,7 @@ from chartlake.storage import open_store
 from chartlake.tasks.landing.claims import claim
 from chartlake.tasks.pages.checkpoints import Checkpoints, PageOutcome, crop_key
 from chartlake.tasks.pages.download import StoredDocument, ensure_local_copy
+from chartlake.tasks.pages.jpeg import as_jpeg
 from chartlake.tasks.pages.reading.doubts import MARKS_NOT_SOUGHT
 from chartlake.tasks.pages.reading.files import count_pages
 from chartlake.tasks.pages.reading.marks import lacks_marks
@@ -115,6 +116,17 @@ class PageActions:
             with self._channel.stage(Stage.STORAGE):
                 found[number] = checkpoints.save_second_readings(number, known | dict(zip(new, lines, strict=True)))
         return [found[crop.page_number].get(crop_key(crop)) for crop in crops]
+
+    def keep_images(self, document: StoredDocument) -> None:
+        """Stores the image of each page that has a checkpoint and no image yet. It needs the file, but no OCR."""
+        checkpoints = self.checkpoints(document)
+        with self._channel.stage(Stage.STORAGE):
+            for number in checkpoints.pages_without_image():
+                if reading := checkpoints.load(number):
+                    path = self.local_copy(document)
+                    with self._channel.stage(Stage.PAGE):
+                        jpeg = as_jpeg(self.reader.render(path, reading))
+                    checkpoints.save_image(number, jpeg)
 
     def local_copy(self, document: StoredDocument) -> Path:
         """Downloaded on first use, since redoing a document from its checkpoints needs no file."""

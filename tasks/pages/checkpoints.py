@@ -1,6 +1,7 @@
-"""Page readings in the lake, keyed by content, page and engine fingerprint."""
+"""Page readings and kept page images in the lake, keyed by content, page and engine fingerprint."""
 
 import gzip
+import re
 import zlib
 from enum import StrEnum
 from typing import TypeVar
@@ -17,6 +18,7 @@ SecondReadings = dict[str, Line | None]
 
 _READING = TypeAdapter(PageReading)
 _SECOND_READINGS = TypeAdapter(SecondReadings)
+_PAGE_FILE = re.compile(r"([0-9]+)\.(?:json\.gz|jpg)")
 
 
 class PageOutcome(StrEnum):
@@ -36,7 +38,9 @@ class Checkpoints:
         self._folder = f"{CHECKPOINTS}/{content_sha256}/{fingerprint}"
 
     def count(self) -> int:
-        return sum(".second." not in info.key for info in self._store.walk(self._folder))
+        return sum(
+            info.key.endswith(".json.gz") and ".second." not in info.key for info in self._store.walk(self._folder)
+        )
 
     def load(self, page_number: int) -> PageReading | None:
         return self._load(f"{page_number}.json.gz", _READING)
@@ -53,6 +57,19 @@ class Checkpoints:
         self._save(f"{page_number}.second.json.gz", encoded)
         return _SECOND_READINGS.validate_json(encoded)
 
+    def load_image(self, page_number: int) -> bytes | None:
+        stored = self._store.read(f"{self._folder}/{page_number}.jpg")
+        return stored.data if stored else None
+
+    def save_image(self, page_number: int, jpeg: bytes) -> None:
+        self._store.write(f"{self._folder}/{page_number}.jpg", jpeg)
+
+    def delete_images(self) -> None:
+        self._store.delete([info.key for info in self._store.walk(self._folder) if info.key.endswith(".jpg")])
+
+    def pages_without_image(self) -> list[int]:
+        return sorted(pages_without_images(self._store, self._folder).get((self.content_sha256, self.fingerprint), ()))
+
     def _save(self, name: str, data: bytes) -> None:
         self._store.write(f"{self._folder}/{name}", gzip.compress(data, compresslevel=3, mtime=0))
 
@@ -63,6 +80,20 @@ class Checkpoints:
         except (OSError, EOFError, ValueError, zlib.error):
             # A damaged checkpoint costs one more reading, and nothing else.
             return None
+
+
+def pages_without_images(store: Store, folder: str = CHECKPOINTS) -> dict[tuple[str, str], set[int]]:
+    """The pages that have a reading and no kept image, by content and engine fingerprint."""
+    lacking: dict[tuple[str, str], set[int]] = {}
+    for info in store.walk(folder):
+        *_, content, fingerprint, name = info.key.split("/")
+        if file := _PAGE_FILE.fullmatch(name):
+            # A page's reading and its image cancel out, in whichever order they are listed.
+            pages = lacking.setdefault((content, fingerprint), set())
+            pages ^= {int(file[1])}
+            if not pages:
+                del lacking[content, fingerprint]
+    return lacking
 
 
 def crop_key(crop: Crop) -> str:

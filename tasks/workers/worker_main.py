@@ -70,6 +70,7 @@ def _actions(channel: Channel) -> Actions:
         "read_pages": read_pages,
         "read_images": read_images,
         "render": reader.render,
+        "keep_images": pages.keep_images,
         **{name: partial(extraction_action, name) for name in _EXTRACTION_ACTIONS},
     }
 

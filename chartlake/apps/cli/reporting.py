@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -41,6 +42,8 @@ def report(
     page, period = _page_path(out), parse_period(since, until)
     figures = period_figures(lake_store(lake, config), *period)
     beside = page.with_suffix(".json")
+    if beside != page and beside.is_file() and not _holds_figures(beside):
+        raise SettingsError(f"The report's figures would replace {beside}, which is no report's. Give another --out.")
     # With a name that ends in .json, the second takes the place of the first.
     files = {page: rendering.as_html(figures, opens_in), beside: rendering.as_json(figures)}
     try:
@@ -60,6 +63,13 @@ def _page_path(out: str) -> Path:
         raise SettingsError("--out takes a local file. The deployment chartlake-report writes to the lake.")
     page = Path(out).expanduser()
     return page / "report.html" if page.is_dir() or out.endswith("/") else page
+
+
+def _holds_figures(file: Path) -> bool:
+    with suppress(OSError, ValueError), file.open("rb") as stream:
+        # An export is a list, and may be too large to parse.
+        return stream.read(1) == b"{" and {"chartlake_version", "verdict"} <= json.loads(file.read_bytes()).keys()
+    return False
 
 
 def audit(

@@ -1,7 +1,6 @@
 """Exports whole documents as JSON or Markdown."""
 
 import json
-from datetime import datetime
 from pathlib import Path
 
 from chartlake.apps.export.selection import ExportSelection
@@ -21,7 +20,7 @@ def write_json(selection: ExportSelection, path: Path) -> list[str]:
             document = rows["documents"][0]
             for table in _TABLES:
                 document[table] = [{name: row[name] for name in row if name not in _KEYS} for row in rows[table]]
-            text = json.dumps(document, ensure_ascii=False, default=datetime.isoformat)
+            text = json.dumps(document, ensure_ascii=False, default=lambda moment: moment.isoformat())
             file.write(f"{',' if exported else ''}\n{text}")
             exported.append(document["document_id"])
         file.write("\n]\n")

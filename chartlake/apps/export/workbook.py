@@ -1,5 +1,6 @@
 """Exports clinical rows and mentions to Excel. Text is written as text, so none of it is run or reinterpreted."""
 
+from datetime import date
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,13 @@ _LEADING = {
     "diagnoses": ("text", "code", "title"),
     "mentions": ("text", "assertion", "kind", "decision"),
 }
-_DOCUMENT_COLUMNS = ("source_uri", "status", "error_code", "remedy", "doc_type", "page_count", "document_id", "version")
+_STANDARD = {
+    "lab_results": ("standard_name", "specimen", "loinc", "standard_value", "standard_unit"),
+    "medications": ("standard_name", "rxnorm", "drug_amount", "drug_amount_unit", "duration", "quantity"),
+}
+_CONTEXT = ("patient_pseudonym", "doc_type", "clinical_date", "clinical_date_kind")
+_DOCUMENT_COLUMNS = ("source_uri", "status", "error_code", "remedy", *_CONTEXT, "page_count", "document_id", "version")
+_FIRST_EXCEL_DATE = date(1900, 3, 1)
 _WIDTHS = {"name": 26, "text": 32, "title": 36, "reasons": 48, "source_uri": 48, "remedy": 48, "document_status": 18}
 _TINTS = {RowStatus.REVIEW.value: "#FFF0C2", RowStatus.REJECTED.value: "#FAD4D0"}
 
@@ -34,7 +41,7 @@ def write_workbook(selection: ExportSelection, path: Path, settings: Settings) -
     with scratch_folder(settings.scratch_folder) as scratch:
         book = Workbook(path, {"constant_memory": True, "tmpdir": str(scratch), "use_zip64": True})
         sheets = {table: _Sheets(book, table, _columns(table)) for table in EXTRACTED_TABLES}
-        documents = _Sheets(book, "documents", _DOCUMENT_COLUMNS)
+        documents = _Sheets(book, "documents", _document_columns())
         for rows in selection.documents(*EXTRACTED_TABLES):
             document = rows["documents"][0]
             exported.append(document["document_id"])
@@ -55,8 +62,12 @@ def write_workbook(selection: ExportSelection, path: Path, settings: Settings) -
 
 def _columns(table: str) -> list[str]:
     verdict = () if table == "mentions" else ("status", "reasons")
-    leading = ["patient_id", *_LEADING[table], *verdict, "document_status", "source_uri", "page_number"]
-    return list(dict.fromkeys([*leading, *schema_of(table).names]))
+    leading = ["patient_id", "clinical_date", *_LEADING[table], *verdict, "document_status", *_STANDARD.get(table, ())]
+    return list(dict.fromkeys([*leading, *_CONTEXT, "source_uri", "page_number", *schema_of(table).names]))
+
+
+def _document_columns() -> list[str]:
+    return list(dict.fromkeys([*_DOCUMENT_COLUMNS, *schema_of("documents").names]))
 
 
 def _patient_ids(fields: list[Row]) -> dict[int, list[str]]:
@@ -72,13 +83,14 @@ def _patient_ids(fields: list[Row]) -> dict[int, list[str]]:
 class _Sheets:
     """Writes one table to as many worksheets as it needs."""
 
-    def __init__(self, book: Workbook, name: str, columns: list[str] | tuple[str, ...]) -> None:
+    def __init__(self, book: Workbook, name: str, columns: list[str]) -> None:
         self._book, self._name, self._columns = book, name, columns
         self._count = 0
         self._heading = book.add_format({"bold": True, "bg_color": "#E4EAF0", "bottom": 1})
         # The text format keeps an id's zeros even after the cell is edited.
         self._plain = book.add_format({"num_format": "@"})
         self._tinted = {status: book.add_format({"num_format": "@", "bg_color": c}) for status, c in _TINTS.items()}
+        self._day = book.add_format({"num_format": "yyyy-mm-dd"})
         self._begin()
 
     def add(self, row: Row) -> None:
@@ -92,6 +104,8 @@ class _Sheets:
             value = row[column]
             if isinstance(value, int | float) and isfinite(value):
                 self._sheet.write_number(self._row, number, value)
+            elif type(value) is date and value >= _FIRST_EXCEL_DATE:
+                self._sheet.write_datetime(self._row, number, value, self._day)
             elif text := _as_text(value):
                 self._sheet.write_string(self._row, number, text, style)
 
@@ -108,9 +122,15 @@ class _Sheets:
             self._sheet.write_string(0, number, column, self._heading)
 
 
+def _part_as_text(part: Any) -> str:
+    if isinstance(part, dict):
+        return " ".join(map(str, part.values()))
+    return f"{part:.4f}" if isinstance(part, float) else str(part)
+
+
 def _as_text(value: Any) -> str:
     parts = value if isinstance(value, list) else [] if value is None else [value]
-    text = "; ".join(f"{part:.4f}" if isinstance(part, float) else str(part) for part in parts)
+    text = "; ".join(map(_part_as_text, parts))
     # XlsxWriter takes text between <r> and </r> for its own markup.
     text += " " * (text.startswith("<r>") and text.endswith("</r>"))
     return text if len(text) <= _CELL_CHARACTERS else text[: _CELL_CHARACTERS - len(_CUT)] + _CUT

@@ -1,6 +1,5 @@
-"""Page images, rendered again from the source by a worker process. None is stored."""
+"""Page images: those that the lake keeps, or else rendered again from the source by a worker process."""
 
-import io
 import secrets
 import threading
 from collections import OrderedDict
@@ -9,8 +8,6 @@ from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
 
-from PIL import Image
-
 from chartlake.errors import ChartlakeError, DocumentError, ErrorCode
 from chartlake.scratch import scratch_folder
 from chartlake.settings import Settings
@@ -18,6 +15,7 @@ from chartlake.storage import locate
 from chartlake.storage.base import Denied, Store
 from chartlake.tasks.pages.checkpoints import Checkpoints
 from chartlake.tasks.pages.download import download
+from chartlake.tasks.pages.jpeg import as_jpeg, is_whole
 from chartlake.tasks.review.values import Row
 from chartlake.tasks.workers.pool import WorkerPool
 from chartlake.tasks.workers.process import Call
@@ -34,14 +32,13 @@ class NoScan(ChartlakeError):
 
 
 class Scans:
-    """Renders pages for reviewers, and keeps the last few."""
+    """Gives pages as images, and remembers the last few."""
 
     def __init__(self, lake: Store, settings: Settings) -> None:
         self._lake = lake
         self._settings = settings
         self._lock = threading.Lock()
         self._held = ExitStack()
-        self._scratch = self._held.enter_context(scratch_folder(settings.scratch_folder))
         self._files: OrderedDict[str, Path] = OrderedDict()
         self._pages: OrderedDict[tuple[str, str, int], bytes] = OrderedDict()
 
@@ -51,13 +48,19 @@ class Scans:
         key = content, fingerprint, page_number
         with self._lock:
             if key not in self._pages:
-                self._pages[key] = self._render(copies, Checkpoints(self._lake, content, fingerprint), page_number)
+                checkpoints = Checkpoints(self._lake, content, fingerprint)
+                kept = checkpoints.load_image(page_number)
+                self._pages[key] = kept if kept and is_whole(kept) else self._render(copies, checkpoints, page_number)
                 if len(self._pages) > _PAGES_KEPT:
                     self._pages.popitem(last=False)
             return self._pages[key]
 
     def close(self) -> None:
         self._held.close()
+
+    @cached_property
+    def _scratch(self) -> Path:
+        return self._held.enter_context(scratch_folder(self._settings.scratch_folder))
 
     @cached_property
     def _pool(self) -> WorkerPool:
@@ -72,12 +75,9 @@ class Scans:
             if len(self._files) > _FILES_KEPT:
                 self._files.popitem(last=False)[1].unlink()
         try:
-            pixels = self._pool.call(Call("render", (self._files[content], reading)))
+            return as_jpeg(self._pool.call(Call("render", (self._files[content], reading))))
         except DocumentError as error:
             raise NoScan(f"The page cannot be shown ({error.code}). {error.code.remedy}") from None
-        encoded = io.BytesIO()
-        Image.fromarray(pixels).save(encoded, "JPEG", quality=92)
-        return encoded.getvalue()
 
     def _first_download(self, copies: Sequence[Row]) -> Path:
         faults = []
