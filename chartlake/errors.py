@@ -66,6 +66,7 @@ class ErrorCode(StrEnum):
     REVIEW_CRASHED = "review_crashed"
     EXTRACTION_FAILED = "extraction_failed"
     MIXED_PATIENTS = "mixed_patients"
+    PATIENT_MISMATCH = "patient_mismatch"
     FAILED_CHECK = "failed_check"
     BATCH_HELD = "batch_held"
 
@@ -138,6 +139,10 @@ _REMEDIES = {
     ErrorCode.WORKER_LOST: "A worker was killed before it finished. Check the workers; the next run tries again.",
     ErrorCode.EXTRACTION_FAILED: f"An earlier release could not extract it. Upgrade, {_THEN_BACKFILL}",
     ErrorCode.MIXED_PATIENTS: "One document holds two patients' ids. Split the file, or run `chartlake release`.",
+    ErrorCode.PATIENT_MISMATCH: (
+        "A page prints another patient's id than the site gave for the file. Refile it, mend the manifest, "
+        "set patient_id_kind if that id is of another series, or run `chartlake release`."
+    ),
     ErrorCode.FAILED_CHECK: "A critical quality check failed. Look at the document, then run `chartlake release`.",
     ErrorCode.BATCH_HELD: "Its batch failed a quality gate. Look at the `checks` table, then run `chartlake release`.",
 }

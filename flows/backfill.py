@@ -42,6 +42,8 @@ def backfill(
     max_duration: str | None = None,
     config: str | None = None,
     options: dict[str, Any] | None = None,
+    clinical_since: str | None = None,
+    clinical_until: str | None = None,
 ) -> State[Any]:
     """Loads or redoes a selection of the source. Run it again to resume.
 
@@ -56,6 +58,8 @@ def backfill(
         max_duration: Stop after this long, such as 8h.
         config: The absolute path of a settings file on the worker.
         options: Settings by name. Prefect stores them, so give secrets to the worker instead.
+        clinical_since: Only documents whose clinical date is this or later.
+        clinical_until: Only documents whose clinical date is this or earlier.
     """
 
     def prepare() -> Pipeline:
@@ -64,7 +68,7 @@ def backfill(
             source=place_of("source", source, settings),
             lake=place_of("lake", lake, settings),
             settings=settings,
-            selection=backfill_selection(since, until, prefix, failed, outdated),
+            selection=backfill_selection(since, until, prefix, failed, outdated, clinical_since, clinical_until),
             max_seconds=parse_duration(max_duration),
         )
         return Pipeline(request)

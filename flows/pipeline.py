@@ -22,6 +22,7 @@ from chartlake.runs.summary import Summary, summarise
 from chartlake.tables import LEDGER_TABLES
 from chartlake.tasks.discover import task as discover
 from chartlake.tasks.discover.plan import Plan
+from chartlake.tasks.discover.site_facts import FactsPlanner
 from chartlake.tasks.extraction.checking import check_row_settings
 from chartlake.tasks.landing.catalog import recent_rows
 from chartlake.tasks.landing.creation import create_lake
@@ -52,6 +53,7 @@ class Pipeline:
         settings = request.settings
         self._source, lake = request.open_places()
         check_row_settings(settings)
+        self._site = FactsPlanner(settings, self._source, lake)
         version = pipeline_version(settings)
         create_lake(lake)
         self.writer = LakeWriter(lake)
@@ -88,7 +90,7 @@ class Pipeline:
     def _run(self, run: RunResources, run_part: PartRunner) -> Summary:
         inputs = {"source": self._source, "writer": self.writer, "selection": self.request.selection}
         plan: Plan = run.runner.submit(
-            discover.plan, run=self._record, is_stopped=self._stopped.is_set, **inputs
+            discover.plan, run=self._record, site=self._site, is_stopped=self._stopped.is_set, **inputs
         ).result()
         logger.info(
             "Run %s: %d documents listed, %d to work on.", run.record.run_id, plan.documents_listed, len(plan.jobs)

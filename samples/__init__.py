@@ -3,6 +3,7 @@
 from samples.drawing.damage import POOR_KINDS
 from samples.drawing.files import QUALITIES, write_lines
 from samples.labels import Labels
+from samples.patients import Patient, make_patient
 from samples.records import DOC_TYPES, TYPES_WITH_DIAGNOSES, Record, make_record, make_records
 from samples.writing.diagnoses import PLANTS
 
@@ -13,7 +14,9 @@ __all__ = [
     "QUALITIES",
     "TYPES_WITH_DIAGNOSES",
     "Labels",
+    "Patient",
     "Record",
+    "make_patient",
     "make_record",
     "make_records",
     "write_lines",

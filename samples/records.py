@@ -12,7 +12,7 @@ from samples.drawing.fonts import Typeface
 from samples.drawing.page import Page
 from samples.drawing.sheet import Sheet
 from samples.labels import Labels
-from samples.writing.chart import Chart
+from samples.writing.chart import Chart, Visit
 from samples.writing.content import FAMILIES, LANGUAGES, choose_layout, load_prose
 from samples.writing.diagnoses import PLANTS
 from samples.writing.documents import DOCUMENT_TYPES
@@ -50,6 +50,7 @@ def make_record(
     planted: str | None = None,
     icd_edition: str = "who",
     traits: Mapping[str, Any] | None = None,
+    visit: Visit | None = None,
 ) -> Record:
     """Several types make a bundle about one patient.
 
@@ -69,7 +70,8 @@ def make_record(
     name = "-".join([family, language, "+".join(doc_types), str(seed)])
     rng, prose = Random(_seed_of(name)), load_prose(language)
     layout = choose_layout(rng, family, language, traits or {})
-    cast = invent_cast(rng, language, prose, layout["id_format"])
+    visit = visit or Visit()
+    cast = visit.cast or invent_cast(rng, language, prose, layout["id_format"])
     labels = Labels(doc_type=doc_types[0], language=language, icd_edition=icd_edition if language == "en" else "who")
     department, days_unwell = rng.choice(list(prose["departments"])), rng.randint(2, 14)
     pages: list[Page] = []
@@ -91,6 +93,7 @@ def make_record(
             long=long,
             planted=planted,
             days_unwell=days_unwell,
+            visit=visit,
         )
         write_letterhead(chart, part_type)
         kind.write(chart)

@@ -27,6 +27,7 @@ ROW_SETTINGS = frozenset(
 )
 ROW_CODE = (
     *(f"tasks/{stage}" for stage in ("structure", "clinical", "coding", "privacy", "chunks", "quality", "review")),
+    "tasks/context",
     "tasks/extraction/stages.py",
     "tasks/landing/pseudonyms.py",
     "tasks/landing/rows.py",
@@ -40,6 +41,7 @@ ROW_CODE = (
     "models/imaging/shapes.py",
     "models/rows.py",
     "chinese.py",
+    "patient_ids.py",
     "records",
     "tables.py",
     "text_files.py",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from chartlake.errors import ErrorCode
+from chartlake.lake.patients import documents_of
 from chartlake.tasks.landing.audit_chain import local_actor
 from chartlake.tasks.landing.landing import WITHHELD_STATUSES, Landing
 from chartlake.tasks.landing.rows import status_by_pages
@@ -19,15 +20,37 @@ def forget(writer: LakeWriter, document_id: str) -> int:
     """Erases the document and keeps it from coming back. Returns how many copies of it remain under other names."""
 
     def plan(landing: Landing) -> int:
-        entry = landing.catalog.entry(document_id)
-        # All empty files have one content, which says nothing about the document.
-        content = entry.content_sha256 if entry and entry.source_size else None
-        landing.delete([document_id], why="forget")
-        if document_id not in landing.catalog.forgotten_ids:
-            landing.mark_forgotten(document_id, [content])
+        content = _content_of(landing, document_id)
+        _erase(landing, [document_id])
         return landing.catalog.tally("content_sha256")[content,] - 1 if content else 0
 
     return writer.commit(plan)
+
+
+def forget_patient(writer: LakeWriter, patient: str) -> list[str]:
+    """Erases the patient's documents and all copies of them in one landing, and returns their ids."""
+
+    def plan(landing: Landing) -> list[str]:
+        own = documents_of(writer.store, patient)
+        contents = set(filter(None, (_content_of(landing, document) for document in own)))
+        ids = sorted({*own, *(copy for content in contents for copy in landing.catalog.with_content(content))})
+        _erase(landing, ids)
+        return ids
+
+    return writer.commit(plan)
+
+
+def _content_of(landing: Landing, document_id: str) -> str | None:
+    entry = landing.catalog.entry(document_id)
+    # All empty files have one content, which says nothing about the document.
+    return entry.content_sha256 if entry and entry.source_size else None
+
+
+def _erase(landing: Landing, document_ids: Sequence[str]) -> None:
+    landing.delete(document_ids, why="forget")
+    for document_id in document_ids:
+        if document_id not in landing.catalog.forgotten_ids:
+            landing.mark_forgotten(document_id, [_content_of(landing, document_id)])
 
 
 def unforget(writer: LakeWriter, document_id: str) -> None:

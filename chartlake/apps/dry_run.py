@@ -8,6 +8,7 @@ from chartlake.scratch import scratch_folder
 from chartlake.storage import open_store
 from chartlake.tasks.discover.estimate import Estimate, estimate
 from chartlake.tasks.discover.plan import make_plan
+from chartlake.tasks.discover.site_facts import FactsPlanner
 from chartlake.tasks.landing.creation import create_lake
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint, with_served_engine
@@ -22,7 +23,8 @@ def dry_run(request: Request) -> Estimate:
             lake = open_store(scratch / "empty-lake")
             create_lake(lake)
         writer = LakeWriter(lake)
-        plan = make_plan(source, writer, request.selection, pipeline_version(settings), RunCounts(), dry=True)
+        site = FactsPlanner(settings, source, lake)
+        plan = make_plan(source, writer, request.selection, pipeline_version(settings), RunCounts(), site, dry=True)
         if plan.listing_fault:
             raise plan.listing_fault
         workers = settings.workers or usable_cores()

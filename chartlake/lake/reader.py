@@ -75,6 +75,12 @@ class Lake:
         found = read_snapshot(self._store, schemas, narrow, may_hold)
         return {name: rows.select(columns) if columns else rows for name, rows in found.items()}
 
+    def pseudonym(self, patient: str) -> str:
+        """Returns the pseudonym for the site's id of a patient, or for a printed id. It needs the lake's key."""
+        from chartlake.lake.patients import pseudonyms_of
+
+        return pseudonyms_of(self._store, patient)[0]
+
     def _shards_of(self, document_ids: list[str]) -> ShardFilter:
         """Selects the shards that may hold the documents. A new document goes to the last shard or a later one."""
         try:

@@ -99,6 +99,8 @@ class Field(ClinicalRow):
     """As read."""
     id_kind: str | None = None
     """For `patient_id`: which of a patient's numbers it is, such as `inpatient`, `outpatient` or `record`."""
+    linked_patient: str | None = None
+    """For an accepted id: the patient that `patient_links` gives it to."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from enum import StrEnum
+from typing import NamedTuple
 
 from chartlake.errors import ErrorCode
 from chartlake.records.clinical import DateKind
@@ -44,6 +45,25 @@ class Outcome(StrEnum):
     NEEDS_ATTENTION = "needs_attention"
     HELD = "held"
     FAILED = "failed"
+
+
+class FactsOrigin(StrEnum):
+    """Where the site said what it knows of a file."""
+
+    MANIFEST = "manifest"
+    PATTERN = "pattern"
+    HEADER = "header"
+
+
+class SiteFacts(NamedTuple):
+    """What the site says of a file, as the columns of `documents` that hold it."""
+
+    site_patient: str | None
+    encounter: str | None
+    site_date: date | None
+    site_doc_type: str | None
+    site_columns: str | None
+    site_origin: FactsOrigin
 
 
 @dataclass(slots=True, kw_only=True)
@@ -89,6 +109,8 @@ class Document:
     site_doc_type: str | None = None
     site_columns: str | None = None
     """The manifest's other columns, as a JSON object."""
+    site_origin: FactsOrigin | None = None
+    """`manifest`, `pattern` or `header`: where these five come from."""
 
     def failed(self, code: ErrorCode) -> "Document":
         return replace(self, status=DocumentStatus.FAILED, error_code=code, remedy=code.remedy)

@@ -142,6 +142,7 @@ class DocumentTracker:
             source_size=job.info.size,
             source_modified=job.info.modified,
             read_at=datetime.now(UTC),
+            **(job.facts._asdict() if job.facts else {}),
         )
 
 

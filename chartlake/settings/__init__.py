@@ -3,6 +3,7 @@
 from chartlake.settings.chunks import ChunkSettings
 from chartlake.settings.clinical import ClinicalSettings
 from chartlake.settings.coding import CodingSettings
+from chartlake.settings.patients import PatientSettings
 from chartlake.settings.privacy import PrivacySettings, RedactionSettings
 from chartlake.settings.quality import QualitySettings
 from chartlake.settings.reading import ReadingSettings
@@ -20,6 +21,7 @@ class Settings(
     StorageSettings,
     ReadingSettings,
     VlmSettings,
+    PatientSettings,
     ClinicalSettings,
     CodingSettings,
     ChunkSettings,

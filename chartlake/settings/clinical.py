@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
@@ -14,3 +15,8 @@ class ClinicalSettings(SettingsGroup):
     """A file with the site's own labels, fields, tests and drugs."""
     acceptance_threshold: float = Field(default=DEFAULT_THRESHOLD, gt=0.5, le=1)
     """The least confidence at which a value is accepted. A higher one sends more right values to review."""
+    patient_id_kind: (
+        Literal["record", "patient", "chart", "inpatient", "outpatient", "card", "national", "resident_id", "none"]
+        | None
+    ) = None
+    """Which printed number the site's ids of patients are, or `none`. By default, a lifelong one of their form."""

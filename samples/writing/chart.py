@@ -1,6 +1,6 @@
 """One document being written: whatever goes on its pages goes into its labels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from random import Random
 from typing import Any, TypedDict
@@ -21,6 +21,18 @@ class Place(TypedDict):
     page_number: int
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Visit:
+    """What a document takes from its patient's history instead of from chance."""
+
+    cast: Cast | None = None
+    panel: str | None = None
+    results: Mapping[str, str] = field(default_factory=dict)
+    """Values by the test's code."""
+    diagnosis: str | None = None
+    """The WHO code of the principal one."""
+
+
 @dataclass(slots=True, kw_only=True)
 class Chart:
     rng: Random
@@ -35,6 +47,7 @@ class Chart:
     long: bool
     planted: str | None
     days_unwell: int
+    visit: Visit
     heading_counts: list[int] = field(default_factory=list)
 
     @property

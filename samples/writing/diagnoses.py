@@ -18,6 +18,7 @@ def choose_diagnoses(chart: Chart, count: int, department: str | None = None) ->
     principal = chart.rng.choice(
         [entry for entry in possible if entry["department"] == (department or chart.department)]
     )
+    principal = next((entry for entry in possible if entry["who"] == chart.visit.diagnosis), principal)
     others = chart.rng.sample([entry for entry in possible if entry is not principal], count - 1)
     diagnoses = [_diagnose(chart, entry) for entry in (principal, *others)]
     if chart.planted:

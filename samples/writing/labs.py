@@ -12,6 +12,8 @@ FLAGS = ("high", "low", "abnormal")
 
 
 def choose_panels(chart: Chart, count: int) -> list[str]:
+    if chart.visit.panel and count == 1:
+        return [chart.visit.panel]
     return chart.rng.sample(list(chart.prose["panels"]), count)
 
 
@@ -63,9 +65,13 @@ def _run_panel(chart: Chart, panel: str, most_rows: int | None, joined_unit: boo
     # Without a sign between them, "6.5 10^9/L" would be no real report's spelling.
     power = "×10^" if joined_unit and chart.layout["power"][0] == "1" else chart.layout["power"]
     results = []
-    for index in sorted(chart.rng.sample(range(len(tests)), count)):
+    given = {index for index, test in enumerate(tests) if test["code"] in chart.visit.results}
+    for index in sorted({*chart.rng.sample(range(len(tests)), count), *given}):
         test = tests[index]
         value, meaning = _measure(chart, test)
+        if index in given:
+            value = chart.visit.results[test["code"]]
+            meaning = "high" if float(value) > float(test["high"]) else "low" * (float(value) < float(test["low"]))
         results.append(
             {
                 "code": test["code"],

@@ -91,6 +91,10 @@ def document_type(roles: Sequence[PageRole]) -> str:
     return counts.most_common(1)[0][0] if counts else DocType.OTHER
 
 
+def type_of_title(title: str) -> DocType | None:
+    return next((kind for kind, pattern in _TITLES.items() if pattern.search(squash(title))), None)
+
+
 def language_of(pages: Sequence[PageText]) -> str | None:
     texts = [row.text.text for page in pages for row in page.rows]
     chinese = sum(len(HAS_HAN.findall(text)) for text in texts)
@@ -138,7 +142,7 @@ def _title(page: PageText, marks: Marks, vocabulary: Vocabulary) -> tuple[str | 
             if len(title) > (32 if HAS_HAN.search(title) else 60) or re.search(r"[:,;。]|\.$|^\d+[.、]", title):
                 continue
             own = next((hit.entry for hit in vocabulary.titles.find(text)), None) or vocabulary.titles.get(title)
-            kind = own or next((kind for kind, pattern in _TITLES.items() if pattern.search(title)), None)
+            kind = own or type_of_title(title)
             if kind and not (is_heading and position > 3):
                 found.append((round(row.height * 400), -position, bool(own), kind, title))
     if not found:

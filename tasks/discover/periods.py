@@ -32,11 +32,11 @@ def parse_moment(text: str | None, end_of_day: bool = False) -> datetime | None:
         raise SettingsError(f"{text!r} is no date. Write 2026-03-31, or 2026-03-31T18:00+08:00.") from None
 
 
-def parse_period(since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
+def parse_period(since: str | None, until: str | None, flag: str = "--") -> tuple[datetime | None, datetime | None]:
     """The end is exclusive."""
     start, end = parse_moment(since), parse_moment(until, end_of_day=True)
     if start and end and start >= end:
-        raise SettingsError("--since is not before --until, so nothing would be selected. Swap them.")
+        raise SettingsError(f"{flag}since is not before {flag}until, so nothing would be selected. Swap them.")
     return start, end
 
 

@@ -1,12 +1,13 @@
 """Lists the source once, and turns it into jobs and deletions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from chartlake.errors import ChartlakeError, Stopped
 from chartlake.records.ledger import RunCounts
 from chartlake.storage.base import ObjectInfo, StorageError
 from chartlake.tasks.discover.selection import Selection
+from chartlake.tasks.discover.site_facts import FactsPlanner
 from chartlake.tasks.discover.skipping import Skipper
 from chartlake.tasks.discover.source import Source
 from chartlake.tasks.landing.jobs import DocumentJob
@@ -44,6 +45,7 @@ def make_plan(
     selection: Selection,
     pipeline_version: str,
     counts: RunCounts,
+    site: FactsPlanner,
     dry: bool = False,
     is_stopped: Callable[[], bool] = lambda: False,
 ) -> Plan:
@@ -54,11 +56,19 @@ def make_plan(
     plan = Plan(documents_known=len(unlisted))
     skipper = Skipper(source, writer)
 
-    def consider(job: DocumentJob) -> None:
-        redo = job.seen is not None and selection.redoes(job.seen, pipeline_version)
-        if redo or selection.loads(job.info, job.seen):
-            plan.jobs.append(DocumentJob(job.document_id, job.info, job.seen, redo))
-        elif job.seen and job.seen.source_etag == job.info.etag:
+    def consider(job: DocumentJob, is_listed: bool = True) -> None:
+        may_work = is_listed or selection.backfill
+        redo = may_work and job.seen is not None and selection.redoes(job.seen, pipeline_version)
+        is_wanted = redo or (may_work and selection.loads(job.info, job.seen))
+        if is_wanted or site.can_change_rows or selection.has_clinical_period:
+            facts = site.of(job.document_id, job.info.key, is_known=job.seen is not None)
+            if selection.has_clinical_period and not selection.covers_day(site.clinical_date(job.document_id, facts)):
+                return
+            is_retold = job.seen is not None and not selection.failed and site.have_changed(job.document_id, facts)
+            if is_wanted or is_retold:
+                plan.jobs.append(replace(job, redo=redo or is_retold, facts=facts))
+                return
+        if may_work and job.seen and job.seen.source_etag == job.info.etag:
             counts.documents_unchanged += 1
 
     try:
@@ -89,12 +99,10 @@ def make_plan(
         info = ObjectInfo(source.key_of(uri), entry.source_size, entry.source_etag, entry.source_modified)
         plan.departed.append(DocumentJob(document_id, info, entry))
         # Inboxes expire, but the checkpoints may be enough to redo a document.
-        if (
-            selection.backfill
-            and entry.page_count
-            and selection.covers(document_id, source.name_within(info.key), info.modified)
-        ):
-            consider(plan.departed[-1])
+        if entry.page_count and selection.covers(document_id, source.name_within(info.key), info.modified):
+            consider(plan.departed[-1], is_listed=False)
+    if not selection.backfill:
+        site.warn()
     if selection.failed:
         # So that a backfill limited to a night does not spend each night on the same failures.
         plan.jobs.sort(key=lambda job: job.seen.read_at.timestamp() if job.seen else 0)

@@ -1,7 +1,7 @@
 """Which objects a run takes up."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from chartlake.records.ledger import DocumentStatus
@@ -20,6 +20,9 @@ class Selection:
     since: datetime | None = None
     until: datetime | None = None
     """Exclusive."""
+    clinical_since: date | None = None
+    clinical_until: date | None = None
+    """Inclusive."""
     prefix: str = ""
     failed: bool = False
     outdated: bool = False
@@ -31,6 +34,16 @@ class Selection:
             return False
         in_period = (not self.since or modified >= self.since) and (not self.until or modified < self.until)
         return in_period and name.startswith(self.prefix)
+
+    @property
+    def has_clinical_period(self) -> bool:
+        return bool(self.clinical_since or self.clinical_until)
+
+    def covers_day(self, clinical_date: date | None) -> bool:
+        """A file that the lake does not hold yet has a clinical date only if the site gives one."""
+        return bool(
+            clinical_date and (self.clinical_since or date.min) <= clinical_date <= (self.clinical_until or date.max)
+        )
 
     def redoes(self, entry: "CatalogEntry", pipeline_version: str) -> bool:
         """Whether the document is worked through again even if its content is the same."""
@@ -46,8 +59,24 @@ class Selection:
 
 
 def backfill_selection(
-    since: str | None, until: str | None, prefix: str | None, failed: bool, outdated: bool
+    since: str | None,
+    until: str | None,
+    prefix: str | None,
+    failed: bool,
+    outdated: bool,
+    clinical_since: str | None = None,
+    clinical_until: str | None = None,
 ) -> Selection:
     start, end = parse_period(since, until)
     within = (prefix or "").removeprefix("./").lstrip("/")
-    return Selection(backfill=True, since=start, until=end, prefix=within, failed=failed, outdated=outdated)
+    first, after_last = parse_period(clinical_since, clinical_until, "--clinical-")
+    return Selection(
+        backfill=True,
+        since=start,
+        until=end,
+        clinical_since=first.date() if first else None,
+        clinical_until=(after_last - timedelta(microseconds=1)).date() if after_last else None,
+        prefix=within,
+        failed=failed,
+        outdated=outdated,
+    )

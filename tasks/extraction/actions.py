@@ -13,6 +13,7 @@ from chartlake.errors import DocumentError, ErrorCode, Stage
 from chartlake.records.ledger import Check, Document, DocumentStatus
 from chartlake.records.page import Line, Method, PageReading, PageStatus
 from chartlake.tables import DOCUMENT_TABLES, Tables
+from chartlake.tasks.context import with_context
 from chartlake.tasks.extraction.requests import ExtractionRequest, standalone_document
 from chartlake.tasks.extraction.stages import Extraction
 from chartlake.tasks.landing.jobs import FinishedJob
@@ -60,7 +61,7 @@ class ExtractionActions:
         """The gated rows of a document that does not land."""
         tables = self._rows(request)
         with self._channel.stage(Stage.GATE):
-            return with_versions(self._gate.check_document(tables))
+            return with_versions(with_context(self._gate.check_document(tables), self._channel.settings))
 
     def load_gate(self) -> None:
         _ = self._gate
@@ -74,7 +75,7 @@ class ExtractionActions:
             name: pa.concat_tables([rows[name] for rows in documents]).combine_chunks() for name in DOCUMENT_TABLES
         }
         verdict = self._gate.check(tables, earlier_checks, staging.run_id)
-        return with_versions(verdict.tables), verdict.checks
+        return with_versions(with_context(verdict.tables, self._channel.settings)), verdict.checks
 
     def gate_document(self, staging: Staging, finished: FinishedJob) -> None:
         """Only shows whether the gate can get through this document."""

@@ -1,9 +1,9 @@
 """A document's job as it is planned, and as it reaches the gate in a batch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
-from chartlake.records.ledger import Check, Document
+from chartlake.records.ledger import Check, Document, SiteFacts
 from chartlake.storage.base import ObjectInfo
 from chartlake.tables import Tables
 from chartlake.tasks.landing.catalog import CatalogEntry
@@ -19,6 +19,7 @@ class DocumentJob:
     seen: CatalogEntry | None
     """What the lake held when the job was planned."""
     redo: bool = False
+    facts: SiteFacts | None = field(default=None, repr=False)
 
 
 class SkipReason(StrEnum):

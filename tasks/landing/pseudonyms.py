@@ -1,56 +1,81 @@
 """Keyed pseudonyms that link one patient's documents. In doubt there is none: a wrong link is worse than no link."""
 
-import hmac
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from chartlake.errors import ErrorCode
+from chartlake.patient_ids import ID_FIELDS, LIFELONG_KINDS, bare, plain, pseudonym, site_identity
 from chartlake.records.clinical import RowStatus
-from chartlake.tables import Tables
-from chartlake.tasks.landing.versions import with_column
+from chartlake.tables import EXTRACTED_TABLES, Tables
+from chartlake.tasks.landing.versions import columns_of, with_column
 
 Row = dict[str, Any]
 
-# These follow a patient from visit to visit, so the first that is printed links the most documents.
-_LIFELONG_KINDS = ("record", "patient", "chart", "national", "resident_id")
 _PREFERRED_KINDS = ("record", "patient", "chart", "inpatient", "card", "outpatient", "national", "resident_id")
 _SHORTEST_ID = 5
 """A shorter number is often a place in the day's queue."""
+_IDENTIFYING_COLUMNS = ["document_id", "part", "name", "id_kind", "value", "status", "linked_patient"]
 _TITLES = {"mr", "mrs", "ms", "miss", "mx", "dr", "master", "smt", "shri"}
 
 
 def with_pseudonyms(tables: Tables, key: bytes) -> Tables:
-    """Fills the pseudonyms of `documents` and `chunks` from `fields`, whose statuses must be final."""
-    identifying = pc.field("name").isin(["patient_id", "resident_id", "patient_name"])
-    fields: defaultdict[tuple[str, int], list[Row]] = defaultdict(list)
-    for row in tables["fields"].filter(identifying).to_pylist():
-        if row["value"] and row["status"] != RowStatus.REJECTED:
-            fields[row["document_id"], row["part"]].append(row)
-    by_part = {part: [_keyed(key, identity) for identity in _identities(rows)] for part, rows in fields.items()}
-    by_page = {
-        (document, page): by_part.get((document, part), [])
-        for document, page, part in _columns(tables["pages"], "document_id", "page_number", "part")
-    }
+    """Fills every table's pseudonyms from what the site said and from `fields`, whose statuses must be final."""
+    by_page = _by_page(tables, key)
+    documents = columns_of(tables["documents"], "document_id", "page_count", "site_patient")
 
-    def filled(rows: pa.Table, spans: Iterable[tuple[str, int, int]]) -> pa.Table:
-        found = [
-            _shared([by_page.get((document, page), []) for page in range(first or 1, (last or 0) + 1)])
-            for document, first, last in spans
-        ]
-        rows = with_column(rows, "patient_pseudonym", [names[0] if names else None for names in found])
-        return with_column(rows, "other_pseudonyms", [names[1:] for names in found])
+    def shared(document: str, first: int | None, last: int | None) -> list[str]:
+        return _shared([by_page.get((document, page), []) for page in range(first or 1, (last or 0) + 1)])
 
-    whole = [(document, 1, pages) for document, pages in _columns(tables["documents"], "document_id", "page_count")]
+    def filled(rows: pa.Table, found: Iterable[list[str]]) -> pa.Table:
+        names = list(found)
+        rows = with_column(rows, "patient_pseudonym", [some[0] if some else None for some in names])
+        has_others = "other_pseudonyms" in rows.column_names
+        return with_column(rows, "other_pseudonyms", [some[1:] for some in names]) if has_others else rows
+
+    whole = (
+        shared(document, 1, pages) if pages else [pseudonym(key, site_identity(told))] if told else []
+        for document, pages, told in documents
+    )
+    chunks = columns_of(tables["chunks"], "document_id", "page_start", "page_end")
     return {
         **tables,
+        **{
+            name: filled(rows, (by_page.get(place, []) for place in columns_of(rows, "document_id", "page_number")))
+            for name, rows in tables.items()
+            if name in EXTRACTED_TABLES
+        },
         "documents": filled(tables["documents"], whole),
-        "chunks": filled(tables["chunks"], _columns(tables["chunks"], "document_id", "page_start", "page_end")),
+        "chunks": filled(tables["chunks"], (shared(*span) for span in chunks)),
     }
+
+
+def _by_page(tables: Tables, key: bytes) -> dict[tuple[str, int], list[str]]:
+    """The site's patient comes first. A document that may hold another patient's pages has no pseudonym."""
+    fields: defaultdict[tuple[str, int], list[Row]] = defaultdict(list)
+    identifying = tables["fields"].filter(pc.field("name").isin([*ID_FIELDS, "patient_name"]))
+    for row in identifying.select(_IDENTIFYING_COLUMNS).to_pylist():
+        if row["value"] and row["status"] != RowStatus.REJECTED:
+            fields[row["document_id"], row["part"]].append(row)
+    told = dict(columns_of(tables["documents"], "document_id", "site_patient"))
+    codes = dict(columns_of(tables["documents"], "document_id", "error_code"))
+
+    def of_part(document: str, part: int) -> list[str]:
+        code, rows = codes.get(document), fields[document, part]
+        if code == ErrorCode.PATIENT_MISMATCH:
+            return []
+        linked = {site_identity(row["linked_patient"]) for row in rows if row["linked_patient"]}
+        named = {site_identity(patient)} if (patient := told.get(document)) else linked
+        is_sure = len(named) == 1 and code != ErrorCode.MIXED_PATIENTS
+        return [pseudonym(key, identity) for identity in (*(named if is_sure else ()), *_identities(rows))]
+
+    pages = columns_of(tables["pages"], "document_id", "page_number", "part")
+    by_part = {place: of_part(*place) for place in {(document, part) for document, _, part in pages}}
+    return {(document, page): by_part[document, part] for document, page, part in pages}
 
 
 def _identities(fields: Sequence[Row]) -> list[str]:
@@ -60,7 +85,7 @@ def _identities(fields: Sequence[Row]) -> list[str]:
     sure = set()
     for row in fields:
         if row["name"] != "patient_name":
-            kind, number = row["id_kind"] or row["name"], re.sub(r"[\W_]", "", _plain(row["value"]))
+            kind, number = row["id_kind"] or row["name"], bare(row["value"])
             if numbers.setdefault(kind, number) != number:
                 return []
             if row["status"] == RowStatus.ACCEPTED and _tells_patients_apart(number) and "*" not in row["value"]:
@@ -70,7 +95,7 @@ def _identities(fields: Sequence[Row]) -> list[str]:
     kinds = [*(kind for kind in _PREFERRED_KINDS if kind in sure), *sorted(sure.difference(_PREFERRED_KINDS))]
     if names:
         return list(dict.fromkeys(f"{numbers[kind]} of {' '.join(sorted(names[0]))}" for kind in kinds))
-    return [f"{numbers[kind]} as {kind}" for kind in kinds if kind in _LIFELONG_KINDS]
+    return [f"{numbers[kind]} as {kind}" for kind in kinds if kind in LIFELONG_KINDS]
 
 
 def _names(rows: Sequence[Row]) -> list[frozenset[str]]:
@@ -80,7 +105,7 @@ def _names(rows: Sequence[Row]) -> list[frozenset[str]]:
 
 
 def _words(name: str) -> frozenset[str]:
-    text = re.sub("['’]", "", _plain(name))
+    text = re.sub("['’]", "", plain(name))
     if re.search("[\u3400-\u9fff]", text):
         return frozenset([re.sub(r"\W", "", text)])
     words = set(re.findall(r"\w+", text)) - _TITLES
@@ -96,16 +121,3 @@ def _tells_patients_apart(number: str) -> bool:
 
 def _shared(pages: Sequence[list[str]]) -> list[str]:
     return [name for name in pages[0] if all(name in others for others in pages)] if pages else []
-
-
-def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
-def _keyed(key: bytes, identity: str) -> str:
-    # No source URI holds a NUL, so a pseudonym never equals a document id.
-    return hmac.digest(key, f"patient\0{identity}".encode(), "sha256").hex()[:32]
-
-
-def _columns(rows: pa.Table, *names: str) -> Iterator[Any]:
-    return zip(*(rows[name].to_pylist() for name in names), strict=True)

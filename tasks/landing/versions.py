@@ -49,5 +49,10 @@ def with_column(rows: pa.Table, name: str, values: Sequence[Any]) -> pa.Table:
     return rows.set_column(rows.schema.get_field_index(name), column, pa.array(values, column.type))
 
 
+def columns_of(rows: pa.Table, *names: str) -> list[Any]:
+    """Each row's values in these columns."""
+    return list(zip(*(rows[name].to_pylist() for name in names), strict=True))
+
+
 def _short_hash(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]

@@ -13,7 +13,7 @@ from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.records.page import PageStatus
 from chartlake.tables import Tables
 from chartlake.tasks.coding.rows import PRINTED
-from chartlake.tasks.quality.facts import rows_of
+from chartlake.tasks.landing.versions import columns_of
 from chartlake.tasks.quality.rule import Rule
 from chartlake.tasks.quality.site_file import Thresholds
 
@@ -69,11 +69,11 @@ def _is_large(sample: Sample, limits: Thresholds, fewest_values: int) -> bool:
 
 
 def _pages_read(tables: Tables) -> Sample:
-    pages = rows_of(tables["pages"], "document_id", "status", "error_code")
+    pages = columns_of(tables["pages"], "document_id", "status", "error_code")
     paged = {document for document, _, _ in pages}
     unopened = [
         (document, False)
-        for document, status, code in rows_of(tables["documents"], "document_id", "status", "error_code")
+        for document, status, code in columns_of(tables["documents"], "document_id", "status", "error_code")
         if status == DocumentStatus.FAILED and document not in paged and code in _DAMAGE
     ]
     counted = [page for page in pages if page[1] != PageStatus.FAILED or page[2] in _DAMAGE]
@@ -90,12 +90,12 @@ def _key_values_accepted(tables: Tables) -> Sample:
     return [
         (document, status == RowStatus.ACCEPTED)
         for table in key_values
-        for document, status in rows_of(table, "document_id", "status")
+        for document, status in columns_of(table, "document_id", "status")
     ]
 
 
 def _codes_valid(tables: Tables) -> Sample:
-    printed = rows_of(_with_printed_codes(tables), "document_id", "method")
+    printed = columns_of(_with_printed_codes(tables), "document_id", "method")
     return [(document, method == PRINTED) for document, method in printed]
 
 
@@ -107,7 +107,7 @@ def _earlier_share(checks: pa.Table, name: str, run_id: str, fewest_values: int)
     """The passing share over the latest runs, or 0 if they saw too little. Held batches set no standard."""
     usable = checks.filter((pc.field("expectation") == name) & pc.field("success") & (pc.field("run_id") != run_id))
     runs: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
-    for earlier_run, checked, failed in rows_of(usable, "run_id", "rows_checked", "rows_failed"):
+    for earlier_run, checked, failed in columns_of(usable, "run_id", "rows_checked", "rows_failed"):
         if checked:
             runs[earlier_run].append((checked, failed))
     counts = [count for earlier_run in sorted(runs)[-_RUNS_COMPARED:] for count in runs[earlier_run]]

@@ -4,14 +4,12 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
-
-import pyarrow as pa
 
 from chartlake.records.clinical import RowStatus
 from chartlake.tables import CLINICAL_TABLES, Tables
 from chartlake.tasks.clinical import Vocabulary
 from chartlake.tasks.coding import Coder
+from chartlake.tasks.landing.versions import columns_of
 
 OLDEST_AGE = 125
 
@@ -46,17 +44,17 @@ class Facts:
 def gather_facts(tables: Tables, coder: Coder, vocabulary: Vocabulary) -> defaultdict[str, Facts]:
     """By document id."""
     facts: defaultdict[str, Facts] = defaultdict(lambda: Facts(coder, vocabulary))
-    for document_id, read_at in rows_of(tables["documents"], "document_id", "read_at"):
+    for document_id, read_at in columns_of(tables["documents"], "document_id", "read_at"):
         facts[document_id].read_at = read_at
-    for document_id, number, page_number in rows_of(tables["pages"], "document_id", "part", "page_number"):
+    for document_id, number, page_number in columns_of(tables["pages"], "document_id", "part", "page_number"):
         facts[document_id].page_numbers[page_number] += 1
         part = facts[document_id].parts[number]
         if page_number is not None and (part.first_page is None or page_number < part.first_page):
             part.first_page = page_number
     for table in CLINICAL_TABLES:
-        for document_id, number in rows_of(tables[table], "document_id", "part"):
+        for document_id, number in columns_of(tables[table], "document_id", "part"):
             facts[document_id].parts[number].row_counts[table] += 1
-    fields = rows_of(tables["fields"], "document_id", "part", "name", "value", "status")
+    fields = columns_of(tables["fields"], "document_id", "part", "name", "value", "status")
     for document_id, number, name, value, status in fields:
         part = facts[document_id].parts[number]
         part.field_names.add(name)
@@ -65,10 +63,6 @@ def gather_facts(tables: Tables, coder: Coder, vocabulary: Vocabulary) -> defaul
             if name == "patient_id":
                 facts[document_id].patient_ids.add(value)
     return facts
-
-
-def rows_of(table: pa.Table, *columns: str) -> list[tuple[Any, ...]]:
-    return list(zip(*(table[column].to_pylist() for column in columns), strict=True))
 
 
 def years_of(value: str | None) -> float | None:

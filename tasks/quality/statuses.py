@@ -14,7 +14,8 @@ from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.records.reasons import Reason
 from chartlake.tables import CLINICAL_TABLES, Tables
-from chartlake.tasks.quality.facts import Facts, rows_of
+from chartlake.tasks.landing.versions import columns_of
+from chartlake.tasks.quality.facts import Facts
 from chartlake.tasks.quality.rule import Result
 
 Places = Sequence[Sequence[Mapping[str, Any]] | None]
@@ -31,7 +32,7 @@ class _Mark(NamedTuple):
 def mark_rows(tables: Tables, results: Iterable[Result], facts: Mapping[str, Facts]) -> dict[str, pa.Table]:
     """Gives each failing row its reason, and unless the rule is a notice, its code and the status `review`."""
     marks: defaultdict[str, list[_Mark]] = defaultdict(list)
-    page_rows = {page: row for row, page in enumerate(rows_of(tables["pages"], "document_id", "page_number"))}
+    page_rows = {page: row for row, page in enumerate(columns_of(tables["pages"], "document_id", "page_number"))}
     for result in results:
         rule = result.rule
         if not result.failed_positions:
@@ -97,7 +98,7 @@ def decide_documents(tables: Tables, results: Sequence[Result]) -> pa.Table:
     batch_breaches = [_label(result) for result in results if breaches_batch(result)]
     documents = tables["documents"]
     changed = {name: documents[name].to_pylist() for name in ("status", "error_code", "remedy")}
-    for row, (document_id, status) in enumerate(rows_of(documents, "document_id", "status")):
+    for row, (document_id, status) in enumerate(columns_of(documents, "document_id", "status")):
         if status in (DocumentStatus.FAILED, DocumentStatus.QUARANTINED):
             continue
         if failed := breaches[document_id]:
@@ -121,11 +122,11 @@ def _label(result: Result) -> str:
 
 def decide_chunks(tables: Tables, places: Places) -> pa.Table:
     """Flags the chunks that hold something doubtful."""
-    pages = rows_of(tables["pages"], "document_id", "page_number", "needs_review")
+    pages = columns_of(tables["pages"], "document_id", "page_number", "needs_review")
     doubtful_pages = {(document_id, page) for document_id, page, needs_review in pages if needs_review}
     doubtful_boxes: defaultdict[tuple[str, int], list[Sequence[float] | None]] = defaultdict(list)
     for name in CLINICAL_TABLES:
-        for document_id, page, box, status in rows_of(tables[name], "document_id", "page_number", "bbox", "status"):
+        for document_id, page, box, status in columns_of(tables[name], "document_id", "page_number", "bbox", "status"):
             if status != RowStatus.ACCEPTED:
                 doubtful_boxes[document_id, page].append(box)
     doubts = {page: HeightIndex(boxes, _extent) for page, boxes in doubtful_boxes.items()}
@@ -139,7 +140,7 @@ def decide_chunks(tables: Tables, places: Places) -> pa.Table:
         )
 
     chunks = tables["chunks"]
-    spans = rows_of(chunks, "document_id", "page_start", "page_end", "needs_review")
+    spans = columns_of(chunks, "document_id", "page_start", "page_end", "needs_review")
     flags = [
         bool(flagged) or any(holds_doubt(document_id, page, own or ()) for page in range(first or 1, (last or 0) + 1))
         for (document_id, first, last, flagged), own in zip(spans, places, strict=True)

@@ -10,6 +10,8 @@ from chartlake.records.clinical import RowStatus
 from chartlake.records.reasons import Reason
 from chartlake.settings import Settings
 from chartlake.tables import Tables
+from chartlake.tasks.context.dates import with_dates
+from chartlake.tasks.context.links import with_links
 from chartlake.tasks.landing.versions import with_versions
 from chartlake.tasks.review.log import Action, Decision, Log, Release
 from chartlake.tasks.review.mentions import apply_to_mention, lift_flags
@@ -45,10 +47,10 @@ class Applier:
         changed: Rows = {name: [] for name in tables}
         for document_id, log in concerned.items():
             rows = {name: rows_of(table, [document_id]).to_pylist() for name, table in tables.items()}
-            self._apply_log(rows, log)
+            self._apply_log(rows, log, tables)
             for name, some in rows.items():
                 changed[name] += some
-        decided = with_versions({name: pa.Table.from_pylist(changed[name], tables[name].schema) for name in tables})
+        decided = with_versions(with_dates(_as_tables(changed, tables)))
         return {
             name: pa.concat_tables(
                 [table.filter(pc.invert(is_among(table, "document_id", [*concerned]))), decided[name]]
@@ -56,12 +58,18 @@ class Applier:
             for name, table in tables.items()
         }
 
-    def _apply_log(self, rows: Rows, log: Log) -> None:
+    def _apply_log(self, rows: Rows, log: Log, tables: Tables) -> None:
         passages = Passages(rows, self._settings)
         decisions = [entry for entry in log if isinstance(entry, Decision)]
         decided = [row for decision in decisions for row in _apply(decision, rows, passages)]
         passages.finish([*decided, *lift_flags(rows)])
+        fields = _as_tables({name: rows[name] for name in ("documents", "fields")}, tables)
+        rows["fields"] = with_links(fields, self._settings.patient_links)["fields"].to_pylist()
         self._quarantine.settle(rows, [entry for entry in log if isinstance(entry, Release)])
+
+
+def _as_tables(rows: Rows, like: Tables) -> Tables:
+    return {name: pa.Table.from_pylist(some, like[name].schema) for name, some in rows.items()}
 
 
 def _apply(decision: Decision, rows: Rows, passages: Passages) -> list[Row]:

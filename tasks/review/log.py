@@ -9,6 +9,7 @@ from functools import partial
 import pyarrow as pa
 from pydantic import TypeAdapter
 
+from chartlake.errors import ErrorCode
 from chartlake.lake import layout
 from chartlake.records.ledger import DocumentStatus
 from chartlake.storage.base import Store
@@ -85,7 +86,9 @@ def remember_releases(landing: Landing, documents: pa.Table) -> None:
 def release_of(document: Row) -> Release:
     """A release answers one cause. A held batch is a verdict on the engine too, so another engine is judged afresh."""
     engine = document["engine_fingerprint"] if document["status"] == DocumentStatus.HELD else ""
-    return Release(" ".join([document["error_code"] or "", *failed_checks(document), engine]))
+    # The same file may be filed under another patient too.
+    patient = document["site_patient"] if document["error_code"] == ErrorCode.PATIENT_MISMATCH else ""
+    return Release(" ".join([document["error_code"] or "", *failed_checks(document), patient or engine]))
 
 
 def failed_checks(document: Row) -> list[str]:

@@ -8,18 +8,18 @@ from functools import cached_property
 import pyarrow as pa
 
 from chartlake.errors import ErrorCode
+from chartlake.patient_ids import ID_FIELDS
 from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.settings import Settings
 from chartlake.tables import CLINICAL_TABLES, schema_of
 from chartlake.tasks.coding import load_coder
+from chartlake.tasks.context.contradictions import is_contradicted
 from chartlake.tasks.landing.landing import WITHHELD_STATUSES
 from chartlake.tasks.landing.rows import status_by_pages
 from chartlake.tasks.quality.gate import Gate
 from chartlake.tasks.review.log import Action, Release, failed_checks, release_of
 from chartlake.tasks.review.values import Row, Rows
-
-_IDS = ("patient_id", "resident_id")
 
 
 class Quarantine:
@@ -28,10 +28,12 @@ class Quarantine:
 
     def settle(self, rows: Rows, releases: Sequence[Release]) -> None:
         document = rows["documents"][0]
-        ids = [row for row in rows["fields"] if row["name"] in _IDS and row["value"]]
+        ids = [row for row in rows["fields"] if row["name"] in ID_FIELDS and row["value"]]
         sure_ids = [row for row in ids if row["status"] == RowStatus.ACCEPTED]
         if document["status"] not in WITHHELD_STATUSES and _any_corrected(ids) and _are_mixed(sure_ids):
             _set_status(document, DocumentStatus.QUARANTINED, ErrorCode.MIXED_PATIENTS)
+        if document["status"] not in WITHHELD_STATUSES and _any_decided(ids) and self._is_misfiled(rows, sure_ids):
+            _set_status(document, DocumentStatus.QUARANTINED, ErrorCode.PATIENT_MISMATCH)
         if document["status"] in WITHHELD_STATUSES and (release_of(document) in releases or self._is_mended(rows, ids)):
             faults = [page["error_code"] and ErrorCode(page["error_code"]) for page in rows["pages"]]
             _set_status(document, *status_by_pages(faults))
@@ -39,10 +41,15 @@ class Quarantine:
     def _is_mended(self, rows: Rows, ids: list[Row]) -> bool:
         """Only a correction mends. Rejecting a second patient's id leaves that patient's pages where they are."""
         code = rows["documents"][0]["error_code"]
-        if code == ErrorCode.MIXED_PATIENTS:
+        if self._is_misfiled(rows, [row | {"status": RowStatus.ACCEPTED} for row in ids if _was_sure(row)]):
+            return False
+        if code in (ErrorCode.MIXED_PATIENTS, ErrorCode.PATIENT_MISMATCH):
             return _any_corrected(ids) and not _are_mixed(ids) and self._passes_gate(rows)
         is_corrected = any(_any_corrected(rows[table]) for table in CLINICAL_TABLES)
         return code == ErrorCode.FAILED_CHECK and is_corrected and self._passes_gate(rows)
+
+    def _is_misfiled(self, rows: Rows, ids: list[Row]) -> bool:
+        return is_contradicted(rows["documents"][0], ids, self._settings.patient_id_kind)
 
     def _passes_gate(self, rows: Rows) -> bool:
         tables = {name: pa.Table.from_pylist(some, schema_of(name)) for name, some in rows.items()}
@@ -59,6 +66,14 @@ class Quarantine:
 
 def _any_corrected(rows: Sequence[Row]) -> bool:
     return any(row["decision"] == Action.CORRECT for row in rows)
+
+
+def _any_decided(rows: Sequence[Row]) -> bool:
+    return any(row["decision"] for row in rows)
+
+
+def _was_sure(row: Row) -> bool:
+    return bool(row["status"] == RowStatus.ACCEPTED or row["decision"])
 
 
 def _are_mixed(ids: Sequence[Row]) -> bool:

@@ -35,6 +35,7 @@ for command in (
     converting.convert,
     inspecting.status,
     inspecting.show,
+    inspecting.pseudonym,
     reporting.report,
     reporting.audit,
     reviewing.review,

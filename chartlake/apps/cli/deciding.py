@@ -1,28 +1,41 @@
 """The commands by which a person changes a lake."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from chartlake.apps.cli.options import Config, DocumentName, LakeUri, lake_store
-from chartlake.errors import ChartlakeError
+from chartlake.apps.cli.options import Config, LakeUri, lake_store
+from chartlake.errors import ChartlakeError, SettingsError
+
+if TYPE_CHECKING:
+    from chartlake.tasks.landing.writer import LakeWriter
 
 
 def forget(
     lake: LakeUri,
-    document: DocumentName,
+    document: Annotated[
+        str | None, Argument(metavar="[DOC]", help="A document id, a source URI or a file name.")
+    ] = None,
+    patient: Annotated[
+        str | None, Option(metavar="ID", help="Instead of DOC: all documents of this pseudonym or patient id.")
+    ] = None,
     undo: Annotated[bool, Option("--undo", help="Let it be ingested again. DOC is its id or source URI.")] = False,
     config: Config = None,
 ) -> None:
-    """Erase a document from every table and checkpoint, and never ingest it again."""
+    """Erase a document or a patient from every table and checkpoint, and never ingest it again."""
     from chartlake.apps import decisions
     from chartlake.apps.lookup import find_document, full_uri
     from chartlake.lake.reader import Lake
     from chartlake.tasks.landing.claims import claimed_contents
     from chartlake.tasks.landing.writer import LakeWriter
 
+    if (document is None) == (patient is None) or (undo and patient):
+        raise SettingsError("Give either DOC or --patient. --undo takes one DOC.")
     writer = LakeWriter(lake_store(lake, config))
     writer.catch_up()
+    if document is None:
+        _forget_patient(writer, patient or "")
+        return
     forgotten = {document.strip().lower(), writer.keyed_hash(full_uri(document))} & writer.catalog.forgotten_ids
     if undo and not forgotten:
         raise ChartlakeError("No such document was forgotten. Give its id or its whole source URI.")
@@ -39,6 +52,14 @@ def forget(
     print(f"Document {document_id} is erased and will not be ingested again. Its source object is untouched.")
     if copies:
         print(f"Copies of the same file remain under other names: {copies}. Forget them too to erase its text.")
+
+
+def _forget_patient(writer: "LakeWriter", patient: str) -> None:
+    from chartlake.apps import decisions
+
+    erased = decisions.forget_patient(writer, patient)
+    print(f"Documents erased, which will not be ingested again: {len(erased)}. Their source objects are untouched.")
+    print("\n".join(erased))
 
 
 def release(

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from chartlake.apps.cli.options import AsJson, Config, DocumentName, LakeUri, lake_store
+from chartlake.apps.cli.options import AsJson, Config, DocumentName, LakeUri, PatientName, lake_store
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -34,6 +34,18 @@ def show(lake: LakeUri, document: DocumentName, config: Config = None) -> None:
     opened = Lake(lake_store(lake, config))
     names = opened.arrow(["documents"], columns=["document_id", "source_uri"])["documents"]
     print_inert(document_markdown(opened, find_document(names, document)))
+
+
+def pseudonym(lake: LakeUri, patient: PatientName, config: Config = None) -> None:
+    """Print a patient's pseudonym. It needs the lake's key."""
+    from chartlake.lake.patients import pseudonyms_of
+    from chartlake.tasks.landing.audit_chain import local_actor
+    from chartlake.tasks.landing.writer import LakeWriter
+
+    store = lake_store(lake, config)
+    names = pseudonyms_of(store, patient)
+    LakeWriter(store).audit("pseudonym", local_actor(), detail=names[0])
+    print(*names, sep="\n")
 
 
 def print_inert(text: str) -> None:

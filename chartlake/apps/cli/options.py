@@ -23,6 +23,12 @@ Engine = Annotated[str | None, Option(metavar="NAME", help="The OCR engine. By d
 Workers = Annotated[int | None, Option(metavar="N", help="Worker processes. By default, one for each core.")]
 IcdTable = Annotated[Path | None, Option(metavar="FILE", help="The site's own ICD-10 table, as xlsx or CSV.")]
 IcdEdition = Annotated[str | None, Option(metavar="who|cm", help="The built-in ICD-10 edition.")]
+PatientPattern = Annotated[
+    str | None, Option(metavar="REGEX", help="Searched in each key. Its group `patient` names the patient.")
+]
+Manifest = Annotated[Path | None, Option(metavar="FILE", help="Each key's patient, and more, as xlsx or CSV.")]
+PatientLinks = Annotated[Path | None, Option(metavar="FILE", help="The ids that each patient has, as xlsx or CSV.")]
+PatientName = Annotated[str, Argument(metavar="PATIENT", help="A pseudonym, the site's id or a printed id.")]
 Host = Annotated[str, Option(help="The address to listen on.")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]
 Verbose = Annotated[

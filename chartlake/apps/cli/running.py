@@ -16,6 +16,9 @@ from chartlake.apps.cli.options import (
     IcdEdition,
     IcdTable,
     LakeUri,
+    Manifest,
+    PatientLinks,
+    PatientPattern,
     SourceUri,
     Verbose,
     Workers,
@@ -41,6 +44,9 @@ def ingest(
     workers: Workers = None,
     icd_table: IcdTable = None,
     icd_edition: IcdEdition = None,
+    patient_pattern: PatientPattern = None,
+    manifest: Manifest = None,
+    patient_links: PatientLinks = None,
     config: Config = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
@@ -49,7 +55,16 @@ def ingest(
     from chartlake.runs.request import Request
     from chartlake.settings.loading import load_settings
 
-    settings = load_settings(config, engine=engine, workers=workers, icd_table=icd_table, icd_edition=icd_edition)
+    settings = load_settings(
+        config,
+        engine=engine,
+        workers=workers,
+        icd_table=icd_table,
+        icd_edition=icd_edition,
+        patient_pattern=patient_pattern,
+        manifest=manifest,
+        patient_links=patient_links,
+    )
     request = Request(source=source, lake=lake, settings=settings, delete=delete, allow_mass_delete=allow_mass_delete)
     _report(_run_flow(request), as_json)
 
@@ -59,6 +74,8 @@ def backfill(
     lake: LakeUri,
     since: Annotated[str | None, Option(metavar="DATE", help="Only objects modified on or after this.")] = None,
     until: Annotated[str | None, Option(metavar="DATE", help="Only objects modified up to and on this date.")] = None,
+    clinical_since: Annotated[str | None, Option(metavar="DATE", help="Only clinical dates from this one on.")] = None,
+    clinical_until: Annotated[str | None, Option(metavar="DATE", help="Only clinical dates up to this one.")] = None,
     prefix: Annotated[str | None, Option(metavar="TEXT", help="Only keys that start with this, within SOURCE.")] = None,
     failed: Annotated[bool, Option("--failed", help="Only failed, partial, held or quarantined documents.")] = False,
     outdated: Annotated[bool, Option("--outdated", help="Only documents made with other rules or settings.")] = False,
@@ -68,6 +85,9 @@ def backfill(
     workers: Workers = None,
     icd_table: IcdTable = None,
     icd_edition: IcdEdition = None,
+    patient_pattern: PatientPattern = None,
+    manifest: Manifest = None,
+    patient_links: PatientLinks = None,
     config: Config = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
@@ -81,8 +101,17 @@ def backfill(
     request = Request(
         source=source,
         lake=lake,
-        settings=load_settings(config, engine=engine, workers=workers, icd_table=icd_table, icd_edition=icd_edition),
-        selection=backfill_selection(since, until, prefix, failed, outdated),
+        settings=load_settings(
+            config,
+            engine=engine,
+            workers=workers,
+            icd_table=icd_table,
+            icd_edition=icd_edition,
+            patient_pattern=patient_pattern,
+            manifest=manifest,
+            patient_links=patient_links,
+        ),
+        selection=backfill_selection(since, until, prefix, failed, outdated, clinical_since, clinical_until),
         max_seconds=parse_duration(max_duration),
     )
     if dry_run:

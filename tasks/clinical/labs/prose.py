@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 from chartlake.records.clinical import Assertion, LabResult
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.labs.cells import cell_pattern
 from chartlake.tasks.clinical.labs.grammar import FLAG, HAS_BOUND, NUMBER, QUALITATIVE, RANGE
+from chartlake.tasks.clinical.labs.moments import Moments, Step
 from chartlake.tasks.clinical.labs.result import ResultParts, lab_finding
 from chartlake.tasks.clinical.labs.sentences import Passage, passages_of, words_of
 from chartlake.tasks.clinical.medications.grammar import FREQUENCY, ROUTE
@@ -86,11 +88,23 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_commentary: bo
         results += _cultures(passage, results)
         results.sort(key=lambda result: result.match.start("value"))
         is_run = any(not _is_limit(result) and not passage.has_condition(result.start) for result in results)
-        for result in results:
+        for result, when in zip(results, _when_measured(results, passage, section), strict=True):
             finding = lab_finding(result.parts, vocabulary)
+            finding.row.collected = when
             finding.whole = passage.text[result.start : result.match.end()].strip()
             _judge(finding, result, passage, section.topic, is_commentary=is_commentary, is_run=is_run)
             yield finding
+
+
+def _when_measured(results: list[_Result], passage: Passage, section: Section) -> Iterator[str | None]:
+    moments = Moments(passage.text, section.heading, is_list=section.topic is Topic.TESTS) if results else None
+    for _, of_one_test in groupby(results, lambda result: result.start):
+        assert moments
+        matches, text = [result.match for result in of_one_test], passage.text.text
+        steps = [
+            Step(m.start("value"), m.end(), text[m.start() : m.start("value")].strip(" ,") or ",") for m in matches
+        ]
+        yield from moments.of_steps(steps)
 
 
 def _is_limit(result: _Result) -> bool:
