@@ -1,11 +1,12 @@
 """Reads a lake's tables as they stood after one landing, whatever is being written meanwhile."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,6 +21,9 @@ from chartlake.tables import DOCUMENT_TABLES, ROW_TYPES, schema_of
 
 if TYPE_CHECKING:
     import pandas as pd
+    from PIL.Image import Image
+
+    from chartlake.lake.timeline import Timeline
 
 ShardFilter = Callable[[str, int], bool]
 
@@ -80,6 +84,32 @@ class Lake:
         from chartlake.lake.patients import pseudonyms_of
 
         return pseudonyms_of(self._store, patient)[0]
+
+    def timeline(self, patient: str) -> "Timeline":
+        """Returns a patient's results, orders, diagnoses and allergies. `patient` is a pseudonym or an id."""
+        from chartlake.lake.patients import pseudonyms_of
+        from chartlake.lake.timeline import read_timeline
+
+        return read_timeline(self._store, pseudonyms_of(self._store, patient))
+
+    def page_image(
+        self,
+        document: "str | Mapping[str, Any] | pd.Series[Any]",
+        page_number: int | None = None,
+        *,
+        row_id: str | None = None,
+        chunk_id: str | None = None,
+        bbox: Sequence[float] | None = None,
+    ) -> "Image":
+        """Returns an upright page, with a box around a row, a chunk or `bbox`.
+
+        `document` is an id, a source URI or a file name; or a row of any table, which gives the other arguments too.
+        The page is the one that the lake keeps, or else a worker process renders it from the source.
+        """
+        # By name, as `chartlake.convert` is: it belongs to a layer above, which no other method needs.
+        citations = import_module("chartlake.apps.citations")
+        image: Image = citations.page_image(self._store, document, page_number, row_id, chunk_id, bbox)
+        return image
 
     def _shards_of(self, document_ids: list[str]) -> ShardFilter:
         """Selects the shards that may hold the documents. A new document goes to the last shard or a later one."""

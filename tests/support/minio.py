@@ -39,17 +39,21 @@ def conda_program(program, package):
     installed = TOOLS / package / "bin" / program
     if found := shutil.which(program) or shutil.which(installed):
         return found
-    # In a process of its own, because rattler's threads can crash the interpreter as it exits.
-    subprocess.run([sys.executable, __file__, package], check=False)
+    conda_install(TOOLS / package, package)
     assert installed.exists(), f"could not install {package} from conda-forge; put {program} on PATH"
     return str(installed)
 
 
-async def _install(package):
+def conda_install(folder, *packages):
+    # In a process of its own, because rattler's threads can crash the interpreter as it exits.
+    subprocess.run([sys.executable, __file__, folder, *packages], check=False)
+
+
+async def _install(folder, *packages):
     import rattler
 
-    records = await rattler.solve(["conda-forge"], [package], virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, TOOLS / package, show_progress=False)
+    records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(records, folder, show_progress=False)
 
 
 class Minio:
@@ -98,4 +102,4 @@ class Minio:
 
 
 if __name__ == "__main__":
-    asyncio.run(_install(sys.argv[1]))
+    asyncio.run(_install(*sys.argv[1:]))

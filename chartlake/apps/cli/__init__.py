@@ -21,6 +21,7 @@ from chartlake.apps.cli import (
     reviewing,
     running,
     serving,
+    timelines,
     tuning,
 )
 from chartlake.apps.cli.options import Config, Verbose
@@ -36,6 +37,7 @@ for command in (
     inspecting.status,
     inspecting.show,
     inspecting.pseudonym,
+    timelines.patient,
     reporting.report,
     reporting.audit,
     reviewing.review,

@@ -15,6 +15,7 @@ class Format(StrEnum):
     JSON = "json"
     MARKDOWN = "markdown"
     LABELS = "labels"
+    FHIR = "fhir"
 
 
 _BY_SUFFIX = {".xlsx": Format.XLSX, ".json": Format.JSON, ".md": Format.MARKDOWN, ".markdown": Format.MARKDOWN}
@@ -35,18 +36,24 @@ def review(
 
 def export(
     lake: LakeUri,
-    out: Annotated[Path, Option(metavar="FILE", help="An .xlsx, .json or .md file; for labels, a new folder.")],
+    out: Annotated[Path, Option(metavar="FILE", help="An .xlsx, .json or .md file; for labels or fhir, a new folder.")],
     form: Annotated[Format | None, Option("--format", case_sensitive=False, help="By default, as FILE ends.")] = None,
     documents: Annotated[
         list[str] | None, Option("--document", metavar="DOC", help="Only this document. Can be repeated.")
     ] = None,
+    since: Annotated[
+        Path | None, Option(metavar="FOLDER", help="For fhir: only what has changed since this earlier export.")
+    ] = None,
     config: Config = None,
 ) -> None:
-    """Write the clinical tables for Excel, documents as JSON or Markdown, or reviewed documents as labels."""
+    """Write the clinical tables for Excel or as FHIR, documents as JSON or Markdown, or reviewed ones as labels."""
     from chartlake.apps.export import export_lake
     from chartlake.settings.loading import load_settings
 
     form = form or _BY_SUFFIX.get(out.suffix.lower())
     if form is None:
         raise SettingsError("End --out in .xlsx, .json or .md, or give --format.")
-    print(export_lake(lake_store(lake, config), load_settings(config), form, out.expanduser(), documents or ()))
+    if since and (form is not Format.FHIR or documents):
+        raise SettingsError("--since continues a FHIR export of a whole lake. Give --format fhir, and no --document.")
+    store, settings = lake_store(lake, config), load_settings(config)
+    print(export_lake(store, settings, form, out.expanduser(), documents or (), since and since.expanduser()))

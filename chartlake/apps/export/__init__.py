@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from chartlake.apps.export.documents import write_json, write_markdown
+from chartlake.apps.export.fhir import write_fhir
 from chartlake.apps.export.labels import write_labels
 from chartlake.apps.export.private_files import private_file, private_folder
 from chartlake.apps.export.selection import ExportSelection
@@ -17,16 +18,21 @@ from chartlake.tasks.landing.audit_chain import local_actor
 from chartlake.tasks.landing.writer import LakeWriter
 
 
-def export_lake(store: Store, settings: Settings, form: str, out: Path, names: Sequence[str] = ()) -> str:
-    """Exports documents as `xlsx`, `json`, `markdown` or `labels`, and returns a message for the user."""
+def export_lake(
+    store: Store, settings: Settings, form: str, out: Path, names: Sequence[str] = (), since: Path | None = None
+) -> str:
+    """Exports documents as `xlsx`, `json`, `markdown`, `labels` or `fhir`, and returns a message for the user."""
     documents = Lake(store).arrow(["documents"], columns=["document_id", "source_uri"])["documents"]
     if names:
         documents = rows_of(documents, [find_document(documents, name) for name in names])
     writer = LakeWriter(store)
-    selection = ExportSelection(writer, documents["document_id"].to_pylist())
+    ids = documents["document_id"].to_pylist()
+    selection = ExportSelection(writer, ids)
     remarks: list[str] = []
-    with (private_folder if form == "labels" else private_file)(out) as draft:
-        if form == "labels":
+    with (private_folder if form in ("labels", "fhir") else private_file)(out) as draft:
+        if form == "fhir":
+            exported, remarks = write_fhir(writer, ids if names else None, draft, since)
+        elif form == "labels":
             exported, remarks = write_labels(selection, draft, settings)
         elif form == "xlsx":
             exported = write_workbook(selection, draft, settings)

@@ -25,8 +25,8 @@ def private_folder(out: Path) -> Iterator[Path]:
     with _draft_of(out) as draft:
         draft.mkdir(0o700)
         yield draft
-        for file in draft.iterdir():
-            file.chmod(0o600)
+        for path in draft.rglob("*"):
+            path.chmod(0o700 if path.is_dir() else 0o600)
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""A patient's timeline as text, JSON or an HTML page with plots."""

@@ -1,0 +1,1 @@
+from tests.handover.chart import chart  # noqa: F401
