@@ -1,7 +1,6 @@
 """Chooses the first among the copies of a file, which the others name in `documents.duplicate_of`."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -26,7 +25,7 @@ def first_copies(before: pa.Table, after: pa.Table) -> dict[str, str | None]:
         if row["content_sha256"] and row["source_size"] != 0:
             by_content[row["content_sha256"]].append(row)
 
-    def precedence(row: Row) -> Sequence[Any]:
+    def precedence(row: Row) -> tuple[Any, ...]:
         key = row["document_id"], row["content_sha256"]
         rank = _RANKS.get(row["status"], _RANK_OF_WITHHELD)
         return rank, key not in earlier, earlier.get(key) is not None, row["source_modified"], row["source_uri"]
