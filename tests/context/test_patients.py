@@ -12,6 +12,7 @@ from chartlake.apps.cli import app
 from chartlake.errors import SettingsError
 from chartlake.tasks.discover.selection import backfill_selection
 from samples import write_lines
+from tests.review.site import reviewing
 from tests.support.lakes import assert_changes_lead_to_documents, by_name, checkpoints, read
 from tests.support.runs import run_pipeline
 
@@ -116,3 +117,19 @@ def test_a_wrong_manifest_stops_the_run_before_a_lake_is_made(folder, lake, tmp_
     with pytest.raises(SettingsError, match="columns key and patient"):
         run_pipeline(folder / "pristine", lake, manifest=manifest)
     assert not (lake / "documents").exists()
+
+
+def test_correcting_the_contradicting_id_frees_the_file_and_rejecting_it_does_not(site, lake):
+    mine = open_lake(lake).pseudonym("40000123")
+    misfiled = by_name(lake, "document_id")["misfiled.pdf"]
+    with reviewing(lake, review_sample=1) as reviewer:
+        [row] = read(lake, "fields").query("document_id == @misfiled and name == 'patient_id'").itertuples()
+
+        def decide(action, **values):
+            item = reviewer.post("item", document_id=misfiled, table="fields", row_id=row.row_id).json()
+            assert reviewer.answer(item, action, **values).status_code == 200
+            return by_name(lake, "error_code")["misfiled.pdf"], by_name(lake, "patient_pseudonym")["misfiled.pdf"]
+
+        assert decide("reject")[0] == "patient_mismatch"
+        assert decide("correct", value="40000123")[1] == mine
+    assert by_name(lake)["misfiled.pdf"] == "landed"
