@@ -46,6 +46,7 @@ class ErrorCode(StrEnum):
     PAGE_TIMEOUT = "page_timeout"
     PAGE_CRASHED = "page_crashed"
     SOURCE_DENIED = "source_denied"
+    SOURCE_ARCHIVED = "source_archived"
     SOURCE_CHANGED = "source_changed"
     SOURCE_GONE = "source_gone"
     STORAGE_UNAVAILABLE = "storage_unavailable"
@@ -78,6 +79,11 @@ class ErrorCode(StrEnum):
     def is_transient(self) -> bool:
         """Whether the next run tries again by itself. A lasting fault waits for a changed file or a backfill."""
         return self in _TRANSIENT
+
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether the rows that the lake has of the same version stay, as the file itself is not at fault."""
+        return self.is_transient or self is ErrorCode.SOURCE_ARCHIVED
 
 
 class Stage(StrEnum):
@@ -133,6 +139,7 @@ _REMEDIES = {
     ErrorCode.PAGE_TIMEOUT: f"A page ran past its time limit. Raise page_timeout_seconds, {_THEN_BACKFILL}",
     ErrorCode.PAGE_CRASHED: f"A page crashed its worker twice. Check free memory or rescan it, {_THEN_BACKFILL}",
     ErrorCode.SOURCE_DENIED: "The object may not be read. Grant read access; the next run tries again.",
+    ErrorCode.SOURCE_ARCHIVED: f"The object lies in an archive storage class. Restore it, {_THEN_BACKFILL}",
     ErrorCode.SOURCE_CHANGED: "The object kept changing while it was read. The next run tries again.",
     ErrorCode.SOURCE_GONE: "The object left the source before it was read. Put it back; the next run tries again.",
     ErrorCode.STORAGE_UNAVAILABLE: "Storage did not answer, or a disk is full. Mend that; the next run tries again.",

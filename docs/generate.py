@@ -30,7 +30,8 @@ def settings_page() -> str:
         "`AWS_EC2_METADATA_DISABLED=false`.",
     ]
     for group in Settings.__bases__:
-        rows = [(f"`{name}`", _default(field.default), field.description) for name, field in group.model_fields.items()]
+        own = {name: field for name, field in group.model_fields.items() if name in inspect.get_annotations(group)}
+        rows = [(f"`{name}`", _default(field.default), field.description) for name, field in own.items()]
         parts += [f"## {group.__doc__}", _table(("Setting", "Default", "Meaning"), rows)]
     return _page(parts)
 

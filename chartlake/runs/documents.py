@@ -127,7 +127,7 @@ class DocumentTracker:
         if code is ErrorCode.STORAGE_UNAVAILABLE:
             # If the whole source is down, end the run instead of failing every document in turn.
             self._source.check()
-        keeps_its_rows = code.is_transient and _has_good_rows(job, code)
+        keeps_its_rows = code.keeps_rows and _has_good_rows(job, code)
         reason = SkipReason.UNAVAILABLE if keeps_its_rows else None
         self.finished.append(FinishedJob(job, opened.document.failed(code), skip_reason=reason))
 

@@ -12,6 +12,7 @@ from chartlake.settings.review import ReviewSettings
 from chartlake.settings.running import ClusterSettings, LogSettings, RetentionSettings, RunSettings
 from chartlake.settings.service import MetricsSettings, ServiceClientSettings, ServiceSettings
 from chartlake.settings.storage import StorageSettings
+from chartlake.settings.text_files import TextFileSettings
 from chartlake.settings.vlm import VlmSettings
 
 
@@ -24,6 +25,7 @@ class Settings(
     PatientSettings,
     ClinicalSettings,
     CodingSettings,
+    TextFileSettings,
     ChunkSettings,
     PrivacySettings,
     RedactionSettings,

@@ -3,12 +3,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from chartlake.settings.group import SettingsGroup
+from chartlake.settings.text_files import TextFileSettings
 
 DEFAULT_THRESHOLD = 0.98
 
 
-class ClinicalSettings(SettingsGroup):
+class ClinicalSettings(TextFileSettings):
     """Clinical fields"""
 
     vocabulary: Path | None = None

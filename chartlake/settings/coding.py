@@ -1,10 +1,10 @@
 from pathlib import Path
 from typing import Literal
 
-from chartlake.settings.group import SettingsGroup
+from chartlake.settings.text_files import TextFileSettings
 
 
-class CodingSettings(SettingsGroup):
+class CodingSettings(TextFileSettings):
     """ICD-10"""
 
     icd_table: Path | None = None

@@ -29,6 +29,10 @@ class Denied(StorageError):
     """The keys or the user lack a permission."""
 
 
+class Archived(Denied):
+    """An object lies in cold storage, and cannot be read until it is restored."""
+
+
 class Missing(StorageError):
     """An object that was expected does not exist."""
 

@@ -40,15 +40,15 @@ def load_vocabulary(settings: ClinicalSettings) -> Vocabulary:
     """The built-in terms, with the site's over them. Raises SettingsError for a mistake in the site's file."""
     path = settings.vocabulary
     stat = path.stat() if path and path.is_file() else None
-    return _load(path, (stat.st_mtime_ns, stat.st_size) if stat else None)
+    return _load(path, settings.text_encoding, (stat.st_mtime_ns, stat.st_size) if stat else None)
 
 
 @lru_cache(maxsize=2)
-def _load(path: Path | None, version: object) -> Vocabulary:
+def _load(path: Path | None, encoding: str | None, version: object) -> Vocabulary:
     vocabulary = built_in()
     if path:
         with _collector_paused():
-            for number, term in _read_terms(path):
+            for number, term in _read_terms(path, encoding):
                 try:
                     _add(term, vocabulary)
                 except ValueError as mistake:
@@ -71,9 +71,9 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _read_terms(path: Path) -> Iterator[tuple[int, _Term]]:
+def _read_terms(path: Path, encoding: str | None) -> Iterator[tuple[int, _Term]]:
     has_headings = False
-    for rows in read_sheets(path, "vocabulary", _is_head).values():
+    for rows in read_sheets(path, "vocabulary", _is_head, encoding).values():
         columns: list[int] | None = None
         head: list[str] = []
         for number, row in enumerate(rows, 1):

@@ -37,7 +37,7 @@ class Editions:
         self.site: Edition | None = None
         self.site_language: str | None = None
         if settings.icd_table:
-            self.site, self.site_language = load_site_table(settings.icd_table)
+            self.site, self.site_language = load_site_table(settings.icd_table, settings.text_encoding)
         self._matchers: dict[tuple[str, str], Matcher] = {}
 
     def built_in(self, name: str) -> Edition:

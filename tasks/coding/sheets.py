@@ -25,7 +25,7 @@ def _has_code(row: Row) -> bool:
 
 
 def read_sheets(
-    path: Path, what: str = "ICD-10 table", is_telling: Callable[[Row], bool] = _has_code
+    path: Path, what: str = "ICD-10 table", is_telling: Callable[[Row], bool] = _has_code, encoding: str | None = None
 ) -> dict[str, list[Row]]:
     """The visible sheets by name. A text file is one sheet, split by the delimiter that gives most telling rows."""
     try:
@@ -35,7 +35,7 @@ def read_sheets(
     try:
         if data.startswith(_WORKBOOK_SIGNATURES):
             return _read_workbook(data)
-        return {"": _read_text(read_user_text(path), is_telling)}
+        return {"": _read_text(read_user_text(path, encoding), is_telling)}
     except (CalamineError, csv.Error):
         raise SettingsError(
             f"The {what} {path} is damaged, locked with a password, or no table. Save it again as xlsx or CSV."

@@ -19,9 +19,9 @@ _SAMPLED_ROWS = 2000
 _SYNONYM = re.compile(r"[\[［]([^\]］]{3,200})[\]］]$")
 
 
-def load_site_table(path: Path) -> tuple[Edition, str]:
+def load_site_table(path: Path, encoding: str | None = None) -> tuple[Edition, str]:
     """The edition and the language of its titles."""
-    sheets = {name: _read_entries(rows) for name, rows in read_sheets(path).items()}
+    sheets = {name: _read_entries(rows) for name, rows in read_sheets(path, encoding=encoding).items()}
     entries: dict[str, CodeEntry] = {}
     for name in sorted(sheets, key=lambda name: (bool(_NOT_CURRENT.search(name)), -len(sheets[name]))):
         # A sheet that mostly repeats a larger one is another release of the table, or a list of changes.

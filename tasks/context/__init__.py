@@ -9,5 +9,5 @@ from chartlake.tasks.context.links import with_links
 
 def with_context(tables: Tables, settings: Settings) -> Tables:
     """For rows whose statuses are final: links ids, quarantines misfiled documents, and fills types and dates."""
-    tables = with_links(tables, settings.patient_links)
+    tables = with_links(tables, settings)
     return with_dates(with_contradictions(tables, settings.patient_id_kind))

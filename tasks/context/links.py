@@ -6,6 +6,7 @@ from pathlib import Path
 from chartlake.errors import SettingsError
 from chartlake.patient_ids import ID_FIELDS, bare, comparable, site_identity
 from chartlake.records.clinical import RowStatus
+from chartlake.settings import Settings
 from chartlake.tables import Tables
 from chartlake.tasks.context.site_tables import PATIENT, SiteTable
 from chartlake.tasks.landing.versions import columns_of, with_column
@@ -26,8 +27,8 @@ _COLUMNS = {"patient": PATIENT, "id": "id|number|identifier|编号|号码", "kin
 class Links:
     """The patient that each id belongs to. An id that is given to two patients belongs to neither."""
 
-    def __init__(self, path: Path) -> None:
-        table = SiteTable(path, "table of patients' ids", _COLUMNS, ["patient"])
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        table = SiteTable(path, "table of patients' ids", _COLUMNS, ["patient"], encoding)
         if table.columns.isdisjoint(["id", *_KINDS]):
             raise SettingsError(f"The table of patients' ids {path} needs a column id, or one of {', '.join(_KINDS)}.")
         self._patients: dict[str, dict[str | None, str | None]] = {}
@@ -63,24 +64,25 @@ class Links:
         return self.patient_of(value, kind or name) if is_sure and value and "*" not in value else None
 
 
-def load_links(path: Path) -> Links:
+def load_links(settings: Settings) -> Links | None:
+    if not (path := settings.patient_links):
+        return None
     try:
         state = path.stat()
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}. Check the setting patient_links.") from None
-    return _loaded(path, state.st_mtime_ns, state.st_size)
+    return _loaded(path, settings.text_encoding, state.st_mtime_ns, state.st_size)
 
 
 @lru_cache(maxsize=1)
-def _loaded(path: Path, modified: int, size: int) -> Links:
-    return Links(path)
+def _loaded(path: Path, encoding: str | None, modified: int, size: int) -> Links:
+    return Links(path, encoding)
 
 
-def with_links(tables: Tables, path: Path | None) -> Tables:
+def with_links(tables: Tables, settings: Settings) -> Tables:
     """Fills `fields.linked_patient`. Without the table, an id keeps its link unless a reviewer has changed it."""
     fields = tables["fields"]
-    if path:
-        links = load_links(path)
+    if links := load_links(settings):
         patients = [links.of_field(*row) for row in columns_of(fields, "name", "id_kind", "value", "status")]
         told = list(map(links.resolved, tables["documents"]["site_patient"].to_pylist()))
         tables = {**tables, "documents": with_column(tables["documents"], "site_patient", told)}

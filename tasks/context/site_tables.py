@@ -10,13 +10,18 @@ from chartlake.tasks.coding.sheets import read_sheets
 
 PATIENT = "patient|patientid|患者|患者编号|患者id|病人|病人编号|病人id|主索引|empi|mpi"
 _WHOLE_NUMBER = re.compile(r"\d+\.0")
+_GROUPED = re.compile(r"\d{1,3}([,. ])\d{3}(?:\1\d{3})+")
+_FORMULA_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+_PLACEHOLDERS = {"na", "nan", "inf", "null", "none", "nil", "unknown", "tbd", "无", "未知", "不详", "空"}
 _ROUNDED = re.compile(r"\d(?:\.\d+)?[eE]\+\d+")
 
 
 class SiteTable:
     """`columns` gives each known column's spellings, between bars. Errors name rows, never what is in them."""
 
-    def __init__(self, path: Path, what: str, columns: Mapping[str, str], required: Sequence[str]) -> None:
+    def __init__(
+        self, path: Path, what: str, columns: Mapping[str, str], required: Sequence[str], encoding: str | None
+    ) -> None:
         self._name = f"The {what} {path}"
         known = {spelling: name for name, spellings in columns.items() for spelling in spellings.split("|")}
 
@@ -24,7 +29,7 @@ class SiteTable:
             return set(required) <= {known.get(bare(cell)) for cell in row}
 
         self._sheets = []
-        for rows in read_sheets(path, what, is_heading).values():
+        for rows in read_sheets(path, what, is_heading, encoding).values():
             if (top := next((number for number, row in enumerate(rows) if is_heading(row)), None)) is not None:
                 names = [known.get(bare(cell), cell) for cell in rows[top]]
                 if len(set(filter(None, names))) < len(list(filter(None, names))):
@@ -46,9 +51,10 @@ class SiteTable:
     def checked_id(self, number: int, text: str) -> str:
         if _ROUNDED.fullmatch(text):
             raise self.error(number, "has an id that a spreadsheet has rounded. Format that column as text")
-        if not bare(text).strip("0"):
+        # Every file with such a cell would become one patient's.
+        if not bare(text).strip("0") or bare(text) in _PLACEHOLDERS or _FORMULA_ERROR.fullmatch(text):
             raise self.error(number, "has a placeholder for an id. Leave the cell empty")
-        return text
+        return bare(text) if _GROUPED.fullmatch(text) else text
 
     def error(self, number: int, problem: str) -> SettingsError:
         return SettingsError(f"{self._name}, row {number}, {problem}.")

@@ -36,7 +36,7 @@ class SiteKnowledge:
         self._settings = settings
         self._pattern = re.compile(settings.patient_pattern) if settings.patient_pattern else None
         self._type_named = cache(self._find_type)
-        self.links = load_links(settings.patient_links) if settings.patient_links else None
+        self.links = load_links(settings)
         self._manifest = self._read_manifest(settings.manifest) if settings.manifest else {}
         self._used: set[str] = set()
 
@@ -78,7 +78,7 @@ class SiteKnowledge:
         return SiteFacts(cells["patient"], cells.get("encounter"), day, doc_type, None, FactsOrigin.PATTERN)
 
     def _read_manifest(self, path: Path) -> dict[str, SiteFacts]:
-        table = SiteTable(path, "manifest", _COLUMNS, ["key", "patient"])
+        table = SiteTable(path, "manifest", _COLUMNS, ["key", "patient"], self._settings.text_encoding)
         day_first = puts_day_first(cells.get("date", "") for _, cells in table.rows())
         manifest: dict[str, SiteFacts] = {}
         for number, cells in table.rows():

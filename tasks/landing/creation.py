@@ -47,6 +47,16 @@ def _write_once(store: Store, file: str, data: bytes) -> None:
 
 def _require_conditional_writes(store: Store) -> None:
     key = read_key(store)
+    # The right etag comes first, so that the wrong one is sent in the spelling that the server takes.
+    stored = store.stat(layout.KEY_FILE)
+    try:
+        store.write(layout.KEY_FILE, key, expect=stored.etag if stored else None)
+    except Conflict:
+        if store.stat(layout.KEY_FILE) == stored:
+            raise ChartlakeError(
+                f"{store.uri} refuses a write whose If-Match is right, so no run could land. "
+                "Upgrade the S3 server, or keep the lake in a folder."
+            ) from None
     for wrong_expectation in (ABSENT, "0" * 32):
         with suppress(Conflict):
             store.write(layout.KEY_FILE, key, expect=wrong_expectation)

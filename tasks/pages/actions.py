@@ -86,7 +86,7 @@ class PageActions:
                     self.checkpoints(document).save(whole)
                 return replace(reading, marks=whole.marks, marks_revision=whole.marks_revision)
         except DocumentError as error:
-            if error.code.is_transient:
+            if error.code.keeps_rows:
                 raise
         return replace(reading, review_reasons=[*reading.review_reasons, MARKS_NOT_SOUGHT])
 
@@ -109,7 +109,7 @@ class PageActions:
                 with self._channel.stage(Stage.PAGE):
                     lines = self.reader.read_crops(self.local_copy(document), readings[number - 1], list(new.values()))
             except DocumentError as error:
-                if error.code.is_transient:
+                if error.code.keeps_rows:
                     raise
                 # Without a second reading the values go to review, which is safe.
                 continue

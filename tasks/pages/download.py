@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chartlake.errors import DocumentError, ErrorCode
-from chartlake.storage.base import Conflict, Denied, Missing, ObjectInfo, StorageError, Store
+from chartlake.storage.base import Archived, Conflict, Denied, Missing, ObjectInfo, StorageError, Store
 from chartlake.storage.folder import file_errors
 
 FAULTS_OF_THE_FILE = frozenset(
@@ -16,6 +16,7 @@ FAULTS_OF_THE_FILE = frozenset(
         ErrorCode.SOURCE_CHANGED,
         ErrorCode.SOURCE_GONE,
         ErrorCode.SOURCE_DENIED,
+        ErrorCode.SOURCE_ARCHIVED,
         ErrorCode.STORAGE_UNAVAILABLE,
         ErrorCode.STORAGE_TIMEOUT,
         ErrorCode.STORAGE_CRASHED,
@@ -49,6 +50,8 @@ def download(store: Store, info: ObjectInfo, path: Path, max_bytes: int) -> str:
             raise DocumentError(ErrorCode.SOURCE_CHANGED) from None
         except Missing:
             raise DocumentError(ErrorCode.SOURCE_GONE) from None
+        except Archived:
+            raise DocumentError(ErrorCode.SOURCE_ARCHIVED) from None
         except Denied:
             raise DocumentError(ErrorCode.SOURCE_DENIED) from None
         file.seek(0)

@@ -47,7 +47,7 @@ class Gate:
         self._vocabulary = load_vocabulary(settings)
         path = settings.quality_rules
         try:
-            site = read_site_rules(path, self._vocabulary.doc_types) if path else SiteRules()
+            site = read_site_rules(path, self._vocabulary.doc_types, settings.text_encoding) if path else SiteRules()
             built_in = [*integrity_rules(), *content_rules(site), *code_rules()]
             rules = with_site_changes(built_in, site.severities, site.expectations)
         except RulesError as error:

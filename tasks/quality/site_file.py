@@ -63,9 +63,9 @@ class RulesError(Exception):
     """A fault in the site's file. The gate adds the file's name."""
 
 
-def read_site_rules(path: Path, doc_types: Collection[str]) -> SiteRules:
+def read_site_rules(path: Path, doc_types: Collection[str], encoding: str | None = None) -> SiteRules:
     try:
-        rules = SiteRules.model_validate(read_user_toml(path))
+        rules = SiteRules.model_validate(read_user_toml(path, encoding))
     except ValidationError as error:
         raise RulesError(explain(error, [*SiteRules.model_fields, *Thresholds.model_fields])) from None
     if name := next((name for name in rules.required_fields if name not in doc_types), None):

@@ -64,7 +64,7 @@ class Applier:
         decided = [row for decision in decisions for row in _apply(decision, rows, passages)]
         passages.finish([*decided, *lift_flags(rows)])
         fields = _as_tables({name: rows[name] for name in ("documents", "fields")}, tables)
-        rows["fields"] = with_links(fields, self._settings.patient_links)["fields"].to_pylist()
+        rows["fields"] = with_links(fields, self._settings)["fields"].to_pylist()
         self._quarantine.settle(rows, [entry for entry in log if isinstance(entry, Release)])
 
 

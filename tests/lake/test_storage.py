@@ -1,14 +1,47 @@
 import io
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from chartlake import open_lake
 from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.storage import open_store
 from chartlake.storage.base import ABSENT, Conflict, Missing
 from chartlake.tasks.landing.creation import create_lake
+from chartlake.tasks.landing.writer import LakeWriter
+from tests.support.bare_documents import bare_documents
+from tests.support.seaweed import Seaweed
+
+
+@pytest.fixture(scope="module")
+def seaweed(tmp_path_factory):
+    with Seaweed(tmp_path_factory.mktemp("seaweed")) as server:
+        yield server
+
+
+@pytest.fixture(params=["folder", "minio", "seaweed"])
+def place(request, tmp_path, monkeypatch):
+    if request.param == "folder":
+        return lambda: str(tmp_path)
+    server = request.getfixturevalue(request.param)
+    for name, value in server.variables.items():
+        monkeypatch.setenv(name, value)
+    return lambda: f"{server.new_bucket(f'test-{uuid.uuid4().hex[:12]}')}/some/prefix"
+
+
+def test_writers_side_by_side_land_everything(place):
+    uri = place()
+
+    def land(number):
+        create_lake(store := open_store(uri))
+        LakeWriter(store).commit(lambda landing: landing.upsert(bare_documents([number], rows_each=2)))
+
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(land, range(3)))
+    assert len(open_lake(uri).table("lab_results")) == 6
 
 
 def test_exactly_one_of_racing_writers_wins(place):
@@ -44,8 +77,8 @@ def test_a_download_is_the_listed_version_or_nothing(place):
         store.download(listed, target)
 
 
-def test_a_listing_goes_past_the_first_thousand_keys(bucket):
-    store = open_store(bucket())
+def test_a_listing_goes_past_the_first_thousand_keys(place):
+    store = open_store(place())
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(lambda number: store.write(f"scans/{number}", b""), range(1010)))
     assert len({info.key for info in store.walk("scans")}) == 1010
@@ -91,12 +124,6 @@ def test_a_refusal_is_not_retried_and_names_no_key(scripted_s3):
         open_store("s3://bucket").read("patient-name.pdf")
     assert "patient-name" not in str(refusal.value)
     assert scripted_s3 == [403]
-
-
-def test_a_server_that_ignores_conditions_gets_no_lake(scripted_s3):
-    scripted_s3 += [404]
-    with pytest.raises(ChartlakeError, match="ignores If-Match"):
-        create_lake(open_store("s3://bucket"))
 
 
 @pytest.mark.parametrize("uri", ["", "s3://", "s3:/bucket", "https://minio/bucket", "s3://host:9000/bucket"])

@@ -56,7 +56,9 @@ async def _install(folder, *packages):
     await rattler.install(records, folder, show_progress=False)
 
 
-class Minio:
+class S3Server:
+    """A subclass has `start`."""
+
     def __init__(self, folder):
         self._folder = folder
         self._address = f"127.0.0.1:{free_port()}"
@@ -67,21 +69,6 @@ class Minio:
             "AWS_DEFAULT_REGION": "us-east-1",
             "AWS_EC2_METADATA_DISABLED": "true",
         }
-
-    def start(self):
-        self._process = subprocess.Popen(
-            [conda_program("minio", "minio-server"), "server", "--quiet", "--address", self._address, self._folder],
-            env={
-                **os.environ,
-                "MINIO_ROOT_USER": self.variables["AWS_ACCESS_KEY_ID"],
-                "MINIO_ROOT_PASSWORD": self.variables["AWS_SECRET_ACCESS_KEY"],
-                "MINIO_UPDATE": "off",
-                "MINIO_BROWSER": "off",
-            },
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        wait_until(lambda: answers(f"http://{self._address}/minio/health/cluster"), what="MinIO")
 
     def stop(self):
         self._process.kill()
@@ -99,6 +86,23 @@ class Minio:
 
     def __exit__(self, *_):
         self.stop()
+
+
+class Minio(S3Server):
+    def start(self):
+        self._process = subprocess.Popen(
+            [conda_program("minio", "minio-server"), "server", "--quiet", "--address", self._address, self._folder],
+            env={
+                **os.environ,
+                "MINIO_ROOT_USER": self.variables["AWS_ACCESS_KEY_ID"],
+                "MINIO_ROOT_PASSWORD": self.variables["AWS_SECRET_ACCESS_KEY"],
+                "MINIO_UPDATE": "off",
+                "MINIO_BROWSER": "off",
+            },
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        wait_until(lambda: answers(f"http://{self._address}/minio/health/cluster"), what="MinIO")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ def code(icd_table: IcdTable = None, icd_edition: IcdEdition = None, config: Con
     from chartlake.tasks.coding import load_coder
     from chartlake.text_files import user_lines
 
-    coder = load_coder(load_settings(config, icd_table=icd_table, icd_edition=icd_edition))
-    for text in user_lines(sys.stdin.buffer):
+    settings = load_settings(config, icd_table=icd_table, icd_edition=icd_edition)
+    coder = load_coder(settings)
+    for text in user_lines(sys.stdin.buffer, settings.text_encoding):
         codes = [asdict(coded) for coded in coder.code_phrase(text)]
         print(json.dumps({"text": text, "codes": codes}, ensure_ascii=False), flush=True)

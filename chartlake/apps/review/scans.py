@@ -108,6 +108,7 @@ def download_source(document: Row, scratch: Path, settings: Settings) -> Path:
         message = _CHANGED
     except DocumentError as error:
         known = {ErrorCode.SOURCE_GONE: _GONE, ErrorCode.SOURCE_CHANGED: _CHANGED, ErrorCode.SOURCE_DENIED: _DENIED}
+        known[ErrorCode.SOURCE_ARCHIVED] = "The source file is archived, so the page cannot be shown. Restore it."
         message = known.get(error.code, "Storage did not answer, so the page cannot be shown. Try again.")
     path.unlink(missing_ok=True)
     raise NoScan(message)
