@@ -9,6 +9,7 @@ from chartlake.tasks.coding import phrases
 from chartlake.tasks.coding.data_files import read_sections
 from chartlake.tasks.coding.rules import patient_conflict
 from chartlake.tasks.coding.syntax import parse_code
+from chartlake.tasks.discover.manifest import SiteKnowledge
 from chartlake.tasks.pages.reading.formats import sniff_format
 from chartlake.tasks.quality.content_rules import content_rules
 from chartlake.tasks.quality.site_file import SiteRules, Thresholds
@@ -30,6 +31,8 @@ def build_late_patterns():
         occurrences(word, "")
     patient_conflict(parse_code("C50.9"), None, None)
     sniff_format(b"")
+    # A site's own pattern meets only its keys.
+    SiteKnowledge(Settings(patient_pattern="^(?P<patient>a)"))
     site = SiteRules(thresholds=Thresholds(**Thresholds().model_dump()))
     [id_rule] = [rule for rule in content_rules(site) if rule.name == "patient_id_format"]
     id_rule.test(SimpleNamespace(value=""), None)
