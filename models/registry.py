@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from chartlake.errors import SettingsError
+from chartlake.models.gpus import torch_has_gpu
 from chartlake.models.ppocr.weights import find_weights, weights_digest
 from chartlake.models.vlm.family import Family, all_families, family_for
 from chartlake.models.vlm.weights import checkpoints_of, identity_of
@@ -14,6 +15,7 @@ from chartlake.settings import Settings
 
 if TYPE_CHECKING:
     from chartlake.models.contract import Engine
+    from chartlake.models.ppocr.networks import Networks
     from chartlake.models.vlm.generation import Backend
 
 logger = logging.getLogger(__name__)
@@ -38,6 +40,17 @@ def family_of(settings: Settings) -> Family | None:
     return family_for(settings.engine, settings)
 
 
+def ppocr_is_on_torch(settings: Settings) -> bool:
+    """Beside a large model it stays on the CPU, since the GPU's memory is planned for that model alone."""
+    is_wanted = settings.ppocr_runtime == "torch" or (
+        settings.ppocr_runtime == "auto"
+        and settings.device in ("auto", "cuda")
+        and torch_has_gpu()
+        and find_weights(settings.ppocr_models).has_default_architecture
+    )
+    return is_wanted and settings.engine == PPOCR and not settings.ocr_services
+
+
 def check_engine(settings: Settings) -> None:
     """Raises if the engine, its libraries or its weights cannot be found."""
     if settings.ocr_services:
@@ -56,16 +69,31 @@ def check_engine(settings: Settings) -> None:
             )
     elif settings.cascade != "off":
         raise SettingsError("cascade sends doubtful pages on to a large model. Name that model as the engine.")
+    elif settings.ppocr_runtime == "torch":
+        _check_ppocr_on_torch(settings)
     engine_identity(settings)
+
+
+def _check_ppocr_on_torch(settings: Settings) -> None:
+    if settings.device == "tensorrt":
+        raise SettingsError("TensorRT runs under ONNX Runtime. Set device to cuda, or ppocr_runtime to onnx.")
+    if not find_weights(settings.ppocr_models).has_default_architecture:
+        raise SettingsError("torch runs only the default models and tuned ones. Set ppocr_runtime to onnx.")
+    if not settings.dask_scheduler and not find_spec("torch"):
+        raise SettingsError(
+            'ppocr_runtime is torch, which is missing. In chartlake\'s folder, run `pip install ".[torch]"`.'
+        )
 
 
 def engine_identity(settings: Settings) -> str:
     """Everything about the engine that changes what it reads."""
     family = family_of(settings)
+    # torch shares the CPU's, so that machines with and without a GPU can work on one lake.
     precision = "fp16" if settings.device == "tensorrt" and family is None else "fp32"
-    # Weights from a setting are always run at full height, even if they are the default ones.
-    origin = " from a setting" if settings.ppocr_models else ""
-    ppocr = f"{PPOCR} {weights_digest(find_weights(settings.ppocr_models))} {precision}{origin}"
+    models = find_weights(settings.ppocr_models)
+    # Other models from a setting are always run at full height, even if they are copies of the default ones.
+    origin = "" if models.has_default_architecture else " from a setting"
+    ppocr = f"{PPOCR} {weights_digest(models)} {precision}{origin}"
     if family is None:
         return ppocr
     needed = checkpoints_of(settings.engine, settings).values()
@@ -95,10 +123,12 @@ def pages_per_call(settings: Settings, workers: int) -> int:
     return math.ceil(pages_in_flight(settings) / (2 if family and family.windows else feeders))
 
 
-def load_engine(settings: Settings, backend: "Backend | None" = None) -> "Engine":
-    """Without a backend, a large model is loaded into this process or asked on its server."""
+def load_engine(settings: Settings, backend: "Backend | None" = None, networks: "Networks | None" = None) -> "Engine":
+    """`backend` and `networks` stand for models that torch runs elsewhere. Without them, all is loaded here."""
     from chartlake.models.ppocr.engine import PPOCREngine
 
+    if ppocr_is_on_torch(settings):
+        return PPOCREngine(settings, networks or load_networks(settings))
     if family_of(settings) is None:
         return PPOCREngine(settings)
     from chartlake.models.vlm.engine import VlmEngine
@@ -106,6 +136,13 @@ def load_engine(settings: Settings, backend: "Backend | None" = None) -> "Engine
     # The GPU's memory is planned for the large model alone.
     ppocr = PPOCREngine(settings.model_copy(update={"device": "cpu"}))
     return VlmEngine(settings, backend or load_backend(settings), ppocr)
+
+
+def load_networks(settings: Settings) -> "Networks":
+    """ppocr's models on torch, warmed up."""
+    from chartlake.models.ppocr.on_torch import loading
+
+    return loading.load_networks(settings)
 
 
 def load_backend(settings: Settings) -> "Backend":

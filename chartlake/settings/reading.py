@@ -15,9 +15,11 @@ class ReadingSettings(SettingsGroup):
     engine_threads: PositiveInt = 1
     """CPU threads in each worker. More workers are faster than more threads."""
     device: Literal["auto", "cpu", "cuda", "tensorrt"] = "auto"
-    """Where the engine runs. `auto` takes CUDA if it can, else the CPU. `tensorrt` is for `ppocr`, in FP16."""
+    """Where the engine runs. `auto` takes a GPU if torch can use one, else the CPU. `tensorrt` is for `ppocr`."""
+    ppocr_runtime: Literal["auto", "torch", "onnx"] = "auto"
+    """What runs `ppocr`'s models. `auto` is torch on a GPU that it can use, and otherwise ONNX Runtime."""
     ppocr_models: str | None = None
-    """Other PP-OCR ONNX models: a folder, or a hub repository as `owner/name` or `owner/name@revision`."""
+    """Tuned or other PP-OCR ONNX models: a folder, or a hub repository as `owner/name` or `owner/name@revision`."""
     pdf_passwords: tuple[SecretStr, ...] = ()
     """Passwords to try on encrypted PDFs. As a variable: one password, one a line, or a JSON list."""
     max_pages: PositiveInt = 5000

@@ -1,1 +1,1 @@
-"""PP-OCR detection and recognition models, driven directly on ONNX Runtime."""
+"""PP-OCR detection and recognition models, driven directly on ONNX Runtime or torch."""

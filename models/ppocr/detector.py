@@ -1,7 +1,6 @@
 """Finds the cores of text lines: the narrow band along the middle of each that the detection model marks."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -10,12 +9,9 @@ from numpy.typing import NDArray
 
 from chartlake.models.imaging.geometry import Points
 from chartlake.models.imaging.ink import Ink, Plane, above, label_blobs, level_below, morph, rescale
-from chartlake.models.ppocr.rewriting import rewritten_detector
-from chartlake.models.ppocr.runtime import Network
-from chartlake.settings.reading import ReadingSettings
+from chartlake.models.ppocr.networks import LARGEST_TILE, TILE_STEP, Networks
 
-_STRIDE = 32
-_TILE, _OVERLAP = 1280, 64
+_OVERLAP = 64
 """Larger images go through in tiles, which bounds memory."""
 _CORE_CHANCE, _LINE_CHANCE = 0.25, 0.45
 
@@ -28,9 +24,8 @@ class Core:
 
 
 class Detector:
-    def __init__(self, model: Path, settings: ReadingSettings) -> None:
-        shapes = (1, _STRIDE, _STRIDE), (1, 960, 704), (1, _TILE, _TILE)
-        self._network = Network(rewritten_detector(model) if settings.ppocr_models is None else model, settings, shapes)
+    def __init__(self, networks: Networks) -> None:
+        self._networks = networks
 
     def find_cores(self, grey: Plane, scale: float, text_size: float) -> list[Core]:
         small = rescale(grey, scale)
@@ -50,11 +45,13 @@ class Detector:
 
     def _chances(self, grey: Plane) -> NDArray[np.float32]:
         height, width = grey.shape
-        padded = np.pad(grey, ((0, -height % _STRIDE), (0, -width % _STRIDE)), constant_values=level_below(grey, 0.6))
+        padded = np.pad(
+            grey, ((0, -height % TILE_STEP), (0, -width % TILE_STEP)), constant_values=level_below(grey, 0.6)
+        )
         chances = np.zeros(padded.shape, np.float32)
         for top, bottom in _tiles(padded.shape[0]):
             for left, right in _tiles(padded.shape[1]):
-                tile = self._network.run(padded[None, top:bottom, left:right])[0, 0]
+                tile = self._networks.detect(padded[top:bottom, left:right])
                 # Each tile overwrites the half of the overlap that is further from its own edge.
                 down, across = (_OVERLAP // 2 if start else 0 for start in (top, left))
                 chances[top + down : bottom, left + across : right] = tile[down:, across:]
@@ -62,8 +59,8 @@ class Detector:
 
 
 def _tiles(length: int) -> list[tuple[int, int]]:
-    count = max(1, -(-(length - _OVERLAP) // (_TILE - _OVERLAP)))
-    step = -(-(length - _OVERLAP) // (count * _STRIDE)) * _STRIDE
+    count = max(1, -(-(length - _OVERLAP) // (LARGEST_TILE - _OVERLAP)))
+    step = -(-(length - _OVERLAP) // (count * TILE_STEP)) * TILE_STEP
     return [(index * step, min(length, (index + 1) * step + _OVERLAP)) for index in range(count)]
 
 

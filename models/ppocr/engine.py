@@ -6,12 +6,15 @@ from itertools import pairwise
 from chartlake.models.contract import EngineReading, Image
 from chartlake.models.imaging.ink import Plane, to_grey
 from chartlake.models.imaging.seals import grey_without_seals
+from chartlake.models.ppocr.alphabet import read_alphabet
 from chartlake.models.ppocr.detector import Detector
+from chartlake.models.ppocr.networks import FULL_HEIGHT, LOW_HEIGHT, Networks
 from chartlake.models.ppocr.page import PageRecognition
-from chartlake.models.ppocr.recogniser import FULL_HEIGHT, LOW_HEIGHT, Recogniser, Transcript
+from chartlake.models.ppocr.recogniser import Recogniser, Transcript
+from chartlake.models.ppocr.runtime import OnnxNetworks
 from chartlake.models.ppocr.transcriber import Transcriber
 from chartlake.models.ppocr.upright import find_upright_page
-from chartlake.models.ppocr.weights import find_weights
+from chartlake.models.ppocr.weights import Weights, find_weights
 from chartlake.records.page import Line
 from chartlake.settings.reading import ReadingSettings
 
@@ -19,13 +22,12 @@ from chartlake.settings.reading import ReadingSettings
 class PPOCREngine:
     name = "ppocr"
 
-    def __init__(self, settings: ReadingSettings) -> None:
+    def __init__(self, settings: ReadingSettings, networks: Networks | None = None) -> None:
+        """Without `networks`, the models run on ONNX Runtime in this process."""
         weights = find_weights(settings.ppocr_models)
-        self._detector = Detector(weights.detector, settings)
-        self._careful = self._quick = Recogniser(weights.recogniser, weights.alphabet, FULL_HEIGHT, settings)
-        # Only the default weights are known to read low lines well.
-        if settings.ppocr_models is None:
-            self._quick = Recogniser(weights.recogniser, weights.alphabet, LOW_HEIGHT, settings)
+        networks = networks or OnnxNetworks(weights, settings)
+        self._detector = Detector(networks)
+        self._quick, self._careful = recognisers(networks, weights)
 
     def read_pages(self, images: Sequence[Image], follows: Sequence[bool] = ()) -> list[EngineReading]:
         return [self._read_page(image) for image in images]
@@ -47,6 +49,13 @@ class PPOCREngine:
     def _recognition(self, image: Image) -> PageRecognition:
         page = find_upright_page(grey_without_seals(image), self._detector, self._quick)
         return PageRecognition(page, Transcriber(self._quick, self._careful, page.text_size / page.scale))
+
+
+def recognisers(networks: Networks, weights: Weights) -> tuple[Recogniser, Recogniser]:
+    """The quick one and the careful one."""
+    alphabet = read_alphabet(weights)
+    careful = Recogniser(networks, alphabet, FULL_HEIGHT)
+    return Recogniser(networks, alphabet, LOW_HEIGHT) if weights.has_default_architecture else careful, careful
 
 
 def _spanning_line(transcript: Transcript) -> Line | None:

@@ -1,28 +1,16 @@
 """Reads images of single lines, keeping a confidence and a position for each character."""
 
-import math
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from pathlib import Path
 
 import cv2
-import numpy as np
-from numpy.typing import NDArray
 
-from chartlake.errors import SettingsError
 from chartlake.models.imaging.ink import Plane, level_below, resize
-from chartlake.models.ppocr.rewriting import rewritten_recogniser
-from chartlake.models.ppocr.runtime import Network
-from chartlake.settings.reading import ReadingSettings
-
-FULL_HEIGHT, LOW_HEIGHT = 48, 32
-_WIDTH_STEP, _WIDEST = 16, 6400
-_BLANK = 0
-_HOPELESS = 17
-"""Characters this far below a step's best logit have a chance of under 0.001, all of them together."""
+from chartlake.models.ppocr.networks import FULL_HEIGHT, WIDEST, WIDTH_STEP, Networks
+from chartlake.models.ppocr.scores import BLANK, Scores
 
 
 @dataclass(frozen=True)
@@ -56,19 +44,8 @@ class Transcript:
 
 
 class Recogniser:
-    def __init__(self, model: Path, alphabet: Path | None, height: int, settings: ReadingSettings) -> None:
-        self._height = height
-        shapes = (1, height, _WIDTH_STEP), (8, height, 320), (32, height, _WIDEST)
-        self._is_rewritten = settings.ppocr_models is None
-        self._network = Network(rewritten_recogniser(model, height) if self._is_rewritten else model, settings, shapes)
-        listed = self._network.metadata.get("character") or (alphabet.read_text("utf-8-sig") if alphabet else "")
-        self._alphabet = ["", *listed.removesuffix("\n").split("\n"), " "]
-        classes = self._network.output_shape[-1]
-        if not listed or (isinstance(classes, int) and classes != len(self._alphabet)):
-            raise SettingsError(
-                "ppocr_models: the recogniser's list of characters is missing or does not fit it. "
-                "Put it beside the model as dict.txt, a character a line."
-            )
+    def __init__(self, networks: Networks, alphabet: Sequence[str], height: int) -> None:
+        self._networks, self._alphabet, self._height = networks, alphabet, height
         forms = defaultdict(list)
         for index, character in enumerate(self._alphabet):
             forms[_plain_form(character)].append(index)
@@ -76,31 +53,19 @@ class Recogniser:
 
     def read(self, images: Sequence[Plane], stretch: float = 1) -> list[Transcript]:
         """`stretch` scales the width alone. The model reads eight columns a step, and its time follows the width."""
-        widths = [int(min(max(image.shape[1] * FULL_HEIGHT / len(image) * stretch, 8), _WIDEST)) for image in images]
-        by_width = defaultdict(list)
-        for index, width in enumerate(widths):
-            by_width[-(-width // _WIDTH_STEP) * _WIDTH_STEP].append(index)
-        transcripts = {}
-        for padded, indices in by_width.items():
-            count = min(32, max(1, (16384 if self._network.on_gpu else 512) // padded))
-            for batch in (indices[start : start + count] for start in range(0, len(indices), count)):
-                stack = np.stack([self._fitted(images[index], widths[index], padded) for index in batch])
-                for index, scores in zip(batch, self._network.run(stack), strict=True):
-                    logits = scores if self._is_rewritten else np.log(np.maximum(scores, 1e-30))
-                    transcripts[index] = self._decode(logits, padded / widths[index])
+        widths = [scaled_width(image, stretch) for image in images]
+        lines = [fitted(image, width, self._height) for image, width in zip(images, widths, strict=True)]
+        transcripts = {
+            index: self._decode(scores, lines[index].shape[1] / widths[index])
+            for index, scores in (self._networks.recognise(lines) if lines else ())
+        }
         return [transcripts[index] for index in range(len(images))]
 
-    def _fitted(self, image: Plane, width: int, padded: int) -> Plane:
-        fitted = resize(image, width, self._height)
-        return cv2.copyMakeBorder(
-            fitted, 0, 0, 0, padded - width, cv2.BORDER_CONSTANT, value=[level_below(fitted, 0.6)]
-        )
-
-    def _decode(self, logits: NDArray[np.float32], extent: float) -> Transcript:
-        best, totals = _best_and_totals(logits)
+    def _decode(self, scores: Scores, extent: float) -> Transcript:
+        best = scores.best
         space = len(self._alphabet) - 1
         edges = [0, *(step for step in range(1, len(best)) if best[step] != best[step - 1]), len(best)]
-        runs = [(start, end) for start, end in pairwise(edges) if best[start] != _BLANK]
+        runs = [(start, end) for start, end in pairwise(edges) if best[start] != BLANK]
         while runs and best[runs[-1][0]] == space:
             runs.pop()
         while runs and best[runs[0][0]] == space:
@@ -108,13 +73,13 @@ class Recogniser:
         classes = [best[start] for start, _ in runs]
 
         def share(index: int, step: int) -> float:
-            return sum(math.exp(logits.item(step, form) - totals[step]) for form in self._forms.get(index, (index,)))
+            return sum(scores.chance(step, form) for form in self._forms.get(index, (index,)))
 
         confidences = [
             1.0 if index == space else min(1.0, max(share(index, step) for step in range(*run)))
             for index, run in zip(classes, runs, strict=True)
         ]
-        blanks, spaces = np.exp(logits[:, [_BLANK, space]].T - totals).tolist()
+        blanks, spaces = scores.blanks_and_spaces.tolist()
         space_chances = []
         # A character that was nearly written, such as a faint decimal point, casts doubt on those beside it.
         written = [1 - sum(pair) for pair in zip(blanks, spaces, strict=True)]
@@ -135,14 +100,14 @@ class Recogniser:
         )
 
 
-def _best_and_totals(logits: NDArray[np.float32]) -> tuple[list[int], list[float]]:
-    """For each step, the likeliest class and the logarithm of the softmax's denominator."""
-    best = logits.argmax(axis=1)
-    tops = logits[np.arange(len(logits)), best]
-    contenders = np.flatnonzero(logits > tops[:, None] - _HOPELESS)
-    steps = contenders // logits.shape[1]
-    sums = np.bincount(steps, np.exp(logits.take(contenders) - tops[steps]))
-    return best.tolist(), (tops + np.log(sums)).tolist()
+def scaled_width(image: Plane, stretch: float) -> int:
+    return int(min(max(image.shape[1] * FULL_HEIGHT / len(image) * stretch, 8), WIDEST))
+
+
+def fitted(image: Plane, width: int, height: int) -> Plane:
+    """At that size, with paper added up to the next width that the model takes."""
+    line = resize(image, width, height)
+    return cv2.copyMakeBorder(line, 0, 0, 0, -width % WIDTH_STEP, cv2.BORDER_CONSTANT, value=[level_below(line, 0.6)])
 
 
 def _plain_form(character: str) -> str:

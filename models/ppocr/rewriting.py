@@ -1,4 +1,4 @@
-"""Rewrites the default models so that they compute the same with less work, and the recogniser for another height."""
+"""Rewrites the default architecture to compute the same with less work, and the recogniser for another height."""
 
 from pathlib import Path
 
@@ -7,18 +7,18 @@ import onnx
 from onnx import GraphProto, NodeProto, helper, numpy_helper
 
 _ROWS_PER_FEATURE = 16
-_NEGLIGIBLE = 1e-15
+NEGLIGIBLE_WEIGHT = 1e-15
 
 
 def rewritten_detector(path: Path) -> bytes:
-    model = onnx.load(path)
+    model = onnx.load(path, format="protobuf")
     _zero_negligible_weights(model.graph)
     return bytes(model.SerializeToString())
 
 
 def rewritten_recogniser(path: Path, height: int) -> bytes:
     """The result gives logits, since a softmax over all characters would be spent mostly on hopeless ones."""
-    model = onnx.load(path)
+    model = onnx.load(path, format="protobuf")
     graph = model.graph
     del graph.value_info[:]
     graph.input[0].type.tensor_type.shape.dim[2].dim_value = height
@@ -39,7 +39,7 @@ def _zero_negligible_weights(graph: GraphProto) -> None:
     for tensor in graph.initializer:
         if tensor.data_type == onnx.TensorProto.FLOAT and len(tensor.dims) == 4:
             weights = numpy_helper.to_array(tensor)
-            tensor.CopyFrom(numpy_helper.from_array(weights * (abs(weights) > _NEGLIGIBLE), tensor.name))
+            tensor.CopyFrom(numpy_helper.from_array(weights * (abs(weights) > NEGLIGIBLE_WEIGHT), tensor.name))
 
 
 def _pool_before_projecting(graph: GraphProto, pooling: NodeProto) -> None:

@@ -1,21 +1,70 @@
 """The one place that knows ONNX Runtime."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
+from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
 from chartlake.errors import ChartlakeError, SettingsError
+from chartlake.models.ppocr.alphabet import read_alphabet
+from chartlake.models.ppocr.networks import FULL_HEIGHT, LARGEST_TILE, LOW_HEIGHT, TILE_STEP, WIDEST, WIDTH_STEP
+from chartlake.models.ppocr.rewriting import rewritten_detector, rewritten_recogniser
+from chartlake.models.ppocr.scores import FullScores
+from chartlake.models.ppocr.weights import Weights
 from chartlake.settings.reading import ReadingSettings
 
 _CPU, _CUDA, _TENSORRT = "CPUExecutionProvider", "CUDAExecutionProvider", "TensorrtExecutionProvider"
 _ERRORS_ONLY = 3
+_HEIGHTS = FULL_HEIGHT, LOW_HEIGHT
+_CHECK_FILES = "Check the files that ppocr_models names, or reinstall rapidocr."
 
 Shape = tuple[int, int, int]
 """Batch, height and width."""
 Provider = tuple[str, dict[str, Any]]
+
+
+class OnnxNetworks:
+    def __init__(self, weights: Weights, settings: ReadingSettings) -> None:
+        self._is_rewritten = weights.has_default_architecture
+        detector: Path | bytes = weights.detector
+        recognisers: dict[int, Path | bytes] = {FULL_HEIGHT: weights.recogniser}
+        if self._is_rewritten:
+            try:
+                detector = rewritten_detector(weights.detector)
+                recognisers = {rows: rewritten_recogniser(weights.recogniser, rows) for rows in _HEIGHTS}
+            except DecodeError:
+                raise SettingsError(f"An OCR model did not load. {_CHECK_FILES}") from None
+        shapes = (1, TILE_STEP, TILE_STEP), (1, 960, 704), (1, LARGEST_TILE, LARGEST_TILE)
+        self._detector = Network(detector, settings, shapes)
+        self._recognisers = {
+            rows: Network(model, settings, ((1, rows, WIDTH_STEP), (8, rows, 320), (32, rows, WIDEST)))
+            for rows, model in recognisers.items()
+        }
+        classes, alphabet = self._recognisers[FULL_HEIGHT].output_shape[-1], read_alphabet(weights)
+        if not "".join(alphabet).strip() or (isinstance(classes, int) and classes != len(alphabet)):
+            raise SettingsError(
+                "ppocr_models: the recogniser's list of characters is missing or does not fit it. "
+                "Put it beside the model as dict.txt, a character a line."
+            )
+
+    def detect(self, tile: NDArray[np.uint8]) -> NDArray[np.float32]:
+        return np.asarray(self._detector.run(tile[None])[0, 0])
+
+    def recognise(self, lines: Sequence[NDArray[np.uint8]]) -> Iterator[tuple[int, FullScores]]:
+        network = self._recognisers[len(lines[0])]
+        by_width = defaultdict(list)
+        for index, line in enumerate(lines):
+            by_width[line.shape[1]].append(index)
+        for width, indices in by_width.items():
+            count = min(32, max(1, (16384 if network.on_gpu else 512) // width))
+            for batch in (indices[start : start + count] for start in range(0, len(indices), count)):
+                for index, scores in zip(batch, network.run(np.stack([lines[index] for index in batch])), strict=True):
+                    yield index, FullScores(scores if self._is_rewritten else np.log(np.maximum(scores, 1e-30)))
 
 
 class Network:
@@ -33,17 +82,13 @@ class Network:
         try:
             self._session = onnxruntime.InferenceSession(model, options, providers=providers)
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            raise SettingsError(
-                f"An OCR model did not load ({type(error).__name__}). Check the files that ppocr_models names, "
-                "or reinstall rapidocr."
-            ) from error
+            raise SettingsError(f"An OCR model did not load ({type(error).__name__}). {_CHECK_FILES}") from error
         started = self._session.get_providers()[0]
-        if settings.device != "auto" and started != providers[0][0]:
+        if started != providers[0][0]:
             raise ChartlakeError(
                 f"{providers[0][0]} did not start. Check the GPU and its driver, or set device to cpu."
             )
         self.on_gpu = started != _CPU
-        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self.output_shape: list[Any] = self._session.get_outputs()[0].shape
         self._input = self._session.get_inputs()[0].name
 
@@ -57,7 +102,8 @@ def choose_providers(device: str, available: list[str], shapes: tuple[Shape, Sha
     # An exhaustive search for the best convolution would run again for every new input shape.
     cuda: Provider = (_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"})
     providers: list[Provider] = [(_CPU, {})]
-    if device in ("cuda", "tensorrt") or (device == "auto" and _CUDA in available):
+    # Not for `auto`: CUDA pays for every new input shape, which can make it slower than the CPU.
+    if device in ("cuda", "tensorrt"):
         providers.insert(0, cuda)
     if device == "tensorrt":
         profile = {
@@ -71,6 +117,7 @@ def choose_providers(device: str, available: list[str], shapes: tuple[Shape, Sha
     if providers[0][0] not in available:
         raise SettingsError(
             f"device is {device}, but this ONNX Runtime has no {providers[0][0]}. "
-            "Install onnxruntime-gpu in place of onnxruntime, or set device to cpu."
+            "Install a CUDA build of torch that the GPU's driver supports, or onnxruntime-gpu in place of onnxruntime; "
+            "or set device to cpu."
         )
     return providers

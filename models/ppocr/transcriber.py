@@ -11,7 +11,8 @@ from rapidfuzz.distance import Levenshtein
 
 from chartlake.models.imaging.ink import Plane, resize, runs_of
 from chartlake.models.imaging.typography import is_wide
-from chartlake.models.ppocr.recogniser import FULL_HEIGHT, Recogniser, Transcript
+from chartlake.models.ppocr.networks import FULL_HEIGHT
+from chartlake.models.ppocr.recogniser import Recogniser, Transcript
 
 _QUICK_STRETCH, _CAREFUL_STRETCH, _WIDE_STRETCH = 0.7, 0.95, 1.25
 _SMALL_TYPE = 9.5

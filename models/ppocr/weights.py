@@ -8,6 +8,9 @@ from pathlib import Path
 
 from chartlake.errors import SettingsError
 
+TUNED_RECOGNISER = "PP-OCRv6_rec_small_tuned.onnx"
+"""The name under which `chartlake tune` stores it."""
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -15,6 +18,8 @@ class Weights:
     recogniser: Path
     alphabet: Path | None = None
     """A character a line, for a recogniser that does not carry its own."""
+    has_default_architecture: bool = False
+    """Only that runs on torch, is rewritten for speed, and is known to read low lines well."""
 
 
 @cache
@@ -25,12 +30,13 @@ def find_weights(source: str | None) -> Weights:
         if spec is None or spec.origin is None:
             raise SettingsError("The rapidocr package, which holds the default models, is missing. Install it.")
         folder = Path(spec.origin).parent / "models"
-        return Weights(folder / "PP-OCRv6_det_small.onnx", folder / "PP-OCRv6_rec_small.onnx")
+        return Weights(folder / "PP-OCRv6_det_small.onnx", folder / "PP-OCRv6_rec_small.onnx", None, True)
     folder = Path(source).expanduser()
     if not folder.is_dir():
         folder = _download(source)
     alphabets = [path for path in sorted(folder.rglob("*.txt")) if "dict" in path.name or "keys" in path.name]
-    return Weights(_one_model(folder, "det"), _one_model(folder, "rec"), alphabets[0] if alphabets else None)
+    detector, recogniser = _one_model(folder, "det"), _one_model(folder, "rec")
+    return Weights(detector, recogniser, alphabets[0] if alphabets else None, recogniser.name == TUNED_RECOGNISER)
 
 
 @cache

@@ -37,7 +37,7 @@ class Notice(Enum):
 
 
 class Relay(NamedTuple):
-    """Requests for the large model that the workers share. The wait for it counts against no time limit."""
+    """Requests for the model that the workers share. The wait for it counts against no time limit."""
 
     items: list[Any]
 

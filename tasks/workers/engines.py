@@ -1,4 +1,4 @@
-"""A page worker's engine, and its way to the large model or the OCR service. No image goes through the parent."""
+"""A page worker's engine, and its way to a shared model or the OCR service. No image goes through the parent."""
 
 import fcntl
 import random
@@ -16,6 +16,7 @@ from chartlake.models.vlm.generation import Completion, Request
 from chartlake.settings import Settings
 from chartlake.tasks.workers.channel import Channel, Notice
 from chartlake.tasks.workers.saved_images import with_images_saved
+from chartlake.tasks.workers.shared_networks import SharedNetworks
 
 if TYPE_CHECKING:
     from chartlake.models.served.wire import PageImage
@@ -65,7 +66,7 @@ class SharedModel:
 def load_worker_engine(channel: Channel, model: SharedModel, settings: Settings) -> Engine:
     with channel.loading():
         if not settings.ocr_services:
-            return load_engine(settings, model)
+            return load_engine(settings, model, SharedNetworks(channel))
         from chartlake.models.served.client import ServiceClient
         from chartlake.models.served.engine import ServedEngine
 

@@ -21,14 +21,19 @@ def gpus_of(settings: Settings) -> list[str]:
     return [] if settings.device == "cpu" or settings.vlm_server or settings.ocr_services else visible_gpus()
 
 
+def model_processes(settings: Settings, scratch: Path, program: str) -> list[Worker]:
+    """One for each GPU, or one on the CPU."""
+    gpus = gpus_of(settings)
+    threads = str(max(1, usable_cores() // max(1, len(gpus))))
+    places = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in gpus] or [{}]
+    return [Worker(settings, scratch, program, {"OMP_NUM_THREADS": threads, **place}) for place in places]
+
+
 class ModelWorkers:
     """The model's processes. Each loads the model when its first batch comes, so digital PDFs cost none."""
 
     def __init__(self, settings: Settings, scratch: Path) -> None:
-        gpus = gpus_of(settings)
-        threads = str(max(1, usable_cores() // max(1, len(gpus))))
-        places = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in gpus] or [{}]
-        self._workers = [Worker(settings, scratch, PROGRAM, {"OMP_NUM_THREADS": threads, **place}) for place in places]
+        self._workers = model_processes(settings, scratch, PROGRAM)
         self._queue = BatchQueue(settings.max_batch_size, settings.timeout_ms)
         self._threads = [threading.Thread(target=self._serve, args=[worker], daemon=True) for worker in self._workers]
         for thread in self._threads:

@@ -9,11 +9,12 @@ from typing import Any
 
 from chartlake.errors import DocumentError, ErrorCode, Stage, Stopped
 from chartlake.metrics import BATCH_SIZE, WORKER_BUSY_SECONDS, WORKERS
-from chartlake.models.registry import family_of, pages_per_call
+from chartlake.models.registry import family_of, pages_per_call, ppocr_is_on_torch
 from chartlake.scratch import scratch_folder
 from chartlake.settings import Settings
 from chartlake.tasks.workers.local_copies import LocalCopies
 from chartlake.tasks.workers.model_workers import ModelWorkers, gpus_of
+from chartlake.tasks.workers.ppocr_workers import PPOCRWorkers
 from chartlake.tasks.workers.process import Call, Worker
 from chartlake.tasks.workers.work_queue import READ_PAGES, WorkItem, WorkQueue
 
@@ -29,9 +30,11 @@ class WorkerPool:
         scratch = self._held.enter_context(scratch_folder(settings.scratch_folder))
         self.copies = LocalCopies(scratch)
         self._queue = WorkQueue(self.batch_size, settings.timeout_ms)
-        self._model = ModelWorkers(settings, scratch) if family and not settings.vlm_server else None
+        shared = ModelWorkers if family and not settings.vlm_server else None
+        kind = PPOCRWorkers if ppocr_is_on_torch(settings) else shared
+        self._model = kind(settings, scratch) if kind else None
         self._relay = self._model.generate if self._model else None
-        places = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in gpus] if gpus and not family else [{}]
+        places = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in gpus] if gpus and not (family or self._model) else [{}]
         self._workers = [Worker(settings, scratch, variables=places[index % len(places)]) for index in range(size)]
         self._threads = [threading.Thread(target=self._serve, args=[worker], daemon=True) for worker in self._workers]
         WORKERS.inc(size)
@@ -52,7 +55,7 @@ class WorkerPool:
         self.submit(WorkItem(Call("load_gate", stage=Stage.GATE), is_for_gate_worker=True))
 
     def warm_up(self) -> None:
-        """Loads all models in each worker that is not running, and checks that the large model runs."""
+        """Loads all models in each worker that is not running, and checks that the shared model runs."""
         with ThreadPoolExecutor(len(self._workers)) as threads:
             loads = [threads.submit(worker.revive, Call("warm_up"), self._relay) for worker in self._workers]
             if self._model:

@@ -62,13 +62,16 @@ def test_wrong_settings_are_named(tmp_path):
     ("device", "available", "chosen"),
     [
         ("auto", [CPU], [CPU]),
-        ("auto", [TENSORRT, CUDA, CPU], [CUDA, CPU]),
+        ("auto", [TENSORRT, CUDA, CPU], [CPU]),
+        ("cuda", [TENSORRT, CUDA, CPU], [CUDA, CPU]),
         ("cpu", [CUDA, CPU], [CPU]),
         ("tensorrt", [TENSORRT, CUDA, CPU], [TENSORRT, CUDA, CPU]),
     ],
 )
-def test_providers(device, available, chosen):
+def test_providers(device, available, chosen, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
     assert [name for name, _ in choose_providers(device, available, SHAPES)] == chosen
+    assert (tmp_path / ".cache/chartlake").is_dir() == (device == "tensorrt")
 
 
 def test_the_folder_for_tensorrt_engines_is_made_in_a_new_home(tmp_path, monkeypatch):

@@ -6,9 +6,10 @@ import onnx
 import pytest
 
 from chartlake.models.imaging.ink import morph, resize, to_grey
-from chartlake.models.ppocr.recogniser import FULL_HEIGHT, _best_and_totals
+from chartlake.models.ppocr.networks import FULL_HEIGHT
 from chartlake.models.ppocr.rewriting import rewritten_detector, rewritten_recogniser
 from chartlake.models.ppocr.runtime import Network
+from chartlake.models.ppocr.scores import best_and_totals
 from chartlake.models.ppocr.tracks import Track
 from chartlake.models.ppocr.weights import find_weights
 from chartlake.settings.reading import ReadingSettings
@@ -24,7 +25,7 @@ def test_the_rewritten_recogniser_gives_the_chances_of_the_original():
         Network(graph, settings, ((1, FULL_HEIGHT, 240),) * 3).run(line[None])[0]
         for graph in (model, rewritten_recogniser(model, FULL_HEIGHT))
     )
-    best, totals = _best_and_totals(logits)
+    best, totals = best_and_totals(logits)
     assert chances.max(axis=1).min() < 0.99
     assert best == chances.argmax(axis=1).tolist()
     np.testing.assert_allclose(np.exp(logits.T - totals).T, chances, atol=1e-3)

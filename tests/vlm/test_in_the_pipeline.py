@@ -136,6 +136,13 @@ def plan(*flags):
     return json.loads(result.stdout)
 
 
+def test_plan_gives_the_cores_that_a_card_needs():
+    work = ["--pages-per-day", "72000", "--hours-per-day", "2", "--pages-per-second", "20", "--cpu-seconds", "2"]
+    large, small = plan(*work), plan("--engine", "ppocr", *work)
+    assert (large["cores_needed"], large["cores_per_card"], small["cores_without_gpu"]) == (20, 40, 20)
+    assert 1 < small["cores_needed"] < small["cores_per_card"] < 20
+
+
 def test_plan_adds_up_memory_cards_and_cost():
     sums = plan("--weights-gb", "6.69", "--cache-gb", "1.77", "--card", "t4")
     assert (round(sums["needed_gb"], 1), sums["fits"], sums["largest_batch"]) == (12.7, True, 2)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from chartlake.settings import Settings
 
 _USUAL_ENGINE = "paddleocr-vl"
-_GUESSED_PAGES_PER_SECOND = 0.5
+_GUESSED_PAGES_PER_SECOND, _GUESSED_PPOCR_PAGES_PER_SECOND = 0.5, 10
 
 
 def _amount(text: str) -> Any:
@@ -23,12 +23,13 @@ def _amount(text: str) -> Any:
 
 
 def plan(
-    engine: Annotated[str | None, Option(metavar="NAME", help=f"The large model. By default, {_USUAL_ENGINE}.")] = None,
+    engine: Annotated[str | None, Option(metavar="NAME", help=f"The engine. By default, {_USUAL_ENGINE}.")] = None,
     card: Annotated[str, Option(metavar="NAME", help="The GPU, such as L4, RTX-4090 or A100-80.")] = "RTX-4090",
-    pages_per_day: Annotated[float, _amount("Pages that reach the large model.")] = 24_000,
+    pages_per_day: Annotated[float, _amount("Pages that reach the engine.")] = 24_000,
     hours_per_day: Annotated[float, Option(metavar="N", min=0.01, max=24, help="Hours to read them in.")] = 24,
     batch_size: Annotated[int | None, Option(metavar="N", min=1, help="By default, max_batch_size.")] = None,
     pages_per_second: Annotated[float | None, _amount("Of one card, as you measured it.")] = None,
+    cpu_seconds: Annotated[float | None, _amount("What ppocr takes for a page on one core, without a GPU.")] = None,
     weights_gb: Annotated[float | None, _amount("In place of the model's own.")] = None,
     cache_gb: Annotated[float | None, _amount("The KV cache of one request. The batch is then 1 by default.")] = None,
     memory_gb: Annotated[float | None, _amount("In place of the card's own.")] = None,
@@ -37,32 +38,39 @@ def plan(
     config: Config = None,
     as_json: AsJson = False,
 ) -> None:
-    """Work out GPU memory, the largest safe batch, the cards needed and their cost."""
+    """Work out GPU memory, the largest safe batch, the cards and cores needed, and the cards' cost."""
     from chartlake.apps.planning.capacity import Workload, make_plan
+    from chartlake.apps.planning.cores import CPU_SECONDS_A_PAGE, plan_cores
     from chartlake.apps.planning.gpus import find_card
     from chartlake.models.registry import family_of
     from chartlake.models.vlm.memory import GB, Memory, cached_tokens
 
     settings = _settings_of_a_large_model(config, engine)
-    if (family := family_of(settings)) is None:
-        raise SettingsError("ppocr needs no GPU. Name a vision-language engine with --engine.")
-    footprint = family.footprint
-    memory = Memory(
-        weights_gb * GB if weights_gb else footprint.weight_bytes,
-        cache_gb * GB if cache_gb else footprint.kv_bytes_per_token * cached_tokens(family, settings),
-    )
-    given: dict[str, Any] = {"memory_gb": memory_gb, "price": price, "rent_per_hour": rent_per_hour}
-    chosen = replace(find_card(card), **{name: value for name, value in given.items() if value})
-    speed = pages_per_second or footprint.published_pages_per_second or _GUESSED_PAGES_PER_SECOND
-    batch = batch_size or (1 if cache_gb else settings.max_batch_size)
-    sums = make_plan(memory, batch, chosen, Workload(pages_per_day, hours_per_day, speed))
-    print(
-        json.dumps({"model": family.model} | asdict(sums)) if as_json else f"Model:   {family.model}\n{sums.as_text()}"
-    )
+    family = family_of(settings)
+    published = family.footprint.published_pages_per_second if family else None
+    guessed = _GUESSED_PAGES_PER_SECOND if family else _GUESSED_PPOCR_PAGES_PER_SECOND
+    work = Workload(pages_per_day, hours_per_day, pages_per_second or published or guessed)
+    cores = plan_cores(work, cpu_seconds or CPU_SECONDS_A_PAGE, is_ppocr_on_gpu=family is None)
+    parts: list[Any] = [cores]
+    if family:
+        memory = Memory(
+            weights_gb * GB if weights_gb else family.footprint.weight_bytes,
+            cache_gb * GB if cache_gb else family.footprint.kv_bytes_per_token * cached_tokens(family, settings),
+        )
+        given: dict[str, Any] = {"memory_gb": memory_gb, "price": price, "rent_per_hour": rent_per_hour}
+        chosen = replace(find_card(card), **{name: value for name, value in given.items() if value})
+        parts.insert(0, make_plan(memory, batch_size or (1 if cache_gb else settings.max_batch_size), chosen, work))
+    model = family.model if family else settings.engine
+    if as_json:
+        print(json.dumps({"model": model} | {name: value for part in parts for name, value in asdict(part).items()}))
+    else:
+        print(f"Model:   {model}", *(part.as_text() for part in parts), sep="\n")
     if not pages_per_second:
-        origin = "its makers' figure for vLLM on an A100 or H100" if footprint.published_pages_per_second else "a guess"
+        origin = (
+            "its makers' figure for vLLM on an A100 or H100" if published else f"a guess, {guessed:g} pages a second"
+        )
         print(f"The speed is {origin}. Measure yours, and give it as --pages-per-second.", file=sys.stderr)
-    if not (price and rent_per_hour):
+    if family and not (price and rent_per_hour):
         print("Prices are rough guesses. Give yours as --price and --rent-per-hour.", file=sys.stderr)
 
 

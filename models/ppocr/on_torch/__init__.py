@@ -1,0 +1,1 @@
+"""The default PP-OCR architecture on torch, for GPUs and for tuning. `runtime` needs only torch and numpy."""
