@@ -12,6 +12,7 @@ from pydantic import SecretStr, ValidationError
 
 from chartlake.errors import SettingsError
 from chartlake.settings import Settings
+from chartlake.settings.advice import advice_on
 from chartlake.text_files import read_user_toml
 
 logger = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
         problem = error.errors()[0]
         name = str(problem["loc"][0]) if problem["loc"] else ""
         subject = f"The setting {name} (from {given[name].origin})" if name in given else "A setting"
-        raise SettingsError(f"{subject} is wrong: {problem['msg']}.") from None
+        raise SettingsError(f"{subject} is wrong: {advice_on(problem)}.") from None
 
 
 def _from_file(path: Path) -> Iterator[tuple[str, _Given]]:
@@ -80,6 +81,9 @@ def _tidy(name: str, value: Any, folder: Path) -> Any:
     hints = list(_parts_of(Settings.model_fields[name].annotation))
     if Path in hints and isinstance(value, str | Path):
         return (folder / Path(value).expanduser()).absolute()
+    # TOML reads a key or a revision of digits as a number, unless it is quoted.
+    if type(value) is int and (str in hints or SecretStr in hints) and int not in hints:
+        value = str(value)
     if not isinstance(value, str) or SecretStr in hints:
         return value
     choices = [choice for hint in hints if typing.get_origin(hint) is Literal for choice in typing.get_args(hint)]

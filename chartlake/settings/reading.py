@@ -43,6 +43,8 @@ class ReadingSettings(SettingsGroup):
                 # A comma may part two passwords or belong to one, and trying both costs nothing.
                 lines = text.splitlines()
                 value = list(dict.fromkeys([*lines, *(part.strip() for line in lines for part in line.split(","))]))
-        if isinstance(value, list | tuple):
-            return tuple(str(item) if isinstance(item, int) else item for item in value)
-        return value
+        items = value if isinstance(value, list | tuple) else [value]
+        passwords = tuple(str(item) if type(item) is int else item for item in items)
+        if not all(isinstance(item, str | bytes | SecretStr) for item in passwords):
+            raise ValueError('put each password in quotes, as in ["first", "second"]')
+        return passwords

@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from chartlake.errors import SettingsError
+from chartlake.settings import Settings
 from chartlake.settings.loading import load_settings
 
 
@@ -36,12 +39,31 @@ def test_passwords_from_a_variable(monkeypatch, value, passwords):
     assert [password.get_secret_value() for password in load_settings().pdf_passwords] == passwords
 
 
+def test_a_password_of_digits_needs_no_quotes(config):
+    settings = load_settings(config("pdf_passwords = 123456\nvlm_server_key = 789\nvlm_revision = 2024"))
+    secrets = [secret.get_secret_value() for secret in (*settings.pdf_passwords, settings.vlm_server_key)]
+    assert (secrets, settings.vlm_revision) == (["123456", "789"], "2024")
+
+
+@pytest.mark.parametrize("value", ["zebra", -1, 0.5, True, ["zebra"], [[1]], {"zebra": [1]}])
+def test_no_error_names_a_python_type_or_quotes_the_value(value):
+    messages = []
+    for name in Settings.model_fields:
+        try:
+            load_settings(**{name: value})
+        except SettingsError as error:
+            messages.append(str(error))
+    jargon = r"zebra|Input |String |Value error|tuple|dictionary|<class|byte string|\^"
+    assert messages and [message for message in messages if re.search(jargon, message)] == []
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("pdf_passwords = 1234.50", "in quotes"),
         ("wrokers = 2", "Did you mean workers"),
         ("[chartlake]\nworkers = 2", "no section"),
-        ("workers = 0", r"workers \(from .*settings.toml\)"),
+        ("workers = 0", r"workers \(from .*settings.toml\) is wrong: give a number above 0"),
         ("workers = 1\nWorkers = 2", "twice"),
         ("engine = ppocr", "line 1"),
     ],

@@ -24,12 +24,13 @@ from chartlake.apps.cli import (
     timelines,
     tuning,
 )
+from chartlake.apps.cli.help import PlainHelp
 from chartlake.apps.cli.options import Config, Verbose
 from chartlake.errors import ExitCode, without_details
 from chartlake.logs import log_to_console
 from chartlake.processes import collect_garbage_rarely
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(cls=PlainHelp, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     running.ingest,
     running.backfill,
