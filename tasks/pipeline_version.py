@@ -11,6 +11,7 @@ from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any
 
+from chartlake.cache import cached
 from chartlake.errors import SettingsError
 from chartlake.settings import Settings
 from chartlake.settings.chunks import ChunkSettings
@@ -75,7 +76,10 @@ def row_files(package: Path) -> Iterator[Path]:
 
 @cache
 def _installed_code_digest() -> str:
-    return " ".join([code_digest(Path(__file__).parents[1]), *map(installed_version, _LIBRARIES_WITH_DATA)])
+    package = Path(__file__).parents[1]
+    files = (Path(__file__), *row_files(package))
+    digest = cached("row-code", (file.read_bytes() for file in files), lambda: code_digest(package))
+    return " ".join([digest, *map(installed_version, _LIBRARIES_WITH_DATA)])
 
 
 def _meaning(file: Path) -> str:

@@ -5,7 +5,7 @@ ICD-10-CM's 98,000 codes, which takes several times as long and is never freed.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
@@ -14,6 +14,8 @@ from xml.etree import ElementTree
 
 from rapidfuzz import fuzz, utils
 
+from chartlake.cache import cached
+from chartlake.tasks.coding.cache_key import coding_inputs
 from chartlake.tasks.coding.data_files import common_diagnoses
 from chartlake.tasks.coding.edition import CodeEntry, Edition, Name, NameSource, dotted
 
@@ -59,17 +61,22 @@ def _read_xml(package: str) -> ElementTree.Element:
     return ElementTree.parse(str(path.locate())).getroot()
 
 
+def _cached_entries(name: str, read: Callable[[], Iterator[CodeEntry]]) -> dict[str, CodeEntry]:
+    rows = cached(f"icd-{name}", coding_inputs(), lambda: list(read()))
+    return {entry.key: entry for entry in map(CodeEntry._make, rows)}
+
+
 @cache
 def who_edition() -> Edition:
-    entries = {}
+    return Edition(WHO, "WHO ICD-10", _cached_entries(WHO, _who_entries), _who_names)
+
+
+def _who_entries() -> Iterator[CodeEntry]:
     for item in _read_xml("simple-icd-10").iter("item"):
         if item.get("type") in ("category", "subcategory"):
             code = item.findtext("name", "")
             key = code.replace(".", "")
-            entries[key] = CodeEntry(
-                code, item.findtext("description", ""), key, len(key) > 3 or item.find("item") is None
-            )
-    return Edition(WHO, "WHO ICD-10", entries, _who_names)
+            yield CodeEntry(code, item.findtext("description", ""), key, len(key) > 3 or item.find("item") is None)
 
 
 def _who_names(language: str) -> Iterator[Name]:
@@ -128,15 +135,17 @@ def _tabular() -> _Tabular:
 
 @cache
 def cm_edition() -> Edition:
-    entries = {}
+    return Edition(CM, "ICD-10-CM", _cached_entries(CM, _cm_entries), _cm_names)
+
+
+def _cm_entries() -> Iterator[CodeEntry]:
     for key, term in _tabular().terms.items():
-        entries[key] = CodeEntry(dotted(key), term.title, key, not term.children and not term.seventh)
+        yield CodeEntry(dotted(key), term.title, key, not term.children and not term.seventh)
         for character, meaning in () if term.children else term.seventh.items():
             full = key.ljust(6, "X") + character
             # A note under S06 says that an injury that ended in death has no later encounter.
             if not (key.startswith("S06") and key[5:] in ("7", "8") and character != "A"):
-                entries[full] = CodeEntry(dotted(full), f"{term.title}, {meaning}", full)
-    return Edition(CM, "ICD-10-CM", entries, _cm_names)
+                yield CodeEntry(dotted(full), f"{term.title}, {meaning}", full)
 
 
 def _cm_names(language: str) -> Iterator[Name]:

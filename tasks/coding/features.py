@@ -115,9 +115,9 @@ class Comparison:
         """Whether the name leaves out a side that its category records, as those of hernia and hearing loss do."""
         wording, usage = self._index.wording, self._index.usage
         dropped = wording.sides.intersection(self._query.weights) - offered
-        if not dropped or not usage[entry.key[:3]][wording.both_sides] or usage[entry.key[:4]][wording.both_sides]:
+        if not dropped or not usage(entry.key[:3])[wording.both_sides] or usage(entry.key[:4])[wording.both_sides]:
             return False
-        return wording.both_sides in dropped or not usage[entry.key[:4]][wording.one_side]
+        return wording.both_sides in dropped or not usage(entry.key[:4])[wording.one_side]
 
     def describe(self, number: int) -> Features:
         index, query, wording = self._index, self._query, self._index.wording

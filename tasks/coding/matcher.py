@@ -14,8 +14,7 @@ from chartlake.tasks.coding.builtin import CM, WHO
 from chartlake.tasks.coding.data_files import DATA
 from chartlake.tasks.coding.edition import CodeEntry, Edition
 from chartlake.tasks.coding.features import Comparison, Features
-from chartlake.tasks.coding.index import NameIndex
-from chartlake.tasks.coding.wording import wording
+from chartlake.tasks.coding.index import load_index
 
 _NAMES_COMPARED = 50
 _CODES_KEPT = 10
@@ -98,7 +97,7 @@ class Matcher:
 
     def __init__(self, edition: Edition, language: str) -> None:
         self.edition = edition
-        self.index = NameIndex(edition.names(language), wording(language))
+        self.index = load_index(edition, language)
         # Our own Chinese vocabulary is small and leads to WHO's broad codes, so a match there means something else.
         self.profile = "zh-built-in" if language == "zh" and edition.name in (WHO, CM) else language
         self.weights = shipped_weights(self.profile)

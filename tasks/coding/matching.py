@@ -151,7 +151,7 @@ def _may_take_site(match: Match, clause: str, matcher: Matcher) -> bool:
     if matcher.profile != "zh" or match.entry.key in listed("tumour"):
         return False
     whole, own = (query.implied.union(query.weights) for query in map(index.query, (clause, match.text)))
-    return any(index.usage[match.entry.key[:4]][site] for site in index.wording.anatomy.intersection(whole - own))
+    return any(index.usage(match.entry.key[:4])[site] for site in index.wording.anatomy.intersection(whole - own))
 
 
 def _is_vague(text: str, matcher: Matcher) -> bool:

@@ -81,7 +81,7 @@ def _kept(text: str, kind: str, matcher: Matcher | None, category: str) -> Itera
 def _is_telling(qualifier: str, kind: str, matcher: Matcher, category: str) -> bool:
     wording = matcher.index.wording
     words = wording.read(qualifier)
-    used = [bool(matcher.index.usage[category][token]) for token in {*words.tokens, *words.asides} - wording.sides]
+    used = [bool(matcher.index.usage(category)[token]) for token in {*words.tokens, *words.asides} - wording.sides]
     return any(used) if kind == "grade" else kind == "course" and bool(used) and all(used)
 
 
