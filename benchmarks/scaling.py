@@ -1,15 +1,17 @@
 """How the whole `chartlake ingest`, start-up included, scales. Each figure is a ratio within one run.
 
-python -m benchmarks.scaling [workers] [digital] [documents] [flow] [convert]
+python -m benchmarks.scaling [workers] [digital] [documents] [flow] [convert] [startup]
 """
 
 import argparse
+import os
 import re
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 from benchmarks.running import CHARTLAKE, cpu_seconds, measure, measure_ingest
 from chartlake.processes import usable_cores
@@ -101,9 +103,22 @@ def flow_share(folder):
     print(f"  a run would level off at {pages / max(own, gate):.0f} pages a second", flush=True)
 
 
-def convert(folder):
+def _one_digital_page(folder):
     page = next(record for record in make_records(50, seed=9000) if len(record.pages) == 1 and record.labels.diagnoses)
-    file = page.save(folder / "page.pdf", "digital")
+    return page.save(folder / "page.pdf", "digital")
+
+
+def startup(folder):
+    file = _one_digital_page(folder)
+    with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(folder / "cache")):
+        for cache in ("cold", "warm"):
+            _, total, _ = cpu_seconds([CHARTLAKE, "ingest", file, folder / f"lake-{cache}"])
+            print(f"one digital page into a new lake, {cache} cache: {total:.1f} s of CPU", flush=True)
+        print(f"convert, warm cache: {cpu_seconds([CHARTLAKE, 'convert', file])[1]:.1f} s of CPU")
+
+
+def convert(folder):
+    file = _one_digital_page(folder)
     rounds = [(measure([CHARTLAKE, "convert", file]).seconds, _empty_flow_seconds(folder)) for _ in range(3)]
     ours, empty = map(min, zip(*rounds, strict=True))
     print(f"convert, one digital page: {ours:.1f} s; an empty flow: {empty:.1f} s; ratio {ours / empty:.2f}")
@@ -116,7 +131,7 @@ def _empty_flow_seconds(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["workers", "digital", "documents", "flow", "convert"])
+    parser.add_argument("parts", nargs="*", default=["workers", "digital", "documents", "flow", "convert", "startup"])
     parser.add_argument("--records", type=int, default=250, help="For workers and digital.")
     parser.add_argument("--objects", type=int, default=10_000, help="For documents.")
     options = parser.parse_args()
@@ -130,6 +145,8 @@ def main():
             flow_share(Path(name))
         if "convert" in options.parts:
             convert(Path(name))
+        if "startup" in options.parts:
+            startup(Path(name))
 
 
 if __name__ == "__main__":

@@ -6,8 +6,6 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Any
 
-from prefect import Task
-
 from chartlake.errors import ErrorCode, WorkerLost
 from chartlake.metrics import QUEUE_LENGTH
 from chartlake.records.ledger import DocumentStatus
@@ -25,6 +23,7 @@ from chartlake.tasks.landing.staging import Staging
 from chartlake.tasks.landing.task import failed_document, land
 from chartlake.tasks.pages.ranges import PageRange
 from chartlake.tasks.pages.task import read_pages
+from chartlake.tasks.prefect_task import PipelineTask
 from chartlake.tasks.quality.task import gate
 from chartlake.tasks.workers.groups import Group
 
@@ -37,7 +36,7 @@ _MOST_BATCHES_WAITING = 2
 
 @dataclass(frozen=True, slots=True)
 class _Submitted:
-    task: Task[..., Any]
+    task: PipelineTask
     then: Callable[[Future[Any]], None]
     group: Group[Any] | None = None
 
@@ -125,16 +124,16 @@ class DocumentTasks:
             count_rows(batch.tables)
 
     def _after_landing(self, landing: Future[list[Failure]]) -> None:
+        runner = self._run.runner
         for document_id, status, code in landing.result():
             # A held batch fails the whole run, and is no fault of each of its documents.
             if status != DocumentStatus.HELD:
                 logger.info("Document %s is %s: %s.", document_id[:8], status, code)
-                shown = self._run.runner.submit(
-                    failed_document, document_id=document_id, status=status, code=code.value
-                )
-                self._under_way[shown] = _Submitted(failed_document, lambda future: None)
+                if runner.reports_to_prefect:
+                    shown = runner.submit(failed_document, document_id=document_id, status=status, code=code.value)
+                    self._under_way[shown] = _Submitted(failed_document, lambda future: None)
 
-    def _submit_group(self, task: Task[..., Any], group: Group[Any], then: Callable[[Group[Any]], None]) -> None:
+    def _submit_group(self, task: PipelineTask, group: Group[Any], then: Callable[[Group[Any]], None]) -> None:
         def finish(future: Future[Group[Any]]) -> None:
             try:
                 then(self._run.received(future))
@@ -146,7 +145,7 @@ class DocumentTasks:
         logger.debug("Submitted %s %s.", task.name, group.label)
         self._under_way[self._run.submit_to_workers(task, group)] = _Submitted(task, finish, group)
 
-    def _count(self, *tasks: Task[..., Any]) -> int:
+    def _count(self, *tasks: PipelineTask) -> int:
         return sum(any(each.task is task for task in tasks) for each in self._under_way.values())
 
     def _report_progress(self) -> None:

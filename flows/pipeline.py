@@ -115,7 +115,9 @@ class Pipeline:
             tasks.work(part)
             return run.run_writer.error_codes.total() - before
 
-        if any(job.redo or job.seen is None for job in jobs):
+        # For one page, a second worker would cost more than it saves.
+        is_one_page = len(jobs) == 1 and tasks.guess_pages(jobs[0]) == 1
+        if not is_one_page and any(job.redo or job.seen is None for job in jobs):
             run.pool.load_gate_early()
         for part in self._parts(jobs, tasks.guess_pages):
             run_part(part, partial(work, part))

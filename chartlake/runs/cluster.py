@@ -9,12 +9,12 @@ from functools import cached_property, partial
 from typing import Any
 
 import httpx
-from prefect import Task
 from prefect.settings import get_current_settings
 
 from chartlake.errors import ChartlakeError, SettingsError, Stage, WorkerLost
 from chartlake.runs.runners import result_future
 from chartlake.settings import Settings
+from chartlake.tasks.prefect_task import PipelineTask
 from chartlake.tasks.workers.retries import with_retries
 
 logger = logging.getLogger(__name__)
@@ -65,14 +65,16 @@ class ClusterRunner:
         elif time.monotonic() - self._last_offer > self._settings.dask_wait_seconds:
             raise ChartlakeError(f'No Dask worker offers {resource}. Start one with --resources "{resource}=1".')
 
-    def submit(self, task: Task[..., Any], **parameters: Any) -> Future[Any]:
+    def submit(self, task: PipelineTask, **parameters: Any) -> Future[Any]:
         """The result is `WorkerLost` if Dask gave up on the task, because several of its workers died with it."""
         from dask import annotate
 
         try:
             with annotate(resources={self._settings.dask_resource: _SHARE_OF_A_WORKER}):
                 if self._workers_reach_prefect:
-                    return result_future(self._runner.submit(task, parameters).wrapped_future, self._translated)
+                    return result_future(
+                        self._runner.submit(task.prefect_task, parameters).wrapped_future, self._translated
+                    )
                 plain = self._runner.client.submit(with_retries, partial(task.fn, **parameters), pure=False)
                 return result_future(plain, self._translated)
         except Exception:
@@ -84,10 +86,12 @@ class ClusterRunner:
 
     @cached_property
     def _workers_reach_prefect(self) -> bool:
-        """A task run starts only where the server can be reached, and a temporary one listens on loopback alone."""
+        """A task run starts only where the server can be reached."""
         url = httpx.URL(get_current_settings().api.url or "")
         address = url.host, url.port or (443 if url.scheme == "https" else 80)
-        if url.host and all(self._runner.client.run(_accepts_connections, address).values()):
+        if not url.host:
+            return False
+        if all(self._runner.client.run(_accepts_connections, address).values()):
             return True
         logger.info("The Dask workers cannot reach the Prefect server, so it will not show their tasks.")
         return False

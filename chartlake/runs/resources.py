@@ -6,14 +6,11 @@ import time
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from functools import cached_property
-from typing import Any
-
-from prefect import Task
+from typing import TYPE_CHECKING, Any
 
 from chartlake.models.registry import pages_in_flight
 from chartlake.processes import usable_cores
 from chartlake.records.ledger import Run
-from chartlake.runs.cluster import ClusterRunner
 from chartlake.runs.runners import TaskRunner
 from chartlake.scratch import scratch_folder
 from chartlake.settings import Settings
@@ -21,11 +18,15 @@ from chartlake.tasks.discover.source import Source
 from chartlake.tasks.landing.run_writer import RunWriter
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.pages.reading.fingerprint import engine_fingerprint
+from chartlake.tasks.prefect_task import PipelineTask
 from chartlake.tasks.review.replaying import replay_decisions
 from chartlake.tasks.workers.groups import Group
 from chartlake.tasks.workers.pool import WorkerPool
 from chartlake.tasks.workers.run_spec import RunSpec
 from chartlake.tasks.workers.site_files import publish_site_files
+
+if TYPE_CHECKING:
+    from chartlake.runs.cluster import ClusterRunner
 
 logger = logging.getLogger(__name__)
 
@@ -99,7 +100,7 @@ class RunResources:
         limit = self._settings.dask_pages_in_flight
         return limit // size if limit else self._cluster_tasks
 
-    def submit_to_workers(self, task: Task[..., Any], group: Group[Any]) -> Future[Any]:
+    def submit_to_workers(self, task: PipelineTask, group: Group[Any]) -> Future[Any]:
         if self._cluster:
             return self._cluster.submit(task, group=group)
         return self.runner.submit(task, group=group, pool=self.pool)
@@ -129,9 +130,11 @@ class RunResources:
         return math.ceil(_TASKS_PER_DASK_WORKER * self._cluster.offered)
 
     @cached_property
-    def _cluster(self) -> ClusterRunner | None:
+    def _cluster(self) -> "ClusterRunner | None":
         if not self._settings.dask_scheduler:
             return None
+        from chartlake.runs.cluster import ClusterRunner
+
         cluster = self._held.enter_context(closing(ClusterRunner(self._settings)))
         cluster.wait_for_workers()
         return cluster

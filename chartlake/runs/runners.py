@@ -6,9 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any, Protocol
 
-from prefect import State, Task
-from prefect.task_runners import ThreadPoolTaskRunner
-
+from chartlake.tasks.prefect_task import PipelineTask
 from chartlake.tasks.workers.retries import with_retries
 
 # The pipeline bounds what it submits, and a thread is made only when none is idle.
@@ -16,7 +14,9 @@ _MOST_THREADS = 1024
 
 
 class TaskRunner(Protocol):
-    def submit(self, task: Task[..., Any], **parameters: Any) -> Future[Any]: ...
+    reports_to_prefect: bool
+
+    def submit(self, task: PipelineTask, **parameters: Any) -> Future[Any]: ...
 
     def close(self) -> None:
         """Waits for the tasks that have started."""
@@ -25,12 +25,16 @@ class TaskRunner(Protocol):
 class ThreadRunner:
     """Runs tasks through Prefect's thread pool. They mostly wait for worker processes."""
 
+    reports_to_prefect = True
+
     def __init__(self) -> None:
+        from prefect.task_runners import ThreadPoolTaskRunner
+
         self._held = ExitStack()
         self._runner: ThreadPoolTaskRunner[Any] = self._held.enter_context(ThreadPoolTaskRunner(_MOST_THREADS))
 
-    def submit(self, task: Task[..., Any], **parameters: Any) -> Future[Any]:
-        submitted = self._runner.submit(task, parameters)
+    def submit(self, task: PipelineTask, **parameters: Any) -> Future[Any]:
+        submitted = self._runner.submit(task.prefect_task, parameters)
         return result_future(submitted.wrapped_future)
 
     def close(self) -> None:
@@ -40,10 +44,12 @@ class ThreadRunner:
 class PlainRunner:
     """Runs the tasks' functions, with their retries, where there is no Prefect server to tell."""
 
+    reports_to_prefect = False
+
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="task")
 
-    def submit(self, task: Task[..., Any], **parameters: Any) -> Future[Any]:
+    def submit(self, task: PipelineTask, **parameters: Any) -> Future[Any]:
         return self._threads.submit(with_retries, partial(task.fn, **parameters))
 
     def close(self) -> None:
@@ -54,6 +60,8 @@ def result_future(
     future: Any, translate: Callable[[BaseException], BaseException] = lambda error: error
 ) -> Future[Any]:
     """A future of a task's result, from a runner's future of that or of the task's final state."""
+    from prefect import State
+
     result: Future[Any] = Future()
 
     def finish(done: Any) -> None:

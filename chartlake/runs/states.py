@@ -49,10 +49,8 @@ def show_ending(ending: Summary | ChartlakeError) -> State[Any]:
     _attach(lambda: create_table_artifact(rows, key=_SUMMARY_KEY, description="Run summary"))
     if ending.report:
         show_report("chartlake-run-report", ending.report.markdown)
-    if ending.problem:
-        return Failed(message=ending.problem)
-    if ending.run.outcome is Outcome.HELD:
-        return Failed(name="Held", message=f"A quality gate held a batch. {ending.headline()}")
+    if ending.failure:
+        return Failed(name="Failed" if ending.problem else "Held", message=ending.failure)
     name = _STATE_NAMES.get(ending.run.outcome, "Completed")
     return Completed(name=name, message=ending.headline(), data=ending.as_json())
 

@@ -37,6 +37,12 @@ class Summary:
     def exit_code(self) -> ExitCode:
         return _EXIT_CODES.get(self.run.outcome, ExitCode.DONE)
 
+    @property
+    def failure(self) -> str | None:
+        """Why the run counts as failed, if it does."""
+        is_held = self.run.outcome is Outcome.HELD
+        return self.problem or (f"A quality gate held a batch. {self.headline()}" if is_held else None)
+
     def as_json(self) -> dict[str, Any]:
         whole: dict[str, Any] = asdict(self) | {"report": self.report and self.report.uri}
         return {name: v.isoformat() if isinstance(v, datetime) else v for name, v in (whole.pop("run") | whole).items()}

@@ -2,7 +2,6 @@
 
 import logging
 
-import httpx
 from tenacity import Retrying, stop_after_attempt, wait_exponential
 
 from chartlake.errors import SettingsError
@@ -14,6 +13,8 @@ logger = logging.getLogger(__name__)
 
 def notify_failure(settings: Settings | None, message: str) -> None:
     """With no settings, because the run failed before it had any, the environment's are used."""
+    import httpx
+
     try:
         if url := (settings or load_settings()).failure_webhook:
             body = {"event": "run_failed", "text": f"chartlake: {message}"}

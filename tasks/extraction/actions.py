@@ -1,6 +1,6 @@
 """What a worker does once a document's pages are read: extract it, gate it, apply decisions to it, redact it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -12,6 +12,7 @@ import pyarrow as pa
 from chartlake.errors import DocumentError, ErrorCode, Stage
 from chartlake.records.ledger import Check, Document, DocumentStatus
 from chartlake.records.page import Line, Method, PageReading, PageStatus
+from chartlake.settings import Settings
 from chartlake.tables import DOCUMENT_TABLES, Tables
 from chartlake.tasks.context import with_context
 from chartlake.tasks.extraction.requests import ExtractionRequest, standalone_document
@@ -23,6 +24,7 @@ from chartlake.tasks.landing.versions import with_versions
 from chartlake.tasks.pages.actions import PageActions
 from chartlake.tasks.pages.download import StoredDocument
 from chartlake.tasks.workers.channel import Channel
+from chartlake.tasks.workers.gate_imports import lean_imports
 
 if TYPE_CHECKING:
     from chartlake.tasks.quality.gate import Gate
@@ -112,18 +114,9 @@ class ExtractionActions:
                 self._pages.store(document.lake).write(key, content)
 
     def warm_up(self) -> None:
-        extraction = Extraction(self._channel.settings)
         with self._channel.loading():
-            for texts in _WARM_UP_PAGES:
-                lines = [
-                    Line(text=text, bbox=(0.1, 0.05 * row, 0.6, 0.05 * row + 0.015), from_text_layer=True)
-                    for row, text in enumerate(texts, start=2)
-                ]
-                page = PageReading(
-                    page_number=1, status=PageStatus.OK, method=Method.TEXT_LAYER, width=1654, height=2339, lines=lines
-                )
-                document = standalone_document("warm-up", "0" * 64, "", "")
-                self._gate.check_document(extraction.rows("0", document, [page], lambda crops: [None] * len(crops)))
+            for tables in warm_up_rows(self._channel.settings):
+                self._gate.check_document(tables)
 
     def _rows(self, request: ExtractionRequest) -> Tables:
         readings = self._pages.readings(request.stored, request.document.page_count, request.failed_pages)
@@ -150,7 +143,8 @@ class ExtractionActions:
             from chartlake.tasks.quality.gate import Gate
 
             gate = Gate(self._channel.settings, self._extraction.coder)
-            gate.warm_up()
+            with lean_imports():
+                gate.warm_up()
             return gate
 
     @cached_property
@@ -159,3 +153,17 @@ class ExtractionActions:
             from chartlake.tasks.review.applying import Applier
 
             return Applier(self._channel.settings)
+
+
+def warm_up_rows(settings: Settings) -> Iterator[Tables]:
+    extraction = Extraction(settings)
+    for texts in _WARM_UP_PAGES:
+        lines = [
+            Line(text=text, bbox=(0.1, 0.05 * row, 0.6, 0.05 * row + 0.015), from_text_layer=True)
+            for row, text in enumerate(texts, start=2)
+        ]
+        page = PageReading(
+            page_number=1, status=PageStatus.OK, method=Method.TEXT_LAYER, width=1654, height=2339, lines=lines
+        )
+        document = standalone_document("warm-up", "0" * 64, "", "")
+        yield extraction.rows("0", document, [page], lambda crops: [None] * len(crops))

@@ -1,10 +1,5 @@
 """The Prefect tasks that land a batch, and that show a document's failure."""
 
-from typing import Any
-
-from prefect import State
-from prefect.states import Failed
-
 from chartlake.errors import ErrorCode
 from chartlake.tasks.landing.batch import Failure
 from chartlake.tasks.landing.jobs import Batch
@@ -20,6 +15,8 @@ def land(batch: Batch, writer: RunWriter) -> list[Failure]:
 
 
 @pipeline_task("failed-document", "{document_id:.8}: {code}")
-def failed_document(document_id: str, status: str, code: str) -> State[Any]:
+def failed_document(document_id: str, status: str, code: str) -> object:
     """A failed task run for one document, since the tasks that worked on it did their other documents well."""
+    from prefect.states import Failed
+
     return Failed(message=f"Document {document_id} is {status}: {code}. {ErrorCode(code).remedy}")

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate
 
-import rjieba
-
 from chartlake.tasks.privacy.words import any_of, chinese_characters, chinese_words
 
 _FREQUENT = chinese_characters("clear_surnames") | chinese_characters("frequent_surnames")
@@ -22,6 +20,9 @@ def segmented_names(text: str, start: int, end: int) -> Iterator[tuple[int, int]
     """The ranges of the names in `text[start:end]`, which is all Chinese characters."""
     if _SURNAMES.isdisjoint(text[start:end]):
         return
+    # Importing it loads its dictionary, which an English document does not need.
+    import rjieba
+
     words = rjieba.tag(text[start:end], False)
     edges = list(accumulate((len(word) for word, _ in words), initial=start))
     for first, left in enumerate(edges[:-1]):

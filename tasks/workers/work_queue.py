@@ -45,6 +45,7 @@ class WorkQueue:
         self._arrivals = itertools.count()
         self._changed = threading.Condition()
         self._for_gate_worker: deque[WorkItem] = deque()
+        self._at_gate_worker: list[WorkItem] = []
         self._is_gathering = False
         self._closed = False
 
@@ -68,11 +69,13 @@ class WorkQueue:
         """Blocks until there is work for this worker. Empty once the queue is closed."""
         with self._changed:
             while not self._closed:
-                if is_gate_worker and self._for_gate_worker:
-                    return [self._for_gate_worker.popleft()]
-                # One worker gathers at a time, or each would get every other page of a document.
-                if self._heap and not self._is_gathering:
-                    return self._gather() if self._is_next_a_bulk_page() else [self._pop()]
+                if is_gate_worker and (self._for_gate_worker or self._can_take()):
+                    self._at_gate_worker = [self._for_gate_worker.popleft()] if self._for_gate_worker else self._next()
+                    self._changed.notify_all()
+                    return self._at_gate_worker
+                # The gate's worker comes first, so that calls that follow one another start no second worker.
+                if self._can_take() and not all(item.answer.done() for item in self._at_gate_worker):
+                    return self._next()
                 self._changed.wait()
             return []
 
@@ -82,6 +85,13 @@ class WorkQueue:
             while self._heap or self._for_gate_worker:
                 (self._pop() if self._heap else self._for_gate_worker.pop()).answer.set_exception(Stopped())
             self._changed.notify_all()
+
+    def _can_take(self) -> bool:
+        # One worker gathers at a time, or each would get every other page of a document.
+        return bool(self._heap) and not self._is_gathering
+
+    def _next(self) -> list[WorkItem]:
+        return self._gather() if self._is_next_a_bulk_page() else [self._pop()]
 
     def _gather(self) -> list[WorkItem]:
         self._is_gathering = True

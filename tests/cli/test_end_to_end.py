@@ -1,4 +1,4 @@
-"""Real scans, real weights, MinIO and the temporary Prefect server, through the command line."""
+"""Real scans, real weights and MinIO, through the command line."""
 
 import json
 import os
@@ -22,7 +22,7 @@ def test_scans_in_one_bucket_become_tables_in_another(bucket, tmp_path):
     put(source, "empty.pdf", b"")
     put(source, "notes.txt", b"Scanned on Monday.")
 
-    done = commands.run("ingest", source, lake, "--json", "--workers", 2)
+    done = commands.run_anew("ingest", source, lake, "--json", "--workers", 2)
     assert done.returncode == 3, done.stderr
     summary = json.loads(done.stdout)
     assert [summary[name] for name in ("documents_landed", "documents_failed", "files_skipped")] == [2, 1, 1]
@@ -48,7 +48,7 @@ def test_a_stopped_run_leaves_no_process_and_no_file_and_resumes(source, lake, t
     with commands.start("ingest", source, lake, TMPDIR=temporary) as process:
         wait_until(lambda: checkpoints(lake), 300)
         children = psutil.Process(process.pid).children(recursive=True)
-        assert any("chartlake.apps.temporary_server_main" in child.cmdline() for child in children)
+        assert any("chartlake.tasks.workers.worker_main" in child.cmdline() for child in children)
         os.killpg(process.pid, ending)
         _, errors = process.communicate(timeout=120)
     wait_until(lambda: not any(map(commands.is_alive, children)), what="the children to end")

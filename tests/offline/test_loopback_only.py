@@ -44,10 +44,10 @@ def test_a_whole_ingest_needs_and_tries_nothing_but_loopback(source, lake, tmp_p
     assert (set(read(lake, "pages").method), list(read(lake, "diagnoses").code)) == ({"ocr", "text_layer"}, ["I10"])
     assert len(list(lake.glob("reports/*/**/*.html"))) == 2
     seen = log.read_text()
-    assert all(process in seen for process in ("chartlake ingest", "temporary_server_main", "chartlake.tasks.workers"))
-    assert "socket.connect 127.0.0.1" in seen
+    assert all(process in seen for process in ("chartlake ingest", "chartlake.tasks.workers"))
+    assert "socket.connect" not in seen
     assert set(re.findall(r"(?m)^socket\.\w+ (.*)", seen)) <= {"127.0.0.1", "::1"}
     if tracer:
-        addresses = set(re.findall(r'sin6?_port=htons\((\d+)\).*?"([^"]+)"', calls.read_text()))
-        # One port, that of the temporary Prefect server. A name lookup would show as another.
-        assert [host for _, host in addresses] == ["127.0.0.1"]
+        # A name lookup would show as an address too.
+        assert "exited with 0" in calls.read_text()
+        assert re.findall(r"sin6?_port=.*", calls.read_text()) == []

@@ -23,10 +23,11 @@ from chartlake.apps.cli.options import (
     Verbose,
     Workers,
 )
-from chartlake.errors import ChartlakeError, ExitCode
+from chartlake.errors import ChartlakeError, ExitCode, without_details
 from chartlake.processes import end_soon_after_a_signal
 
 if TYPE_CHECKING:
+    from chartlake.flows.pipeline import Pipeline
     from chartlake.runs.request import Request
     from chartlake.runs.summary import Summary
 
@@ -66,7 +67,7 @@ def ingest(
         patient_links=patient_links,
     )
     request = Request(source=source, lake=lake, settings=settings, delete=delete, allow_mass_delete=allow_mass_delete)
-    _report(_run_flow(request), as_json)
+    _report(_run(request), as_json)
 
 
 def backfill(
@@ -117,7 +118,7 @@ def backfill(
     if dry_run:
         _print_estimate(request, as_json)
     else:
-        _report(_run_flow(request), as_json)
+        _report(_run(request), as_json)
 
 
 def _print_estimate(request: "Request", as_json: bool) -> None:
@@ -131,43 +132,53 @@ def _print_estimate(request: "Request", as_json: bool) -> None:
     print(json.dumps(asdict(cost)) if as_json else text)
 
 
-def _run_flow(request: "Request") -> "Summary":
+def _run(request: "Request") -> "Summary":
     from chartlake.apps.cli.progress import show_progress
-    from chartlake.apps.prefect_server import connected, temporary_server
+    from chartlake.apps.prefect_server import has_server, require_server
     from chartlake.runs.webhook import notify_failure
 
-    has_started = False
-    endings: list[Summary | ChartlakeError] = []
+    is_flow = False
     end_soon_after_a_signal(_SECONDS_TO_STOP)
     try:
         request.open_places()
-        # The server starts while the flows are imported.
-        with temporary_server(request.settings.scratch_folder) as url, show_progress() as on_progress:
-            from chartlake.flows.backfill import backfill, run_in_parts
-            from chartlake.flows.ingest import ingest
-            from chartlake.flows.pipeline import Pipeline
-            from chartlake.flows.running import in_place_of, run_in_flow, run_whole
+        from chartlake.flows.pipeline import Pipeline
 
-            pipeline = Pipeline(request)
-            pipeline.on_progress = on_progress
-            flow, run = (backfill, run_in_parts) if request.selection.backfill else (ingest, run_whole)
-            with connected(url):
-                has_started = True
-                # Prefect stores a flow's parameters, and a path may name a patient.
-                in_place_of(flow, partial(run_in_flow, lambda: pipeline, run, endings.append))(return_state=True)
-    except ChartlakeError as error:
-        if not has_started:
-            notify_failure(request.settings, str(error))
+        pipeline = Pipeline(request)
+        with show_progress() as pipeline.on_progress:
+            if has_server():
+                require_server()
+                # From here on, the flow notifies the webhook.
+                is_flow = True
+                return _run_flow(pipeline)
+            summary = pipeline.run()
+    except Exception as error:
+        if not is_flow:
+            notify_failure(request.settings, str(without_details(error)))
         raise
     except KeyboardInterrupt:
         print("Stopped. Finished pages are kept; run the same command again to go on.", file=sys.stderr)
         raise Exit(ExitCode.INTERRUPTED) from None
-    ending = (
-        endings[0] if endings else ChartlakeError("Prefect ended the run early. Look at its UI, then run it again.")
-    )
-    if isinstance(ending, ChartlakeError):
-        raise ending
-    return ending
+    if summary.failure:
+        notify_failure(request.settings, summary.failure)
+    return summary
+
+
+def _run_flow(pipeline: "Pipeline") -> "Summary":
+    from chartlake.apps.prefect_server import reporting_quietly
+    from chartlake.flows.backfill import backfill, run_in_parts
+    from chartlake.flows.ingest import ingest
+    from chartlake.flows.running import in_place_of, run_in_flow, run_whole
+
+    endings: list[Summary | ChartlakeError] = []
+    flow, run = (backfill, run_in_parts) if pipeline.request.selection.backfill else (ingest, run_whole)
+    with reporting_quietly():
+        # Prefect stores a flow's parameters, and a path may name a patient.
+        in_place_of(flow, partial(run_in_flow, lambda: pipeline, run, endings.append))(return_state=True)
+    if not endings:
+        raise ChartlakeError("Prefect ended the run early. Look at its UI, then run it again.")
+    if isinstance(endings[0], ChartlakeError):
+        raise endings[0]
+    return endings[0]
 
 
 def _report(summary: "Summary", as_json: bool) -> None:
