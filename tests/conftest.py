@@ -1,9 +1,11 @@
+import gc
 import os
 import uuid
 
 import pytest
 
 import chartlake  # noqa: F401  Switches telemetry off before any library is imported.
+from chartlake.processes import collect_garbage_rarely
 from tests.support.minio import Minio
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -11,11 +13,27 @@ os.environ["MINIO_UPDATE"] = "off"
 # Tests must never reach the servers, or follow the settings, of whoever runs them.
 for name in [name for name in os.environ if name.startswith(("CHARTLAKE_", "PREFECT_API_", "AWS_PROFILE"))]:
     del os.environ[name]
+# Each core has a test process already, and idle threads of numpy and torch spin.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+collect_garbage_rarely()
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
 def own_prefect_home(tmp_path_factory):
     os.environ["PREFECT_HOME"] = str(tmp_path_factory.mktemp("prefect-home"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def forked_workers():
+    from tests.support.forks import fork_server, fork_workers
+
+    fork_workers()
+    with fork_server():
+        yield
 
 
 @pytest.fixture(scope="session")

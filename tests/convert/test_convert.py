@@ -26,7 +26,7 @@ def converter():
 
 
 def workers():
-    return {child.pid for child in psutil.Process().children() if commands.is_alive(child)}
+    return {child.pid for child in psutil.Process().children(recursive=True) if commands.is_alive(child)}
 
 
 def test_it_gives_the_rows_and_the_markdown_of_an_ingest(converter, source, lake, ingest):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from chartlake.flows.pipeline import Pipeline
 from chartlake.tasks.workers import process as worker_process
+from tests.support.forks import fork_workers
 from tests.support.runs import request_for
 from tests.support.steps import STEPS_LEFT, count_steps
 
@@ -29,5 +30,6 @@ def start_run(source, lake, die_at_step=None, counter=None, **options):
 def _run(variables, program, source, lake, options):
     os.environ.update(variables)
     worker_process.PROGRAM = program
+    fork_workers()
     count_steps()
     Pipeline(request_for(source, lake, **options)).run()

@@ -17,5 +17,5 @@ class OpenGate:
 
 if __name__ == "__main__":
     ExtractionActions._gate = OpenGate()
-    count_steps(parent=True)
+    count_steps()
     worker_main.serve()
