@@ -14,16 +14,14 @@ from collections.abc import Iterator
 from itertools import cycle, takewhile
 from pathlib import Path
 
-import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
-
 from benchmarks.blind_sets import SOURCES, print_set
 from benchmarks.clinical_records import QUALITIES, records
 from benchmarks.clinical_scores import Cost, extract
 from benchmarks.labelled import Key, labelled_documents, save_labelled, score
+from chartlake.apps.tuning.acceptance.fitting import fit_weights
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.acceptance import BASE, EVIDENCE, VETOES, confidence_of, is_vetoed
+from chartlake.tasks.clinical.tuned_acceptance import doubts_of
 
 CLINICAL = Path(__file__).parents[1] / "tasks" / "clinical"
 MODEL = CLINICAL / "data" / "acceptance.json"
@@ -32,7 +30,6 @@ FEATURES = [*EVIDENCE, *(str(reason) for reason in takewhile(lambda reason: reas
 _GENERATED, _SEED = 78, 1000
 _PRIOR_FOR_A_DOUBT, _PRIOR_FOR_EVIDENCE = -5.0, -0.5
 """A doubt that the data seldom shows keeps about this weight, which is enough to send a row to review."""
-_PRIOR_STRENGTH = 2.0
 _THRESHOLDS = (0.5, 0.9, 0.95, 0.98, 0.99, 0.995, 0.998)
 
 
@@ -50,18 +47,8 @@ def inputs_digest() -> str:
 
 
 def fit(examples: list[tuple[dict[str, float], bool]]) -> dict[str, float]:
-    """No feature may speak for a value, so that the weights read as penalties."""
-    inputs = np.array([[1.0, *(features.get(name, 0.0) for name in FEATURES)] for features, _ in examples])
-    is_right = np.array([outcome for _, outcome in examples], float)
-    prior = np.array([7.0, *(_PRIOR_FOR_EVIDENCE if name in EVIDENCE else _PRIOR_FOR_A_DOUBT for name in FEATURES)])
-
-    def loss(weights):
-        odds, away = inputs @ weights, weights - prior
-        value = np.sum(np.logaddexp(0, odds) - is_right * odds) + _PRIOR_STRENGTH * away @ away / 2
-        return value, inputs.T @ (expit(odds) - is_right) + _PRIOR_STRENGTH * away
-
-    best = minimize(loss, prior, jac=True, bounds=[(None, None), *[(None, 0)] * len(FEATURES)])
-    return {name: round(float(weight), 2) + 0.0 for name, weight in zip([BASE, *FEATURES], best.x, strict=True)}
+    prior = {name: _PRIOR_FOR_EVIDENCE if name in EVIDENCE else _PRIOR_FOR_A_DOUBT for name in FEATURES}
+    return fit_weights(examples, {BASE: 7.0} | prior)
 
 
 def _folders(work: Path) -> Iterator[Path]:
@@ -87,8 +74,7 @@ def _judged(work: Path) -> tuple[list[tuple[Key, bool]], int]:
 
 
 def _may_be_accepted(key: Key) -> bool:
-    reasons = [Reason(name) for name in key.row.features if name not in EVIDENCE]
-    return not is_vetoed(key.row, reasons)
+    return not is_vetoed(key.row, doubts_of(key.row))
 
 
 def main() -> None:

@@ -15,6 +15,8 @@ class ClinicalSettings(TextFileSettings):
     """A file with the site's own labels, fields, tests and drugs."""
     acceptance_threshold: float = Field(default=DEFAULT_THRESHOLD, gt=0.5, le=1)
     """The least confidence at which a value is accepted. A higher one sends more right values to review."""
+    acceptance_model: Path | None = None
+    """The file that `chartlake tune acceptance` wrote. It has its own threshold for key fields."""
     patient_id_kind: (
         Literal["record", "patient", "chart", "inpatient", "outpatient", "card", "national", "resident_id", "none"]
         | None

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from chartlake.models.vlm import families
 from chartlake.models.vlm.generation import Sampling
 from chartlake.models.vlm.output import ParsedPage
+from chartlake.records import Box
 
 if TYPE_CHECKING:
     from chartlake.settings.vlm import VlmSettings
@@ -92,6 +93,11 @@ class Family:
 
     parse: Callable[[str], list[ParsedPage]]
     """From a completion's text to its pages. It never raises, and keeps text that it does not understand."""
+    answer_opening: str = ""
+    """For tuning: what the model writes before a page's first block."""
+    paragraph: str = "{text}\n\n"
+    """For tuning: how it writes a paragraph. `{0}` to `{3}` are its box, from 0 to `box_scale`."""
+    box_scale: int = 999
     sampling: Sampling = field(default_factory=Sampling)
     retry_temperatures: tuple[float, ...] = (0.3,)
     """One further try at each, after a failed reading."""
@@ -112,6 +118,11 @@ class Family:
     """Limits of the licence, shown whenever the engine is chosen."""
     versions: Mapping[str, "Family"] = field(default_factory=dict)
     """Profiles of other checkpoints, by a pattern that `vlm_model` is searched for. The first that matches counts."""
+
+    def markup_around(self, box: Box) -> tuple[str, str]:
+        """What the model writes before and after the text of a paragraph."""
+        before, _, after = self.paragraph.partition("{text}")
+        return before.format(*(round(edge * self.box_scale) for edge in box)), after
 
     def messages(self, images: Sequence[Mapping[str, Any]], prompt: str) -> list[dict[str, Any]]:
         text = [{"type": "text", "text": prompt}] if prompt else []

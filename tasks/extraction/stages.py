@@ -13,6 +13,7 @@ from chartlake.settings import Settings
 from chartlake.tables import Tables
 from chartlake.tasks.chunks import check_embeddings, cut_chunks
 from chartlake.tasks.clinical import extract_clinical, load_vocabulary
+from chartlake.tasks.clinical.tuned_acceptance import TunedAcceptance
 from chartlake.tasks.coding import load_coder
 from chartlake.tasks.coding.editions import Loading
 from chartlake.tasks.landing.rows import document_rows
@@ -35,23 +36,24 @@ class Extraction:
         check_embeddings(settings)
         self._settings = settings
         self._vocabulary = load_vocabulary(settings)
+        self._acceptance = TunedAcceptance.load(settings.acceptance_model) if settings.acceptance_model else None
         self.coder = load_coder(settings, loading)
 
     def rows(
         self, document_id: str, document: Document, readings: Sequence[PageReading], second_reader: SecondReader
     ) -> Tables:
-        structure, content = self._understand(readings, second_reader)
+        structure, content = self.understand(readings, second_reader)
         with self._stage(Stage.CHUNKING):
             deidentify = deidentifier(content, structure, self._settings)
             chunks = cut_chunks(document_id, structure, self._settings, deidentify)
             return document_rows(document_id, document, readings, structure, content, chunks)
 
     def boxes_to_cover(self, readings: Sequence[PageReading], second_reader: SecondReader) -> dict[int, list[Box]]:
-        structure, content = self._understand(readings, second_reader)
+        structure, content = self.understand(readings, second_reader)
         with self._stage(Stage.CHUNKING):
             return boxes_to_cover(readings, structure, DocumentIdentifiers(content, structure).find)
 
-    def _understand(
+    def understand(
         self, readings: Sequence[PageReading], second_reader: SecondReader
     ) -> tuple[Structure, ClinicalContent]:
         with self._stage(Stage.STRUCTURE):
@@ -60,6 +62,8 @@ class Extraction:
             content = extract_clinical(
                 readings, structure, second_reader, self._vocabulary, self._settings.acceptance_threshold
             )
+            if self._acceptance:
+                self._acceptance.judge(content, self._settings.acceptance_threshold)
         with self._stage(Stage.CODING):
             self.coder.code_diagnoses(content)
         return structure, content

@@ -35,5 +35,7 @@ def test_commands_and_flags_in_the_manual_exist():
     )
     assert len(shown) > 10
     for name, rest in shown:
-        known = {flag for parameter in commands[name].params for flag in [*parameter.opts, *parameter.secondary_opts]}
+        targets = getattr(commands[name], "commands", None)
+        command = targets[rest.split()[0]] if targets and rest.strip() else commands[name]
+        known = {flag for parameter in command.params for flag in [*parameter.opts, *parameter.secondary_opts]}
         assert set(re.findall(r"--[a-z-]+", rest)) <= known | {"--help"}, f"chartlake {name}{rest}"

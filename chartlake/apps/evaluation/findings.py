@@ -69,12 +69,12 @@ def read_findings(store: Store, document_ids: Collection[str] | None = None) -> 
             document = found[row["document_id"]]
             if table == "lab_results":
                 document.lab_rows.append(ScoredLabRow(*(row[name] for name in ScoredLabRow._fields)))
-            if key := _key_field(table, row):
+            if key := key_field(table, row):
                 document.key_rows.append(KeyRow(key, row["page_number"], bool(row.get("decision"))))
     return found
 
 
-def _key_field(table: str, row: Row) -> KeyField | None:
+def key_field(table: str, row: Row) -> KeyField | None:
     accepted = row["status"] == RowStatus.ACCEPTED
     if table == "fields":
         return KeyField("patient_id", row["value"], "", accepted) if row["name"] == "patient_id" else None

@@ -15,6 +15,7 @@ from chartlake.tasks.quality.measures import KeyField, ScoredLabRow
 from chartlake.text_files import read_user_text
 
 DOCUMENT_SUFFIXES = {".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".heic"}
+EXPORTED_BY = "chartlake, with doubtful values decided by a reviewer"
 _VALUES, _TEXT = ".labels.json", ".txt"
 
 
@@ -67,11 +68,16 @@ class Values(_Typed):
     lab_results: list[_LabResult] = []
     medications: list[_Medication] = []
     diagnoses: list[_Diagnosis] = []
+    labelled_by: Any = None
 
     @field_validator("doc_type")
     @classmethod
     def _as_in_the_lake(cls, given: str) -> str:
         return _snake(given)
+
+    @property
+    def is_exported(self) -> bool:
+        return bool(self.labelled_by == EXPORTED_BY)
 
     @property
     def lab_rows(self) -> list[ScoredLabRow]:
@@ -141,8 +147,9 @@ def read_values(path: Path) -> Values:
         raise SettingsError(f"{path} is wrong at {place or 'its top'}: {cause}. See docs/evaluation.md.") from None
     except ValueError as error:
         raise SettingsError(f"{path} is not valid JSON: {error}. Correct it there.") from None
-    if not values.model_fields_set:
-        raise SettingsError(f"{path} has none of {', '.join(Values.model_fields)}. See docs/evaluation.md.")
+    labels = [name for name in Values.model_fields if name != "labelled_by"]
+    if values.model_fields_set.isdisjoint(labels):
+        raise SettingsError(f"{path} has none of {', '.join(labels)}. See docs/evaluation.md.")
     return values
 
 

@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from pathlib import Path, PurePosixPath
 
+from chartlake.apps.evaluation.labels import EXPORTED_BY
 from chartlake.apps.export.selection import ExportSelection
 from chartlake.apps.review.scans import NoScan, download_source
 from chartlake.errors import ChartlakeError
@@ -70,7 +71,7 @@ def _labels(rows: Rows) -> Row:
         if row["value"] not in fields[row["name"]]:
             fields[row["name"]].append(row["value"])
     return {
-        "labelled_by": "chartlake, with doubtful values decided by a reviewer",
+        "labelled_by": EXPORTED_BY,
         "doc_type": rows["documents"][0]["doc_type"],
         "fields": {name: some if name == "patient_id" and some[1:] else some[0] for name, some in fields.items()},
         **{

@@ -28,7 +28,7 @@ class TuningDocument:
     copies: tuple[Row, ...] = ()
     """Its rows in the lake's `documents`."""
     decisions: tuple[Decision, ...] = ()
-    """The last decision on each of its values and mentions."""
+    """The last decision on each of its values and mentions. A revised spot check is still one."""
 
     @property
     def identity(self) -> str:
@@ -71,6 +71,10 @@ def _reviewed(lake: Store) -> Iterator[TuningDocument]:
             if row["content_sha256"] in decided:
                 copies.setdefault(row["content_sha256"], []).append(row)
     for content, rows in copies.items():
-        last = {(entry.table, entry.row_id): entry for entry in read_log(lake, content) if isinstance(entry, Decision)}
+        log = [entry for entry in read_log(lake, content) if isinstance(entry, Decision)]
+        spot_checked = {entry.row_id for entry in log if entry.is_spot_check}
+        last = {
+            (entry.table, entry.row_id): replace(entry, is_spot_check=entry.row_id in spot_checked) for entry in log
+        }
         if last:
             yield TuningDocument(content, copies=tuple(rows), decisions=tuple(last.values()))

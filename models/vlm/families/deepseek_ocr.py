@@ -26,6 +26,7 @@ _VERSION_2 = Family(
     # A4 at 144 dpi, as its makers render.
     sizing=Sizing(longest_edge=1684),
     parse=parse,
+    paragraph="<|ref|>text<|/ref|><|det|>[[{0}, {1}, {2}, {3}]]<|/det|>\n{text}\n\n",
     sampling=Sampling(ngram_ban=NgramBan(30, 90, _TABLE_CELL_TOKENS)),
     max_new_tokens=7000,
     context_tokens=8192,

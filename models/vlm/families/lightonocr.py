@@ -43,6 +43,8 @@ _VERSION_2 = Family(
     ),
     licence="Apache-2.0",
 )
-_VERSION_3 = replace(_VERSION_2, prompt="grounding", sampling=Sampling(temperature=0.1))
+_VERSION_3 = replace(
+    _VERSION_2, prompt="grounding", paragraph="![text]({0},{1},{2},{3})\n{text}\n\n", sampling=Sampling(temperature=0.1)
+)
 _ON_QWEN = replace(_VERSION_3, model_class=None, sizing=Sizing(longest_edge=2048, enlarge=True))
 FAMILY = replace(_VERSION_2, versions={r"LightOnOCR-3-(0\.8|4)B": _ON_QWEN, r"LightOnOCR-3": _VERSION_3})

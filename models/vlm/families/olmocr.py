@@ -37,6 +37,8 @@ FAMILY = Family(
     turn=Turn.TEXT_FIRST,
     sizing=Sizing(longest_edge=1288, enlarge=True),
     parse=parse,
+    answer_opening="---\nprimary_language: en\nis_rotation_valid: True\nrotation_correction: 0\nis_table: False\n"
+    "is_diagram: False\n---\n",
     sampling=Sampling(temperature=0.1),
     retry_temperatures=(0.1, 0.2, 0.3, 0.5, 0.8, 0.9, 1.0),
     max_new_tokens=8000,

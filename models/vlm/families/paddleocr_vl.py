@@ -19,6 +19,7 @@ FAMILY = Family(
     region_prompts={BlockKind.TABLE: "Table Recognition:", BlockKind.FORMULA: "Formula Recognition:"},
     sizing=Sizing(min_pixels=112_896, max_pixels=1_003_520),
     parse=parse,
+    paragraph="{text}\n",
     max_new_tokens=4096,
     footprint=Footprint(
         weight_bytes=1_920_000_000, kv_bytes_per_token=18_432, prompt_tokens=1300, published_pages_per_second=1.14

@@ -58,6 +58,8 @@ _DENSE = Family(
     prompt="qwenvl html",
     sizing=Sizing(min_pixels=512 * 32 * 32, max_pixels=2048 * 32 * 32),
     parse=parse,
+    answer_opening="<html><body>",
+    paragraph='<p data-bbox="{0} {1} {2} {3}">{text}</p>',
     footprint=Footprint(weight_bytes=17_500_000_000, kv_bytes_per_token=147_456, prompt_tokens=2070),
     licence="Apache-2.0",
 )

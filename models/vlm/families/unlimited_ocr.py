@@ -73,6 +73,7 @@ _VERSION_1 = Family(
     # A4 at 200 dpi. At 300 it would cost three times the tokens.
     sizing=Sizing(max_pixels=1654 * 2339),
     parse=parse,
+    paragraph="<|det|>text [{0}, {1}, {2}, {3}]<|/det|>{text}\n",
     sampling=Sampling(ngram_ban=NgramBan(35, 128)),
     has_attention_window=True,
     server_keeps_marks=frozenset({"vllm"}),

@@ -25,7 +25,7 @@ from chartlake.settings import Settings
 
 
 class LocalBackend:
-    def __init__(self, family: Family, settings: Settings) -> None:
+    def __init__(self, family: Family, settings: Settings, for_training: bool = False) -> None:
         self.family = family
         self.on_step: Callable[[], None] = lambda: None
         self.batch_size = settings.max_batch_size
@@ -39,7 +39,8 @@ class LocalBackend:
         self.model = load_model(family.model_class or "", folder, device, dtype, adapter)
         self.model.set_attn_implementation({"text_config": GROUPED_SDPA})
         encode_images_singly(self.model)
-        pack_linear_layers(self.model, self.batch_size)
+        if not for_training:
+            pack_linear_layers(self.model, self.batch_size)
         tokenizer, ends = self.processor.tokenizer, self.model.generation_config.eos_token_id
         self._end_tokens = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None}
         # A checkpoint's own defaults may sample, or switch the cache off.

@@ -54,8 +54,25 @@ def load_model(class_name: str, folder: Path, device: str, dtype: torch.dtype, a
             f"{folder} lacks {len(missing)} weights of {class_name}, such as {missing[0]}. "
             "Check that it holds a checkpoint of this engine's family."
         )
-    if adapter:
-        from peft import PeftModel
+    return (_merged(model, adapter) if adapter else model).eval()
 
-        model = PeftModel.from_pretrained(model, adapter).merge_and_unload()
-    return model.eval()
+
+def _merged(model: Any, adapter: Path) -> Any:
+    from peft import PeftConfig, PeftModel, get_peft_model_state_dict, load_peft_weights
+
+    adapted = PeftModel(model, PeftConfig.from_pretrained(adapter))
+    own, saved = get_peft_model_state_dict(adapted, save_embedding_layers=False), load_peft_weights(str(adapter), "cpu")
+    if _shapes(own) == _shapes(saved):
+        # peft would rename these as if they were of an older checkpoint, and so lose all of DeepSeek-OCR's.
+        for name, weights in own.items():
+            weights.copy_(saved[name])
+    elif missing := adapted.load_adapter(str(adapter), "default").missing_keys:
+        raise SettingsError(
+            f"{adapter} lacks {len(missing)} of its weights, such as {missing[0]}. "
+            "Check that it is an adapter for this model."
+        )
+    return adapted.merge_and_unload()
+
+
+def _shapes(weights: dict[str, torch.Tensor]) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in weights.items()}

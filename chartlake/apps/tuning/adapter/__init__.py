@@ -1,0 +1,1 @@
+"""`chartlake tune adapter`: trains a LoRA adapter for a large model."""
