@@ -34,6 +34,7 @@ from chartlake.tasks.clinical.mentions import mention, mention_of
 from chartlake.tasks.clinical.page_text import PageText, lay_out
 from chartlake.tasks.clinical.parts import assign_parts, document_type, language_of, read_signals
 from chartlake.tasks.clinical.sections import find_sections
+from chartlake.tasks.clinical.standards import standardise_results
 from chartlake.tasks.clinical.unlabelled_id import find_unlabelled_id
 from chartlake.tasks.clinical.verification import verify
 from chartlake.tasks.clinical.vocabulary import Vocabulary
@@ -91,6 +92,7 @@ def extract_clinical(
         mentions += marked_mentions(part.pages, part.findings(), structure.marks, vocabulary, number)
         mentions += _take_mentions(part, number, vocabulary)
         _cross_check(part)
+        standardise_results(part.lab_results, part.pages, marks, vocabulary)
         for finding in part.findings():
             finding.row.part = number
     verify([finding for part in parts.values() for finding in part.findings()], second_reader, threshold)

@@ -62,7 +62,7 @@ def _characters(text: Text) -> Iterator[tuple[int, int]]:
 
 
 def find_leftovers(page: PageText, accounted: Accounted, vocabulary: Vocabulary) -> Iterator[Leftover]:
-    """At most one of each kind for a printed row."""
+    """For a printed row: at most one of each kind that is unexplained, and one threshold."""
     for unread in page.unread_rows:
         if not accounted.touches(unread.text):
             accounted.add(unread.text)
@@ -75,12 +75,16 @@ def find_leftovers(page: PageText, accounted: Accounted, vocabulary: Vocabulary)
             MentionKind.IDENTIFIER: _ids(row, accounted),
         }
         for kind, places in searches.items():
+            reported: set[Assertion] = set()
             for start, end in places:
-                quote = row.text[max(start - _LONGEST_QUOTE, 0) : end + _LONGEST_QUOTE].strip()
                 is_limit = kind is MentionKind.LAB_RESULT and HAS_BOUND.match(row.text.text, start) is not None
+                assertion = Assertion.CONDITIONAL if is_limit else Assertion.UNEXPLAINED
                 accounted.add(row.text[start:end])
-                yield quote, kind, Assertion.CONDITIONAL if is_limit else Assertion.UNEXPLAINED
-                break
+                if assertion not in reported:
+                    yield row.text[max(start - _LONGEST_QUOTE, 0) : end + _LONGEST_QUOTE].strip(), kind, assertion
+                if not is_limit:
+                    break
+                reported.add(assertion)
 
 
 def _results(

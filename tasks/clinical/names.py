@@ -150,6 +150,8 @@ def _read_test(name: str, tests: Terms[Concept]) -> _Reading:
     agreed = parts[0]
     for meanings in parts[1:]:
         same = [test for test in agreed if test in meanings]
+        if not same and "/" in name and any(_narrower(one, other) for one in agreed for other in meanings):
+            return _Reading([], False)  # `Free PSA/total PSA` is a ratio, and neither of the two.
         agreed = same or [test for one in agreed for other in meanings if (test := _narrower(one, other))]
     return _Reading(agreed, bool(agreed), is_contradictory=not agreed)
 

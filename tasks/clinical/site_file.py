@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chartlake.errors import SettingsError
-from chartlake.records.clinical import DocType
+from chartlake.records.clinical import DocType, SiteCode
 from chartlake.settings.clinical import ClinicalSettings
 from chartlake.tasks.clinical.labs.grammar import number_of
+from chartlake.tasks.clinical.names import identify_drug, identify_test, is_known
+from chartlake.tasks.clinical.standards.results import name_for_site_term
+from chartlake.tasks.clinical.standards.specimens import named_specimen
 from chartlake.tasks.clinical.terms import Terms, key_of
 from chartlake.tasks.clinical.text import fold
 from chartlake.tasks.clinical.units import read_unit
@@ -28,9 +31,11 @@ class _Term(NamedTuple):
     unit: str
     low: str
     high: str
+    system: str
+    code: str
 
 
-_HEADINGS = dict(zip(("类型", "词条", "名称", "单位", "下限", "上限"), _Term._fields, strict=True))
+_HEADINGS = dict(zip(("类型", "词条", "名称", "单位", "下限", "上限", "编码体系", "编码"), _Term._fields, strict=True))
 _KINDS = ("label", "section", "column", "test", "drug", "title", "cue")
 _NOTES = ("note", "notes", "comment", "comments", "remark", "remarks", "备注")
 _LAB_COLUMNS = ("name", "value", "unit", "reference", "flag", "code", "number", "other")
@@ -117,9 +122,10 @@ def _add(term: _Term, vocabulary: Vocabulary) -> None:
     if not term.term:
         raise ValueError("the term is empty. Give the words as they are printed.")
     if kind in ("test", "drug"):
-        concepts = vocabulary.tests if kind == "test" else vocabulary.drugs
-        concepts.add(term.term, _concept(term, concepts, needs_unit=kind == "drug"))
+        _add_test_or_drug(term, vocabulary, is_drug=kind == "drug")
         return
+    if term.system or term.code:
+        raise ValueError("only a test or a drug can have a code. Empty the system and code columns.")
     name = re.sub(r"[ -]+", "_", fold(term.name).lower())
     printed = fold(term.term).rstrip(": ")
     if kind == "label":
@@ -140,6 +146,35 @@ def _add(term: _Term, vocabulary: Vocabulary) -> None:
         _one_of(term.kind, _KINDS, "kind")
 
 
+def _add_test_or_drug(term: _Term, vocabulary: Vocabulary, *, is_drug: bool) -> None:
+    if bool(term.system) != bool(term.code):
+        raise ValueError("a code needs its system, such as ATC, and a system needs a code. Fill in both columns.")
+    concepts, printed = vocabulary.drugs if is_drug else vocabulary.tests, fold(term.term)
+    is_only_code = term.code and not (term.name or term.low or term.high or concepts.get(term.term))
+    # A list of codes must not make 阿司匹林肠溶片 a drug of its own, without aspirin's name and limits.
+    identify = identify_drug if is_drug else identify_test
+    concept = identify(printed, vocabulary) if is_only_code and is_known(printed, concepts) else None
+    if concept and is_drug:
+        _add_code(term, vocabulary.printed_codes.setdefault(is_drug, {}))
+        return
+    if term.code and not is_drug and named_specimen(term.term):
+        _add_code(term, vocabulary.printed_codes.setdefault(is_drug, {}))
+    if concept is None:
+        concept = _concept(term, concepts, needs_unit=is_drug)
+        concepts.add(term.term, concept)
+    if term.code:
+        name = concept.name if is_drug else name_for_site_term(f"{term.term} ({term.name})", concept)
+        _add_code(term, vocabulary.codes.setdefault((is_drug, name), {}))
+
+
+def _add_code(term: _Term, by_term: dict[str, list[SiteCode]]) -> None:
+    if re.fullmatch(r"\d[.,]\d{1,15}E\+\d\d", term.code):
+        raise ValueError(f"a spreadsheet has rounded the code to {term.code}. Format the column as text and retype it.")
+    codes = by_term.setdefault(key_of(term.term), [])
+    if (code := SiteCode(system=fold(term.system), code=fold(term.code))) not in codes:
+        codes.append(code)
+
+
 def _doc_type(name: str) -> str:
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
         raise ValueError(f"{name!r} cannot name a type of document. Use Latin letters, digits and _, as in ecg_report.")
@@ -156,9 +191,10 @@ def _concept(term: _Term, concepts: Terms[Concept], *, needs_unit: bool) -> Conc
     """The test or drug that the term names, with the row's limits. All of its names share it, and so its limits."""
     concept = concepts.get(term.name or term.term)
     if concept is None:
-        concept = Concept(term.name or term.term, is_drug=needs_unit)
+        concept = Concept(term.name or term.term, is_drug=needs_unit, is_of_site=True)
         if term.name:
             concepts.add(term.name, concept)
+    concept.site_unit = concept.site_unit or term.unit or None
     if not (term.low or term.high):
         return concept
     low, high = (_limit(text, default) for text, default in ((term.low, 0.0), (term.high, float("inf"))))

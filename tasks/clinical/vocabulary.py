@@ -7,8 +7,8 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from chartlake.records.clinical import DocType
-from chartlake.tasks.clinical.terms import Terms
+from chartlake.records.clinical import DocType, SiteCode
+from chartlake.tasks.clinical.terms import Terms, key_of
 
 _FIELDS_IN_RUNNING_TEXT = (
     *("temperature", "pulse", "respiratory_rate", "blood_pressure", "oxygen_saturation", "weight", "height"),
@@ -63,6 +63,10 @@ class Concept:
     is_herb: bool = False
     is_drug: bool = False
     usual: tuple[UsualRange, ...] = ()
+    is_of_site: bool = False
+    """Only the site's vocabulary has it."""
+    site_unit: str | None = None
+    """The first unit that the site's vocabulary gives it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +82,21 @@ class Vocabulary:
     """The site's title words, each with the type of document that it names."""
     cues: Terms[tuple[str, ...]] = field(default_factory=Terms)
     """The site's words that hint at a type of document, each with its types."""
+    codes: dict[tuple[bool, str], dict[str, list[SiteCode]]] = field(default_factory=dict)
+    """The site's codes: by whether it is a drug and its standard name, then by the key of the term that has them."""
+    printed_codes: dict[bool, dict[str, list[SiteCode]]] = field(default_factory=dict)
+    """Those that go with a printed name, by its key: a drug in one salt or form, or a test with its specimen."""
+
+    def codes_of(self, printed: str, standard_name: str | None, *, is_drug: bool) -> list[SiteCode]:
+        """In each system: the codes of the term as it is printed, or else those that all its other names agree on."""
+        by_term = self.codes.get((is_drug, standard_name or ""), {})
+        own = by_term.get(key := key_of(printed)) or self.printed_codes.get(is_drug, {}).get(key, [])
+        others: dict[str, set[tuple[str, ...]]] = {}
+        for codes in by_term.values():
+            for system in {code.system for code in codes} - {code.system for code in own}:
+                others.setdefault(system, set()).add(tuple(code.code for code in codes if code.system == system))
+        shared = [SiteCode(system=s, code=code) for s, sets in others.items() if len(sets) == 1 for code in min(sets)]
+        return sorted([*own, *shared], key=lambda code: (code.system, code.code))
 
     @property
     def doc_types(self) -> set[str]:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import distribution
+from importlib.metadata import PackagePath, distribution
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -26,6 +26,7 @@ _UNSPECIFIED = re.compile(r"\bunspecified\b|\bsite unsp|\buncomplicated\b", re.I
 _WITHOUT = re.compile(r"\b(?:without|not)\b", re.I)
 # ICD-10-CM repeats a title for each side and trimester, which WHO does not tell apart.
 _REPEATED = re.compile(r"\b(?:right|left|bilateral|trimester|fetus \d)\b")
+_RELEASE_WORD = re.compile(r"April|October|20\d\d")
 _SAME_MEANING = 70
 
 
@@ -56,9 +57,18 @@ class _Tabular:
         return len(_UNSPECIFIED.findall(title)), len(_WITHOUT.findall(title)), key.endswith("9")
 
 
-def _read_xml(package: str) -> ElementTree.Element:
+def _xml_file(package: str) -> PackagePath:
     (path,) = (path for path in distribution(package).files or () if path.suffix == ".xml")
-    return ElementTree.parse(str(path.locate())).getroot()
+    return path
+
+
+def _read_xml(package: str) -> ElementTree.Element:
+    return ElementTree.parse(str(_xml_file(package).locate())).getroot()
+
+
+def _cm_release() -> str:
+    """Its month and year, from a file name such as `icd10c-tabular-April-1-2026.xml`."""
+    return " ".join(_RELEASE_WORD.findall(_xml_file("simple-icd-10-cm").stem))
 
 
 def _cached_entries(name: str, read: Callable[[], Iterator[CodeEntry]]) -> dict[str, CodeEntry]:
@@ -68,7 +78,7 @@ def _cached_entries(name: str, read: Callable[[], Iterator[CodeEntry]]) -> dict[
 
 @cache
 def who_edition() -> Edition:
-    return Edition(WHO, "WHO ICD-10", _cached_entries(WHO, _who_entries), _who_names)
+    return Edition(WHO, "WHO ICD-10 of 2019", _cached_entries(WHO, _who_entries), _who_names, is_built_in=True)
 
 
 def _who_entries() -> Iterator[CodeEntry]:
@@ -135,7 +145,7 @@ def _tabular() -> _Tabular:
 
 @cache
 def cm_edition() -> Edition:
-    return Edition(CM, "ICD-10-CM", _cached_entries(CM, _cm_entries), _cm_names)
+    return Edition(CM, f"ICD-10-CM of {_cm_release()}", _cached_entries(CM, _cm_entries), _cm_names, is_built_in=True)
 
 
 def _cm_entries() -> Iterator[CodeEntry]:

@@ -58,6 +58,8 @@ class Edition:
     """Its codes by `Code.key`. A dagger and asterisk pair is also under its `pair_key`."""
     names: Callable[[str], Iterable[Name]] = field(repr=False)
     """The names in a language. They are costly, and only matching needs them."""
+    is_built_in: bool = False
+    """False for a site's table, and for a release of ICD-10-CM from CMS's files."""
 
     def find(self, code: Code) -> CodeEntry | None:
         if not code.asterisk:

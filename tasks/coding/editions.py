@@ -7,6 +7,7 @@ from functools import cache
 
 from chartlake.settings.coding import CodingSettings
 from chartlake.tasks.coding.builtin import CM, WHO, cm_edition, who_edition
+from chartlake.tasks.coding.cms_files import load_cms_release
 from chartlake.tasks.coding.edition import CodeEntry, Edition
 from chartlake.tasks.coding.matcher import Matcher
 from chartlake.tasks.coding.rules import formerly_complete, listed, successors
@@ -36,7 +37,11 @@ class Editions:
         self.chosen: str | None = settings.icd_edition
         self.site: Edition | None = None
         self.site_language: str | None = None
-        if settings.icd_table:
+        self.release = load_cms_release(settings.icd_table, settings.text_encoding) if settings.icd_table else None
+        """A release of ICD-10-CM from CMS's files, which takes the place of the built-in one."""
+        if self.release:
+            self._loaded[CM] = self.release
+        elif settings.icd_table:
             self.site, self.site_language = load_site_table(settings.icd_table, settings.text_encoding)
         self._matchers: dict[tuple[str, str], Matcher] = {}
 
@@ -56,16 +61,18 @@ class Editions:
         """The edition for a language, where no printed code shows another."""
         if self.site and language == self.site_language:
             return self.site
-        return self.built_in(self.chosen or WHO)
+        return self.built_in(self.chosen_for(language) or WHO)
+
+    def chosen_for(self, language: str) -> str | None:
+        """The edition that the settings name. CMS's files name ICD-10-CM for English."""
+        return CM if self.release and language == "en" else self.chosen
 
     def matcher(self, edition: Edition, language: str) -> Matcher:
         key = (edition.name, language)
         with _LOADING:
             if key not in self._matchers:
                 with self._loading():
-                    self._matchers[key] = (
-                        Matcher(edition, language) if edition is self.site else _built_in_matcher(*key)
-                    )
+                    self._matchers[key] = _built_in_matcher(*key) if edition.is_built_in else Matcher(edition, language)
             return self._matchers[key]
 
 

@@ -137,7 +137,7 @@ def fits_in_edition(editions: Editions, edition: Edition, entry: CodeEntry, text
 
 def _fits_phrase(entry: CodeEntry, text: str, matcher: Matcher) -> bool:
     core = without_doubts(text)
-    if matcher.edition.name == CM and (options := encounters(entry)):
+    if matcher.edition.name == CM and (options := encounters(entry, matcher.edition)):
         core, encounter = split_encounter(core)
         if encounter not in entry.title.lower():
             return False
@@ -168,7 +168,7 @@ def _fits(entry: CodeEntry, text: str, matcher: Matcher) -> bool:
         return False
     best = ranked[0]
     if matcher.edition.name == CM:
-        best = best._replace(entry=for_side_in(text, best.entry))
+        best = best._replace(entry=for_side_in(text, best.entry, matcher.edition))
     is_same_stem = best.entry.stem == entry.stem
     if best.features.is_same and not is_same_stem:
         return False

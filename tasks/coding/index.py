@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from rapidfuzz import fuzz, process
 
 from chartlake.cache import cached
-from chartlake.tasks.coding.builtin import CM, WHO
 from chartlake.tasks.coding.cache_key import coding_inputs
 from chartlake.tasks.coding.edition import CodeEntry, Edition, Name, NameSource
 from chartlake.tasks.coding.wording import Wording, Words, has_chinese, plain, wording
@@ -61,7 +60,7 @@ class IndexTables(TypedDict):
 def load_index(edition: Edition, language: str) -> "NameIndex":
     """From the cache, if these names have been indexed before."""
     words = wording(language)
-    if edition.name in (WHO, CM):
+    if edition.is_built_in:
         names, identity = edition.names(language), edition.name
     else:
         names = list(edition.names(language))

@@ -175,13 +175,13 @@ def _context_doubt(mentioned: frozenset[str], match: Match, matcher: Matcher) ->
 
 
 def _settle_cm_details(match: Match, encounter: str, matcher: Matcher) -> None:
-    match.entry = for_side_in(match.text, match.entry)
+    match.entry = for_side_in(match.text, match.entry, matcher.edition)
     read, sides = matcher.index.wording.read, matcher.index.wording.sides
     if sides.intersection(read(match.text).tokens).difference(read(match.entry.title).tokens):
         category = match.entry.key[:3]
         if any(code.startswith(category) for code in match.alternatives):
             match.doubts.append(_weak("The text gives a side, which another ICD-10-CM code may record."))
-    if options := encounters(match.entry):
+    if options := encounters(match.entry, matcher.edition):
         named = [entry for entry in options if encounter and f", {encounter}" in entry.title.lower()]
         exact = [entry for entry in named if entry.title.lower().endswith(encounter)]
         match.entry = next(iter(exact or named), match.entry)

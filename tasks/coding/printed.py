@@ -79,7 +79,8 @@ def _meanings(editions: Editions, code: Code, main: Edition, language: str) -> I
         return
     # `J45.909` has the shape of a Chinese code too, so the shape counts only on a Chinese page, or with its `x`.
     is_extension = code.looks_chinese and (language == "zh" or code.detail.startswith("X0"))
-    other = editions.built_in(CM if main.name == WHO else WHO) if editions.chosen is None and not is_extension else None
+    is_open = editions.chosen_for(language) is None and not is_extension
+    other = editions.built_in(CM if main.name == WHO else WHO) if is_open else None
     if other and (entry := find_entry(other, code)):
         yield CodeMeaning(other, entry)
     if code.looks_chinese and editions.site and editions.site_language == "zh":

@@ -99,7 +99,7 @@ class DocumentCoder:
             _take_printed(row, lookup)
             row.candidates = [match.entry.code for match in matches if match.entry.code != row.code]
         elif row.printed_code:
-            _doubt(row, Reason.UNKNOWN_CODE, _unknown_code_reason(row.printed_code, edition, self._editions))
+            _doubt(row, Reason.UNKNOWN_CODE, _unknown_code_reason(row.printed_code, edition, self._editions, language))
             _take_surest(row, matches, edition)
         elif len(matches) > 1 and all(match.confidence >= _OWN_ROW_FROM for match in matches):
             return _split(row, matches, edition)
@@ -146,13 +146,18 @@ def _is_no_diagnosis(match: Match) -> bool:
     return match.is_beside_unmatched or (bool(match.doubts) and not names_a_condition(match.text))
 
 
-def _unknown_code_reason(printed: str, edition: Edition, editions: Editions) -> str:
+def _unknown_code_reason(printed: str, edition: Edition, editions: Editions, language: str) -> str:
     code = parse_code(printed)
     if code is None:
         return "The printed code is not a valid ICD-10 code, and no repair of it fits the text."
     if not code.category and edition is not editions.site:
         return "A morphology code cannot be checked without a table that has them."
-    return f"The printed code does not exist in {edition.label}."
+    tried = [edition]
+    if edition.name == WHO and language == "en" and editions.chosen is None:
+        tried.append(editions.built_in(CM))
+    reason = f"The printed code does not exist in {' or '.join(each.label for each in tried)}."
+    is_built_in_cm = tried[-1].name == CM and tried[-1].is_built_in
+    return f"{reason} For a later release, give CMS's code file as icd_table." if is_built_in_cm else reason
 
 
 def _take_printed(row: Diagnosis, lookup: Lookup) -> None:

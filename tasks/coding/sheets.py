@@ -45,10 +45,15 @@ def read_sheets(
 def _read_workbook(data: bytes) -> dict[str, list[Row]]:
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     return {
-        sheet.name: [[_clean(str(cell)) for cell in row] for row in workbook.get_sheet_by_name(sheet.name).to_python()]
+        sheet.name: [[_cell_text(cell) for cell in row] for row in workbook.get_sheet_by_name(sheet.name).to_python()]
         for sheet in workbook.sheets_metadata
         if sheet.visible == SheetVisibleEnum.Visible
     }
+
+
+def _cell_text(cell: object) -> str:
+    # A workbook stores the code 1191 as the number 1191.0.
+    return _clean(str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell))
 
 
 def _read_text(text: str, is_telling: Callable[[Row], bool]) -> list[Row]:

@@ -36,7 +36,7 @@ def load_site_table(path: Path, encoding: str | None = None) -> tuple[Edition, s
     subdivided = {key[:3] for key in entries if key[3:4].isdigit() and "/" not in key}
     entries |= {key: entries[key]._replace(is_complete=False) for key in subdivided & entries.keys()}
     is_chinese = 2 * sum(has_chinese(entry.title) for entry in entries.values()) >= len(entries)
-    edition = Edition(f"site:{path.stem}", "the site's table", entries, partial(_names, entries))
+    edition = Edition(f"site:{path.stem}", f"the site's table {path.name}", entries, partial(_names, entries))
     return edition, "zh" if is_chinese else "en"
 
 

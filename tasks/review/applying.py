@@ -10,9 +10,11 @@ from chartlake.records.clinical import RowStatus
 from chartlake.records.reasons import Reason
 from chartlake.settings import Settings
 from chartlake.tables import Tables
+from chartlake.tasks.clinical import Vocabulary, load_vocabulary
 from chartlake.tasks.context.dates import with_dates
 from chartlake.tasks.context.links import with_links
 from chartlake.tasks.landing.versions import with_versions
+from chartlake.tasks.review.derived_columns import derived_columns
 from chartlake.tasks.review.log import Action, Decision, Log, Release
 from chartlake.tasks.review.mentions import apply_to_mention, lift_flags
 from chartlake.tasks.review.passages import Passages
@@ -59,9 +61,9 @@ class Applier:
         }
 
     def _apply_log(self, rows: Rows, log: Log, tables: Tables) -> None:
-        passages = Passages(rows, self._settings)
+        passages, vocabulary = Passages(rows, self._settings), load_vocabulary(self._settings)
         decisions = [entry for entry in log if isinstance(entry, Decision)]
-        decided = [row for decision in decisions for row in _apply(decision, rows, passages)]
+        decided = [row for decision in decisions for row in _apply(decision, rows, passages, vocabulary)]
         passages.finish([*decided, *lift_flags(rows)])
         fields = _as_tables({name: rows[name] for name in ("documents", "fields")}, tables)
         rows["fields"] = with_links(fields, self._settings)["fields"].to_pylist()
@@ -72,21 +74,21 @@ def _as_tables(rows: Rows, like: Tables) -> Tables:
     return {name: pa.Table.from_pylist(some, like[name].schema) for name, some in rows.items()}
 
 
-def _apply(decision: Decision, rows: Rows, passages: Passages) -> list[Row]:
+def _apply(decision: Decision, rows: Rows, passages: Passages, vocabulary: Vocabulary) -> list[Row]:
     """Returns the rows whose status it set."""
     if decision.table == "mentions":
         return apply_to_mention(decision, rows)
     there = rows_at(decision, rows[decision.table])
     if row := _with_values(there, decision.seen):
-        return [_carry_out(decision, row, passages)]
+        return [_carry_out(decision, row, passages, vocabulary)]
     # A later engine may read by itself what the reviewer typed.
     if row := _with_values(there, decision.outcome):
-        _mark(row, decision)
+        _mark(row, decision, vocabulary)
         return [row]
     is_mention = any(overlaps(mention, decision) for mention in rows["mentions"])
     rivals = _rivals(decision, there, is_mention)
     if not rivals:
-        return _apply_to_vacant_place(decision, rows, passages, is_mention)
+        return _apply_to_vacant_place(decision, rows, passages, vocabulary, is_mention)
     for row in rivals:
         send_back(row)
     return rivals
@@ -102,11 +104,13 @@ def _rivals(decision: Decision, there: Sequence[Row], is_mention: bool) -> list[
     return with_its_id or [row for row in there if not row["decision"]] or namesakes
 
 
-def _apply_to_vacant_place(decision: Decision, rows: Rows, passages: Passages, is_mention: bool) -> list[Row]:
+def _apply_to_vacant_place(
+    decision: Decision, rows: Rows, passages: Passages, vocabulary: Vocabulary, is_mention: bool
+) -> list[Row]:
     """The row has moved, become a mention or gone. An equal row elsewhere may be another line, so it is not decided."""
     moved = [] if is_mention else moved_rows(decision, rows[decision.table])
     if not moved and decision.action is not Action.REJECT:
-        return [_carry_out(decision, restore_for_review(decision, rows), passages)]
+        return [_carry_out(decision, restore_for_review(decision, rows), passages, vocabulary)]
     if decision.changes:
         # The text may still hold the misreading.
         passages.correct(decision, {"page_number": decision.page_number, "bbox": decision.bbox})
@@ -127,15 +131,19 @@ def _with_values(rows: Sequence[Row], values: Row) -> Row | None:
     return next((row for row in rows if has_values(row, values)), None)
 
 
-def _carry_out(decision: Decision, row: Row, passages: Passages) -> Row:
-    _mark(row, decision)
+def _carry_out(decision: Decision, row: Row, passages: Passages, vocabulary: Vocabulary) -> Row:
+    _mark(row, decision, vocabulary)
     if decision.changes:
         passages.correct(decision, row)
     return row
 
 
-def _mark(row: Row, decision: Decision) -> None:
+def _mark(row: Row, decision: Decision, vocabulary: Vocabulary) -> None:
+    before = dict(row)
     row.update(decision.changes)
+    if decision.action is not Action.REJECT:
+        # Not kept with the decision, because they follow the vocabulary and the release.
+        row.update(derived_columns(decision.table, row, before, vocabulary))
     if is_restored(row) and not decision.is_on_restored_row and decision.action is not Action.REJECT:
         if row["decision"]:
             row.update(status=RowStatus.REVIEW.value, confidence=DOUBTED_CONFIDENCE, decision=None, reviewer=None)

@@ -57,3 +57,18 @@ def test_a_number_beside_the_patient_under_an_unknown_label_is_offered_as_the_id
     content = extract("Name: Fictional Quill    Tel no. 5550123    Blue wallet no. 77-20415")
     ids = [row for row in content.fields if row.name == "patient_id"]
     assert columns(ids, "value", "status", status=None) == [("77-20415", "review")]
+
+
+def test_a_threshold_does_not_hide_a_later_value_of_its_row():
+    assert leftovers("Glucose: <7.0 mmol/L, Zorbin 4.2 nmol/L, Quorbin 3.1 nmol/L") == [
+        ("lab_result", "conditional"),
+        ("lab_result", "unexplained"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ["Her aunt had potassium 6.1 mmol/L.", "The donor had potassium 6.1 mmol/L.", "其兄查血钾 6.1mmol/L。"]
+)
+def test_a_relatives_result_is_not_accepted(text):
+    content = extract(f"Hospital Course\n{text}")
+    assert [row.status for row in content.lab_results] == ["review"]

@@ -104,3 +104,54 @@ def test_a_mistake_names_its_row_and_the_remedy(text, message, tmp_path):
 def test_a_missing_file(tmp_path):
     with pytest.raises(SettingsError, match="Cannot read the vocabulary"):
         load_vocabulary(ClinicalSettings(vocabulary=tmp_path / "none.csv"))
+
+
+CODES = """kind,term,name,unit,system,code
+drug,Metformin,,,ATC,A10BA02
+drug,阿司匹林肠溶片,,,医保,XB01AC0001
+drug,星痛宁片,Stellapain,,RxNorm,999001
+test,白细胞,,,院内,0012
+test,尿白细胞,,,院内,0345
+test,星状因子,Stellar factor,ng/mL,LOINC,99999-5
+"""
+
+
+def test_a_site_gives_codes_of_any_system(tmp_path):
+    document = """
+    项目        结果    单位
+    WBC         6.1     10^9/L
+    尿白细胞    12      /μL
+    星状因子    320     pg/mL
+    出院带药：
+    盐酸二甲双胍片 0.5g 口服 bid
+    阿司匹林肠溶片 100mg 口服 qd
+    阿司匹林泡腾片 100mg 口服 qd
+    星痛宁片 10mg 口服 qd
+    """
+    content = extract(document, vocabulary=saved(tmp_path, CODES))
+    rows = (*content.lab_results, *content.medications)
+    assert [(row.standard_name, *(f"{each.system} {each.code}" for each in row.site_codes)) for row in rows] == [
+        ("White blood cell count", "院内 0012"),
+        ("Urine white cells", "院内 0345"),
+        ("Stellar factor", "LOINC 99999-5"),
+        ("Metformin", "ATC A10BA02"),
+        ("Aspirin", "医保 XB01AC0001"),
+        ("Aspirin",),
+        ("Stellapain", "RxNorm 999001"),
+    ]
+    own = content.lab_results[-1]
+    assert (own.loinc, own.standard_value, own.standard_unit) == ("99999-5", 0.32, "ng/mL")
+    assert [row.rxnorm for row in content.medications] == ["6809", "1191", "1191", "999001"]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("drug,Aspirin,,,,B01AC06", "needs its system"),
+        ("label,病区,ward,,ATC,1", "only a test or a drug"),
+        ("drug,Aspirin,,,NDC,8.69E+13", "has rounded the code"),
+    ],
+)
+def test_a_mistake_in_a_code_names_its_row(tmp_path, row, message):
+    with pytest.raises(SettingsError, match=f"row 8: .*{message}"):
+        load_vocabulary(ClinicalSettings(vocabulary=saved(tmp_path, CODES + row)))

@@ -95,19 +95,8 @@ def _built(folder):
         write_lines(folder / "source" / name, *pages)
     shutil.copy(folder / "source/june.pdf", folder / "source/second copy.pdf")
     run_pipeline(folder / "source", folder / "lake")
-    _set_standard_values(folder / "lake")
     shutil.copytree(folder / "source", folder / "pristine")
     return folder
-
-
-def _set_standard_values(lake):
-    """Given here, so that these tests do not depend on the vocabulary's conversions."""
-    standard = {"88": (88, "umol/L"), "1.3": (114.9, "umol/L"), "8.2": (8.2, "%"), "7.4": (7.4, "%"), "6.4": (6.4, "%")}
-
-    def converted(row):
-        return dict(zip(("standard_value", "standard_unit"), standard.get(row["value"], (None, None)), strict=True))
-
-    revise(SimpleNamespace(path=lake, ids=(ids := _ids(lake))), ids, lab_results=converted)
 
 
 def _ids(lake):

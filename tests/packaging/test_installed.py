@@ -34,7 +34,7 @@ def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repository")
     for name in ("chartlake", "flows", "installed", "models", "tasks"):
         shutil.copytree(ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("LICENSE", "README.md", "prefect.yaml", "pyproject.toml"):
+    for name in ("LICENSE", "NOTICE", "README.md", "prefect.yaml", "pyproject.toml"):
         shutil.copy(ROOT / name, folder)
     author = "-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"
     for command in (["init"], ["add", "."], ["commit", "-m", "All"]):

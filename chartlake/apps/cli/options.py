@@ -21,7 +21,7 @@ DocumentName = Annotated[str, Argument(metavar="DOC", help="A document id, a sou
 Config = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings, in TOML.")]
 Engine = Annotated[str | None, Option(metavar="NAME", help="The OCR engine. By default, ppocr.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Worker processes. By default, one for each core.")]
-IcdTable = Annotated[Path | None, Option(metavar="FILE", help="The site's own ICD-10 table, as xlsx or CSV.")]
+IcdTable = Annotated[Path | None, Option(metavar="FILE", help="The site's own ICD-10 table, or CMS's code file.")]
 IcdEdition = Annotated[str | None, Option(metavar="who|cm", help="The built-in ICD-10 edition.")]
 PatientPattern = Annotated[
     str | None, Option(metavar="REGEX", help="Searched in each key. Its group `patient` names the patient.")

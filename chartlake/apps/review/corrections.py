@@ -122,7 +122,6 @@ class Corrector:
         new["value_number"] = number_of(number)
         new["comparator"] = _COMPARATORS.get(comparator, comparator) or None
         new["unit_ucum"] = unit.ucum if unit and new["unit"] else None
-        new["standard_name"] = test.name if test else None
         if new["reference"] != old["reference"]:
             new["reference_low"], new["reference_high"] = bounds_of(fold(new["reference"] or ""), patient.get("sex"))
         yield implausible_lab(new["name"], new["value"], new["unit"], self._vocabulary)

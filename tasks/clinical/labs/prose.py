@@ -56,9 +56,7 @@ _CULTURE = re.compile(
 )
 _TEST_WORD = re.compile(rf"{words_of('test')}$")
 _IS_OF_ALL = re.compile(r"were|are|均")
-_RELATIVE = re.compile(
-    r"(?i)\b(?:mother|father|sister|brother|son|daughter|wife|husband|donor)\b|其[父母]|[父母]亲|供者"
-)
+_RELATIVE = re.compile(pattern_of("relative"), re.IGNORECASE)
 _SATURATION = re.compile(cell_pattern("saturation"))
 _NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
 _SIGN = re.compile(r"[+阴阳]|\(-\)|未检出|1:\d|(?i:neg|pos|reactive|detected|no growth|seen|nil|absent|trace)")
@@ -92,6 +90,7 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_commentary: bo
             finding = lab_finding(result.parts, vocabulary)
             finding.row.collected = when
             finding.whole = passage.text[result.start : result.match.end()].strip()
+            finding.lead = passage.lead(result.start)
             _judge(finding, result, passage, section.topic, is_commentary=is_commentary, is_run=is_run)
             yield finding
 

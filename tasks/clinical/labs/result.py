@@ -54,7 +54,6 @@ def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult
     row = LabResult(
         name=mended_name(parts.name, vocabulary.tests),
         raw_name=parts.name.printed,
-        standard_name=test.name if test else None,
         value=value or None,
         unit=unit,
         reference=parts.reference.printed or None,

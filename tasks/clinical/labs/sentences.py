@@ -20,6 +20,7 @@ def words_of(kind: str) -> str:
 _CONDITIONAL, _REPORTS = re.compile(words_of("conditional")), re.compile(words_of("reports"))
 _SENTENCE_END = re.compile(r"[。;]|(?<!(?<![\w/])[A-Z])\.(?= [A-Z]|$)")
 _CLAUSE_END = re.compile(r"[。;\t]|(?<!\d),|,(?!\d)|(?<!(?<![\w/])[A-Z])\.(?= [A-Z]|$)")
+_LONGEST_LEAD = 400
 
 
 class Passage:
@@ -31,9 +32,15 @@ class Passage:
             [match.start() for match in pattern.finditer(text.text)]
             for pattern in (_SENTENCE_END, _CLAUSE_END, _CONDITIONAL, _REPORTS)
         )
+        self._full_stops = [end for end in self._sentence_ends if text.text[end] != ";"]
 
     def clause_start(self, position: int) -> int:
         return self._around(self._clause_ends, position)[0]
+
+    def lead(self, position: int) -> str:
+        """The text since the last full stop. A semicolon does not end it."""
+        stop = self._last(self._full_stops, 0, position)
+        return self.text.text[max(0 if stop is None else stop + 1, position - _LONGEST_LEAD) : position].lstrip()
 
     def has_condition_before(self, position: int, *, in_clause: bool = False) -> bool:
         """Whether a word such as `if` or `target` stands before it in its sentence, with no report since."""

@@ -12,12 +12,12 @@ from enum import Enum, auto
 
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.medications.grammar import read_amount, read_number, slots_of
+from chartlake.tasks.clinical.medications.supply import PACKS
 from chartlake.tasks.clinical.medications.tokens import AMOUNTS, DIRECTIONS, Kind, Token, kind_at, kinds_of
 from chartlake.tasks.clinical.text import squash
 from chartlake.tasks.clinical.units import read_unit
 
 _SOLIDS = ("{tablet}", "{capsule}")
-_PACKS = ("{box}", "{bottle}")
 _MOST_PIECES_UNSAID = 4
 """More pieces than this are a dose only where a word says so."""
 _MOST_PIECES = 12
@@ -171,7 +171,7 @@ def _use_of(amount: _Amount, tokens: Sequence[Token]) -> _Use:
 def _is_quantity_or_price(number: _Amount, word_before: Token | None, tokens: Sequence[Token]) -> bool:
     """Whether a bare number is a price after a pack, or a supply after the directions: `1 po bd (60)`."""
     before, after = kind_at(tokens, number.index - 1), kind_at(tokens, number.index + 1)
-    if word_before and read_amount(word_before.text)[1] in _PACKS:
+    if word_before and read_amount(word_before.text)[1] in PACKS:
         return re.fullmatch(r"\d{1,5}\.\d\d", number.token.text) is not None
     is_bracketed = before is Kind.OPEN and (number.number or 0) > _MOST_PIECES
     is_cell = before is Kind.CELL and after in (Kind.CELL, Kind.LINE, None) and number.number in _USUAL_SUPPLIES

@@ -9,6 +9,7 @@ from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding, unjudged
 from chartlake.tasks.clinical.medications.dose import Choice, choose_dose
 from chartlake.tasks.clinical.medications.grammar import AMOUNT, read_amount, times_per_day
+from chartlake.tasks.clinical.medications.supply import find_duration, find_quantity
 from chartlake.tasks.clinical.medications.tokens import DIRECTIONS, Kind, Token, kinds_of, text_of, tokenise
 from chartlake.tasks.clinical.medications.wording import Standing, own_tokens, read_tail
 from chartlake.tasks.clinical.names import (
@@ -20,6 +21,8 @@ from chartlake.tasks.clinical.names import (
     mended_name,
 )
 from chartlake.tasks.clinical.plausibility import implausible_dose
+from chartlake.tasks.clinical.standards import standardise_order
+from chartlake.tasks.clinical.standards.orders import goes_on_as_combination
 from chartlake.tasks.clinical.text import HAS_HAN, Text, fold, squash
 from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 
@@ -49,6 +52,9 @@ class Order:
     is_herb: bool = False
     has_schedule: bool = False
     """Columns for the times of day say when it is taken."""
+    duration: Text = field(default_factory=Text)
+    """From a column of its own, like `quantity`."""
+    quantity: Text = field(default_factory=Text)
 
 
 @dataclass(slots=True, eq=False)
@@ -78,10 +84,15 @@ def read_order(order: Order, vocabulary: Vocabulary) -> OrderFinding:
     value = value if choice.dose else Text()
     printed = value.printed if value.is_exact else re.sub(r"(?<=[\d.]) (?=[\d.])|(?<=μ) ", "", value.printed)
     amount, unit = read_amount(value.text)
+    duration = order.duration or find_duration(text, tokens) or find_duration(order.shared, shared)
+    quantity = order.quantity or find_quantity(text, tokens, choice.dose)
+    if len(quantity) == 1 and goes_on_as_combination(name.text, text.text):
+        quantity = Text()
+    elif is_herb and not quantity:
+        quantity = find_quantity(order.shared, shared, None)
     row = Medication(
         name=mended_name(name, vocabulary.drugs),
         raw_name=name.printed,
-        standard_name=drug.name if drug else None,
         dose=printed or None,
         strength=strength.printed or None,
         route=route.printed or None,
@@ -89,8 +100,12 @@ def read_order(order: Order, vocabulary: Vocabulary) -> OrderFinding:
         dose_amount=amount,
         dose_unit=unit,
         times_per_day=times_per_day(frequency.text),
+        duration=duration.printed or None,
+        quantity=quantity.printed or None,
         **unjudged(value or name or text),
     )
+    may_be_of_product = not is_herb and _may_be_of_product(choice, row, tokens)
+    standardise_order(row, vocabulary, text.text, is_dose_sure=not (choice.doubts or may_be_of_product))
     standing = order.standing | read_tail(tokens) | read_tail(shared)
     doubts = [*choice.doubts, *(_doubts_of_print(value, name) if value else [])]
     is_two_drugs = (
@@ -104,7 +119,7 @@ def read_order(order: Order, vocabulary: Vocabulary) -> OrderFinding:
         # Of two dates, the second may be when it was stopped.
         (Reason.MAY_NOT_BE_CURRENT, standing.is_open or sum(token.kind is Kind.DATE for token in tokens) > 1),
         (Reason.INCOMPLETE_NAME, not name or (not drug and is_drug_stump(name.text, vocabulary))),
-        (Reason.NOT_ONE_ADMINISTRATION, not is_herb and _may_be_of_product(choice, row, tokens)),
+        (Reason.NOT_ONE_ADMINISTRATION, may_be_of_product),
         (Reason.IMPLAUSIBLE, _is_implausible(row, vocabulary)),
     )
     doubts += [reason for reason, applies in checks if applies and reason not in doubts]

@@ -17,7 +17,7 @@ from chartlake.tasks.clinical.medications.entries import DIAGNOSES, POINTS_UP
 from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, ROUTE
 from chartlake.tasks.clinical.medications.lines import FAR, announces_a_list, is_heading_like, read_heading
 from chartlake.tasks.clinical.medications.order import INFUSED, Order, read_order
-from chartlake.tasks.clinical.medications.table_cells import cells_of, name_cell, parts_of
+from chartlake.tasks.clinical.medications.table_cells import cells_of, name_cell, parts_of, supply_of
 from chartlake.tasks.clinical.medications.tokens import (
     AMOUNTS,
     ASSERTIONS,
@@ -185,6 +185,7 @@ class _Table:
         parts += ["\n", record.remarks] if record.remarks else []
         printed = [text for _, text in cells_of(record)] + [record.remarks]
         order = Order(text_of(first, tokens[start:end]), parts, standing, printed=printed, has_schedule=slots > 0)
+        order.duration, order.quantity = supply_of(record)
         words = Text.join(parts).text
         is_known = bool(name and name.is_known)
         is_dosed = bool(name and record.text("dose")) or AMOUNT.search(words)

@@ -7,7 +7,8 @@ from itertools import pairwise
 from chartlake.tasks.clinical.grids import Record
 from chartlake.tasks.clinical.headings import Column
 from chartlake.tasks.clinical.medications.drug_names import is_name_like
-from chartlake.tasks.clinical.medications.grammar import AMOUNT
+from chartlake.tasks.clinical.medications.grammar import AMOUNT, read_amount
+from chartlake.tasks.clinical.medications.supply import PACKS, duration_in_cell, is_quantity_cell
 from chartlake.tasks.clinical.medications.tokens import ASSERTIONS, Kind, tokenise
 from chartlake.tasks.clinical.names import identify_drug
 from chartlake.tasks.clinical.page_text import TextCell
@@ -23,6 +24,19 @@ def cells_of(record: Record) -> list[tuple[Column, Text]]:
     for column, cell in sorted(record.cells, key=lambda each: (each[0].role != "strength", each[0].left, each[1].y)):
         lines.setdefault(column, []).append(cell.text)
     return [(column, unwrap(own)) for column, own in lines.items()]
+
+
+def supply_of(record: Record) -> tuple[Text, Text]:
+    """The duration and the quantity, where they have columns of their own."""
+    duration, quantity = Text(), Text()
+    for column, text in cells_of(record):
+        if column.role == "other":
+            duration = duration or duration_in_cell(column.heading.text, text)
+        elif column.role == "quantity" and is_quantity_cell(column.heading.text, text):
+            quantity = quantity or text
+        elif column.role == "unit" and quantity.text.isdigit() and read_amount(f"1{text.text}")[1] in PACKS:
+            quantity = Text.join([quantity, text], " ")
+    return duration, quantity
 
 
 def name_cell(lines: Sequence[Text], vocabulary: Vocabulary) -> Text:
