@@ -124,7 +124,7 @@ def _add(term: _Term, vocabulary: Vocabulary) -> None:
     if kind in ("test", "drug"):
         _add_test_or_drug(term, vocabulary, is_drug=kind == "drug")
         return
-    if term.system or term.code:
+    if kind in _KINDS and (term.system or term.code):
         raise ValueError("only a test or a drug can have a code. Empty the system and code columns.")
     name = re.sub(r"[ -]+", "_", fold(term.name).lower())
     printed = fold(term.term).rstrip(": ")

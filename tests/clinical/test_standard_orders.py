@@ -84,6 +84,7 @@ def test_only_a_drug_whose_ingredients_are_all_known_has_a_code(text, rxnorm):
     ("text", "supply"),
     [
         ("Amoxicillin 500 mg by mouth three times daily for 7 days, Qty: 21", ("7 days", 7, "21")),
+        ("Amoxicillin 250 mg/5 mL, take 10 mL tid for 2 weeks, Qty 420 mL", ("2 weeks", 14, "420 mL")),
         ("Doxycycline 100 mg by mouth bd x 2/52", ("2/52", 14, None)),
         ("Cephalexin 500 mg by mouth qid for 7-10 days", ("7-10 days", None, None)),
         ("Tylenol #3 300 mg, take 1 tablet every 6 hours", (None, None, None)),
