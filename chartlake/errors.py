@@ -70,6 +70,7 @@ class ErrorCode(StrEnum):
     PATIENT_MISMATCH = "patient_mismatch"
     FAILED_CHECK = "failed_check"
     BATCH_HELD = "batch_held"
+    ROWS_LOST = "rows_lost"
 
     @property
     def remedy(self) -> str:
@@ -152,6 +153,7 @@ _REMEDIES = {
     ),
     ErrorCode.FAILED_CHECK: "A critical quality check failed. Look at the document, then run `chartlake release`.",
     ErrorCode.BATCH_HELD: "Its batch failed a quality gate. Look at the `checks` table, then run `chartlake release`.",
+    ErrorCode.ROWS_LOST: "A repair could not rebuild its rows. Keep its file in the source; the next run tries again.",
 }
 _TRANSIENT = {
     ErrorCode.SOURCE_DENIED,
@@ -160,6 +162,7 @@ _TRANSIENT = {
     ErrorCode.STORAGE_UNAVAILABLE,
     ErrorCode.STORAGE_TIMEOUT,
     ErrorCode.WORKER_LOST,
+    ErrorCode.ROWS_LOST,
 }
 
 

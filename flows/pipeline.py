@@ -21,6 +21,7 @@ from chartlake.runs.runners import PlainRunner, TaskRunner
 from chartlake.runs.summary import Summary, summarise
 from chartlake.tables import LEDGER_TABLES
 from chartlake.tasks.discover import task as discover
+from chartlake.tasks.discover.moves import refuse_moved_source
 from chartlake.tasks.discover.plan import Plan
 from chartlake.tasks.discover.site_facts import FactsPlanner
 from chartlake.tasks.extraction.checking import check_row_settings
@@ -88,10 +89,13 @@ class Pipeline:
                 run.close()
 
     def _run(self, run: RunResources, run_part: PartRunner) -> Summary:
+        self.writer.require_whole()
         inputs = {"source": self._source, "writer": self.writer, "selection": self.request.selection}
         plan: Plan = run.runner.submit(
             discover.plan, run=self._record, site=self._site, is_stopped=self._stopped.is_set, **inputs
         ).result()
+        if not self.request.settings.allow_copies:
+            refuse_moved_source(plan.move)
         logger.info(
             "Run %s: %d documents listed, %d to work on.", run.record.run_id, plan.documents_listed, len(plan.jobs)
         )

@@ -7,6 +7,7 @@ from chartlake.runs.request import Request
 from chartlake.scratch import scratch_folder
 from chartlake.storage import open_store
 from chartlake.tasks.discover.estimate import Estimate, estimate
+from chartlake.tasks.discover.moves import refuse_moved_source
 from chartlake.tasks.discover.plan import make_plan
 from chartlake.tasks.discover.site_facts import FactsPlanner
 from chartlake.tasks.landing.creation import create_lake
@@ -23,9 +24,12 @@ def dry_run(request: Request) -> Estimate:
             lake = open_store(scratch / "empty-lake")
             create_lake(lake)
         writer = LakeWriter(lake)
+        writer.require_whole()
         site = FactsPlanner(settings, source, lake)
         plan = make_plan(source, writer, request.selection, pipeline_version(settings), RunCounts(), site, dry=True)
         if plan.listing_fault:
             raise plan.listing_fault
+        if not settings.allow_copies:
+            refuse_moved_source(plan.move)
         workers = settings.workers or usable_cores()
         return estimate(plan.jobs, writer, settings.engine, engine_fingerprint(settings), workers)

@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from chartlake.lake.layout import AUDIT, JOURNAL_FILE, damaged, decode_shard, encode_shard, folder_of, format_of
+from chartlake.lake.record import Record, ShardEntry
 from chartlake.storage.base import Store
+
+_RECORD = "record.json"
 
 
 @dataclass(slots=True)
@@ -22,7 +26,18 @@ class Edit:
     keys: list[Any]
     rows: pa.Table
 
+    @classmethod
+    def replacing(cls, file: str, rows: pa.Table) -> "Edit":
+        """An edit that replaces the whole shard, and so may be made to a damaged one."""
+        return cls(file, "", [], rows)
+
+    @property
+    def replaces_all(self) -> bool:
+        return not self.column
+
     def apply(self, before: pa.Table) -> pa.Table:
+        if self.replaces_all:
+            return self.rows.select(before.column_names)
         kept = before.filter(pc.invert(is_among(before, self.column, self.keys)))
         return pa.concat_tables([kept, self.rows.select(before.column_names)])
 
@@ -43,6 +58,8 @@ class Journal:
     edits: list[Edit] = field(default_factory=list)
     purges: list[str] = field(default_factory=list)
     """Folders to empty once the edits are made."""
+    record: Record | None = None
+    """The shards as they were before these edits. None in a lake that an earlier release wrote last."""
 
     @property
     def is_pending(self) -> bool:
@@ -52,8 +69,14 @@ class Journal:
     def only_audits(self) -> bool:
         return all(folder_of(edit.file) == AUDIT for edit in self.edits)
 
-    def finished(self) -> "Journal":
-        return replace(self, edits=[], purges=[])
+    def will_edit(self, file: str) -> bool:
+        return any(edit.file == file for edit in self.edits)
+
+    def has_recorded(self, file: str) -> bool:
+        return self.record is not None and file in self.record.shards
+
+    def finished(self, written: Mapping[str, ShardEntry]) -> "Journal":
+        return replace(self, edits=[], purges=[], record=self.record and self.record.with_shards(written))
 
     def encode(self) -> bytes:
         head = {
@@ -68,6 +91,9 @@ class Journal:
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as archive:
             archive.writestr("journal.json", json.dumps(head))
+            if self.record:
+                # A member of its own, which an earlier release ignores, and drops with its next landing.
+                archive.writestr(_RECORD, self.record.encode())
             for index, edit in enumerate(self.edits):
                 archive.writestr(f"{index}.parquet", encode_shard(edit.rows, self.landing, format_of(edit.file)))
         return buffer.getvalue()
@@ -85,6 +111,7 @@ def read_journal(store: Store) -> tuple[Journal, str]:
                 Edit(file, column, keys, decode_shard(file, archive.read(f"{index}.parquet"), inside=JOURNAL_FILE).rows)
                 for index, (file, column, keys) in enumerate(head["edits"])
             ]
+            head["record"] = Record.decode(archive.read(_RECORD)) if _RECORD in archive.namelist() else None
         return Journal(**head), stored.etag
     except (zipfile.BadZipFile, KeyError, TypeError, ValueError):
         raise damaged(JOURNAL_FILE) from None

@@ -8,12 +8,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from chartlake.errors import ChartlakeError
-from chartlake.storage.base import Store
+from chartlake.storage.base import Store, Stored
 from chartlake.tables import ROW_TYPES, schema_of, with_all_columns
 
 FORMAT_VERSION = 2
 """Raise it when a release adds a table or a column. Readers then fill in what a lake lacks, and writers migrate it."""
 _AUDIT_FORMAT_VERSION = 1
+TABLES_OF_FORMAT_1 = (
+    *("documents", "pages", "blocks", "fields", "lab_results", "medications", "diagnoses", "chunks"),
+    *("runs", "checks", "changes"),
+)
 
 PRIVATE = "_chartlake"
 FORMAT_FILE = f"{PRIVATE}/format.json"
@@ -29,11 +33,16 @@ SKIPPED = f"{PRIVATE}/skipped"
 AUDIT = f"{PRIVATE}/audit"
 DECISIONS = f"{PRIVATE}/decisions"
 SPOT_CHECKS = f"{PRIVATE}/spot_checks"
+COPIES = f"{PRIVATE}/copies"
 UNREFERENCED_FILE = f"{PRIVATE}/unreferenced.json"
 REPORTS = "reports"
 REDACTED = "redacted"
 
 CHANGES_PER_SHARD = 20_000
+
+
+class Damaged(ChartlakeError):
+    """A file of the lake is not what it should be."""
 
 
 class Shard(NamedTuple):
@@ -81,7 +90,7 @@ def decode_shard(file: str, data: bytes, columns: Sequence[str] | None = None, i
         parquet = pq.ParquetFile(pa.BufferReader(data))
         stamp = parquet.metadata.metadata or {}
         format_version = _known(int(stamp[b"chartlake.format"]))
-        table = "chunks" if folder_of(file) == WITHHELD_CHUNKS else folder_of(file)
+        table = "chunks" if folder_of(file) == WITHHELD_CHUNKS else folder_of(file).removeprefix(f"{COPIES}/")
         rows = parquet.read(columns, use_threads=False)
         if table in ROW_TYPES:
             schema = schema_of(table)
@@ -89,6 +98,14 @@ def decode_shard(file: str, data: bytes, columns: Sequence[str] | None = None, i
         return Shard(rows.replace_schema_metadata(None), int(stamp[b"chartlake.landing"]), format_version)
     except (pa.ArrowException, OSError, KeyError, ValueError):
         raise damaged(inside or file) from None
+
+
+def readable_shard(file: str, stored: Stored | None) -> Shard | None:
+    """None if the file is missing or cannot be decoded."""
+    try:
+        return decode_shard(file, stored.data) if stored else None
+    except Damaged:
+        return None
 
 
 def encode_format() -> bytes:
@@ -121,8 +138,10 @@ def require_lake(store: Store) -> int:
     return format_version
 
 
-def damaged(file: str) -> ChartlakeError:
-    return ChartlakeError(f"The lake's file {file} is damaged, missing or not ours. Restore the lake from a backup.")
+def damaged(file: str) -> Damaged:
+    return Damaged(
+        f"The lake's file {file} is damaged, missing or not ours. Run `chartlake check --repair`, or restore a backup."
+    )
 
 
 def _known(format_version: int) -> int:

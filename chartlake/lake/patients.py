@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from chartlake.errors import ChartlakeError, SettingsError
-from chartlake.lake import layout
+from chartlake.lake.key import read_key
 from chartlake.lake.reader import read_snapshot
 from chartlake.patient_ids import ID_FIELDS, comparable, pseudonym, site_identity
 from chartlake.records.clinical import RowStatus
@@ -89,12 +89,9 @@ def documents_of(store: Store, patient: str) -> list[str]:
 
 def _key(store: Store) -> bytes:
     try:
-        stored = store.read(layout.KEY_FILE)
+        return read_key(store)
     except Denied:
         raise ChartlakeError("Only a user who may read the lake's key can look up an id. Give a pseudonym.") from None
-    if stored is None:
-        raise layout.damaged(layout.KEY_FILE)
-    return stored.data
 
 
 def _read(store: Store, table: str, *columns: str, wanted: pc.Expression | None = None) -> pa.Table:

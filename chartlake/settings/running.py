@@ -28,6 +28,8 @@ class RunSettings(SettingsGroup):
     """Where downloads lie while they are read. By default, the system's temporary folder."""
     keep_page_images: bool = False
     """Keep each page's image in the lake, so that review and citations work after the source file has gone."""
+    allow_copies: bool = False
+    """Land a source even if it seems to have moved, so that its files become second copies."""
     batch_documents: PositiveInt = 200
     """A batch is gated and landed when it holds this many documents."""
     batch_pages: PositiveInt = 1000

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from chartlake.errors import ChartlakeError, Stopped
 from chartlake.records.ledger import RunCounts
 from chartlake.storage.base import ObjectInfo, StorageError
+from chartlake.tasks.discover.moves import Move, find_move
 from chartlake.tasks.discover.selection import Selection
 from chartlake.tasks.discover.site_facts import FactsPlanner
 from chartlake.tasks.discover.skipping import Skipper
 from chartlake.tasks.discover.source import Source
+from chartlake.tasks.landing.document_ids import DocumentIds
 from chartlake.tasks.landing.jobs import DocumentJob
 from chartlake.tasks.landing.writer import LakeWriter
 
@@ -28,6 +30,8 @@ class Plan:
     documents_known: int = 0
     """Of this source, in the lake."""
     listing_fault: StorageError | None = None
+    move: Move | None = None
+    """Where the lake seems to hold the new files already."""
 
     def require_credible_deletions(self) -> None:
         count = len(self.departed)
@@ -54,7 +58,7 @@ def make_plan(
     catalog = writer.catalog
     unlisted = catalog.under(source.uri)
     plan = Plan(documents_known=len(unlisted))
-    skipper = Skipper(source, writer)
+    skipper, ids = Skipper(source, writer), DocumentIds(writer, unlisted)
 
     def consider(job: DocumentJob, is_listed: bool = True) -> None:
         may_work = is_listed or selection.backfill
@@ -75,7 +79,7 @@ def make_plan(
         for info in source.objects(selection.prefix):
             if is_stopped():
                 raise Stopped
-            document_id = writer.keyed_hash(source.uri_of(info.key))
+            document_id = ids.of(source.uri_of(info.key))
             unlisted.pop(document_id, None)
             if not selection.covers(document_id, source.name_within(info.key), info.modified):
                 continue
@@ -89,6 +93,8 @@ def make_plan(
                 consider(DocumentJob(document_id, info, catalog.entry(document_id)))
     except StorageError as fault:
         plan.listing_fault = fault
+    plan.move = find_move(source, catalog, [job.info for job in plan.jobs if job.seen is None], unlisted)
+    if plan.listing_fault:
         return plan
     if not dry:
         skipper.remember(whole_listing=not selection.backfill)

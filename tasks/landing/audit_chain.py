@@ -1,12 +1,10 @@
-"""Entries of the audit trail, and the keyed hashes that chain them.
+"""Entries of the audit trail. `chartlake.lake.key` has the keyed hashes that chain them.
 
 An entry's hash covers its content and the link that the entry before it left. A link is a second keyed hash, and only
 the journal holds the latest. So without the key, nobody can make the trail end at an earlier entry.
 """
 
 import getpass
-import hmac
-import json
 import os
 import socket
 from datetime import datetime
@@ -52,18 +50,3 @@ def local_actor() -> str:
         # A container's user often has no name.
         user = f"uid {os.getuid()}"
     return f"{user}@{socket.gethostname()}"
-
-
-def hash_of(key: bytes, link: str, entry: AuditEntry) -> str:
-    return _keyed(key, ["entry", link, *entry[:-1]])
-
-
-def link_after(key: bytes, entry_hash: str = "") -> str:
-    """With no hash, the link that a new lake starts with."""
-    return _keyed(key, ["link", entry_hash])
-
-
-def _keyed(key: bytes, parts: list[object]) -> str:
-    # With a key of its own, since `document_id` is a hash of chosen text under the lake's.
-    own_key = hmac.digest(key, b"\0audit", "sha256")
-    return hmac.digest(own_key, json.dumps(parts, default=str).encode(), "sha256").hex()

@@ -15,9 +15,13 @@ import pyarrow.compute as pc
 from chartlake.errors import ErrorCode
 from chartlake.lake import layout
 from chartlake.lake.journal import is_among
+from chartlake.lake.record import Record, digest
 from chartlake.records.ledger import Operation
 from chartlake.storage.base import Store
 from chartlake.tables import schema_of
+from chartlake.tasks.landing.versions import columns_of
+
+_FORGOTTEN_FILE = layout.shard_file(layout.FORGOTTEN, 0)
 
 
 class CatalogEntry(NamedTuple):
@@ -43,6 +47,7 @@ class CatalogEntry(NamedTuple):
 @dataclass(frozen=True)
 class _Shard:
     etag: str
+    digest: str
     rows: pa.Table
 
     @cached_property
@@ -70,6 +75,8 @@ class Catalog:
         self.deleted_since_opened: set[str] = set()
         self.forgotten_ids: frozenset[str] = frozenset()
         self.forgotten_contents: frozenset[str] = frozenset()
+        self._forgotten_marks: dict[str | None, str] = {}
+        self._forgotten_digest: str | None = None
 
     def __contains__(self, document_id: str) -> bool:
         return document_id in self._shard_of
@@ -90,6 +97,14 @@ class Catalog:
         )
         return document_id in self.forgotten_ids or is_new_copy
 
+    def forgotten_at(self, hashed_uri: str) -> str | None:
+        """The id of the forgotten document that had, or by a rebase would have, the URI with this keyed hash."""
+        return hashed_uri if hashed_uri in self.forgotten_ids else self._forgotten_marks.get(hashed_uri)
+
+    def source_uri(self, document_id: str) -> str:
+        shard = self._shards[self._shard_of[document_id]]
+        return str(shard.rows["source_uri"][shard.ids.index(document_id)].as_py())
+
     def shard_of(self, document_id: str) -> int:
         return self._shard_of[document_id]
 
@@ -107,6 +122,12 @@ class Catalog:
         """The rows of all documents that have one of these contents."""
         rows = pa.concat_tables([shard.rows.select(columns) for shard in self._shards.values()])
         return rows.filter(is_among(rows, "content_sha256", list(contents)))
+
+    def with_sizes(self, sizes: set[int]) -> pa.Table:
+        """The id, URI, size and content of each document that was downloaded and has one of these sizes."""
+        columns = ["document_id", "source_uri", "source_size", "content_sha256"]
+        rows = pa.concat_tables([shard.rows.select(columns) for shard in self._shards.values()])
+        return rows.filter(pc.field("source_size").isin(list(sizes)) & pc.field("content_sha256").is_valid())
 
     def last_shard(self) -> tuple[int, int, int]:
         """Its number, and how many documents and pages it holds."""
@@ -164,13 +185,21 @@ class Catalog:
         self._note_deletes(sequence)
         self._load_forgotten()
 
+    def require_as_recorded(self, record: Record) -> None:
+        """Raises if what was loaded is not what the record says, such as an older copy of a shard."""
+        loaded: dict[str, str | None] = {layout.shard_file("documents", n): s.digest for n, s in self._shards.items()}
+        loaded |= {layout.shard_file("documents", len(self._shards)): None, _FORGOTTEN_FILE: self._forgotten_digest}
+        for file, found in loaded.items():
+            if found != record.digest_of(file):
+                raise layout.damaged(file)
+
     def _load(self, number: int) -> _Shard:
         file = layout.shard_file("documents", number)
         stored = self._store.read(file)
         if stored is None:
             raise layout.damaged(file)
         columns = ["document_id", "source_uri", "duplicate_of", *CatalogEntry._fields]
-        return _Shard(stored.etag, layout.decode_shard(file, stored.data, columns).rows)
+        return _Shard(stored.etag, digest(stored.data), layout.decode_shard(file, stored.data, columns).rows)
 
     def _note_deletes(self, sequence: int) -> None:
         if self._sequence is not None and sequence > self._sequence:
@@ -181,7 +210,10 @@ class Catalog:
         self._sequence = sequence
 
     def _load_forgotten(self) -> None:
-        rows = read_shard(self._store, layout.FORGOTTEN, 0)
+        stored = self._store.read(_FORGOTTEN_FILE)
+        rows = layout.decode_shard(_FORGOTTEN_FILE, stored.data).rows if stored else None
+        self._forgotten_digest = digest(stored.data) if stored else None
+        self._forgotten_marks = dict(columns_of(rows, "content_sha256", "document_id")) if rows else {}
         self.forgotten_ids = frozenset(rows["document_id"].to_pylist() if rows else ())
         self.forgotten_contents = frozenset(rows["content_sha256"].drop_null().to_pylist() if rows else ())
 

@@ -1,14 +1,16 @@
 """Makes an empty lake. Each step can be repeated, by a rerun or by a second run that starts at the same moment."""
 
 import secrets
+from collections.abc import Iterable
 from contextlib import suppress
 
 from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.lake import layout
 from chartlake.lake.journal import Journal
+from chartlake.lake.key import link_after, read_key
 from chartlake.storage.base import ABSENT, Conflict, Store
 from chartlake.tables import ROW_TYPES, schema_of
-from chartlake.tasks.landing.audit_chain import link_after
+from chartlake.tasks.landing.recording import first_record
 
 
 def create_lake(store: Store) -> None:
@@ -21,23 +23,18 @@ def create_lake(store: Store) -> None:
         )
     _write_once(store, layout.KEY_FILE, secrets.token_hex(32).encode())
     _require_conditional_writes(store)
-    create_tables(store)
-    journal = Journal(landing=0, sequence=0, audit_link=link_after(read_key(store)))
+    create_tables(store, ROW_TYPES)
+    key = read_key(store)
+    journal = Journal(landing=0, sequence=0, audit_link=link_after(key))
+    journal.record = first_record(store, journal, key)
     _write_once(store, layout.JOURNAL_FILE, journal.encode())
     _write_once(store, layout.FORMAT_FILE, layout.encode_format())
 
 
-def create_tables(store: Store) -> None:
+def create_tables(store: Store, tables: Iterable[str]) -> None:
     """Gives each table that has none its first shard, since DuckDB cannot read a folder without files."""
-    for table in ROW_TYPES:
+    for table in tables:
         _write_once(store, layout.shard_file(table, 0), layout.encode_shard(schema_of(table).empty_table(), 0))
-
-
-def read_key(store: Store) -> bytes:
-    stored = store.read(layout.KEY_FILE)
-    if stored is None or not stored.data:
-        raise layout.damaged(layout.KEY_FILE)
-    return stored.data
 
 
 def _write_once(store: Store, file: str, data: bytes) -> None:

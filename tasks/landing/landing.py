@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,10 +11,12 @@ import pyarrow.compute as pc
 
 from chartlake.lake import layout
 from chartlake.lake.journal import Edit, Journal, is_among, rows_of
+from chartlake.lake.key import audit_hash, keyed_hash, link_after
+from chartlake.lake.record import DECISION_COPIES, copy_of, decision_copy_number
 from chartlake.records.ledger import Change, Check, DocumentStatus, Operation, Run
 from chartlake.storage.base import Store
 from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of, to_arrow
-from chartlake.tasks.landing import audit_chain, duplicates
+from chartlake.tasks.landing import audit_chain, decision_copies, duplicates
 from chartlake.tasks.landing.audit_chain import local_actor
 from chartlake.tasks.landing.catalog import Catalog, read_shard
 from chartlake.tasks.landing.claims import claimed_contents
@@ -27,6 +30,8 @@ SHARD_PAGES = 2000
 WITHHELD_STATUSES = (DocumentStatus.HELD.value, DocumentStatus.QUARANTINED.value)
 _UNPUBLISHED_STATUSES = (*WITHHELD_STATUSES, DocumentStatus.FAILED.value)
 _FOLDERS = (layout.WITHHELD_CHUNKS, *DOCUMENT_TABLES)
+CHILD_FOLDERS = _FOLDERS[:-1]
+FORGOTTEN_SCHEMA = pa.schema({"document_id": pa.string(), "content_sha256": pa.string()})
 
 
 class Landing:
@@ -42,6 +47,7 @@ class Landing:
         self._edits: list[Edit] = []
         self._changes: list[Change] = []
         self._purges: list[str] = []
+        self._cleared: set[int] = set()
         self._open_shard = catalog.last_shard()
 
     def stored_rows(self, document_ids: Sequence[str], tables: Sequence[str] = DOCUMENT_TABLES) -> Tables:
@@ -58,6 +64,7 @@ class Landing:
         """Replaces all rows of the documents in `tables`. Held and quarantined ones' chunks stay out of sight."""
         tables = with_pseudonyms(tables, self._key)
         documents = tables["documents"]
+        decision_copies.require_whole_logs(self._store, self._last, documents["content_sha256"].drop_null().to_pylist())
         withheld_ids = documents.filter(is_among(documents, "status", list(WITHHELD_STATUSES)))["document_id"]
         withheld = is_among(tables["chunks"], "document_id", withheld_ids.to_pylist())
         by_folder = {
@@ -71,8 +78,10 @@ class Landing:
             document, entry = row["document_id"], self.catalog.entry(row["document_id"])
             number = self.catalog.shard_of(document) if entry else self._admit(row["page_count"])
             renewed[number].append(document)
-            if entry is None or entry.version != row["version"]:
+            is_changed = entry is None or entry.version != row["version"]
+            if is_changed or number in self._cleared:
                 rewritten[number].append(document)
+            if is_changed:
                 self._note(document, row["version"], Operation.UPSERT)
             if entry and (entry.content_sha256 != row["content_sha256"] or row["status"] in _UNPUBLISHED_STATUSES):
                 self._purges.append(f"{layout.REDACTED}/{document}")
@@ -80,6 +89,11 @@ class Landing:
         for folder in _FOLDERS:
             for number, ids in (renewed if folder == "documents" else rewritten).items():
                 self._edit(folder, number, "document_id", ids, rows_of(by_folder[folder], ids))
+
+    def clear(self, number: int) -> None:
+        """Empties that shard, damaged or not, of all tables but `documents`. Upsert all of its documents afterwards."""
+        self._cleared.add(number)
+        self._edits += [Edit.replacing(layout.shard_file(folder, number), no_rows(folder)) for folder in CHILD_FOLDERS]
 
     def amend(self, documents: pa.Table) -> None:
         """Replaces rows of `documents` alone, for what is no change to a consumer, such as a new etag."""
@@ -98,9 +112,8 @@ class Landing:
         """Removes all that is the documents' own, and what is kept by content unless another document shares it."""
         landed = [document for document in document_ids if document in self.catalog]
         for folder in _FOLDERS:
-            empty = schema_of("chunks" if folder == layout.WITHHELD_CHUNKS else folder).empty_table()
             for number, ids in self._by_shard(landed).items():
-                self._edit(folder, number, "document_id", ids, empty)
+                self._edit(folder, number, "document_id", ids, no_rows(folder))
         for document in landed:
             self._note(document, None, Operation.DELETE)
         if landed:
@@ -111,20 +124,37 @@ class Landing:
         )
         contents.update(filter(None, other_contents))
         unshared = contents - self.catalog.contents_in_use(contents, but_by=set(document_ids))
-        for folder in (layout.CHECKPOINTS, layout.DECISIONS):
-            self._purges += [f"{folder}/{content}" for content in sorted(unshared)]
+        self._purges += [f"{layout.CHECKPOINTS}/{content}" for content in sorted(unshared)]
+        self.delete_decisions(unshared)
         for folder in (layout.REDACTED, layout.CLAIMS, layout.STAGED):
             self._purges += [f"{folder}/{document}" for document in document_ids]
 
+    def delete_decisions(self, contents: Iterable[str]) -> None:
+        for content in sorted(contents):
+            self._purges.append(f"{layout.DECISIONS}/{content}")
+            if self._last.has_recorded(decision_copies.copy_file(content)):
+                nothing = decision_copies.COPY_SCHEMA.empty_table()
+                self._edit(DECISION_COPIES, decision_copy_number(content), "content_sha256", [content], nothing)
+
     def mark_forgotten(self, document_id: str, contents: Sequence[str | None]) -> None:
         """With no contents, lifts the mark."""
-        columns = {"document_id": [document_id] * len(contents), "content_sha256": list(contents)}
-        rows = pa.table(columns, schema=pa.schema(dict.fromkeys(columns, pa.string())))
-        self._edit(layout.FORGOTTEN, 0, "document_id", [document_id], rows)
+        self._edit(layout.FORGOTTEN, 0, "document_id", [document_id], _marks(document_id, contents))
+        if contents and document_id in self.catalog:
+            self.ban_uri(document_id, self.catalog.source_uri(document_id))
+
+    def ban_uri(self, document_id: str, uri: str) -> None:
+        """Keeps a forgotten document out at a URI that its id is not the hash of."""
+        hashed_uri = keyed_hash(self._key, uri)
+        if document_id not in (hashed_uri, self.catalog.forgotten_at(hashed_uri)):
+            self._edit(layout.FORGOTTEN, 0, "document_id", [], _marks(document_id, [hashed_uri]))
 
     def edit_private(self, folder: str, number: int, column: str, keys: list[Any], rows: pa.Table) -> None:
         """Replaces the rows whose `column` is in `keys`, in a shard of a folder under `_chartlake/`."""
         self._edit(folder, number, column, keys, rows)
+        if content := decision_copies.content_of(layout.shard_file(folder, number)):
+            decision_copies.require_whole_logs(self._store, self._last, [content])
+            copied = decision_copies.as_copy(content, rows)
+            self._edit(DECISION_COPIES, decision_copy_number(content), column, keys, copied)
 
     def audit(self, action: str, actor: str, document_ids: Iterable[str] = (), detail: str = "") -> None:
         """Adds to the audit trail, if and when this landing counts. `detail` must hold no value and no file name."""
@@ -133,8 +163,8 @@ class Landing:
             self._audit_entries += 1
             some = ids[start : start + audit_chain.DOCUMENTS_PER_ENTRY]
             entry = audit_chain.AuditEntry(self._audit_entries, now, action, actor, self._run_id, some, detail)
-            entry = entry._replace(hash=audit_chain.hash_of(self._key, self._audit_link, entry))
-            self._audit_link = audit_chain.link_after(self._key, entry.hash)
+            entry = entry._replace(hash=audit_hash(self._key, self._audit_link, entry))
+            self._audit_link = link_after(self._key, entry.hash)
             rows = pa.Table.from_pylist([entry._asdict()], audit_chain.SCHEMA)
             self._edit(
                 layout.AUDIT, entry.sequence // audit_chain.ENTRIES_PER_SHARD, "sequence", [entry.sequence], rows
@@ -150,7 +180,7 @@ class Landing:
             self._edit("checks", month, "run_id", [run.run_id], to_arrow("checks", checks))
         self._edit("runs", month, "run_id", [run.run_id], to_arrow("runs", [run]))
 
-    def journal(self, author: str) -> Journal:
+    def journal(self) -> Journal:
         self._name_first_copies()
         by_shard: dict[int, list[Change]] = defaultdict(list)
         for change in self._changes:
@@ -162,14 +192,15 @@ class Landing:
             )
             for number, some in by_shard.items()
         ]
+        edits = sorted(self._edits, key=lambda edit: not edit.file.startswith(CHILD_FOLDERS)) + announcements
         return Journal(
             landing=self._last.landing + 1,
             sequence=self._last.sequence + len(self._changes),
             audit_entries=self._audit_entries,
             audit_link=self._audit_link,
-            author=author,
-            edits=sorted(self._edits, key=lambda edit: not edit.file.startswith(_FOLDERS[:-1])) + announcements,
+            edits=edits + [replace(edit, file=copy) for edit in edits if (copy := copy_of(edit.file))],
             purges=self._purges,
+            record=self._last.record,
         )
 
     def _name_first_copies(self) -> None:
@@ -228,3 +259,13 @@ class Landing:
                 changed_at=datetime.now(UTC),
             )
         )
+
+
+def no_rows(folder: str) -> pa.Table:
+    """An empty shard of a table, or of the withheld chunks."""
+    return schema_of("chunks" if folder == layout.WITHHELD_CHUNKS else folder).empty_table()
+
+
+def _marks(document_id: str, marks: Sequence[str | None]) -> pa.Table:
+    """Rows of `forgotten`. A mark is a content's hash or a URI's, which differ in length."""
+    return pa.table([[document_id] * len(marks), list(marks)], schema=FORGOTTEN_SCHEMA)

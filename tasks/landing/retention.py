@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 from chartlake.lake import layout
 from chartlake.settings.running import RetentionSettings
 from chartlake.storage.base import Store
+from chartlake.tasks.landing.landing import Landing
 from chartlake.tasks.landing.writer import RUN_ID, LakeWriter
 
 # No run takes this long from extracting a document to landing it, so older staged rows are a dead run's.
@@ -57,10 +58,13 @@ def _remove_checkpoints(writer: LakeWriter, now: datetime, rollback: timedelta) 
     store.write(layout.UNREFERENCED_FILE, json.dumps(waiting).encode())
 
     emptied = {folder.partition("/")[0] for folder in expired} - {f.partition("/")[0] for f in written.keys() - expired}
-    # Once its claims are gone, erasing a document could no longer find these.
-    for content in sorted(emptied - writer.catalog.contents_in_use(emptied, but_by=set())):
-        store.delete_folder(f"{layout.DECISIONS}/{content}")
+
+    def delete_decisions(landing: Landing) -> None:
+        landing.delete_decisions(emptied - landing.catalog.contents_in_use(emptied, but_by=set()))
+
     if emptied:
+        # Once its claims are gone, erasing a document could no longer find these.
+        writer.commit(delete_decisions)
         store.delete([info.key for info in store.walk(layout.CLAIMS) if info.key.rpartition("/")[2] in emptied])
     return sum(files[folder] for folder in expired)
 

@@ -48,6 +48,13 @@ class Checkpoints:
     def save(self, reading: PageReading) -> None:
         self._save(f"{reading.page_number}.json.gz", _READING.dump_json(reading))
 
+    def is_whole(self, page_number: int) -> bool:
+        """Whether the page's reading can be loaded, and its second readings too if it has any."""
+        second = f"{page_number}.second.json.gz"
+        return self.load(page_number) is not None and (
+            not self._store.stat(f"{self._folder}/{second}") or self._load(second, _SECOND_READINGS) is not None
+        )
+
     def load_second_readings(self, page_number: int) -> SecondReadings:
         return self._load(f"{page_number}.second.json.gz", _SECOND_READINGS) or {}
 

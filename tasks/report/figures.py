@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from chartlake.lake.damage import find_damage, without_damaged
 from chartlake.lake.layout import shard_number
 from chartlake.lake.reader import Lake
 from chartlake.records.clinical import Assertion, RowStatus
@@ -34,8 +35,9 @@ Figures = dict[str, Any]
 
 def run_figures(writer: LakeWriter) -> Figures:
     """Returns the figures of the writer's run. It reads only that run's shards and two months of runs."""
-    store, is_ours = writer.store, pc.field("run_id") == writer.run_id
     writer.catch_up()
+    damage = find_damage(writer.store)
+    store, is_ours = without_damaged(writer.store, damage), pc.field("run_id") == writer.run_id
     counts = count_shards(store, writer.shards_written, is_ours)
     counts.lake = writer.catalog.tally("status", "error_code")
     runs, checks = recent_rows(store, "runs"), recent_rows(store, "checks")
@@ -46,11 +48,13 @@ def run_figures(writer: LakeWriter) -> Figures:
         checks,
         trend=history.trend(history.working_runs(runs)[-history.MOST_POINTS :], checks),
         precision=_precision(store, datetime.now(UTC) - _PRECISION_OF_A_RUN, None),
+        damaged_files=len(damage),
     )
 
 
 def period_figures(store: Store, since: datetime | None, until: datetime | None) -> Figures:
     """Returns the figures of the runs that started in a period, and of the documents that were last read in it."""
+    store = without_damaged(store, damage := find_damage(store))
     numbers = [number for info in store.walk("documents") if (number := shard_number(info.key)) is not None]
     ledger = Lake(store).arrow(["runs", "checks"])
     runs = ledger["runs"].filter(_within("started_at", since, until))
@@ -61,11 +65,18 @@ def period_figures(store: Store, since: datetime | None, until: datetime | None)
         ledger["checks"],
         trend=history.trend(history.working_runs(runs), ledger["checks"]),
         precision=_precision(store, since, until),
+        damaged_files=len(damage),
     )
 
 
 def _figures(
-    scope: Figures, counts: Counts, runs: pa.Table, checks: pa.Table, trend: list[Figures], precision: Figures
+    scope: Figures,
+    counts: Counts,
+    runs: pa.Table,
+    checks: pa.Table,
+    trend: list[Figures],
+    precision: Figures,
+    damaged_files: int,
 ) -> Figures:
     by_band = _by_status(counts.values, 2)
     valid = counts.codes["printed_accepted"] + counts.codes["printed_doubted"]
@@ -100,6 +111,7 @@ def _figures(
         "throughput": history.throughput(history.working_runs(runs)),
         "trend": trend,
         "lake": _totals(counts.lake, DocumentStatus),
+        "damaged_files": damaged_files,
     }
     return {"verdict": judge(figures), **figures}
 

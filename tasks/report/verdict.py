@@ -14,6 +14,7 @@ def judge(figures: dict[str, Any]) -> dict[str, Any]:
     is_imprecise = precision["total"] and precision["interval_95"][1] < LEAST_PRECISION
     has_failed = runs["last_outcome"] == Outcome.FAILED
     candidates = (
+        ("act", "damaged", figures["damaged_files"]),
         ("act", "last_run_failed", int(has_failed)),
         ("act", "held", lake["held"]),
         ("act", "imprecise", precision["total"] - precision["count"] if is_imprecise else 0),

@@ -10,7 +10,9 @@ from chartlake.tasks.landing.catalog import read_shard
 from chartlake.tasks.landing.landing import Landing
 from chartlake.tasks.quality.measures import Share
 
-_SCHEMA = pa.schema({"row_id": pa.string(), "was_right": pa.bool_(), "checked_at": pa.timestamp("us", tz="UTC")})
+SPOT_CHECK_SCHEMA = pa.schema(
+    {"row_id": pa.string(), "was_right": pa.bool_(), "checked_at": pa.timestamp("us", tz="UTC")}
+)
 
 
 def sample_limit(share: float) -> str:
@@ -20,7 +22,7 @@ def sample_limit(share: float) -> str:
 
 def record_spot_check(landing: Landing, row_id: str, was_right: bool, checked_at: datetime) -> None:
     """`checked_at` is the time of the first decision, so that a revised one replaces it."""
-    rows = pa.table([[row_id], [was_right], [checked_at]], schema=_SCHEMA)
+    rows = pa.table([[row_id], [was_right], [checked_at]], schema=SPOT_CHECK_SCHEMA)
     landing.edit_private(layout.SPOT_CHECKS, checked_at.year, "row_id", [row_id], rows)
 
 

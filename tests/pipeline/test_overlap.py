@@ -8,9 +8,10 @@ import chartlake
 from chartlake.apps.decisions import forget
 from chartlake.lake import layout
 from chartlake.lake.journal import read_journal
+from chartlake.lake.key import read_key
 from chartlake.storage import open_store
 from chartlake.tasks.discover.selection import Selection
-from chartlake.tasks.landing.creation import create_lake, read_key
+from chartlake.tasks.landing.creation import create_lake
 from chartlake.tasks.landing.run_writer import RunWriter
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.pages.ranges import _RangeReader

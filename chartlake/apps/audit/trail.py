@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from chartlake.errors import ChartlakeError
 from chartlake.lake import layout
 from chartlake.lake.journal import Journal, read_journal
+from chartlake.lake.key import audit_hash, link_after, read_key
 from chartlake.lake.reader import shard_after
 from chartlake.storage.base import StorageError, Store
-from chartlake.tasks.landing.audit_chain import SCHEMA, AuditEntry, hash_of, link_after
-from chartlake.tasks.landing.creation import read_key
+from chartlake.tasks.landing.audit_chain import SCHEMA, AuditEntry
 
 
 class Trail:
@@ -33,7 +33,7 @@ class Trail:
                 continue
             if entry.sequence > last + 1:
                 self._note_missing(last + 1, entry.sequence - 1)
-            elif entry.hash != hash_of(key, link, entry):
+            elif entry.hash != audit_hash(key, link, entry):
                 self.breaks.append(f"Entry {entry.sequence} was altered, or does not follow the one before it.")
             link, last, self.head = link_after(key, entry.hash), entry.sequence, entry
             is_anchored |= entry.hash == self._anchor

@@ -27,6 +27,7 @@ def forget(
     from chartlake.apps.lookup import find_document, full_uri
     from chartlake.lake.reader import Lake
     from chartlake.tasks.landing.claims import claimed_contents
+    from chartlake.tasks.landing.document_ids import DocumentIds
     from chartlake.tasks.landing.writer import LakeWriter
 
     if (document is None) == (patient is None) or (undo and patient):
@@ -36,7 +37,9 @@ def forget(
     if document is None:
         _forget_patient(writer, patient or "")
         return
-    forgotten = {document.strip().lower(), writer.keyed_hash(full_uri(document))} & writer.catalog.forgotten_ids
+    uri = full_uri(document)
+    by_uri = DocumentIds(writer, writer.catalog.under(uri)).of(uri)
+    forgotten = {document.strip().lower(), by_uri} & writer.catalog.forgotten_ids
     if undo and not forgotten:
         raise ChartlakeError("No such document was forgotten. Give its id or its whole source URI.")
     if undo:
@@ -44,7 +47,6 @@ def forget(
         print("The next run may ingest it again.")
         return
     names = Lake(writer.store).arrow(["documents"], columns=["document_id", "source_uri"])["documents"]
-    by_uri = writer.keyed_hash(full_uri(document))
     # A run that was cut short may have left checkpoints of a document that never landed.
     known = forgotten or ({by_uri} if claimed_contents(writer.store, by_uri) else None)
     document_id = known.pop() if known else find_document(names, document)

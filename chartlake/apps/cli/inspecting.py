@@ -19,9 +19,11 @@ def status(
 ) -> None:
     """Count a lake's documents, and list those that need a look, with the remedy."""
     from chartlake.apps.overview.status import lake_status, status_text
+    from chartlake.lake.damage import find_damage, without_damaged
     from chartlake.lake.reader import Lake
 
-    found = lake_status(Lake(lake_store(lake, config)), limit)
+    damage = find_damage(store := lake_store(lake, config))
+    found = lake_status(Lake(without_damaged(store, damage)), limit, damage)
     print_inert(json.dumps(found, ensure_ascii=False, default=str) if as_json else status_text(found))
 
 

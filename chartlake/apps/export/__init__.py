@@ -26,6 +26,7 @@ def export_lake(
     if names:
         documents = rows_of(documents, [find_document(documents, name) for name in names])
     writer = LakeWriter(store)
+    writer.require_whole()
     ids = documents["document_id"].to_pylist()
     selection = ExportSelection(writer, ids)
     remarks: list[str] = []

@@ -1,12 +1,14 @@
 """Summarises a lake: its documents by status, the causes of failures, and the latest runs."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from chartlake.errors import ErrorCode
+from chartlake.lake.damage import Damage
 from chartlake.lake.reader import Lake
 from chartlake.records.ledger import DocumentStatus
 
@@ -14,13 +16,15 @@ _RUNS_SHOWN = 5
 _COLUMNS = ["document_id", "source_uri", "status", "error_code", "page_count", "doc_type", "pipeline_version"]
 
 
-def lake_status(lake: Lake, limit: int) -> dict[str, Any]:
+def lake_status(lake: Lake, limit: int, damage: Sequence[Damage] = ()) -> dict[str, Any]:
     documents = lake.arrow(["documents"], columns=_COLUMNS)["documents"]
     runs = lake.arrow(["runs"])["runs"].sort_by([("started_at", "descending")]).slice(0, _RUNS_SHOWN)
     troubled = documents.filter(pc.field("error_code").is_valid())
     causes = Counter(zip(troubled["status"].to_pylist(), troubled["error_code"].to_pylist(), strict=True))
     return {
         "lake": lake.uri,
+        "damaged_files": len(damage),
+        "damage": [str(each) for each in damage[:limit]],
         "documents": documents.num_rows,
         "pages": pc.sum(documents["page_count"]).as_py() or 0,
         "statuses": dict.fromkeys(map(str, DocumentStatus), 0) | _counts(documents["status"]),
@@ -50,6 +54,9 @@ def status_text(status: dict[str, Any]) -> str:
         f"Types:     {_listed(status['doc_types'])}",
         f"Made with: {_listed(status['pipeline_versions'])}",
     ]
+    if count := status["damaged_files"]:
+        lines += ["", f"The lake is damaged. Files left out of these counts: {count}. Run `chartlake check --repair`."]
+        lines += [f"  {each}" for each in status["damage"]]
     for cause in status["causes"]:
         lines += ["", f"{cause['count']} {cause['status']}, {cause['error_code']}. {cause['remedy']}"]
         lines += [f"  {document['document_id']}  {document['source_uri']}" for document in cause["documents"]]

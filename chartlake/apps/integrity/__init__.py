@@ -1,0 +1,1 @@
+"""Checks a lake, repairs it, and follows a source that has moved."""

@@ -1,0 +1,91 @@
+"""Gives documents the address that their files have moved to. Ids, versions, rows and decisions stay."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from chartlake.errors import ChartlakeError
+from chartlake.tasks.discover.moves import find_move, still_existing
+from chartlake.tasks.discover.source import Source
+from chartlake.tasks.landing.audit_chain import local_actor
+from chartlake.tasks.landing.landing import Landing
+from chartlake.tasks.landing.versions import with_column
+from chartlake.tasks.landing.writer import LakeWriter
+
+
+@dataclass(frozen=True, slots=True)
+class Rebase:
+    """What a rebase did, or would do."""
+
+    old: str
+    new: str
+    moved: dict[str, str]
+    """The new URI by id."""
+    doubles: list[str]
+    """The documents that had landed again at the new address, with the same content."""
+    conflicts: list[str]
+    """The documents that stay, as one with other content has their new URI."""
+
+
+def rebase_source(writer: LakeWriter, source: Source, old: str | None = None, dry: bool = False) -> Rebase:
+    """Without `old`, finds where the lake holds the source's files. It is one landing."""
+    writer.require_whole()
+    writer.catch_up()
+    catalog = writer.catalog
+    objects = list(source.objects())
+    listed = {source.uri_of(info.key) for info in objects}
+    if old is not None:
+        old, new = _as_stored(writer, source, old), source.uri.rstrip("/")
+    else:
+        unlisted = {document for document, uri in catalog.under(source.uri).items() if uri not in listed}
+        if not (move := find_move(source, catalog, objects, unlisted)):
+            raise ChartlakeError(
+                "The lake has none of these files under another address. If it has, give it as --from."
+            )
+        old, new = move.old, move.new
+    at_old = catalog.under(old).values()
+    absent = [uri for uri in at_old if new + uri.removeprefix(old) not in listed]
+    if len(absent) == len(at_old) or old == new:
+        raise ChartlakeError("SOURCE has none of the files that the lake holds under --from. Check both addresses.")
+    plan = partial(_planned, writer, old, new, still_existing(source, absent))
+    return plan() if dry else writer.commit(lambda landing: _land(landing, writer, plan(), listed))
+
+
+def _as_stored(writer: LakeWriter, source: Source, old: str) -> str:
+    """The old path may be a link to the new one by now, so it is first taken as it is written."""
+    written = str(Path(old).expanduser().absolute())
+    return (written if writer.catalog.under(written) else Source(old, source.store.settings).uri).rstrip("/")
+
+
+def _planned(writer: LakeWriter, old: str, new: str, stayed: Set[str]) -> Rebase:
+    """A document whose file has expired goes along. One whose file has `stayed` behind does not."""
+    catalog = writer.catalog
+    at_new = catalog.under(new)
+    leaving = {
+        document: new + uri.removeprefix(old)
+        for document, uri in catalog.under(old).items()
+        if uri not in stayed and not (new.startswith(f"{old}/") and document in at_new)
+    }
+    occupants = {uri: document for document, uri in at_new.items() if document not in leaving}
+    rebase = Rebase(old, new, {}, [], [])
+    for document, target in leaving.items():
+        other = occupants.get(target)
+        own, theirs = catalog.entry(document), catalog.entry(other) if other else None
+        if own and theirs and own.content_sha256 != theirs.content_sha256:
+            rebase.conflicts.append(document)
+            continue
+        rebase.moved[document] = target
+        rebase.doubles.extend(filter(None, [other]))
+    return rebase
+
+
+def _land(landing: Landing, writer: LakeWriter, rebase: Rebase, listed: Set[str]) -> Rebase:
+    landing.delete(rebase.doubles, why="rebase")
+    documents = landing.stored_rows(list(rebase.moved), ["documents"])["documents"]
+    landing.amend(with_column(documents, "source_uri", [rebase.moved[d] for d in documents["document_id"].to_pylist()]))
+    for uri in listed if landing.catalog.forgotten_ids else ():
+        if forgotten := landing.catalog.forgotten_at(writer.keyed_hash(rebase.old + uri.removeprefix(rebase.new))):
+            landing.ban_uri(forgotten, uri)
+    landing.audit("rebase", local_actor(), rebase.moved)
+    return rebase

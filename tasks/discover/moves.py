@@ -1,0 +1,131 @@
+"""Notices that files which seem new are in the lake already, under the address that they had before a move."""
+
+import hashlib
+import logging
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import compress
+from typing import NamedTuple
+
+from chartlake.errors import ChartlakeError
+from chartlake.storage.base import ObjectInfo, StorageError
+from chartlake.tasks.discover.source import Source
+from chartlake.tasks.landing.catalog import Catalog
+from chartlake.tasks.landing.versions import columns_of
+
+logger = logging.getLogger(__name__)
+
+_FEW_FILES = 10
+_SAMPLES = 3
+_LARGEST_SAMPLE_BYTES = 64 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """Files under `new` that the lake holds under `old`, with the same names and sizes."""
+
+    old: str = field(repr=False)
+    new: str = field(repr=False)
+    files: int
+    example_id: str
+    is_whole_source: bool
+    """Rather than a change within the source, or a few copies from elsewhere."""
+
+
+class _Match(NamedTuple):
+    info: ObjectInfo
+    document_id: str
+    uri: str
+    content_sha256: str
+
+
+def find_move(source: Source, catalog: Catalog, new: Sequence[ObjectInfo], unlisted: Container[str]) -> Move | None:
+    """The move that explains the most of the `new` files. `unlisted` are this source's ids that its listing lacked."""
+    groups = _matches(source, catalog, new, unlisted)
+    if not groups:
+        return None
+    (old, moved_to), matches = max(groups.items(), key=lambda group: len(group[1]))
+    # Uncompressed scans can have equal names and sizes, so a few are hashed.
+    samples = sorted(matches, key=lambda match: match.info.size)[:_SAMPLES]
+    if 2 * sum(_differs(source, sample) for sample in samples) > len(samples):
+        return None
+    # A link from the old place to the new one leaves no file behind.
+    is_linked = Source(samples[0].uri, source.store.settings).uri != samples[0].uri
+    is_gone = is_linked or not still_existing(source, [sample.uri for sample in samples])
+    if (is_within := _lies_in(source, samples[0].uri)) and not is_gone:
+        return None
+    count = len({match.info.key for group in groups.values() for match in group})
+    is_many = count > _FEW_FILES or (is_gone and not catalog.under(source.uri))
+    return Move(old, moved_to, count, samples[0].document_id, is_whole_source=is_many and not is_within)
+
+
+def refuse_moved_source(move: Move | None) -> None:
+    """Raises if the whole source has moved, and warns of less. It gives no path, which may name a patient."""
+    if move is None:
+        return
+    found = f"{move.files} of its files are in the lake under another address, such as document {move.example_id[:8]}"
+    if move.is_whole_source:
+        raise ChartlakeError(
+            f"The source seems to have moved: {found}. Nothing was landed. Run `chartlake rebase SOURCE LAKE`, "
+            "or set CHARTLAKE_ALLOW_COPIES=true to land them as second copies."
+        )
+    logger.warning("Warning: %s. If they moved, `chartlake rebase SOURCE LAKE` removes the second copies.", found)
+
+
+def still_existing(source: Source, uris: Sequence[str]) -> set[str]:
+    """Those of one earlier place's objects that are still there. Unless `source` is in S3, no bucket is asked."""
+    if not uris or (uris[0].startswith("s3://") and not source.uri.startswith("s3://")):
+        return set()
+    earlier = Source(uris[0], source.store.settings)
+    earlier.store.stop_retrying()
+
+    def exists(uri: str) -> bool:
+        with suppress(StorageError):
+            return earlier.store.stat(earlier.key_of(uri)) is not None
+        return False
+
+    with ThreadPoolExecutor(8) as threads:
+        return set(compress(uris, threads.map(exists, uris)))
+
+
+def _matches(
+    source: Source, catalog: Catalog, new: Sequence[ObjectInfo], unlisted: Container[str]
+) -> dict[tuple[str, str], list[_Match]]:
+    """By the old and new address, which are what precedes the longest path that both URIs end in."""
+    rows = catalog.with_sizes({info.size for info in new} - {0})
+    known = [row for row in columns_of(rows, *rows.column_names) if row[0] in unlisted or not _lies_in(source, row[1])]
+    sizes = {size for _, _, size, _ in known}
+    by_ending: dict[tuple[str, int], ObjectInfo] = {}
+    for info in (info for info in new if info.size in sizes):
+        uri = source.uri_of(info.key)
+        for ending in _endings(uri.removeprefix(source.uri.rstrip("/")) or uri[uri.rfind("/") :]):
+            by_ending.setdefault((ending, info.size), info)
+    groups = defaultdict(list)
+    for document_id, uri, size, content in known:
+        if shared := next(
+            (ending for ending in _endings(uri.removeprefix("s3://")) if (ending, size) in by_ending), None
+        ):
+            info = by_ending[shared, size]
+            old, moved_to = uri.removesuffix(shared), source.uri_of(info.key).removesuffix(shared)
+            if old != moved_to:
+                groups[old, moved_to].append(_Match(info, document_id, uri, content))
+    return groups
+
+
+def _endings(path: str) -> Iterator[str]:
+    """From each slash on, the longest first."""
+    return (path[start:] for start, character in enumerate(path) if character == "/")
+
+
+def _lies_in(source: Source, uri: str) -> bool:
+    return f"{uri}/".startswith(f"{source.uri.rstrip('/')}/")
+
+
+def _differs(source: Source, match: _Match) -> bool:
+    with suppress(StorageError):
+        stored = source.store.read(match.info.key) if match.info.size <= _LARGEST_SAMPLE_BYTES else None
+        return stored is not None and hashlib.sha256(stored.data).hexdigest() != match.content_sha256
+    return False
