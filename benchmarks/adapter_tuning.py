@@ -1,4 +1,4 @@
-"""Trains an adapter on granite-docling's real weights, and has `ingest` read a further page with it.
+"""Trains an adapter on granite-docling's real weights, and has `ingest` read a further page if it is kept.
 
 python -m benchmarks.adapter_tuning WORK_FOLDER
 
@@ -35,7 +35,8 @@ def _write_list(path: Path, seed: int) -> str:
 
 def _chartlake(*arguments: object, **variables: str) -> None:
     command = [sys.executable, "-m", "chartlake.apps.cli", *map(str, arguments), "--engine", "granite-docling"]
-    subprocess.run(command, env=os.environ | variables, check=True)
+    if code := subprocess.run(command, env=os.environ | variables, check=False).returncode:
+        sys.exit(code)
 
 
 def main() -> None:
@@ -46,7 +47,7 @@ def main() -> None:
     for seed in range(_DOCUMENTS):
         (labels / f"{seed}.txt").write_text(_write_list(labels / f"{seed}.png", seed), encoding="utf-8")
     truth = _write_list(work / "other.png", _DOCUMENTS)
-    if not (work / "adapter" / "report.json").exists():
+    if not (work / "adapter" / "adapter_config.json").exists():
         _chartlake("tune", "adapter", "--labels", labels, "--steps", _STEPS, "--out", work / "adapter")
     _chartlake("ingest", work / "other.png", work / "lake", CHARTLAKE_VLM_ADAPTER=str(work / "adapter"))
     [page] = open_lake(work / "lake").arrow(["pages"])["pages"].to_pylist()
