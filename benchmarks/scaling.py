@@ -15,7 +15,7 @@ from unittest import mock
 
 from benchmarks.running import CHARTLAKE, cpu_seconds, measure, measure_ingest
 from chartlake.processes import usable_cores
-from samples import make_records, write_lines
+from samples import make_record, make_records, write_lines
 from tests.support.lakes import checkpoints
 
 _EMPTY_FLOW = "from prefect import flow\nflow(name='empty')(lambda: None)()"
@@ -103,18 +103,16 @@ def flow_share(folder):
     print(f"  a run would level off at {pages / max(own, gate):.0f} pages a second", flush=True)
 
 
-def _one_digital_page(folder):
-    page = next(record for record in make_records(50, seed=9000) if len(record.pages) == 1 and record.labels.diagnoses)
-    return page.save(folder / "page.pdf", "digital")
+def _one_digital_page(folder, language="zh"):
+    return make_record(9002, "prescription", language).save(folder / f"page-{language}.pdf", "digital")
 
 
 def startup(folder):
-    file = _one_digital_page(folder)
-    with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(folder / "cache")):
-        for cache in ("cold", "warm"):
-            _, total, _ = cpu_seconds([CHARTLAKE, "ingest", file, folder / f"lake-{cache}"])
-            print(f"one digital page into a new lake, {cache} cache: {total:.1f} s of CPU", flush=True)
-        print(f"convert, warm cache: {cpu_seconds([CHARTLAKE, 'convert', file])[1]:.1f} s of CPU")
+    for language in ("zh", "en"):
+        file = _one_digital_page(folder, language)
+        with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(folder / f"cache-{language}")):
+            first, later = (cpu_seconds([CHARTLAKE, "ingest", file, folder / f"{language}-{n}"])[1] for n in range(2))
+        print(f"one digital page ({language}) into a new lake, CPU: {first:.1f} s at first, then {later:.1f} s")
 
 
 def convert(folder):

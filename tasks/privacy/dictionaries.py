@@ -3,10 +3,13 @@
 import re
 import threading
 from functools import cache
+from importlib.metadata import version
 from importlib.resources import files
+from pathlib import Path
 
 from spellchecker import SpellChecker
 
+from chartlake.cache import cached
 from chartlake.tasks.privacy.words import HAN
 
 _EVERYDAY = 150
@@ -26,8 +29,12 @@ def everyday_english() -> frozenset[str]:
 
 @cache
 def _everyday_english() -> frozenset[str]:
-    counts = SpellChecker(language="en").word_frequency.dictionary
-    return frozenset(word for word, count in counts.items() if count >= _EVERYDAY)
+    def read() -> list[str]:
+        counts = SpellChecker(language="en").word_frequency.dictionary
+        return [word for word, count in counts.items() if count >= _EVERYDAY]
+
+    inputs = version("pyspellchecker").encode(), Path(__file__).read_bytes()
+    return frozenset(cached("everyday-english", inputs, read))
 
 
 @cache

@@ -100,6 +100,8 @@ def main() -> NoReturn:
 
 def _set_up_process() -> None:
     collect_garbage_rarely()
+    # Else numpy starts a thread for each core, and they spin for a while. Workers get their own number.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # SIGINT too, since a script that starts a command in the background has it ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)

@@ -2,6 +2,7 @@
 
 import re
 
+from chartlake.tasks.clinical.lazy_pattern import lazy
 from chartlake.tasks.clinical.text import HAN
 from chartlake.tasks.clinical.units import POWER, UNIT
 from chartlake.tasks.clinical.vocabulary import pattern_of
@@ -39,7 +40,7 @@ IS_REFERENCE = re.compile(
     rf"(?:{FLAG}\s*+)?[(\[]?\s*+(?:{RANGE}|{_COMPARATOR}\s?{_DIGITS})\s*+[)\]]?\s*+(?:{UNIT})?[)\]]?"
 )
 METHOD = re.compile(pattern_of("method"), re.IGNORECASE)
-TOKEN = re.compile(rf"{FLAG}|(?=\d)(?i:{POWER})\S*|{RANGE}|{NUMBER}|{UNIT}|[^\W\d_]+|\S")
+TOKEN = lazy(lambda: re.compile(rf"{FLAG}|(?=\d)(?i:{POWER})\S*|{RANGE}|{NUMBER}|{UNIT}|[^\W\d_]+|\S"))
 
 _RANGE_ENDS = re.compile(
     rf"(?P<low>(?:(?P<minus>-)|\+)?{_DIGITS})\s?%?\s?(?:(?(minus)(?!)|-{{2,3}})|[-~一至]{{1,3}}?|(?i:to))\s?(?P<high>[-+]?{_DIGITS})"

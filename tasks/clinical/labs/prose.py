@@ -13,6 +13,7 @@ from chartlake.tasks.clinical.labs.grammar import FLAG, HAS_BOUND, NUMBER, QUALI
 from chartlake.tasks.clinical.labs.moments import Moments, Step
 from chartlake.tasks.clinical.labs.result import ResultParts, lab_finding
 from chartlake.tasks.clinical.labs.sentences import Passage, passages_of, words_of
+from chartlake.tasks.clinical.lazy_pattern import lazy
 from chartlake.tasks.clinical.medications.grammar import FREQUENCY, ROUTE
 from chartlake.tasks.clinical.names import is_known
 from chartlake.tasks.clinical.sections import Section
@@ -30,24 +31,31 @@ _RESULT = (
     rf"\s*+(?P<reference_unit>{UNIT})?[)\]]?\s*+(?P<last>{FLAG})?)?"
 )
 _LINK = rf"(?:\s*+(?:{words_of('link')}|[:=]|\.{{2,}}+|\.(?= \d+\.\d)|-(?= )|\((?![-+±]|\d\+))){{0,7}}\s*+"
-_AFTER_NAME = re.compile(
-    rf"(?P<rest>(?:计数|测定|定量|浓度|检测|[%#]| level)?(?: ?\((?![\d<>]|[-+]\))[^()]{{1,18}}\))?)"
-    rf"(?P<link>{_LINK}){_RESULT}"
+_AFTER_NAME = lazy(
+    lambda: re.compile(
+        rf"(?P<rest>(?:计数|测定|定量|浓度|检测|[%#]| level)?(?: ?\((?![\d<>]|[-+]\))[^()]{{1,18}}\))?)"
+        rf"(?P<link>{_LINK}){_RESULT}"
+    )
 )
-_NEXT_VALUE = re.compile(
-    r"\s*+(?:-{0,2}>|→|,? ?\(?(?i:(?:down |up )?from|was|prev(?:ious(?:ly)?)?:?)"
-    r"|,?(?:[降升]|下降|上升|回升|恢复)[至到](?:(?:本次|目前)的?)?"
-    rf"|(?P<to>to)|\((?=[\d.]{{1,8}} ?[^\s()/]{{1,6}}/[^\s()]{{1,8}}\))"
-    rf"|(?:(?:on|at|in) \w{{1,16}})?(?:,| ?and) (?=[\d.]{{1,8}}(?: ?%| ?[^\s/]{{1,6}}/\S{{1,8}})? (?:on|at|in|by) ))"
-    rf"\s*+{_RESULT}"
+_NEXT_VALUE = lazy(
+    lambda: re.compile(
+        r"\s*+(?:-{0,2}>|→|,? ?\(?(?i:(?:down |up )?from|was|prev(?:ious(?:ly)?)?:?)"
+        r"|,?(?:[降升]|下降|上升|回升|恢复)[至到](?:(?:本次|目前)的?)?"
+        rf"|(?P<to>to)|\((?=[\d.]{{1,8}} ?[^\s()/]{{1,6}}/[^\s()]{{1,8}}\))"
+        rf"|(?:(?:on|at|in) \w{{1,16}})?(?:,| ?and) "
+        rf"(?=[\d.]{{1,8}}(?: ?%| ?[^\s/]{{1,6}}/\S{{1,8}})? (?:on|at|in|by) ))"
+        rf"\s*+{_RESULT}"
+    )
 )
 _BY_SHAPE = re.compile(rf"(?<=[A-Za-z{HAN})\d])(?P<link>(?![\d.])(?<![-.]){_LINK}|(?<=[{HAN})])){_RESULT}")
 _SPAN = re.compile(r"\s*+(?:[-~至]|to )\s*+\d")
 _LEAD = re.compile(rf"{words_of('lead')}|[:、]|^\W++|^\d\d?[.)] |(?<![\w-])\d{{1,4}}[-/.]\d\d?(?:[-/.]\d{{1,4}})?\)?")
 _MAY_FOLLOW = re.compile(rf"\s*+(?:$|[,;。、()\t]|\.(?!\d)|[-/|] |{words_of('after')}|[{HAN}]|[A-Z]\w{{0,8}} \d)")
-_NOT_A_RESULT_AFTER = re.compile(
-    rf"[ ,]*+(?:{ROUTE.pattern}|{FREQUENCY.pattern})"
-    r"|\s*+(?:[年月天日次岁周片粒支袋瓶]|(?i:days?|weeks?|months?|years?|hours?|times|tab\w*|cap\w*|[ap]m)\b)|[/:]\d"
+_NOT_A_RESULT_AFTER = lazy(
+    lambda: re.compile(
+        rf"[ ,]*+(?:{ROUTE.pattern}|{FREQUENCY.pattern})"
+        r"|\s*+(?:[年月天日次岁周片粒支袋瓶]|(?i:days?|weeks?|months?|years?|hours?|times|tab\w*|cap\w*|[ap]m)\b)|[/:]\d"
+    )
 )
 _CULTURE = re.compile(
     r"(?P<name>(?i:\bcultures?|\borganisms?(?: isolated)?|\bisolate)|培养(?:结果)?|鉴定结果|检出菌)"

@@ -28,16 +28,19 @@ from chartlake.tasks.clinical.labs.header import EARLIER, RESULT_ROLES, moment_o
 from chartlake.tasks.clinical.labs.result import ResultParts
 from chartlake.tasks.clinical.labs.row_names import name_of
 from chartlake.tasks.clinical.labs.unit_systems import measures_of
+from chartlake.tasks.clinical.lazy_pattern import lazy
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text, unwrap
 from chartlake.tasks.clinical.units import UNIT
 from chartlake.tasks.clinical.vocabulary import Vocabulary
 
 _MISREAD_ARROW = re.compile(r"[^\d+±<>≤≥阴阳无%sSgU-]|1")
-_UNIT_AFTER = re.compile(rf"(?<=[\d)\]性(])\s*(?:{cell_pattern('unit_label')} ?: ?)?(?P<unit>{UNIT})\.?(?=[)\]]?$)")
-_UNIT_BEFORE = re.compile(rf"(?P<unit>{UNIT})\s*(?=[\d<>(≤≥]|$)")
-_UNIT_IN_RANGE = re.compile(rf"(?<=\d) ?(?=[^\s/]{{1,8}}/)(?P<unit>{UNIT})")
+_UNIT_AFTER = lazy(
+    lambda: re.compile(rf"(?<=[\d)\]性(])\s*(?:{cell_pattern('unit_label')} ?: ?)?(?P<unit>{UNIT})\.?(?=[)\]]?$)")
+)
+_UNIT_BEFORE = lazy(lambda: re.compile(rf"(?P<unit>{UNIT})\s*(?=[\d<>(≤≥]|$)"))
+_UNIT_IN_RANGE = lazy(lambda: re.compile(rf"(?<=\d) ?(?=[^\s/]{{1,8}}/)(?P<unit>{UNIT})"))
 _IS_NO_UNIT = re.compile(rf"[A-Za-z]+ [A-Za-z ]+|[{HAN}]{{3,}}|.*/")
-_FLAG_BEFORE = re.compile(rf"{FLAG}\s*(?=[\d<>(≤≥]|{UNIT}$)")
+_FLAG_BEFORE = lazy(lambda: re.compile(rf"{FLAG}\s*(?=[\d<>(≤≥]|{UNIT}$)"))
 _CALCULATED = re.compile(r" ?\(calc\)$")
 _THRESHOLD = re.compile(cell_pattern("threshold"))
 _LONGEST_RANGE = 40

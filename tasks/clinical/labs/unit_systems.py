@@ -9,12 +9,16 @@ from chartlake.tasks.clinical.labs.columns import AssignedCell
 from chartlake.tasks.clinical.labs.entry import LabRow, printed_lines
 from chartlake.tasks.clinical.labs.grammar import FLAG, HAS_BOUND, IS_UNIT, NUMBER
 from chartlake.tasks.clinical.labs.header import MOMENT, unit_of
+from chartlake.tasks.clinical.lazy_pattern import lazy
 from chartlake.tasks.clinical.text import Text
 from chartlake.tasks.clinical.units import UNIT, mended, unit_readings
 
 _MEASURE = rf"{NUMBER} ?{UNIT}(?: ?{FLAG})?"
-_TWO_IN_A_CELL = re.compile(
-    rf"(?P<first>{_MEASURE})(?: ?[(\[] ?(?:= ?)?| [/=] |[,;]? )(?P<second>{_MEASURE})(?: ?[)\]])?(?P<flag> ?{FLAG})?"
+_TWO_IN_A_CELL = lazy(
+    lambda: re.compile(
+        rf"(?P<first>{_MEASURE})(?: ?[(\[] ?(?:= ?)?| [/=] |[,;]? )"
+        rf"(?P<second>{_MEASURE})(?: ?[)\]])?(?P<flag> ?{FLAG})?"
+    )
 )
 _LONGEST_CELL = 60
 _MOST_MEASURES = 3

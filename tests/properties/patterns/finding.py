@@ -107,6 +107,8 @@ def _methods(mention, module):
     if mention.attr != "compile":
         return _method_named(mention.attr)
     holder = mention.parent.parent
+    if isinstance(holder, ast.Lambda) and ast.unparse(holder.parent).startswith("lazy("):
+        holder = holder.parent.parent
     if isinstance(holder, ast.Expr):
         return frozenset()
     if isinstance(holder, ast.Assign) and isinstance(holder.parent, ast.Module):
