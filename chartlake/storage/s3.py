@@ -10,9 +10,10 @@ from functools import cached_property, partial
 from typing import Any, BinaryIO, TypeVar
 from urllib.parse import urlsplit
 
-import boto3
 from botocore import exceptions as aws
 from botocore.config import Config
+from botocore.loaders import create_loader
+from botocore.session import get_session
 from urllib3.exceptions import HTTPError
 
 from chartlake.errors import SettingsError
@@ -38,6 +39,8 @@ _WRONG_KEYS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "I
 _TRANSIENT = {"RequestTimeout", "SlowDown", "Throttling", "IncompleteBody", "ConditionalRequestConflict"}
 _VIRTUAL_HOSTS_ONLY = {"SecondLevelDomainForbidden", "PathStyleDomainForbidden", "VirtualHostDomainRequired"}
 _KEY_NAMES = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
+# Each new session would read these files again, which is most of the cost of a client.
+_SERVICE_MODELS = create_loader()
 
 
 class S3Store(Store):
@@ -160,7 +163,9 @@ class S3Store(Store):
         )
         authority = self.settings.s3_ca_bundle
         try:
-            return boto3.Session().client("s3", config=config, verify=str(authority) if authority else None)
+            session = get_session()
+            session.register_component("data_loader", _SERVICE_MODELS)
+            return session.create_client("s3", config=config, verify=str(authority) if authority else None)
         except (aws.ProfileNotFound, aws.ConfigParseError, aws.PartialCredentialsError):
             raise SettingsError(f"The S3 keys are incomplete, or the profile is unknown. Check {_KEY_NAMES}.") from None
         except ValueError:

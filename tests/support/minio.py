@@ -75,9 +75,9 @@ class S3Server:
         self._process.wait()
 
     def new_bucket(self, name):
-        import boto3
+        from chartlake.storage import open_store
 
-        boto3.Session().client("s3").create_bucket(Bucket=name)
+        open_store(f"s3://{name}")._client.create_bucket(Bucket=name)
         return f"s3://{name}"
 
     def __enter__(self):
