@@ -63,7 +63,7 @@ def code_digest(package: Path) -> str:
     """Of the code and the data files that make rows, without their comments, docstrings and layout."""
     digest = hashlib.sha256()
     for file in row_files(package):
-        digest.update(_meaning(file).encode())
+        digest.update(_meaning(file.read_text(encoding="utf-8", errors="replace"), file.suffix).encode())
     return digest.hexdigest()
 
 
@@ -82,11 +82,10 @@ def _installed_code_digest() -> str:
     return " ".join([digest, *map(installed_version, _LIBRARIES_WITH_DATA)])
 
 
-def _meaning(file: Path) -> str:
-    text = file.read_text(encoding="utf-8", errors="replace")
-    if file.suffix == ".py":
+def _meaning(text: str, suffix: str) -> str:
+    if suffix == ".py":
         return ast.dump(_without_docstrings(_parsed(text)), annotate_fields=False)
-    if file.suffix == ".toml":
+    if suffix == ".toml":
         return json.dumps(tomllib.loads(text))
     return "\n".join(line for line in text.splitlines() if line.strip() and not line.startswith("#"))
 

@@ -66,7 +66,6 @@ def test_a_page_that_hangs_or_crashes_fails_alone(source, lake, ingest, faulty_w
     assert (run.pages_read, run.pages_reused, by_name(lake)) == (3, 2, {"a.pdf": "landed"})
 
 
-@pytest.mark.slow
 def test_a_page_whose_worker_was_killed_is_tried_by_the_next_run(source, lake, ingest, faulty_worker):
     put(source, "a.pdf", record("fine", "killed"))
     ingest(source, lake)
@@ -76,7 +75,6 @@ def test_a_page_whose_worker_was_killed_is_tried_by_the_next_run(source, lake, i
     assert by_name(lake) == {"a.pdf": "landed"}
 
 
-@pytest.mark.slow
 def test_a_page_that_kills_workers_run_after_run_is_recorded_for_good(source, lake, ingest, faulty_worker, tmp_path):
     put(source, "a.pdf", record("fine", "killed"))
     ingest(source, lake)
@@ -89,7 +87,6 @@ def test_a_page_that_kills_workers_run_after_run_is_recorded_for_good(source, la
     assert ingest(source, lake).run.documents_unchanged == 1
 
 
-@pytest.mark.slow
 def test_an_engine_gets_batches_across_documents_and_a_crash_spares_the_neighbours(
     source, lake, ingest, faulty_worker, monkeypatch
 ):
@@ -102,7 +99,6 @@ def test_an_engine_gets_batches_across_documents_and_a_crash_spares_the_neighbou
 
 
 @pytest.mark.parametrize(("limit", "processes"), [({}, 1), ({"worker_max_pages": 2}, 2)])
-@pytest.mark.slow
 def test_workers_keep_the_engine_until_they_are_recycled(source, lake, ingest, faulty_worker, limit, processes):
     put(source, "a.pdf", record("1", "2", "3", "4"))
     ingest(source, lake, **limit)

@@ -29,7 +29,7 @@ def assert_tables_agree(lake):
     assert len(tables["pages"]) == tables["documents"].page_count.sum()
 
 
-@pytest.mark.slow
+@pytest.mark.parametrize("place", ["folder", pytest.param("s3", marks=pytest.mark.slow)], indirect=True)
 def test_a_run_killed_between_two_writes_is_mended_by_the_next(place, ingest, tmp_path):
     source, base, clean = place(), place(), place()
     put(source, "changed.pdf", record("first"))

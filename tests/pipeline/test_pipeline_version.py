@@ -1,15 +1,18 @@
 """`pipeline_version` changes when rows can, and not when a comment does."""
 
 import shutil
+from functools import cache
 from pathlib import Path
 
 import grimp
 import pytest
 
 import chartlake
+from chartlake.tasks import pipeline_version
 from chartlake.tasks.pipeline_version import code_digest, row_files
 
 PACKAGE = Path(chartlake.__file__).parent
+cached_meaning = cache(pipeline_version._meaning)
 
 
 @pytest.mark.parametrize(
@@ -24,7 +27,8 @@ PACKAGE = Path(chartlake.__file__).parent
         ("tasks/landing/rows.py", lambda text: text.replace("could not be read", "is unreadable"), True),
     ],
 )
-def test_only_what_code_and_data_say_counts(tmp_path, file, change, is_new):
+def test_only_what_code_and_data_say_counts(tmp_path, monkeypatch, file, change, is_new):
+    monkeypatch.setattr(pipeline_version, "_meaning", cached_meaning)
     for each in row_files(PACKAGE):
         (copy := tmp_path / each.relative_to(PACKAGE)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(each, copy)

@@ -54,13 +54,11 @@ def test_faults_name_their_stage_spare_the_rest_and_log_no_text(source, lake, in
     assert (again.documents_landed, again.pages_read) == (4, 0)
 
 
-@pytest.mark.slow
 def test_a_document_that_gets_its_worker_killed_in_two_runs_fails_for_good(source, lake, ingest, faulty_worker):
     put(source, "a.pdf", record("killed in coding"))
     assert [ingest(source, lake).error_codes for _ in range(3)] == [{"worker_lost": 1}, {"coding_crashed": 1}, {}]
 
 
-@pytest.mark.slow
 def test_a_second_reading_that_crashes_only_sends_its_values_to_review(source, lake, ingest, faulty_worker):
     source.mkdir()
     write_lines(source / "a.png", ["Laboratory Report", "MRN: 40000123", "Note crash in rereading."])
@@ -68,7 +66,6 @@ def test_a_second_reading_that_crashes_only_sends_its_values_to_review(source, l
     assert list(read(lake, "fields").status) == ["review"]
 
 
-@pytest.mark.slow
 def test_the_gate_and_decisions_fail_only_the_document_to_blame(source, lake, ingest, faulty_worker, monkeypatch):
     monkeypatch.delenv("FAULTY_WORKER_GATE")
     for marker in ("raise in gate", "raise in review", "fine"):
