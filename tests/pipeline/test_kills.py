@@ -4,6 +4,7 @@ import signal
 import pytest
 
 import chartlake
+from chartlake.apps.integrity.checking import check_lake
 from chartlake.errors import ChartlakeError
 from chartlake.storage import open_store
 from chartlake.tables import DOCUMENT_TABLES
@@ -63,6 +64,7 @@ def test_a_run_killed_between_two_writes_is_mended_by_the_next(place, ingest, tm
         run.join()
         assert run.exitcode in (0, -signal.SIGKILL)
         assert_tables_agree(lake)
+        assert check_lake(open_store(lake)) == [], f"killed at step {step}"
         as_after_the_kill()
         still_needed = checkpoints(lake).keys() & checkpoints(clean).keys()
 
