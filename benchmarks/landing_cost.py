@@ -1,4 +1,4 @@
-"""The time to land 100 new documents in a lake of 100,000, against one of 10,000.
+"""The CPU time to land 100 new documents in a lake of 100,000, against one of 10,000.
 
 python -m benchmarks.landing_cost
 """
@@ -20,9 +20,9 @@ REPEATS = 9
 
 def land(writer: LakeWriter, first: int, count: int) -> float:
     tables = bare_documents(range(first, first + count), rows_each=ROWS_EACH)
-    began = time.perf_counter()
+    began = time.process_time()
     writer.commit(lambda landing: landing.upsert(tables))
-    return time.perf_counter() - began
+    return time.process_time() - began
 
 
 def main() -> None:
@@ -36,10 +36,10 @@ def main() -> None:
         opening, landing = {size: [] for size in SIZES}, {size: [] for size in SIZES}
         for repeat in range(REPEATS):
             for size, store in stores.items():
-                began = time.perf_counter()
+                began = time.process_time()
                 writer = LakeWriter(store)
                 writer.catch_up()
-                opening[size].append(time.perf_counter() - began)
+                opening[size].append(time.process_time() - began)
                 landing[size].append(land(writer, size + 100 * repeat, 100))
     for name, seconds in {"landing 100 documents": landing, "reading the catalog, once a run": opening}.items():
         small, large = (statistics.median(seconds[size]) for size in SIZES)
