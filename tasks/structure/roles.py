@@ -9,6 +9,7 @@ from chartlake.records.structure import BlockKind
 from chartlake.tasks.structure.drafts import DraftBlock
 from chartlake.tasks.structure.fragments import weighted_median
 from chartlake.tasks.structure.margins import MARGIN_KINDS
+from chartlake.tasks.structure.seal_fragments import mark_seal_fragments
 from chartlake.tasks.structure.wording import (
     LIST_STYLES,
     NUMBERING_RANKS,
@@ -68,6 +69,8 @@ class BodyType:
 
 def with_roles(pages: Sequence[list[DraftBlock]]) -> list[DraftBlock]:
     """The drafts of all pages, each with its kind, and with run-in headings parted from their text."""
+    for drafts in pages:
+        mark_seal_fragments(drafts)
     body = [draft for drafts in pages for draft in drafts if draft.kind not in MARGIN_KINDS]
     neighbours = dict(zip(body, zip([None, *body], [*body[1:], None], strict=False), strict=False))
     done = []
