@@ -130,6 +130,6 @@ class Chunk:
     clinical_date: date | None = None
     clinical_date_kind: DateKind | None = None
     embedding_text: str | None = None
-    """`text`, after a line with the document's type, its date and the heading path."""
+    """`text`, after a line with the document's type, its date, the heading path and its first diagnoses."""
     places: list[tuple[int, Box]] = field(default_factory=list, metadata=NOT_A_COLUMN)
     """The page numbers and boxes of the chunk's text, by which a doubtful value is matched to its chunk."""

@@ -1,4 +1,11 @@
+import json
+import re
+
+from pydantic import field_validator
+
 from chartlake.settings.group import SettingsGroup
+
+_BETWEEN_PHRASES = re.compile(r"[,;，；、\r\n]")
 
 
 class PrivacySettings(SettingsGroup):
@@ -6,6 +13,21 @@ class PrivacySettings(SettingsGroup):
 
     deidentify: bool = True
     """Remove identifiers from chunks, their heading paths and their embeddings."""
+    exempt_phrases: tuple[str, ...] = ()
+    """Phrases that de-identification leaves, such as a local brand. As a variable: with commas, or a JSON list."""
+
+    @field_validator("exempt_phrases", mode="before")
+    @classmethod
+    def _phrases_from_text(cls, given: object) -> object:
+        if isinstance(given, str):
+            return json.loads(given) if given.startswith("[") else _BETWEEN_PHRASES.split(given)
+        return given
+
+    @field_validator("exempt_phrases")
+    @classmethod
+    def _in_one_order(cls, phrases: tuple[str, ...]) -> tuple[str, ...]:
+        """So that another order or spacing does not make documents outdated."""
+        return tuple(sorted({phrase.strip() for phrase in phrases} - {""}))
 
 
 class RedactionSettings(SettingsGroup):

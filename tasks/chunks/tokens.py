@@ -2,20 +2,26 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
-_TOKEN = re.compile(r"[A-Za-z]{1,4}|[0-9]{1,3}|\S")
+TOKEN = re.compile(r"[A-Za-z]{1,4}|[0-9]{1,3}|\S")
 # From the best place to cut to the worst: after a sentence, a clause, a word, and anything but a part of a number.
 _CUTS = (
     re.compile(r"[。！？；\n][”’）]?\s*|[.!?;][\"')]?\s+(?![a-z0-9])"),
     re.compile(r"[，、]\s*|,\s+"),
     re.compile(r"(?<![0-9])\s+"),
     re.compile(r"[0-9][0-9.,]*\s?[A-Za-z]*\s*|[A-Za-z]+\s*|\S\s*"),
-    re.compile(_TOKEN.pattern + r"\s*"),
+    re.compile(TOKEN.pattern + r"\s*"),
 )
 
 
 def count_tokens(text: str) -> int:
-    return len(_TOKEN.findall(text))
+    return len(TOKEN.findall(text))
+
+
+def truncate(text: str, budget: int) -> str:
+    first_over = next(islice(TOKEN.finditer(text), budget, None), None)
+    return text[: first_over.start()].rstrip() if first_over else text
 
 
 def split_to_fit(text: str, budget: int, offset: int = 0, depth: int = 0) -> Iterator[tuple[int, int]]:

@@ -11,11 +11,13 @@ from chartlake.records.page import PageReading, SecondReader
 from chartlake.records.structure import Structure
 from chartlake.settings import Settings
 from chartlake.tables import Tables
-from chartlake.tasks.chunks import check_embeddings, cut_chunks
+from chartlake.tasks.chunks import cut_chunks
+from chartlake.tasks.chunks.embedding import check_embeddings, with_embeddings
 from chartlake.tasks.clinical import extract_clinical, load_vocabulary
 from chartlake.tasks.clinical.tuned_acceptance import TunedAcceptance
 from chartlake.tasks.coding import load_coder
 from chartlake.tasks.coding.editions import Loading
+from chartlake.tasks.context.dates import with_dates
 from chartlake.tasks.landing.rows import document_rows
 from chartlake.tasks.privacy import deidentifier
 from chartlake.tasks.privacy.document import DocumentIdentifiers
@@ -44,14 +46,20 @@ class Extraction:
     ) -> Tables:
         structure, content = self.understand(readings, second_reader)
         with self._stage(Stage.CHUNKING):
-            deidentify = deidentifier(content, structure, self._settings)
-            chunks = cut_chunks(document_id, structure, self._settings, deidentify)
-            return document_rows(document_id, document, readings, structure, content, chunks)
+            deidentify = deidentifier(content, structure, self._settings, (document.site_patient, document.encounter))
+            parts = {number: role.part for number, role in content.pages.items()}
+            chunks = cut_chunks(document_id, structure, self._settings, deidentify, parts)
+            tables = document_rows(document_id, document, readings, structure, content, chunks)
+            if self._settings.embeddings:
+                # Here all workers share the work. After the gate, only a chunk whose date changed is embedded again.
+                return {**tables, "chunks": with_embeddings(with_dates(tables), self._settings)["chunks"]}
+            return tables
 
     def boxes_to_cover(self, readings: Sequence[PageReading], second_reader: SecondReader) -> dict[int, list[Box]]:
         structure, content = self.understand(readings, second_reader)
         with self._stage(Stage.CHUNKING):
-            return boxes_to_cover(readings, structure, DocumentIdentifiers(content, structure).find)
+            identifiers = DocumentIdentifiers(content, structure, exempt_phrases=self._settings.exempt_phrases)
+            return boxes_to_cover(readings, structure, identifiers.find)
 
     def understand(
         self, readings: Sequence[PageReading], second_reader: SecondReader

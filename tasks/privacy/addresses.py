@@ -65,6 +65,7 @@ _LABELLED = re.compile(rf"{label('address')}{GAP}(?P<value>[^\t\n:;。]{{2,120}}
 _NEXT_LABEL = re.compile(rf"{label('name', 'id', 'phone', 'birth_date', 'address', 'other')} ?:?$")
 _VALUE_END = re.compile(
     rf" {{3}}|(?<={HAN}),|(?<=[a-z\d]{{4}})\. |{label('phone', 'id')}| {label('name', 'birth_date', 'other')}"
+    rf"|(?<=[号室组]){label('other')}"
 )
 _PLACE_LIKE = re.compile(rf"\d{{1,6}},? [A-Z]|\d{{5,6}}\b(?!{UNIT})|{HAN}{{1,8}}(?:[省市区县镇乡]|{_STREET})")
 _PREFIX = 4

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from chartlake.tasks.privacy.dictionaries import medical_words
-from chartlake.tasks.privacy.segmented_names import segmented_names
+from chartlake.tasks.privacy.segmented_names import is_one_word, segmented_names
 from chartlake.tasks.privacy.spans import IdentifierSpan, Kind
 from chartlake.tasks.privacy.words import GAP, HAN, any_of, chinese_characters, chinese_words, label
 
@@ -36,7 +36,10 @@ _VALUE = re.compile(rf"{HAN}{{2,8}}(?:[·.]{HAN}{{1,8}})+|{HAN}(?: {{1,4}}{HAN})
 _LIST_SEPARATOR = re.compile(rf" ?[、/,; ] ?(?={HAN})")
 # What makes the characters before it a drug or a disease: 施慧达2.5mg, 艾迪生病.
 _DOSE_AHEAD = re.compile(r"片|胶囊|颗粒|注射液|[ (]*[\d.]+ ?(?:[mμu]?g|ml|片|粒|克)")
-_TERM_AHEAD = re.compile(rf"{_DOSE_AHEAD.pattern}|性(?!别)|病(?![情史历案危重程理房区假人])|-{HAN}|菌|结节|囊肿|中毒")
+_TERM_AHEAD = re.compile(
+    rf"{_DOSE_AHEAD.pattern}|性(?!别)|病(?![情史历案危重程理房区假人])|-{HAN}|菌|结节|囊肿|中毒|染色|穴|征?[阴阳]性"
+    r"|[省市县](?:立|人民|中心|第|中?医院)"
+)
 _EPONYM = re.compile(
     rf"{HAN}{{1,3}}?(?:氏|综合征|菌病|虫病|杆菌|球菌|普利|沙坦|洛尔|他汀|霉素|环素|沙星|拉唑|单抗|替尼|立酮)"
 )
@@ -141,7 +144,8 @@ class ChineseNames:
             return is_name_like and not is_word
         if value[0] in _FREQUENT:
             return is_name_like or not is_word
-        return len(value) > 1 and not is_word and not _PLAIN.issuperset(value)
+        is_phrase = len(value) == 4 and not given and is_one_word(value, 2, 3) and not _may_be_given(value[2:])
+        return len(value) > 1 and not is_word and not is_phrase and not _PLAIN.issuperset(value)
 
     def _end_in_prose(self, text: str, start: int, run_end: int, introduced: bool) -> int | None:
         """Where a name that begins at `start` ends, if one does."""
@@ -153,19 +157,21 @@ class ChineseNames:
             return None
         for end in range(min(given_start + 2, run_end), given_start - 1, -1):
             is_followed = bool(_AFTER.match(text, end))
-            if _TERM_AHEAD.match(text, end):
+            if _TERM_AHEAD.match(text, end) or (end > given_start and text[end - 2 : end + 1] in self._words):
                 return None
             if any(_AFTER.match(text, index) for index in range(given_start, end)):
                 continue
             if end == given_start + 2 < run_end and not is_followed and self._opens_other_word(text, end - 1):
                 continue
-            if _is_name(surname, text[given_start:end], introduced, is_followed, end == run_end):
+            is_name = _is_name(surname, text[given_start:end], introduced, is_followed, end == run_end)
+            if is_name and (surname in _CLEAR or not _reads_as_words(text, start, end, introduced, is_followed)):
                 return end
         return None
 
     def _opens_other_word(self, text: str, index: int) -> bool:
         """Whether the character more likely begins the next word than ends a name."""
-        return text[index] in _PLAIN or text[index : index + 2] in _WORDS
+        is_listed = text[index] in _PLAIN or text[index : index + 2] in _WORDS
+        return is_listed or (text[index] not in _GIVEN and is_one_word(text, index, index + 1))
 
     def _words_at(self, text: str, index: int) -> Iterator[tuple[int, int]]:
         for size in range(2, _LONGEST_WORD + 1):
@@ -175,6 +181,9 @@ class ChineseNames:
 
     def _is_in_word(self, text: str, index: int) -> bool:
         return any(self._words_at(text, index))
+
+    def _ends_inside_word(self, text: str, end: int) -> bool:
+        return any(high > end for _, high in self._words_at(text, end - 1))
 
     def _is_inside_words(self, text: str, start: int, end: int) -> bool:
         """Whether longer words account for every character, as 肌张力 does for a patient named 张力."""
@@ -187,6 +196,9 @@ class ChineseNames:
                 continue
             has_cue = introduced or bool(_AFTER.match(text, start + size))
             if self._is_in_word(text, start + index) or (character in _PLAIN and (size == 2 or not has_cue)):
+                continue
+            # One character of two is little to go by.
+            if size == 2 and (is_one_word(text, start, start + 1) or self._ends_inside_word(text, start + size)):
                 continue
             if has_cue or (size > 2 and not self._is_in_word(text, start + (index == 0))):
                 return True
@@ -220,6 +232,13 @@ def _is_name(surname: str, given: str, introduced: bool, followed: bool, ends_ph
     if surname in _SURNAMES:
         return is_usual if followed else introduced and is_telling
     return (followed or (introduced and ends_phrase)) and len(given) == 2 and is_usual and _PLAIN.isdisjoint(given)
+
+
+def _reads_as_words(text: str, start: int, end: int, introduced: bool, followed: bool) -> bool:
+    """Whether what looks like a name is parts of ordinary words, as 段增强 is in 前段增强."""
+    if introduced or (followed and end - start > 1):
+        return False
+    return text[start + 1 : end] in _WORDS or is_one_word(text, start - 1, start) or is_one_word(text, end - 1, end)
 
 
 def _may_be_given(characters: str) -> bool:

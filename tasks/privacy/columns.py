@@ -12,6 +12,7 @@ _LABEL = re.compile(rf"(?:{HAN}{{1,4}}|[A-Za-z']+ )?{_IDENTIFYING}(?: ?\(.*\))? 
 _LABEL_IN_LINE = re.compile(rf"{_IDENTIFYING}(?=[:\s]|$)")
 _BIRTH_LABEL = re.compile(label("birth_date"))
 _DATE_LABEL = re.compile(r"(?i)date|admitted|discharged|collected|日期|时间")
+_ROW_LABEL = re.compile(rf"{HAN}{{0,4}}{label('other', 'birth_date')}|(?:[A-Za-z]+ )?(?i:date|time)")
 _CLINICAL_HEADER = re.compile(label("clinical_header"))
 _THING = re.compile(label("thing"))
 _LONGEST_LABEL_LINE = 120
@@ -38,6 +39,8 @@ def _in_table(lines: list[re.Match[str]]) -> Iterator[Value]:
         elif len(cells) != width or re.search(r"\D:", line[0]):
             labels = {}
         else:
+            # Another label ends the values of its column.
+            labels = {column: name for column, name in labels.items() if not _ROW_LABEL.fullmatch(cells[column])}
             for column, name in labels.items():
                 start = line.start() + sum(len(cell) + 1 for cell in cells[:column])
                 yield f"{name}:", start, start + len(cells[column])

@@ -1,17 +1,18 @@
 """Learns one document's identifiers from all of its text, so that each is also found where nothing marks it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from chartlake.records.clinical import ClinicalContent, LabResult, Medication, RowStatus
 from chartlake.records.structure import BlockKind, Structure
 from chartlake.tasks.privacy.addresses import Addresses
-from chartlake.tasks.privacy.birth_dates import BirthDates
+from chartlake.tasks.privacy.birth_dates import ANY_DATE, BirthDates
 from chartlake.tasks.privacy.chinese_names import ChineseNames
 from chartlake.tasks.privacy.columns import values_under_labels
 from chartlake.tasks.privacy.english_names import EnglishNames
 from chartlake.tasks.privacy.numbers import Numbers
+from chartlake.tasks.privacy.site import ExemptPhrases, SiteIds
 from chartlake.tasks.privacy.spans import IdentifierSpan, Kind, fold, replace
 
 # By the name of a form field, so that a site's own fields are covered too.
@@ -22,6 +23,7 @@ _FIELD_KINDS = {
     Kind.ID: re.compile("_(id|number)$"),
     Kind.NAME: re.compile("^(patient|contact|doctor|nurse|relative|guardian|staff)_name$"),
 }
+_PATIENT_FIELDS = ("patient_name", "patient_id", "resident_id")
 _STRIKE_SIGN, _STRUCK = re.compile("~~"), re.compile("~~[^~]{1,200}~~ ?")
 _SEAM = 24
 """Characters on either side of a break that are read together."""
@@ -34,7 +36,19 @@ def is_identifying(field_name: str) -> bool:
 class DocumentIdentifiers:
     """Finds and removes the identifiers of one document."""
 
-    def __init__(self, content: ClinicalContent, structure: Structure) -> None:
+    def __init__(
+        self,
+        content: ClinicalContent,
+        structure: Structure,
+        site_ids: Iterable[str | None] = (),
+        exempt_phrases: Iterable[str] = (),
+    ) -> None:
+        """`site_ids` are the patient's and the encounter's, as the site gave them."""
+        # An encounter can be named after its day, and dates of care stay.
+        given = [value for value in map(fold, filter(None, site_ids)) if not ANY_DATE.fullmatch(value)]
+        numbered = [value for value in given if any(map(str.isdigit, value))]
+        own = [field.value for field in content.fields if field.value and field.name in _PATIENT_FIELDS]
+        self._site_ids, self._exempt = SiteIds(numbered), ExemptPhrases(exempt_phrases, [*given, *own])
         pages = [fold(text) for text in structure.page_texts.values()]
         blocks = [fold(block.text) for block in structure.blocks]
         terms = _clinical_terms(content)
@@ -44,6 +58,8 @@ class DocumentIdentifiers:
         self._birth_dates = BirthDates(pages)
         self._addresses = Addresses()
         self._finders = (self._numbers, self._birth_dates, self._addresses, self._chinese, self._english)
+        for value in given:
+            self._learn(value, Kind.ID if value in numbered else Kind.NAME)
         for field in content.fields:
             for kind, pattern in _FIELD_KINDS.items():
                 if field.value and pattern.search(field.name):
@@ -54,7 +70,7 @@ class DocumentIdentifiers:
             self._mark_across(fold(before), fold(after))
         # A label and its value can be separate blocks, which the page's text puts side by side.
         for text, spans in (*self._marked.items(), *((page, self._find_marked(page)) for page in pages)):
-            for span in spans:
+            for span in self._exempt.outside(text, spans):
                 if not span.is_guess:
                     self._learn(text[span.start : span.end], span.kind)
 
@@ -64,7 +80,8 @@ class DocumentIdentifiers:
     def find(self, text: str) -> list[IdentifierSpan]:
         folded = fold(text)
         marked = self._marked[folded] if folded in self._marked else self._find_marked(folded)
-        return [*marked, *(span for finder in self._finders for span in finder.find_known(folded))]
+        known = [span for finder in self._finders for span in finder.find_known(folded)]
+        return [*self._exempt.outside(folded, [*marked, *known]), *self._site_ids.find(folded)]
 
     def _find_marked(self, text: str) -> Iterator[IdentifierSpan]:
         """The identifiers that their own form or their neighbours give away."""

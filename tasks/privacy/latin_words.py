@@ -3,28 +3,37 @@
 import re
 from dataclasses import dataclass
 
+from chartlake.tasks.privacy.dictionaries import everyday_english, medical_words
 from chartlake.tasks.privacy.words import UNIT, any_of, english_words
 
 WORDLIKE = english_words("wordlike_names")
+GIVEN = english_words("given_names")
+SURNAMES = english_words("surnames")
 CREDENTIALS = english_words("credentials")
 _ORDINARY = (english_words("ordinary_words") | CREDENTIALS) - WORDLIKE
 _MEDICAL_ENDING = re.compile(
-    r"\w{3}(?:olog(?:y|ist)|itis|a?emia|osis|pathy|tomy|scopy|graphy|iatrics?|[ts]ion|statin|cillin)$"
+    r"\w{3}(?:olog(?:y|ist)|itis|a?emia|osis|pathy|tomy|scopy|graphy|iatrics?|[ts]ion|statin|cillin"
+    r"|ician|metry|uria|coccus|bacter|abilis)$"
 )
+# Of clinical verbs, which a general dictionary lacks.
+_VERB_ENDING = re.compile(r"\w{4}(?:at|iz|[ei]s)(?:ed|ing)$")
 _PARTICLES = english_words("particles")
 
 _LETTER = "[A-Za-zÀ-ÖØ-öø-ž]"
 # OCR turns a letter into a digit now and then.
 _WORD = re.compile(
-    rf"(?<!{_LETTER})(?<!\d)(?:{_LETTER}|[015](?=[a-z]{{3}}))"
+    rf"(?<!{_LETTER})(?<!\d)(?:{_LETTER}|[015](?=[a-z]{{3}})|[0☐○](?='[A-Z]))"
     rf"(?:{_LETTER}|\d(?={_LETTER})|(?<=[a-z]{{2}})[01](?!\d)|['-](?=[A-Z]|[a-z]{{3}}))*"
 )
+_MISREAD_O = re.compile("^[0☐○]'")
 _SPACING = re.compile(rf" {{1,2}}(?:{any_of(_PARTICLES)} )*")
 _EPONYM_AHEAD = re.compile(rf"(?:'s|s'|')?[ \n](?i:{any_of(english_words('after_eponym'))})s?\b(?! ?:)")
-_VERB_AHEAD = re.compile(
-    r"'s\b| (?:is|was|has|had|will|would|should|must|may|can|does|did|who|[a-z]+ed|took|felt|went|came|ate|slept"
-    r"|reports|denies|states|says|presents|lives|takes|feels|agrees|needs|remains|understands)\b"
+_VERB = re.compile(
+    r"is|was|has|had|will|would|should|must|may|can|does|did|who|[a-z]+ed|took|felt|went|came|ate|slept"
+    r"|reports|denies|states|says|presents|lives|takes|feels|agrees|needs|remains|understands|declines"
 )
+_VERB_AHEAD = re.compile(rf"'s\b| (?:{_VERB.pattern})\b")
+_WORD_AHEAD = re.compile(r" ([A-Za-z]{2,})\b(?! ?:)")
 _DOSE_AHEAD = re.compile(rf" [\d.]+{UNIT}|\d")
 _LABEL_AHEAD = re.compile(r" ?[:#]| (?i:no|number|id)\b\.? ?[:#]")
 
@@ -45,7 +54,7 @@ class Word:
     @property
     def key(self) -> str:
         """One form for the spellings that OCR confuses most."""
-        return self.lower.replace("rn", "m")
+        return _MISREAD_O.sub("o'", self.lower).replace("rn", "m")
 
     @property
     def is_capitalised(self) -> bool:
@@ -64,6 +73,29 @@ class Word:
     def is_ordinary(self) -> bool:
         first_part = self.lower.partition("-")[0]
         return not self.is_initial and (first_part in _ORDINARY or bool(_MEDICAL_ENDING.search(self.lower)))
+
+    @property
+    def is_common(self) -> bool:
+        """Whether it is a word of the language or of medicine, and on no list of names."""
+        return _is_common(self.lower)
+
+    @property
+    def is_verb(self) -> bool:
+        """Whether it is a verb such as "refused" or "denies", or "will" before another."""
+        if self.lower in ("will", "may"):
+            return bool(following := self.next_word) and _is_common(following) and not _VERB.fullmatch(following)
+        return bool(_VERB.fullmatch(self.lower)) and not self.lower.endswith("eed") and self.is_common
+
+    @property
+    def has_verb(self) -> bool:
+        """Whether a verb follows, in any letter case."""
+        return bool(_VERB.fullmatch(self.next_word))
+
+    @property
+    def next_word(self) -> str:
+        """In lower case. Empty unless the sentence goes on with a word."""
+        match = _WORD_AHEAD.match(self.passage, self.end)
+        return match[1].lower() if match else ""
 
     @property
     def is_eponym(self) -> bool:
@@ -96,6 +128,12 @@ class Word:
         if between in (".", ". "):
             return self.is_initial or self.text == "St"
         return bool(_SPACING.fullmatch(between)) or (allows_comma and between in (",", ", "))
+
+
+def _is_common(word: str) -> bool:
+    if len(word) == 1 or word in GIVEN or word in SURNAMES or word in WORDLIKE:
+        return False
+    return word in everyday_english() or word in medical_words() or bool(_VERB_ENDING.search(word))
 
 
 def words_of(passage: str) -> list[Word]:

@@ -14,16 +14,14 @@ _PLAIN = chinese_characters("plain_characters")
 _HINT_BEFORE = re.compile(rf"{any_of(chinese_words('hint_before_name'))}$")
 _HINT_AFTER = re.compile(any_of(chinese_words("hint_after_name")))
 _LONGEST_HINT = 4
+_CONTEXT = 6
 
 
 def segmented_names(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """The ranges of the names in `text[start:end]`, which is all Chinese characters."""
     if _SURNAMES.isdisjoint(text[start:end]):
         return
-    # Importing it loads its dictionary, which an English document does not need.
-    import rjieba
-
-    words = rjieba.tag(text[start:end], False)
+    words = _tagged(text[start:end])
     edges = list(accumulate((len(word) for word, _ in words), initial=start))
     for first, left in enumerate(edges[:-1]):
         # 2周 and 3张 are counts.
@@ -38,13 +36,35 @@ def segmented_names(text: str, start: int, end: int) -> Iterator[tuple[int, int]
                 break
 
 
+def is_one_word(text: str, first: int, second: int) -> bool:
+    """Whether the dictionary puts the characters at both places into one word that is no person's name."""
+    if first < 0:
+        return False
+    start = max(first - _CONTEXT, 0)
+    for word, role in _tagged(text[start : second + _CONTEXT].encode(errors="replace").decode()):
+        if (start := start + len(word)) > first:
+            return start > second and _is_everyday(word, role)
+    return False
+
+
+def _tagged(text: str) -> list[tuple[str, str]]:
+    # Importing it loads its dictionary, which an English document does not need.
+    import rjieba
+
+    return list(rjieba.tag(text, False))
+
+
+def _is_everyday(word: str, role: str) -> bool:
+    return len(word) > 1 and not role.startswith("nr")
+
+
 def _is_name(words: list[tuple[str, str]], hints: int) -> bool:
     """Whether the words make a name. Each comes with its part of speech, of which `nr` is a person's name."""
     name = "".join(word for word, _ in words)
     surname, given = name[0], name[1:]
     if _PLAIN.issuperset(given) or not _GIVEN.issuperset(_PLAIN.intersection(given)):
         return False
-    is_everyday = any(len(word) > 1 and not role.startswith("nr") for word, role in words)
+    is_everyday = any(_is_everyday(word, role) for word, role in words)
     is_usual = _GIVEN.issuperset(given)
     is_frequent = surname in _FREQUENT and surname not in _GRAMMAR
     signs = hints + is_frequent + is_usual + (len(given) == 2 and not _GIVEN.isdisjoint(given))

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from chartlake.chinese import simplified
+
 # One character for one, so that positions in the folded text are positions in the original.
 _FOLDS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
     "\u3000\u00a0\u2002\u2003\u2009’‘‐‑‒–—−∶︰•・", "     ''------::··"
@@ -34,8 +36,8 @@ class IdentifierSpan:
 
 
 def fold(text: str) -> str:
-    """Full-width letters, digits and punctuation as ASCII."""
-    return text.translate(_FOLDS)
+    """Full-width letters, digits and punctuation as ASCII, and Traditional characters as Simplified ones."""
+    return simplified(text.translate(_FOLDS))
 
 
 def matches(pattern: re.Pattern[str], text: str, kind: Kind) -> list[IdentifierSpan]:

@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from chartlake.tasks.privacy.dictionaries import everyday_english, medical_words
-from chartlake.tasks.privacy.latin_words import WORDLIKE, Word
+from chartlake.tasks.privacy.latin_words import GIVEN, SURNAMES, WORDLIKE, Word
 from chartlake.tasks.privacy.words import UNIT, any_of, english_words
 
-_GIVEN = english_words("given_names")
-_LISTED = _GIVEN | english_words("surnames")
+_LISTED = GIVEN | SURNAMES
 _ROLES = f"(?i:{any_of(english_words('roles'))})"
 _RELATIVES = f"(?i:{any_of(english_words('relatives'))})"
 _REACH = 40
@@ -73,7 +72,7 @@ def unlisted_names(
             is_person |= bool(is_in_prose and not _THING_BEFORE.search(before))
             is_person |= last.precedes(_SIGNED) or bool(_SIGNED_OFF.search(before))
         elif last.lower in _LISTED and last.lower not in WORDLIKE | medical_words():
-            is_named_subject = last.is_subject and last.lower in _GIVEN
+            is_named_subject = last.is_subject and last.lower in GIVEN
             is_person |= bool((is_named_subject or _PROSE_BEFORE.search(before)) and not _THING_BEFORE.search(before))
         if is_person:
             previous = last

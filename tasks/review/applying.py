@@ -10,6 +10,7 @@ from chartlake.records.clinical import RowStatus
 from chartlake.records.reasons import Reason
 from chartlake.settings import Settings
 from chartlake.tables import Tables
+from chartlake.tasks.chunks.embedding import with_embeddings
 from chartlake.tasks.clinical import Vocabulary, load_vocabulary
 from chartlake.tasks.context.dates import with_dates
 from chartlake.tasks.context.links import with_links
@@ -52,7 +53,7 @@ class Applier:
             self._apply_log(rows, log, tables)
             for name, some in rows.items():
                 changed[name] += some
-        decided = with_versions(with_dates(_as_tables(changed, tables)))
+        decided = with_versions(with_embeddings(with_dates(_as_tables(changed, tables)), self._settings))
         return {
             name: pa.concat_tables(
                 [table.filter(pc.invert(is_among(table, "document_id", [*concerned]))), decided[name]]

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from typing import Any
 
-from chartlake.models.embeddings import load_embedder
 from chartlake.records.clinical import ClinicalContent, DocType, RowStatus
 from chartlake.records.structure import Structure
 from chartlake.settings import Settings
@@ -31,7 +30,7 @@ class Passages:
         table, seen, outcome = decision.table, decision.seen, decision.outcome
         is_hidden = self._settings.deidentify and table == "fields" and is_identifying(seen["name"])
         as_read = [each | seen if each is row else each for each in self._rows["fields"]]
-        earlier = _identifiers(self._rows | {"fields": as_read}) if is_hidden else None
+        earlier = self._identifiers(self._rows | {"fields": as_read}) if is_hidden else None
         blocks = blocks_at(self._rows["blocks"], row["page_number"], row["bbox"])
         chunks = [] if is_hidden else self._chunks_of(blocks, row["page_number"])
         name = name_column(table)
@@ -55,11 +54,11 @@ class Passages:
             self._remove_newly_known(earlier)
 
     def finish(self, decided: Sequence[Row]) -> None:
-        """Gives changed chunks a new id and embedding, and settles `needs_review` where `decided` rows lie."""
+        """Gives changed chunks a new id and no embedding, and settles `needs_review` where `decided` rows lie."""
         for chunk, before in zip(self._rows["chunks"], self._before, strict=True):
             if (chunk["text"], chunk["heading_path"]) != before:
                 chunk["chunk_id"] = _new_id(chunk, self._rows["chunks"])
-                chunk["embedding"] = self._embedding(chunk)
+                chunk["embedding"] = None
         doubtful_pages = {page["page_number"] for page in self._rows["pages"] if page["needs_review"]}
         doubtful = [
             row for table in CLINICAL_TABLES for row in self._rows[table] if row["status"] != RowStatus.ACCEPTED
@@ -131,11 +130,11 @@ class Passages:
                 yield from ((page + 1, None) for page in range(block["page_number"], block["page_end"]))
 
     def _deidentify(self, typed: str) -> str:
-        return _identifiers(self._rows).remove(typed) if self._settings.deidentify else typed
+        return self._identifiers(self._rows).remove(typed) if self._settings.deidentify else typed
 
     def _remove_newly_known(self, earlier: DocumentIdentifiers) -> None:
         """Only what the correction reveals: a second whole pass would take labels' neighbours for their values."""
-        now = _identifiers(self._rows)
+        now = self._identifiers(self._rows)
 
         def remove(text: str) -> str:
             return replace(text, set(now.find(text)) - set(earlier.find(text)))
@@ -143,22 +142,15 @@ class Passages:
         for chunk in self._rows["chunks"]:
             chunk.update(text=remove(chunk["text"]), heading_path=list(map(remove, chunk["heading_path"])))
 
-    def _embedding(self, chunk: Row) -> list[float] | None:
-        """Without the setting there is no telling which model made the old one, so it is dropped."""
-        if chunk["embedding"] is None or not self._settings.embeddings:
-            return None
-        lines = [*(heading for heading in chunk["heading_path"] if heading not in chunk["text"]), chunk["text"]]
-        passage = self._settings.embedding_prefix + "\n".join(lines)
-        return list(load_embedder(self._settings.embedding_model).embed([passage])[0])
-
-
-def _identifiers(rows: Rows) -> DocumentIdentifiers:
-    clinical: dict[str, Any] = {table: [_record(table, row) for row in rows[table]] for table in CLINICAL_TABLES}
-    structure = Structure(
-        blocks=[as_block(block) for block in rows["blocks"]],
-        page_texts={page["page_number"]: page["text"] for page in rows["pages"]},
-    )
-    return DocumentIdentifiers(ClinicalContent(doc_type=DocType.OTHER, language=None, pages={}, **clinical), structure)
+    def _identifiers(self, rows: Rows) -> DocumentIdentifiers:
+        clinical: dict[str, Any] = {table: [_record(table, row) for row in rows[table]] for table in CLINICAL_TABLES}
+        content = ClinicalContent(doc_type=DocType.OTHER, language=None, pages={}, **clinical)
+        structure = Structure(
+            blocks=[as_block(block) for block in rows["blocks"]],
+            page_texts={page["page_number"]: page["text"] for page in rows["pages"]},
+        )
+        site_ids = [document[name] for document in rows["documents"] for name in ("site_patient", "encounter")]
+        return DocumentIdentifiers(content, structure, site_ids, self._settings.exempt_phrases)
 
 
 def _new_id(chunk: Row, chunks: Sequence[Row]) -> str:

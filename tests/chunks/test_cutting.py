@@ -13,9 +13,10 @@ XS = [50, 200, 290, 380]
 HEADER = ["Test", "Result", "Units", "Range"]
 
 
-def chunks_of(*pages, budget=400, deidentify=str, document_id="document"):
+def chunks_of(*pages, budget=400, small=0, deidentify=str, document_id="document", parts=None):
     structure = build_structure([t.page(lines, number) for number, lines in enumerate(pages, 1)])
-    return cut_chunks(document_id, structure, ChunkSettings(chunk_tokens=budget), deidentify)
+    settings = ChunkSettings(chunk_tokens=budget, small_section_tokens=small)
+    return cut_chunks(document_id, structure, settings, deidentify, parts)
 
 
 def note(*rows):
@@ -37,6 +38,53 @@ def test_chunks_follow_sections_and_carry_their_headings():
         (["入院记录", "一、病史", "（二）既往史"], "（二）既往史\n无。", [5, 6]),
         (["入院记录", "二、诊断"], "二、诊断\n肺炎。", [7, 8]),
     ]
+
+
+HISTORY = [t.line("入院记录", 260, 85, size=18), *note("一、病史", "（一）主诉：发热3天。", "（二）既往史", "无。")]
+
+
+def test_small_sections_share_a_chunk_under_the_headings_above_them_all():
+    [chunk] = chunks_of(HISTORY, small=150)
+    assert chunk.heading_path == ["入院记录", "一、病史"]
+    assert chunk.text == "入院记录\n一、病史\n（一）主诉：\n发热3天。\n（二）既往史\n无。"
+
+
+def test_no_chunk_joins_two_parts_of_a_bundle():
+    pages = note("Plan: Rest."), note("History: New cough.")
+    assert len(chunks_of(*pages, small=150, parts={1: 1, 2: 1})) == 1
+    assert [(c.page_start, c.page_end) for c in chunks_of(*pages, small=150, parts={1: 1, 2: 2})] == [(1, 1), (2, 2)]
+
+
+def test_a_heading_without_text_is_no_chunk():
+    chunks = chunks_of(note("一、病史", "二、诊断：", "肺炎。", "三、医嘱"))
+    assert [(chunk.heading_path, chunk.text) for chunk in chunks] == [
+        (["二、诊断"], "一、病史\n二、诊断：\n肺炎。\n三、医嘱")
+    ]
+    assert chunks_of([t.line("入院记录", 260, 85, size=18)]) == []
+
+
+def test_the_words_of_a_seal_are_no_heading_and_no_chunk():
+    letterhead = t.line("示例市人民医院", 240, 60, size=15)
+    seal = [
+        t.line("示例市", 400, 400, size=17),
+        t.line("★", 425, 430, size=24),
+        t.line("檢驗專用章", 395, 465, size=16),
+    ]
+    signature = t.line("复查血常规后再定。", 50, 520)
+    chunks = chunks_of([letterhead, *HISTORY, *seal, signature])
+    assert [chunk.heading_path[-1] for chunk in chunks] == ["（一）主诉", "（二）既往史"]
+    assert chunks[-1].text.endswith("复查血常规后再定。")
+    assert chunks_of(seal) == []
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_each_block_is_in_a_chunk_and_joining_keeps_the_budget(seed):
+    rng = random.Random(seed)
+    rows = rng.choices(["一、病史", "（二）既往史", "无。", "给予抗感染治疗后体温正常，" * 3 + "好转。"], k=20)
+    lines, budget = [HISTORY[0], *note(*rows, "好转。")], rng.randrange(90, 200)
+    chunks = chunks_of(lines, budget=budget, small=rng.choice([0, 150]))
+    assert "".join("".join(chunk.text for chunk in chunks).split()) == "".join(line.text for line in lines)
+    assert max(count_tokens(chunk.text) for chunk in chunks) <= budget
 
 
 def test_a_split_table_repeats_its_header_and_each_chunk_knows_its_own_rows():

@@ -80,6 +80,8 @@ def test_a_changed_manifest_updates_rows_without_reading_a_page(site, lake):
     assert (pseudonyms["misfiled.pdf"], pseudonyms["first.pdf"]) == (pseudonyms["other.pdf"], pseudonyms["second.pdf"])
     [row] = read(lake, "lab_results").query("clinical_date_kind == 'site'").itertuples()
     assert (row.clinical_date, row.doc_type) == (date(2025, 1, 9), "prescription")
+    [text] = read(lake, "chunks").query("clinical_date_kind == 'site'").embedding_text
+    assert text.startswith("Prescription | 2025-01-09")
     assert json.loads(by_name(lake, "site_columns")["first.pdf"]) == {"Ward": "B2"}
     assert site().documents_unchanged == 3
     assert_changes_lead_to_documents(lake)

@@ -18,7 +18,7 @@ def test_the_store_follows_the_lake(ingest, tmp_path):
     model = save_tiny_model(tmp_path / "model", f"{QUESTION} {COMPLAINT} {CARE} evening dry cough")
 
     def land_and_sync():
-        ingest(str(source), lake, embeddings=True, embedding_model=model, delete=True)
+        ingest(str(source), lake, embeddings=True, embedding_model=model, small_section_tokens=0, delete=True)
         # The loader may be granted these two tables alone.
         granted = shutil.copytree(lake, tmp_path / "granted")
         for table in ("documents", "pages", "blocks", "fields", "lab_results", "medications", "diagnoses"):

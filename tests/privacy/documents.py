@@ -21,6 +21,6 @@ def content_of(fields=None, **rows):
     return ClinicalContent(doc_type=DocType.OTHER, language=None, pages={}, fields=found, **rows)
 
 
-def cleaned(*texts, content=None):
+def cleaned(*texts, content=None, site_ids=(), **settings):
     """The last block of the document, de-identified. By default, extraction has found nothing."""
-    return deidentifier(content or content_of(), structure_of(*texts), PrivacySettings())(texts[-1])
+    return deidentifier(content or content_of(), structure_of(*texts), PrivacySettings(**settings), site_ids)(texts[-1])

@@ -44,6 +44,10 @@ KEPT = [
     "予黄连素、金水宝、马应龙、白芍和苏合香丸，与高血糖的关系不明，在高温下作业，对花生、海鲜过敏。",
     "2周新发皮疹，于今晨就诊，经常发生，余正常，由高处坠落，向左平移，在田间劳作，请常来复查。",
     "Physician: Unknown\tDiagnosis: E11.9",
+    "肝内回声前段增强，左叶增生。开方医生嘱高蛋白高维生素饮食，冬季高发晨起头晕。",
+    "医师：晨起头晕",
+    "PATIENT AMBULATING INDEPENDENTLY. NURSE OBSERVED SEIZURE. ROSE SPOTS ABSENT. MODERATE MR. LVEF 55%.",
+    "Patient Verbalized Understanding. Reviewed by Infectious Diseases. CC: Palpitations, Dizziness",
 ]
 
 

@@ -53,6 +53,9 @@ CHINESE = [
     "参加人员：«刘洋»、«常德胜»、«黄岚»",
     "我叫«白露»，兹委托«于海波»作为我的代理人。",
     "医师\t审核\t调配\n«高洁»\t«石磊»\t«于娜»",
+    "病歷號碼：«61024938» 出生日期：«民國37年3月8日» 診治醫師：«鄺偉業»",
+    "现住址：«鹤坪县双河镇柏杨村四组»入院途径 1",
+    "住院号\t电话\n«338291»\t«201 3344»\n入院时间\t出院日期\n2022-08-14 16:32\t2022-08-19 08:05",
 ]
 ENGLISH = [
     "Patient Name: «Okonkwo, Chidi A». MRN: «4471902» DOB: «03/12/1958» Sex: M",
@@ -89,6 +92,11 @@ ENGLISH = [
     "Yours faithfully,\n«Anneliese Brandt»\n«Declan O'Rourke», Staff Nurse",
     "MRN: «55120» Unit 4B Tel: «201 3344» 2025-03-02",
     "Patient\tMRN\tDate of birth\tWard\n«Anselm Whitlock»\t«55120»\t«1958-03-12»\tCardiology",
+    "MRS. «QUENNELL» DECLINED INSULIN. DR. «OYELARAN» RECOMMENDS SURGERY. «PETER MBEKI» WILL BRING THE INHALER.",
+    "PLEASE INFORM «SUSAN TAYLOR». DR. «JOHN BARBER» AGREES. MR. «WHITLOCK» FELT DIZZY.",
+    "Name: «Mark ☐'Connell». Acousin,«YvonneWhitfield»,confirmed it.",
+    "PATIENT: «CHIDI BANKS» SEX: M",
+    "Signed by: «Desmond 0'Connell» Fernhollow Medical Centre",
 ]
 # The first block names the person once; the second must be cleaned with that knowledge.
 RECALLED = [
@@ -96,6 +104,7 @@ RECALLED = [
     ("姓名：任重道", "嘱«任童道»低盐饮食。"),
     ("姓名：王建国", "嘱«玉建国»戒烟。"),
     ("姓名：李红", "嘱«李虹»戒烟。"),
+    ("姓名：王晨", "患者伴晨起头晕，嘱«王晨»测血压。"),
     ("姓名：张力", "«张力»四肢肌张力正常。"),
     ("姓名：王志清", "«王志清»神志清，精神可。"),
     ("姓名：高建平", "血糖处于高水平。"),
@@ -107,6 +116,7 @@ RECALLED = [
     ("Patient: Ottoline Fairweather", "«Ottoline» slept well. «FAIRWEATHER», «OTTOLINE»"),
     ("Patient: Ottoline Fairweather", "We advised «Falrweather» to rest; «0ttoline Fairweather» agreed."),
     ("Patient: Anselm Thornbury", "Advice was given to «Thombury»."),
+    ("Patient: Anselm Thornbury", "StatementofthePatient«AnselmThornbury»agreestotheabove."),
     ("Patient: Gordon Wilson", "«Wilson» has Wilson's disease."),
     ("Patient: Edna White", "«White» reports fatigue. White blood cells 4.2"),
     ("Patient: Oliver Parkinson", "Liver normal. Parkinson disease is stable."),

@@ -54,6 +54,8 @@ DOCUMENTS = {
         for page, number in ((1, "70001111"), (2, "70007111"))
     ],
 }
+# Each section of the summary has a chunk of its own, and so its own `needs_review`.
+_ingest = partial(run_pipeline, small_section_tokens=0)
 
 
 @cache
@@ -61,7 +63,7 @@ def _built(folder):
     (folder / "source").mkdir(parents=True)
     for name, pages in DOCUMENTS.items():
         write_lines(folder / "source" / name, *pages)
-    run_pipeline(folder / "source", folder / "lake")
+    _ingest(folder / "source", folder / "lake")
     shutil.copytree(folder / "source", folder / "pristine")
     return folder
 
@@ -74,7 +76,7 @@ def site(tmp_path_factory, tmp_path):
     yield SimpleNamespace(
         lake=lake,
         source=source,
-        ingest=lambda **options: run_pipeline(source, lake, **options),
+        ingest=lambda **options: _ingest(source, lake, **options),
         backfill=partial(_redo_all, source, lake),
         rows=lambda table, file=None: rows_in(lake, table, file),
     )
@@ -84,7 +86,7 @@ def site(tmp_path_factory, tmp_path):
 
 def _redo_all(source, lake, **options):
     """Another chunk size makes every document outdated."""
-    run_pipeline(source, lake, selection=Selection(backfill=True), chunk_tokens=399, **options)
+    _ingest(source, lake, selection=Selection(backfill=True), chunk_tokens=399, **options)
     last = max(run["run_id"] for run in rows_in(lake, "runs"))
     assert {document["run_id"] for document in rows_in(lake, "documents")} == {last}
 

@@ -107,10 +107,21 @@ def test_no_embedding_outlives_its_text(replay, monkeypatch):
         for chunk in rows["chunks"]:
             chunk.update(embedding=[0.0], heading_path=[])
 
-    monkeypatch.setattr("chartlake.tasks.review.passages.load_embedder", lambda name: Lengths())
+    monkeypatch.setattr("chartlake.tasks.chunks.embedding.load_embedder", lambda name: Lengths())
     assert replay(embed)[1]["embedding"] is None
     _, chunk = replay(embed, embeddings=True)
-    assert chunk["embedding"] == [len(chunk["text"])]
+    assert chunk["embedding"] == [len(chunk["embedding_text"])] and chunk["embedding_text"].endswith(chunk["text"])
+
+
+def test_the_text_for_embedding_follows_a_date_that_changes_with_a_decision(replay):
+    def redate(rows, order):
+        rows["fields"].append(
+            {key: order[key] for key in ("document_id", "part", "page_number")}
+            | {"row_id": "day", "name": "visit_date", "value": "2031-04-05", "status": "accepted"}
+        )
+
+    assert "| 2031-04-05" not in replay(lambda rows, order: None)[1]["embedding_text"]
+    assert "| 2031-04-05" in replay(redate)[1]["embedding_text"]
 
 
 def test_a_typed_identifier_does_not_reach_a_chunk(site, reviewer):
