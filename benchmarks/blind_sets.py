@@ -1,6 +1,6 @@
 """Prints a blind set with Chromium, and degrades every second record to a scan.
 
-python -m benchmarks.blind_sets benchmarks/blind/set-1 OUT
+python -m benchmarks.blind_sets benchmarks/blind/set-1 OUT [--digital]
 """
 
 import argparse
@@ -17,14 +17,14 @@ SOURCES = Path(__file__).with_name("blind")
 _QUALITIES = ("digital", "ordinary") * 3 + ("digital", "poor")
 
 
-def print_set(sources: Path, out: Path) -> Path:
+def print_set(sources: Path, out: Path, digital: bool = False) -> Path:
     """Leaves the records that are already printed as they are, so that their cached readings stay valid."""
     out.mkdir(parents=True, exist_ok=True)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_context(offline=True, java_script_enabled=False).new_page()
         for index, source in enumerate(sorted(sources.glob("*.html"))):
-            quality = _QUALITIES[index % len(_QUALITIES)]
+            quality = "digital" if digital else _QUALITIES[index % len(_QUALITIES)]
             target = out / f"{source.stem}-{quality}.pdf"
             shutil.copyfile(source.with_suffix(".labels.json"), target.with_suffix(".labels.json"))
             if not target.exists():
@@ -48,4 +48,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sources", type=Path)
     parser.add_argument("out", type=Path)
+    parser.add_argument("--digital", action="store_true", help="degrade none")
     print_set(**vars(parser.parse_args()))

@@ -74,6 +74,8 @@ def _spell(chart: Chart, name: str) -> tuple[str, str]:
         "accession": fill_pattern(rng, "2#####"),
     }
     value = plain.get(name) or getattr(cast, name)
+    if name == "accession":
+        chart.labels.identifiers.append(Mention("specimen_number", value))
     return value, value
 
 

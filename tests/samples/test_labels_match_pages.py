@@ -81,7 +81,15 @@ def test_age_sex_and_resident_number_agree(printed):
 def test_identifiers_of_every_kind_are_planted(printed):
     kinds = {mention.kind for record, _ in printed for mention in record.labels.identifiers}
     names = {"patient_name", "relative_name", "staff_name"}
-    assert kinds == names | {"record_number", "resident_id", "phone", "address", "email", "birth_date"}
+    assert kinds == names | {
+        "record_number",
+        "specimen_number",
+        "resident_id",
+        "phone",
+        "address",
+        "email",
+        "birth_date",
+    }
 
 
 def test_decoys_are_printed_but_are_neither_orders_nor_diagnoses(printed):
