@@ -12,7 +12,7 @@ class ClinicalSettings(TextFileSettings):
     """Clinical fields"""
 
     vocabulary: Path | None = None
-    """A file with the site's own labels, fields, tests and drugs."""
+    """A file with the site's own labels, fields, tests, drugs and diagnoses."""
     acceptance_threshold: float = Field(default=DEFAULT_THRESHOLD, gt=0.5, le=1)
     """The least confidence at which a value is accepted. A higher one sends more right values to review."""
     acceptance_model: Path | None = None

@@ -20,9 +20,11 @@ from chartlake.tasks.clinical.text import fold
 from chartlake.tasks.clinical.units import read_unit
 from chartlake.tasks.clinical.vocabulary import Concept, Topic, Vocabulary, built_in, label_for
 from chartlake.tasks.coding.sheets import read_sheets
+from chartlake.tasks.coding.site_codes import SYSTEMS, wording_key
+from chartlake.tasks.coding.syntax import parse_code
 
 
-class _Term(NamedTuple):
+class Term(NamedTuple):
     """One row of the site's vocabulary."""
 
     kind: str
@@ -35,8 +37,8 @@ class _Term(NamedTuple):
     code: str
 
 
-_HEADINGS = dict(zip(("类型", "词条", "名称", "单位", "下限", "上限", "编码体系", "编码"), _Term._fields, strict=True))
-_KINDS = ("label", "section", "column", "test", "drug", "title", "cue")
+_HEADINGS = dict(zip(("类型", "词条", "名称", "单位", "下限", "上限", "编码体系", "编码"), Term._fields, strict=True))
+_KINDS = ("label", "section", "column", "test", "drug", "diagnosis", "title", "cue")
 _NOTES = ("note", "notes", "comment", "comments", "remark", "remarks", "备注")
 _LAB_COLUMNS = ("name", "value", "unit", "reference", "flag", "code", "number", "other")
 
@@ -53,7 +55,7 @@ def _load(path: Path | None, encoding: str | None, version: object) -> Vocabular
     vocabulary = built_in()
     if path:
         with _collector_paused():
-            for number, term in _read_terms(path, encoding):
+            for number, term in read_terms(path, encoding):
                 try:
                     _add(term, vocabulary)
                 except ValueError as mistake:
@@ -76,7 +78,8 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _read_terms(path: Path, encoding: str | None) -> Iterator[tuple[int, _Term]]:
+def read_terms(path: Path, encoding: str | None) -> Iterator[tuple[int, Term]]:
+    """Each term with the number of its row."""
     has_headings = False
     for rows in read_sheets(path, "vocabulary", _is_head, encoding).values():
         columns: list[int] | None = None
@@ -93,9 +96,9 @@ def _read_terms(path: Path, encoding: str | None) -> Iterator[tuple[int, _Term]]
             elif any(row) and not row[0].startswith("#"):
                 # A column that the file lacks has the index -1, which is the empty cell added here.
                 cells = row + [""] * (len(head) + 1 - len(row))
-                yield number, _Term._make([cells[index] for index in columns])
+                yield number, Term._make([cells[index] for index in columns])
     if not has_headings:
-        raise SettingsError(f"{path} has no row of headings. Start it with: {','.join(_Term._fields)}")
+        raise SettingsError(f"{path} has no row of headings. Start it with: {','.join(Term._fields)}")
 
 
 def _headings(row: list[str]) -> list[str]:
@@ -110,22 +113,25 @@ def _columns(row: list[str], path: Path) -> list[int] | None:
     if not _is_head(row):
         return None
     headings = _headings(row)
-    if twice := [name for name in _Term._fields if headings.count(name) > 1]:
+    if twice := [name for name in Term._fields if headings.count(name) > 1]:
         raise SettingsError(f"{path} has two columns headed {twice[0]}. Remove one.")
-    if unknown := [name for name in headings if name not in (*_Term._fields, "", *_NOTES)]:
-        raise SettingsError(f"{path} has a column headed {unknown[0]!r}. Use {', '.join(_Term._fields)} or note.")
-    return [headings.index(name) if name in headings else -1 for name in _Term._fields]
+    if unknown := [name for name in headings if name not in (*Term._fields, "", *_NOTES)]:
+        raise SettingsError(f"{path} has a column headed {unknown[0]!r}. Use {', '.join(Term._fields)} or note.")
+    return [headings.index(name) if name in headings else -1 for name in Term._fields]
 
 
-def _add(term: _Term, vocabulary: Vocabulary) -> None:
+def _add(term: Term, vocabulary: Vocabulary) -> None:
     kind = term.kind if term.kind in _KINDS else key_of(term.kind)
     if not term.term:
         raise ValueError("the term is empty. Give the words as they are printed.")
     if kind in ("test", "drug"):
         _add_test_or_drug(term, vocabulary, is_drug=kind == "drug")
         return
+    if kind == "diagnosis":
+        _add_diagnosis(term, vocabulary)
+        return
     if kind in _KINDS and (term.system or term.code):
-        raise ValueError("only a test or a drug can have a code. Empty the system and code columns.")
+        raise ValueError("only a test, a drug or a diagnosis can have a code. Empty the system and code columns.")
     name = re.sub(r"[ -]+", "_", fold(term.name).lower())
     printed = fold(term.term).rstrip(": ")
     if kind == "label":
@@ -146,7 +152,7 @@ def _add(term: _Term, vocabulary: Vocabulary) -> None:
         _one_of(term.kind, _KINDS, "kind")
 
 
-def _add_test_or_drug(term: _Term, vocabulary: Vocabulary, *, is_drug: bool) -> None:
+def _add_test_or_drug(term: Term, vocabulary: Vocabulary, *, is_drug: bool) -> None:
     if bool(term.system) != bool(term.code):
         raise ValueError("a code needs its system, such as ATC, and a system needs a code. Fill in both columns.")
     concepts, printed = vocabulary.drugs if is_drug else vocabulary.tests, fold(term.term)
@@ -167,7 +173,15 @@ def _add_test_or_drug(term: _Term, vocabulary: Vocabulary, *, is_drug: bool) -> 
         _add_code(term, vocabulary.codes.setdefault((is_drug, name), {}))
 
 
-def _add_code(term: _Term, by_term: dict[str, list[SiteCode]]) -> None:
+def _add_diagnosis(term: Term, vocabulary: Vocabulary) -> None:
+    system, code = _one_of(key_of(term.system), SYSTEMS, "system"), parse_code(term.code)
+    if code is None:
+        raise ValueError(f"the code {term.code!r} is no ICD-10 code. Write it like K80.2.")
+    if vocabulary.diagnoses.codes.setdefault((system, wording_key(term.term)), code) != code:
+        raise ValueError("an earlier row gives this diagnosis another code. Remove one of the two.")
+
+
+def _add_code(term: Term, by_term: dict[str, list[SiteCode]]) -> None:
     if re.fullmatch(r"\d[.,]\d{1,15}E\+\d\d", term.code):
         raise ValueError(f"a spreadsheet has rounded the code to {term.code}. Format the column as text and retype it.")
     codes = by_term.setdefault(key_of(term.term), [])
@@ -187,7 +201,7 @@ def _one_of(value: str, allowed: tuple[str, ...], column: str) -> str:
     return value
 
 
-def _concept(term: _Term, concepts: Terms[Concept], *, needs_unit: bool) -> Concept:
+def _concept(term: Term, concepts: Terms[Concept], *, needs_unit: bool) -> Concept:
     """The test or drug that the term names, with the row's limits. All of its names share it, and so its limits."""
     concept = concepts.get(term.name or term.term)
     if concept is None:

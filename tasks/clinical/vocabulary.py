@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from chartlake.records.clinical import DocType, SiteCode
 from chartlake.tasks.clinical.terms import Terms, key_of
+from chartlake.tasks.coding.site_codes import SiteCodes
 
 _FIELDS_IN_RUNNING_TEXT = (
     *("temperature", "pulse", "respiratory_rate", "blood_pressure", "oxygen_saturation", "weight", "height"),
@@ -86,6 +87,7 @@ class Vocabulary:
     """The site's codes: by whether it is a drug and its standard name, then by the key of the term that has them."""
     printed_codes: dict[bool, dict[str, list[SiteCode]]] = field(default_factory=dict)
     """Those that go with a printed name, by its key: a drug in one salt or form, or a test with its specimen."""
+    diagnoses: SiteCodes = field(default_factory=SiteCodes)
 
     def codes_of(self, printed: str, standard_name: str | None, *, is_drug: bool) -> list[SiteCode]:
         """In each system: the codes of the term as it is printed, or else those that all its other names agree on."""

@@ -9,9 +9,11 @@ from chartlake.settings.coding import CodingSettings
 from chartlake.tasks.coding.edition import CodeEntry, Edition
 from chartlake.tasks.coding.editions import Editions, Loading, find_entry
 from chartlake.tasks.coding.fit import Fit, judge_fit
+from chartlake.tasks.coding.matching import Match
 from chartlake.tasks.coding.rerank import EmbeddingReranker
 from chartlake.tasks.coding.rows import DocumentCoder, match_in_edition
 from chartlake.tasks.coding.rules import lone_code_fault, patient_conflict
+from chartlake.tasks.coding.site_codes import SiteCodes
 from chartlake.tasks.coding.syntax import parse_code
 from chartlake.tasks.coding.wording import has_chinese
 
@@ -32,19 +34,22 @@ class CodedPhrase:
 class Coder:
     """Checks printed codes and matches diagnoses to codes. Safe to share between threads."""
 
-    def __init__(self, settings: CodingSettings, loading: Loading = nullcontext) -> None:
+    def __init__(
+        self, settings: CodingSettings, loading: Loading = nullcontext, site_codes: SiteCodes | None = None
+    ) -> None:
+        self._site_codes = site_codes or SiteCodes()
         self._editions = Editions(settings, loading)
         self._rerank = EmbeddingReranker(settings.icd_embedding_model) if settings.icd_embedding_model else None
 
     def code_diagnoses(self, content: ClinicalContent) -> None:
         """Fills in codes, and gives each diagnosis of a compound text its own row."""
-        content.diagnoses = DocumentCoder(content, self._editions, self._rerank).code()
+        content.diagnoses = DocumentCoder(content, self._editions, self._rerank, self._site_codes).code()
 
     def code_phrase(self, text: str) -> list[CodedPhrase]:
         """One entry for each diagnosis in the phrase, surest first."""
         # An abbreviation belongs to no language, so the site's table is tried first.
         language = "zh" if has_chinese(text) or (text.isupper() and self._editions.site_language == "zh") else "en"
-        edition, matches = match_in_edition(self._editions, self._editions.main_edition(language), text, self._rerank)
+        edition, matches = self._match(self._editions.main_edition(language), text)
         matches = [match for match in matches if not match.is_hopeless]
         codes = [code for match in matches if (code := parse_code(match.entry.code))]
         coded = []
@@ -57,6 +62,12 @@ class Coder:
             )
         return sorted(coded, key=lambda phrase: -phrase.confidence)
 
+    def accepts(self, text: str, code: str, edition_name: str) -> bool:
+        """Whether the text gets that code without a person's help."""
+        edition = self._editions.edition(edition_name)
+        matches = self._match(edition, text)[1] if edition else []
+        return [match.entry.code for match in matches if not match.reasons] == [code]
+
     def exists(self, code: str, edition: str | None) -> bool:
         """Whether the edition has the code, and not merely as a heading."""
         found = self._find(code, edition)
@@ -65,6 +76,8 @@ class Coder:
     def fits_text(self, code: str, edition: str | None, text: str) -> bool:
         """Whether the text leaves the code standing: it fits, or names nothing else."""
         found = self._find(code, edition)
+        if found and self._site_codes.entry(found[0], text) == found[1]:
+            return True
         return found is not None and judge_fit(self._editions, *found, text) is not Fit.DISAGREES
 
     def fits_patient(self, code: str, sex: str | None, age: float | None) -> bool:
@@ -76,15 +89,18 @@ class Coder:
         parsed = parse_code(code)
         return parsed is None or lone_code_fault(parsed, role, filter(None, map(parse_code, beside))) is None
 
+    def _match(self, edition: Edition, text: str) -> tuple[Edition, list[Match]]:
+        return match_in_edition(self._editions, edition, text, self._rerank, self._site_codes)
+
     def _find(self, code: str, edition_name: str | None) -> tuple[Edition, CodeEntry] | None:
         edition, parsed = self._editions.edition(edition_name), parse_code(code)
         entry = find_entry(edition, parsed) if edition and parsed else None
         return (edition, entry) if edition and entry else None
 
 
-def load_coder(settings: CodingSettings, loading: Loading = nullcontext) -> Coder:
+def load_coder(settings: CodingSettings, loading: Loading = nullcontext, site_codes: SiteCodes | None = None) -> Coder:
     """Makes the coder for a run.
 
     Reads the site's table at once, so that a bad one raises SettingsError. The built-in editions load on demand.
     """
-    return Coder(settings, loading)
+    return Coder(settings, loading, site_codes)

@@ -13,6 +13,7 @@ from chartlake.tasks.coding.fit import Fit, has_stray_words
 from chartlake.tasks.coding.matching import Match, Reranker, match_phrase
 from chartlake.tasks.coding.printed import Lookup, look_up
 from chartlake.tasks.coding.rules import categories_by_sex, lone_code_fault, needs_the_sex, patient_conflict
+from chartlake.tasks.coding.site_codes import SiteCodes
 from chartlake.tasks.coding.syntax import parse_code, plain_spelling
 from chartlake.tasks.coding.wording import halves_of, has_chinese
 
@@ -26,7 +27,10 @@ _OWN_ROW_FROM = 0.5
 class DocumentCoder:
     """Codes the diagnoses of one document, and checks the codes against its patient."""
 
-    def __init__(self, content: ClinicalContent, editions: Editions, rerank: Reranker | None) -> None:
+    def __init__(
+        self, content: ClinicalContent, editions: Editions, rerank: Reranker | None, site_codes: SiteCodes
+    ) -> None:
+        self._site_codes = site_codes
         self._content, self._editions, self._rerank = content, editions, rerank
         self._patients: dict[tuple[int, str], list[str]] = defaultdict(list)
         for field in content.fields:
@@ -91,7 +95,7 @@ class DocumentCoder:
             if lookup.fit is Fit.FITS and has_stray_words(self._editions, *lookup.meaning[:2], row.text):
                 _doubt(row, Reason.UNEXPLAINED_WORDS, "A word beside the diagnosis was not understood.")
             return [row]
-        edition, found = match_in_edition(self._editions, edition, row.text, self._rerank)
+        edition, found = match_in_edition(self._editions, edition, row.text, self._rerank, self._site_codes)
         matches = [match for match in found if not _is_hopeless(match)]
         if matches and not row.printed_code and (len(matches) < len(found) or any(map(_is_no_diagnosis, matches))):
             _doubt(row, Reason.UNEXPLAINED_WORDS, "A part of the text was not understood.")
@@ -111,14 +115,18 @@ class DocumentCoder:
 
 
 def match_in_edition(
-    editions: Editions, edition: Edition, text: str, rerank: Reranker | None
+    editions: Editions, edition: Edition, text: str, rerank: Reranker | None, site_codes: SiteCodes
 ) -> tuple[Edition, list[Match]]:
     """The matches, and their edition: a Chinese table has no English names, so those are sought in WHO's."""
+    is_sought_in_english = edition is editions.site and editions.site_language == "zh" and not has_chinese(text)
+    for each in (edition, editions.main_edition("en")) if is_sought_in_english else (edition,):
+        if entry := site_codes.entry(each, text):
+            return each, [Match(text, entry, confidence=1.0, alternatives=[])]
     if (halves := halves_of(text)) and (match := _match_halves(editions, edition, *halves)):
         return edition, [replace(match, text=text)]
     if has_chinese(text):
         return edition, match_phrase(text, editions.matcher(edition, "zh"), rerank)
-    if edition is editions.site and editions.site_language == "zh":
+    if is_sought_in_english:
         matches = match_phrase(text, editions.matcher(edition, "zh"), rerank)
         if matches and all(match.confidence >= _OWN_ROW_FROM for match in matches):
             return edition, matches

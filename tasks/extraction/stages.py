@@ -39,7 +39,7 @@ class Extraction:
         self._settings = settings
         self._vocabulary = load_vocabulary(settings)
         self._acceptance = TunedAcceptance.load(settings.acceptance_model) if settings.acceptance_model else None
-        self.coder = load_coder(settings, loading)
+        self.coder = load_coder(settings, loading, self._vocabulary.diagnoses)
 
     def rows(
         self, document_id: str, document: Document, readings: Sequence[PageReading], second_reader: SecondReader

@@ -148,7 +148,7 @@ def test_a_site_gives_codes_of_any_system(tmp_path):
     ("row", "message"),
     [
         ("drug,Aspirin,,,,B01AC06", "needs its system"),
-        ("label,病区,ward,,ATC,1", "only a test or a drug"),
+        ("label,病区,ward,,ATC,1", "only a test, a drug or a diagnosis"),
         ("drug,Aspirin,,,NDC,8.69E+13", "has rounded the code"),
     ],
 )
