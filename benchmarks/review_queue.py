@@ -13,8 +13,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from chartlake import open_lake
+from chartlake.apps.review.leases import Reviewer
 from chartlake.apps.review.queue import QueueQuery
-from chartlake.apps.review.service import DecisionRequest, ReviewService, RowAddress
+from chartlake.apps.review.requests import DecisionRequest, RowAddress
+from chartlake.apps.review.service import ReviewService
 from chartlake.settings import Settings
 from chartlake.storage import open_store
 from chartlake.tables import CLINICAL_TABLES, DOCUMENT_TABLES
@@ -62,7 +64,7 @@ def measure(store):
 
     def timed(step, action, *arguments):
         began = time.process_time()
-        result = action("benchmark", *arguments)
+        result = action(Reviewer("benchmark", "tab"), *arguments)
         seconds.setdefault(step, []).append(time.process_time() - began)
         return result
 

@@ -69,7 +69,7 @@ class ClinicalRow:
     reasons: list[str] = field(default_factory=list)
     """Why it is not accepted, and any remark, in plain words."""
     decision: str | None = None
-    """`accept`, `correct` or `reject`, where a person has decided."""
+    """`accept`, `correct`, `reject` or `add`, where a person has decided."""
     reviewer: str | None = None
     """Who decided."""
     reason_codes: list[str] = field(default_factory=list)

@@ -111,6 +111,8 @@ class Document:
     """The manifest's other columns, as a JSON object."""
     site_origin: FactsOrigin | None = None
     """`manifest`, `pattern` or `header`: where these five come from."""
+    finished_by: str | None = None
+    """The reviewer who went through the whole document. Null again once its accepted values change."""
 
     def failed(self, code: ErrorCode) -> "Document":
         return replace(self, status=DocumentStatus.FAILED, error_code=code, remedy=code.remedy)
@@ -135,6 +137,8 @@ class Page:
     """The page's whole text, in reading order."""
     reason_codes: list[str] = field(default_factory=list)
     """Why it needs review, as stable codes."""
+    reviewer: str | None = None
+    """Who checked the page, if it was doubtful."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -95,6 +95,7 @@ class Reason(StrEnum):
         "a reviewer accepted this value, but extraction no longer gives it",
         "复核人员曾采纳该值，但现已不再提取出该值",
     )
+    DECISION_UNDONE = "decision_undone", "a reviewer's decision was undone", "复核人员的决定已撤销"
 
     # Pages.
     DOUBTFUL_PAGE = "doubtful_page", "the page was not surely read, or not at all", "页面识别不可靠或未能识别"

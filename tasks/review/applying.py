@@ -15,13 +15,16 @@ from chartlake.tasks.clinical import Vocabulary, load_vocabulary
 from chartlake.tasks.context.dates import with_dates
 from chartlake.tasks.context.links import with_links
 from chartlake.tasks.landing.versions import with_versions
+from chartlake.tasks.review.adding import ADDED, add_row, is_added
 from chartlake.tasks.review.derived_columns import derived_columns
-from chartlake.tasks.review.log import Action, Decision, Log, Release
-from chartlake.tasks.review.mentions import apply_to_mention, lift_flags
+from chartlake.tasks.review.finishing import check_page, mark_finished, uncheck_page
+from chartlake.tasks.review.log import Action, Decision, Entry, Finish, Log, PageCheck, Release, Undo
+from chartlake.tasks.review.mentions import apply_to_mention, settle_flags
 from chartlake.tasks.review.passages import Passages
 from chartlake.tasks.review.places import has_values, moved_rows, overlaps, rows_at
 from chartlake.tasks.review.quarantine import Quarantine
 from chartlake.tasks.review.restoring import is_restored, restore_for_review
+from chartlake.tasks.review.undoing import take_back
 from chartlake.tasks.review.values import (
     DOUBTED_CONFIDENCE,
     EDITABLE,
@@ -62,13 +65,35 @@ class Applier:
         }
 
     def _apply_log(self, rows: Rows, log: Log, tables: Tables) -> None:
-        passages, vocabulary = Passages(rows, self._settings), load_vocabulary(self._settings)
-        decisions = [entry for entry in log if isinstance(entry, Decision)]
-        decided = [row for decision in decisions for row in _apply(decision, rows, passages, vocabulary)]
-        passages.finish([*decided, *lift_flags(rows)])
+        passages = Passages(rows, self._settings)
+        decided = [place for entry in log for place in self._apply_entry(entry, rows, passages)]
+        passages.finish([*decided, *settle_flags(rows)])
         fields = _as_tables({name: rows[name] for name in ("documents", "fields")}, tables)
         rows["fields"] = with_links(fields, self._settings)["fields"].to_pylist()
+        for undo in (entry for entry in log if isinstance(entry, Undo)):
+            if isinstance(undo.undone[0], Decision):
+                self._quarantine.take_back(rows, undo.undone[0])
         self._quarantine.settle(rows, [entry for entry in log if isinstance(entry, Release)])
+        mark_finished(rows, [entry for entry in log if isinstance(entry, Finish)])
+
+    def _apply_entry(self, entry: Entry, rows: Rows, passages: Passages) -> list[Row]:
+        """Returns the rows and pages whose status it set."""
+        vocabulary = load_vocabulary(self._settings)
+        match entry:
+            case Decision(action=Action.ADD):
+                added, *rivals = add_row(entry, rows, vocabulary)
+                passages.add(entry, added)
+                return [added, *rivals]
+            case Decision():
+                return _apply(entry, rows, passages, vocabulary)
+            case PageCheck():
+                return check_page(entry, rows)
+            case Undo(undone=[*_, PageCheck() as check]):
+                return uncheck_page(check, rows)
+            case Undo(undone=[Decision(), *_]):
+                decisions = [each for each in entry.undone if isinstance(each, Decision)]
+                return take_back(decisions, rows, passages, vocabulary)
+        return []
 
 
 def _as_tables(rows: Rows, like: Tables) -> Tables:
@@ -159,7 +184,8 @@ def _mark(row: Row, decision: Decision, vocabulary: Vocabulary) -> None:
     # A rejected row stays marked as restored, so that an earlier change of mind cannot accept it.
     codes = [Reason.REJECTED.value] if status is RowStatus.REJECTED else []
     stays_restored = bool(codes) and is_restored(row)
-    row.update(status=status.value, confidence=confidence, reasons=[reason], reason_codes=codes)
+    reasons = [ADDED, reason] if is_added(row) else [reason]
+    row.update(status=status.value, confidence=confidence, reasons=reasons, reason_codes=codes)
     row.update(decision=decision.action.value, reviewer=decision.reviewer)
     if stays_restored:
         add_reason(row, Reason.NO_LONGER_EXTRACTED)

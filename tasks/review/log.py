@@ -17,11 +17,14 @@ from chartlake.tasks.landing.catalog import read_shard
 from chartlake.tasks.landing.landing import Landing
 from chartlake.tasks.review.values import Row
 
+_NOW = partial(datetime.now, UTC)
+
 
 class Action(StrEnum):
     ACCEPT = "accept"
     CORRECT = "correct"
     REJECT = "reject"
+    ADD = "add"
     # For an unexplained mention.
     CONFIRM = "confirm"
     DISMISS = "dismiss"
@@ -38,7 +41,7 @@ class Decision:
     page_number: int
     bbox: list[float] | None
     seen: Row
-    """The values that the reviewer was shown."""
+    """The values that the reviewer was shown, or typed for an added row."""
     changes: Row
     """The columns that a correction sets, parsed forms included."""
     is_spot_check: bool
@@ -46,7 +49,16 @@ class Decision:
     """What else the row said, such as its date or heading, so that it can be restored. Format 1 did not keep it."""
     is_on_restored_row: bool = False
     """The reviewer was told that extraction no longer gives the row."""
-    decided_at: datetime = field(default_factory=partial(datetime.now, UTC))
+    beside: list[Row] = field(default_factory=list)
+    """For an added row: the values of the rows that already lay under its box."""
+    verdict: Row = field(default_factory=dict)
+    """The row's status, confidence, reasons and decision until then. Format 1 kept neither this nor the next three."""
+    pipeline_version: str = ""
+    document_status: Row = field(default_factory=dict)
+    """The document's status, error code and remedy until then."""
+    replacements: list[tuple[str, str]] | None = None
+    """The old and the new words of each change to the running text."""
+    decided_at: datetime = field(default_factory=_NOW)
 
     @property
     def outcome(self) -> Row:
@@ -60,17 +72,58 @@ class Release:
     cause: str
 
 
-Log = list[Decision | Release]
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PageCheck:
+    """A person compared a doubtful page with its rows."""
 
-_ENTRY: TypeAdapter[Decision | Release] = TypeAdapter(Decision | Release)
+    reviewer: str
+    page_number: int
+    engine_fingerprint: str
+    reasons: list[str]
+    reason_codes: list[str]
+    decided_at: datetime = field(default_factory=_NOW)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finish:
+    """A person went through a whole document, and vouches that its rows are right and complete."""
+
+    reviewer: str
+    values_digest: str
+    decided_at: datetime = field(default_factory=_NOW)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Undo:
+    """Takes back the decisions on one row, the checks of one page, or the finishing of the document."""
+
+    reviewer: str
+    undone: list[Decision | PageCheck | Finish]
+    decided_at: datetime = field(default_factory=_NOW)
+
+
+Entry = Decision | Release | PageCheck | Finish | Undo
+Log = list[Entry]
+
+_ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
 
 
 def read_log(store: Store, content_sha256: str) -> Log:
+    """The entries that stand."""
+    return without_undone(read_whole_log(store, content_sha256))
+
+
+def read_whole_log(store: Store, content_sha256: str) -> Log:
     rows = read_shard(store, f"{layout.DECISIONS}/{content_sha256}", 0)
     return [_ENTRY.validate_json(entry) for entry in rows["entry"].to_pylist()] if rows else []
 
 
-def append(landing: Landing, content_sha256: str, entry: Decision | Release) -> None:
+def without_undone(log: Log) -> Log:
+    undone = [each for entry in log if isinstance(entry, Undo) for each in entry.undone]
+    return [entry for entry in log if not isinstance(entry, Undo) and entry not in undone]
+
+
+def append(landing: Landing, content_sha256: str, entry: Entry) -> None:
     key = secrets.token_hex(8)
     rows = pa.table({"key": [key], "entry": [_ENTRY.dump_json(entry).decode()]})
     landing.edit_private(f"{layout.DECISIONS}/{content_sha256}", 0, "key", [key], rows)

@@ -33,17 +33,23 @@ def apply_to_mention(decision: Decision, rows: Rows) -> list[Row]:
     return disputed
 
 
-def lift_flags(rows: Rows) -> list[Row]:
-    """Takes the reason off each page that has no open mention left. Returns those pages as places."""
+def settle_flags(rows: Rows) -> list[Row]:
+    """Gives the reason to the pages that have an open mention, and to no others. Returns those changed, as places."""
     still_open = {mention["page_number"] for mention in rows["mentions"] if is_open_mention(mention)}
-    lifted = []
+    changed = []
     for page in rows["pages"]:
-        if Reason.UNEXPLAINED_MENTION in (page["reason_codes"] or ()) and page["page_number"] not in still_open:
+        is_open, codes = page["page_number"] in still_open, page["reason_codes"] or []
+        if (Reason.UNEXPLAINED_MENTION in codes) == is_open:
+            continue
+        if is_open:
+            page["reasons"] = [*page["reasons"], UNEXPLAINED_REASON]
+            page["reason_codes"] = [*codes, Reason.UNEXPLAINED_MENTION.value]
+        else:
             page["reasons"] = [reason for reason in page["reasons"] if reason != UNEXPLAINED_REASON]
-            page["reason_codes"] = [code for code in page["reason_codes"] if code != Reason.UNEXPLAINED_MENTION]
-            page["needs_review"] = bool(page["reason_codes"])
-            lifted.append({"page_number": page["page_number"], "bbox": None})
-    return lifted
+            page["reason_codes"] = [code for code in codes if code != Reason.UNEXPLAINED_MENTION]
+        page["needs_review"] = bool(page["reason_codes"])
+        changed.append({"page_number": page["page_number"], "bbox": None})
+    return changed
 
 
 def _is_as_seen(mention: Row, seen: Row) -> bool:

@@ -11,12 +11,20 @@ from chartlake.settings import Settings
 from chartlake.tables import CLINICAL_TABLES, ROW_TYPES
 from chartlake.tasks.privacy.document import DocumentIdentifiers, is_identifying
 from chartlake.tasks.privacy.spans import replace
-from chartlake.tasks.review.log import Decision
-from chartlake.tasks.review.printed_text import as_block, blocks_at, blocks_on, locate, rewrite, rewrite_copy
-from chartlake.tasks.review.values import EDITABLE, Row, Rows, name_column
-
-# A chunk that still holds a misreading, beside its correction, keeps `needs_review`.
-_CORRECTED, _ADDED = "[Corrected by a reviewer:", "[Added by a reviewer:"
+from chartlake.tasks.review.adding import is_added
+from chartlake.tasks.review.edits import Found, Note, locate, names_around, plan_edits
+from chartlake.tasks.review.log import Action, Decision
+from chartlake.tasks.review.printed_text import (
+    as_block,
+    blocks_at,
+    blocks_on,
+    occurrences,
+    rewrite,
+    rewrite_copy,
+    text_of_row,
+    text_under,
+)
+from chartlake.tasks.review.values import EDITABLE, Row, Rows, main_column, name_column
 
 
 class Passages:
@@ -28,30 +36,58 @@ class Passages:
     def correct(self, decision: Decision, row: Row) -> None:
         """`row` gives the place and the raw readings. Call it once the clinical rows are corrected."""
         table, seen, outcome = decision.table, decision.seen, decision.outcome
-        is_hidden = self._settings.deidentify and table == "fields" and is_identifying(seen["name"])
         as_read = [each | seen if each is row else each for each in self._rows["fields"]]
-        earlier = self._identifiers(self._rows | {"fields": as_read}) if is_hidden else None
-        blocks = blocks_at(self._rows["blocks"], row["page_number"], row["bbox"])
-        chunks = [] if is_hidden else self._chunks_of(blocks, row["page_number"])
-        name = name_column(table)
-        done = set()
-        # The name comes last, as the others are found by it.
-        for column in sorted(set(EDITABLE[table]) - {"flag"}, key=lambda column: (column == name, column)):
-            old, new = seen[column], outcome[column]
-            if old == new or (column == "strength" and (old, new) in done):
-                continue
-            done.add((old, new))
-            if column == "code":
-                # The page prints no such code, so there is nothing to replace.
-                if outcome["printed_code"] and decision.changes.get("method", row.get("method")) != "printed":
-                    self._note(chunks, seen[name], _ADDED, f"{outcome[name]}, code {new or 'none'}")
-                continue
-            raw = row.get("raw_text") or (row.get("raw_name") if column == name else None)
-            if not self._replace([old, raw] if old else [], new or "", table, row, seen[name], blocks, chunks):
-                opening = _CORRECTED if old else _ADDED
-                self._note(chunks, seen[name], opening, f"{outcome[name]}, {column} {new or 'none'}")
+        earlier = self._identifiers(self._rows | {"fields": as_read}) if self._is_hidden(decision) else None
+        if not self._swap_added_line(decision, row, seen, outcome):
+            # The page prints no such code, so there is nothing to replace.
+            method = decision.changes.get("method", row.get("method"))
+            is_overruled = outcome.get("printed_code") and method != "printed"
+            if is_overruled and seen["code"] != outcome["code"]:
+                self._note(decision, row, self._line(table, outcome, Note.ADDED, ["code"]))
+            for column, replacements, note in plan_edits(decision, row, self._rows):
+                found = locate(replacements, decision, row, self._rows)
+                if not (found and self._replace(found, decision, row)):
+                    self._note(decision, row, self._line(table, outcome, note, [column]))
         if earlier:
             self._remove_newly_known(earlier)
+
+    def add(self, decision: Decision, row: Row) -> None:
+        """Writes an added row into the nearest chunk, unless the text at its place has its name and its value."""
+        table, blocks = decision.table, blocks_at(self._rows["blocks"], row["page_number"], row["bbox"])
+        if self._is_hidden(decision):
+            fields = [each for each in self._rows["fields"] if each is not row]
+            self._remove_newly_known(self._identifiers(self._rows | {"fields": fields}))
+            return
+        names = names_around(table, row[name_column(table)], row, self._rows)
+        text = text_of_row(blocks, row, names) if names else text_under(blocks, row["page_number"], row["bbox"])
+        printed = row["text" if table == "diagnoses" else main_column(table)]
+        if printed and occurrences(printed, text):
+            return
+        chunks = self._chunks_for(decision, row)
+        for block in sorted(blocks, key=lambda block: _distance(block["bbox"], row["bbox"])):
+            if chunk := next((chunk for chunk in chunks if block["order"] in chunk["block_orders"]), None):
+                chunk["text"] += f"\n{self._added_line(table, decision.seen)}"
+                return
+
+    def revert(self, decision: Decision, row: Row) -> None:
+        """Takes back what `correct` or `add` did. Identifiers that they removed stay removed."""
+        table, seen, outcome = decision.table, decision.seen, decision.outcome
+        changed = [column for column in EDITABLE[table] if seen[column] != outcome[column]]
+        if changed and self._swap_added_line(decision, row, outcome, seen):
+            return
+        lines = {self._line(table, outcome, note, [column]) for note in Note for column in changed}
+        if decision.action is Action.ADD:
+            lines.add(self._added_line(table, seen))
+        for chunk in self._chunks_for(decision, row):
+            chunk["text"] = "\n".join(line for line in chunk["text"].split("\n") if line not in lines)
+        replacements = decision.replacements
+        if replacements is None:
+            replacements = [(seen[column], outcome[column]) for column in changed if seen[column] and outcome[column]]
+        for old, new in reversed(replacements):
+            if found := locate([(new, old)], decision, row, self._rows):
+                self._replace(found, decision, row)
+            elif any(occurrences(new, chunk["text"]) for chunk in self._chunks_for(decision, row)):
+                self._note(decision, row, self._line(table, seen, Note.CORRECTED, changed))
 
     def finish(self, decided: Sequence[Row]) -> None:
         """Gives changed chunks a new id and no embedding, and settles `needs_review` where `decided` rows lie."""
@@ -65,44 +101,56 @@ class Passages:
         ]
         for chunk in self._rows["chunks"]:
             pages = range(chunk["page_start"], chunk["page_end"] + 1)
-            if _CORRECTED in chunk["text"]:
+            if Note.CORRECTED.value in chunk["text"]:
                 chunk["needs_review"] = True
             elif self._holds_any(chunk, [row for row in decided if row["page_number"] in pages]):
                 nearby = [row for row in doubtful if row["page_number"] in pages]
                 chunk["needs_review"] = not doubtful_pages.isdisjoint(pages) or self._holds_any(chunk, nearby)
 
-    def _replace(
-        self,
-        readings: list[str | None],
-        new: str,
-        table: str,
-        row: Row,
-        name: str,
-        blocks: list[Row],
-        chunks: list[Row],
-    ) -> bool:
-        """Whether the chunks now have the new text in place of the old."""
-        page_number, column = row["page_number"], name_column(table)
-        others = [each[column] for each in self._rows[table] if each["page_number"] == page_number and each is not row]
-        names = [name, *filter(None, others)] if table != "fields" and name.strip() else []
-        for old in filter(None, readings):
-            if old.strip() and (place := locate(old, blocks, page_number, row["bbox"], names)):
-                own = [chunk for chunk in chunks if place.block["order"] in chunk["block_orders"]]
-                orders = {order for chunk in own for order in chunk["block_orders"]}
-                in_chunks = [block for block in self._rows["blocks"] if block["order"] in orders]
-                is_copied = bool(own) and rewrite_copy(place, in_chunks, own, self._deidentify(new))
-                page = [page for page in self._rows["pages"] if page["page_number"] == page_number]
-                rewrite_copy(place, blocks_on(self._rows["blocks"], page_number), page, new)
-                rewrite(place, new)
-                return is_copied
-        return False
+    def _replace(self, found: Found, decision: Decision, row: Row) -> bool:
+        """Returns whether the chunks now have the new text in place of the old."""
+        (place, new), page_number, chunks = found, row["page_number"], self._chunks_for(decision, row)
+        own = [chunk for chunk in chunks if place.block["order"] in chunk["block_orders"]]
+        orders = {order for chunk in own for order in chunk["block_orders"]}
+        in_chunks = [block for block in self._rows["blocks"] if block["order"] in orders]
+        is_copied = bool(own) and rewrite_copy(place, in_chunks, own, self._deidentify(new))
+        page = [page for page in self._rows["pages"] if page["page_number"] == page_number]
+        rewrite_copy(place, blocks_on(self._rows["blocks"], page_number), page, new)
+        rewrite(place, new)
+        return is_copied
 
-    def _note(self, chunks: list[Row], name: str, opening: str, note: str) -> None:
+    def _note(self, decision: Decision, row: Row, line: str) -> None:
+        chunks, name = self._chunks_for(decision, row), decision.seen[name_column(decision.table)]
         for chunk in [chunk for chunk in chunks if name in chunk["text"]] or chunks:
-            chunk["text"] += f"\n{opening} {self._deidentify(note)}]"
+            chunk["text"] += f"\n{line}"
 
-    def _chunks_of(self, blocks: Sequence[Row], page_number: int) -> list[Row]:
-        orders = {block["order"] for block in blocks}
+    def _swap_added_line(self, decision: Decision, row: Row, old: Row, new: Row) -> bool:
+        """Corrects the line of an added row. Returns whether a chunk has one."""
+        if not is_added(row):
+            return False
+        before, after = (self._added_line(decision.table, values) for values in (old, new))
+        holders = [chunk for chunk in self._chunks_for(decision, row) if before in chunk["text"]]
+        for chunk in holders:
+            chunk["text"] = chunk["text"].replace(before, after, 1)
+        return bool(holders)
+
+    def _added_line(self, table: str, values: Row) -> str:
+        columns = [column for column in EDITABLE[table] if values[column] and column != name_column(table)]
+        return self._line(table, values, Note.ADDED, columns)
+
+    def _line(self, table: str, values: Row, note: Note, columns: Sequence[str]) -> str:
+        parts = [values[name_column(table)], *(f"{column} {values[column] or 'none'}" for column in columns)]
+        return f"{note.value} {self._deidentify(', '.join(parts))}]"
+
+    def _is_hidden(self, decision: Decision) -> bool:
+        return self._settings.deidentify and decision.table == "fields" and is_identifying(decision.seen["name"])
+
+    def _chunks_for(self, decision: Decision, row: Row) -> list[Row]:
+        """Those that hold the row's place, and may be given its values."""
+        if self._is_hidden(decision):
+            return []
+        page_number = row["page_number"]
+        orders = {block["order"] for block in blocks_at(self._rows["blocks"], page_number, row["bbox"])}
         return [
             chunk
             for chunk in self._rows["chunks"]
@@ -151,6 +199,12 @@ class Passages:
         )
         site_ids = [document[name] for document in rows["documents"] for name in ("site_patient", "encounter")]
         return DocumentIdentifiers(content, structure, site_ids, self._settings.exempt_phrases)
+
+
+def _distance(block: Sequence[float] | None, box: Sequence[float]) -> float:
+    """From the middle of the box to the block, up or down the page."""
+    middle = (box[1] + box[3]) / 2
+    return max(block[1] - middle, middle - block[3], 0) if block else 1
 
 
 def _new_id(chunk: Row, chunks: Sequence[Row]) -> str:

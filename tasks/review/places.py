@@ -34,8 +34,11 @@ def has_values(row: Row, values: Row) -> bool:
 
 
 def overlaps(row: Row, decision: Decision) -> bool:
-    a, b = row["bbox"], decision.bbox
-    if row["page_number"] != decision.page_number or not a or not b:
+    return row["page_number"] == decision.page_number and boxes_overlap(row["bbox"], decision.bbox)
+
+
+def boxes_overlap(a: Sequence[float] | None, b: Sequence[float] | None) -> bool:
+    if not a or not b:
         return False
     return all(
         min(a[high], b[high]) - max(a[low], b[low]) > _SAME_PLACE * min(a[high] - a[low], b[high] - b[low])

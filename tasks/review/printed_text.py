@@ -21,6 +21,10 @@ class Place(NamedTuple):
     cell: Row | None = None
     """In a table, `start` and `end` count in this cell."""
 
+    @property
+    def holder(self) -> Row:
+        return self.cell or self.block
+
 
 def occurrences(value: str, text: str) -> list[tuple[int, int]]:
     """Whatever the spacing, but never as part of a longer number or word."""
@@ -41,12 +45,11 @@ def blocks_at(blocks: Sequence[Row], page_number: int, box: Sequence[float] | No
     return boxed or [block for block in on_page if block["page_number"] < page_number] or on_page
 
 
-def locate(
-    value: str, blocks: Sequence[Row], page_number: int, box: Sequence[float] | None, names: Sequence[str]
-) -> Place | None:
-    """`names` are that of the value's row, then those of its neighbours. With none, the box is the value's own."""
-    found = [place for block in blocks for place in _places_in(block, value, page_number, box, names)]
-    return found[0] if len(found) == 1 else None
+def places_of(value: str, blocks: Sequence[Row], row: Row, names: Sequence[str]) -> list[Place]:
+    """`names` are that of the row, then those of its neighbours. With none, the row's box is the value's own."""
+    page_number, box = row["page_number"], row["bbox"]
+    around = blocks_at(blocks, page_number, box) if value.strip() else []
+    return [place for block in around for place in _places_in(block, value, page_number, box, names)]
 
 
 def _places_in(
@@ -69,13 +72,45 @@ def _near_name(value: str, text: str, names: Sequence[str]) -> list[tuple[int, i
     anchors = occurrences(names[0], text) if names else []
     if len(anchors) != 1:
         return spans
-    start, end = anchors[0]
-    others = [span for name in names[1:] for span in occurrences(name, text)]
-    limit = min((low for low, _ in others if low >= end), default=len(text))
-    line_start = text.rfind("\n", 0, start) + 1
-    is_first_on_line = not any(line_start <= low < start for low, _ in others)
+    start = anchors[0][0]
+    first, limit = _extent(anchors[0], text, names[1:])
     after = [span for span in spans if start <= span[0] < limit]
-    return after or [span for span in spans if is_first_on_line and line_start <= span[0] < start]
+    return after or [span for span in spans if first <= span[0] < start]
+
+
+def _extent(anchor: tuple[int, int], text: str, other_names: Sequence[str]) -> tuple[int, int]:
+    """From the name, or from the start of its line if no other name precedes it there, to the next name."""
+    start, end = anchor
+    others = [low for name in other_names for low, _ in occurrences(name, text)]
+    line_start = text.rfind("\n", 0, start) + 1
+    first = start if any(line_start <= low < start for low in others) else line_start
+    return first, min((low for low in others if low >= end), default=len(text))
+
+
+def text_of_row(blocks: Sequence[Row], row: Row, names: Sequence[str]) -> str:
+    """What is printed with the row on its line. Empty where that cannot be told."""
+    page_number, box = row["page_number"], row["bbox"]
+    found = []
+    for block in blocks_at(blocks, page_number, box) if names else ():
+        cells = [cell for cell in block["cells"] if cell["page_number"] == page_number]
+        own = {cell["row"] for cell in cells if cell["bbox"] and box and _holds(cell["bbox"], box)}
+        text = "\t".join(cell["text"] for cell in cells if cell["row"] in own) if own else block["text"]
+        for anchor in occurrences(names[0], text):
+            first, limit = _extent(anchor, text, names[1:])
+            found.append(text[first : anchor[1]] + text[anchor[1] : limit].partition("\n")[0])
+    return found[0] if len(found) == 1 else ""
+
+
+def text_under(blocks: Sequence[Row], page_number: int, box: Sequence[float]) -> str:
+    """The cells, or the whole blocks, that the box touches."""
+
+    def touches(part: Row) -> bool:
+        own = part["bbox"] or (0, 0, 1, 1)
+        is_near = all(min(own[high], box[high]) > max(own[low], box[low]) for low, high in ((0, 2), (1, 3)))
+        return bool(part["page_number"] == page_number and is_near)
+
+    parts = [block["cells"] or [block] for block in blocks_on(blocks, page_number)]
+    return "\n".join(filter(None, ("\t".join(part["text"] for part in some if touches(part)) for some in parts)))
 
 
 def _holds(outer: Sequence[float] | None, inner: Sequence[float] | None) -> bool:
@@ -86,7 +121,7 @@ def _holds(outer: Sequence[float] | None, inner: Sequence[float] | None) -> bool
 
 def rewrite(place: Place, new: str) -> None:
     block, start, end, cell = place
-    holder = cell or block
+    holder = place.holder
     holder["text"] = holder["text"][:start] + new + holder["text"][end:]
     if cell:
         block["text"], block["html"] = table_text(_cells(block)), table_html(_cells(block))

@@ -13,12 +13,13 @@ from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.settings import Settings
 from chartlake.tables import CLINICAL_TABLES, schema_of
+from chartlake.tasks.clinical import load_vocabulary
 from chartlake.tasks.coding import load_coder
 from chartlake.tasks.context.contradictions import is_contradicted
 from chartlake.tasks.landing.landing import WITHHELD_STATUSES
 from chartlake.tasks.landing.rows import status_by_pages
 from chartlake.tasks.quality.gate import Gate
-from chartlake.tasks.review.log import Action, Release, failed_checks, release_of
+from chartlake.tasks.review.log import Action, Decision, Release, failed_checks, release_of
 from chartlake.tasks.review.values import Row, Rows
 
 
@@ -37,6 +38,26 @@ class Quarantine:
         if document["status"] in WITHHELD_STATUSES and (release_of(document) in releases or self._is_mended(rows, ids)):
             faults = [page["error_code"] and ErrorCode(page["error_code"]) for page in rows["pages"]]
             _set_status(document, *status_by_pages(faults))
+
+    def take_back(self, rows: Rows, decision: Decision) -> None:
+        """Undoes what the decision may have done to the document's status. `settle` then applies the others."""
+        document, before = rows["documents"][0], decision.document_status
+        ids = [row for row in rows["fields"] if row["name"] in ID_FIELDS and row["value"]]
+        sure_ids = [row for row in ids if row["status"] == RowStatus.ACCEPTED]
+        is_of_an_id = decision.table == "fields" and decision.seen["name"] in ID_FIELDS
+        if document["status"] in WITHHELD_STATUSES:
+            was_published = before and before["status"] not in WITHHELD_STATUSES
+            is_of_its_making = document["error_code"] in (ErrorCode.MIXED_PATIENTS, ErrorCode.PATIENT_MISMATCH)
+            is_of_its_making &= is_of_an_id and decision.pipeline_version == document["pipeline_version"]
+            if was_published and is_of_its_making and not _are_mixed(ids) and not self._is_misfiled(rows, sure_ids):
+                document.update(before)
+        elif is_of_an_id and self._is_misfiled(rows, sure_ids):
+            _set_status(document, DocumentStatus.QUARANTINED, ErrorCode.PATIENT_MISMATCH)
+        # Copies of a file share their decisions, but each is filed under its own patient.
+        elif before.get("status") == DocumentStatus.QUARANTINED and before["error_code"] != ErrorCode.PATIENT_MISMATCH:
+            document.update(before)
+        elif not before and is_of_an_id and _are_mixed(ids):
+            _set_status(document, DocumentStatus.QUARANTINED, ErrorCode.MIXED_PATIENTS)
 
     def _is_mended(self, rows: Rows, ids: list[Row]) -> bool:
         """Only a correction mends. Rejecting a second patient's id leaves that patient's pages where they are."""
@@ -61,11 +82,11 @@ class Quarantine:
 
     @cached_property
     def _gate(self) -> Gate:
-        return Gate(self._settings, load_coder(self._settings))
+        return Gate(self._settings, load_coder(self._settings, site_codes=load_vocabulary(self._settings).diagnoses))
 
 
 def _any_corrected(rows: Sequence[Row]) -> bool:
-    return any(row["decision"] == Action.CORRECT for row in rows)
+    return any(row["decision"] in (Action.CORRECT, Action.ADD) for row in rows)
 
 
 def _any_decided(rows: Sequence[Row]) -> bool:

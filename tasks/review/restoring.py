@@ -12,10 +12,13 @@ from chartlake.tasks.review.places import overlaps
 from chartlake.tasks.review.values import DOUBTED_CONFIDENCE, Row, Rows, add_reason
 
 
+def empty_row(table: str) -> Row:
+    return {column.name: [] if pa.types.is_list(column.type) else None for column in schema_of(table)}
+
+
 def restore(decision: Decision, rows: Rows) -> Row:
     """Adds the row or mention with the values that the reviewer saw, and returns it."""
-    row: Row = {column.name: [] if pa.types.is_list(column.type) else None for column in schema_of(decision.table)}
-    row_id = decision.row_id
+    row, row_id = empty_row(decision.table), decision.row_id
     while any(each["row_id"] == row_id for each in rows[decision.table]):
         row_id = hashlib.sha256(row_id.encode()).hexdigest()[: len(row_id)]
     part = next((page["part"] for page in rows["pages"] if page["page_number"] == decision.page_number), 1)

@@ -5,10 +5,13 @@ from datetime import UTC, datetime
 import pyarrow as pa
 
 from chartlake.lake import layout
+from chartlake.records.clinical import RowStatus
 from chartlake.storage.base import Store
 from chartlake.tasks.landing.catalog import read_shard
 from chartlake.tasks.landing.landing import Landing
 from chartlake.tasks.quality.measures import Share
+from chartlake.tasks.review.log import Action, Decision, Entry, Log, Undo
+from chartlake.tasks.review.values import Row
 
 SPOT_CHECK_SCHEMA = pa.schema(
     {"row_id": pa.string(), "was_right": pa.bool_(), "checked_at": pa.timestamp("us", tz="UTC")}
@@ -18,6 +21,27 @@ SPOT_CHECK_SCHEMA = pa.schema(
 def sample_limit(share: float) -> str:
     """A row id is a hash, so the ids below a limit are a random sample, and the same one for every reviewer."""
     return "g" if share >= 1 else f"{int(share * 16**8):08x}"
+
+
+def is_spot_check(row: Row, share: float) -> bool:
+    is_untouched = row.get("status") == RowStatus.ACCEPTED and not row["decision"]
+    return is_untouched and bool(row["row_id"] < sample_limit(share))
+
+
+def tally_spot_check(landing: Landing, log: Log, entry: Entry) -> None:
+    """Records whether a spot-checked value was right, by comparing its latest decision with what was accepted.
+
+    `log` has the entries that stand, the new `entry` included.
+    """
+    if isinstance(entry, Undo):
+        for undone in (each for each in entry.undone if isinstance(each, Decision) and each.is_spot_check):
+            year = undone.decided_at.year
+            landing.edit_private(layout.SPOT_CHECKS, year, "row_id", [undone.row_id], SPOT_CHECK_SCHEMA.empty_table())
+    elif isinstance(entry, Decision):
+        own = (each for each in log if isinstance(each, Decision) and each.row_id == entry.row_id)
+        if first := next((each for each in own if each.is_spot_check), None):
+            was_right = entry.action is not Action.REJECT and entry.outcome == first.seen
+            record_spot_check(landing, entry.row_id, was_right, first.decided_at)
 
 
 def record_spot_check(landing: Landing, row_id: str, was_right: bool, checked_at: datetime) -> None:

@@ -134,4 +134,7 @@ def test_correcting_the_contradicting_id_frees_the_file_and_rejecting_it_does_no
 
         assert decide("reject")[0] == "patient_mismatch"
         assert decide("correct", value="40000123")[1] == mine
+        reviewer.undo(reviewer.open("40000123", "decided")).raise_for_status()
+        assert by_name(lake, "error_code")["misfiled.pdf"] == "patient_mismatch"
+        assert decide("correct", value="40000123")[1] == mine
     assert by_name(lake)["misfiled.pdf"] == "landed"

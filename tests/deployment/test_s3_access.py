@@ -161,9 +161,12 @@ def test_the_reviewer_releases_a_document_but_cannot_browse_scans_or_change_read
 def test_the_reviewer_sees_a_scan_decides_and_exports(site, stores, tmp_path):
     with acting_as("reviewer"), reviewing(LAKE, **site) as reviewer:
         _, lake = stores()
-        assert reviewer.image(reviewer.open("Digoxin")).status_code == 200
+        reviewer.headers["Review-Session"] = "takes a lease"
+        item = reviewer.open("Digoxin")
+        assert reviewer.image(item).status_code == 200
         reviewer.decide("Digoxin", "correct", dose="0.125mg")
         assert "0.125mg" in " ".join(open_lake(LAKE, lake.settings).table("chunks").text)
+        reviewer.mark(item["document"]["file"]).raise_for_status()
         export_lake(lake, lake.settings, "labels", tmp_path / "labels")
         assert len(list((tmp_path / "labels").iterdir())) == 3
         # What finishing another run's erasure takes.

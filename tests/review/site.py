@@ -54,6 +54,40 @@ DOCUMENTS = {
         for page, number in ((1, "70001111"), (2, "70007111"))
     ],
 }
+WARD = {
+    "出院小结.pdf": [
+        [
+            "出院小结",
+            "姓名：虚构甲\t性别：男\t住院号：00777001",
+            "出生日期：1961-03-02",
+            "住院经过",
+            "否认糖尿病史。患者恢复良好。",
+            "出院诊断",
+            "1. 头位顺产（O80.0）",
+            "2. 胆囊内有结石样物",
+            "出院带药",
+            "1. 苯磺酸氨氯地平片5mgpoqd",
+            "2. 甘精胰岛素 1210U 皮下注射 qn",
+            "3. 阿司匹林肠溶片 口服 qd",
+        ]
+    ],
+    "chemistry.pdf": [
+        [
+            "Laboratory Report",
+            "Patient Name: Bram Fictional\tMRN: 00777002",
+            "Test\tResult\tFlag\tUnit\tRange",
+            "Potassium\t45\tH\tmmol/L\t3.5-5.3",
+            "Sodium\t140\tH\tmmol/L\t135-145",
+            "Chloride\t101\tL\tmmol/L\t96-108",
+            "Albumin\t452\t \tg/L\t40-55",
+            "Glucose\t5.4\t \tmmol/L\t3.9-6.1",
+        ],
+        ["Laboratory Report", "MRN: 00777002", "Comment", "Seen by the night desk.", "Page 2 of 2"],
+    ],
+    "mixed.pdf": DOCUMENTS["mixed.pdf"],
+}
+"""A second lake, with a planted case of each fault that review must stop."""
+_SITES = {"review-site": DOCUMENTS, "review-ward": WARD}
 # Each section of the summary has a chunk of its own, and so its own `needs_review`.
 _ingest = partial(run_pipeline, small_section_tokens=0)
 
@@ -61,27 +95,40 @@ _ingest = partial(run_pipeline, small_section_tokens=0)
 @cache
 def _built(folder):
     (folder / "source").mkdir(parents=True)
-    for name, pages in DOCUMENTS.items():
+    for name, pages in _SITES[folder.name].items():
         write_lines(folder / "source" / name, *pages)
     _ingest(folder / "source", folder / "lake")
     shutil.copytree(folder / "source", folder / "pristine")
     return folder
 
 
-@pytest.fixture
-def site(tmp_path_factory, tmp_path):
+def _copy_of(name, tmp_path_factory, tmp_path):
     """A copy of the lake. The lake names its source, so that stays in one place and is put back afterwards."""
-    built = _built(tmp_path_factory.getbasetemp() / "review-site")
+    built = _built(tmp_path_factory.getbasetemp() / name)
     lake, source = shutil.copytree(built / "lake", tmp_path / "lake"), built / "source"
-    yield SimpleNamespace(
+    yield site_at(source, lake)
+    shutil.rmtree(source)
+    shutil.copytree(built / "pristine", source)
+
+
+def site_at(source, lake):
+    return SimpleNamespace(
         lake=lake,
         source=source,
         ingest=lambda **options: _ingest(source, lake, **options),
         backfill=partial(_redo_all, source, lake),
         rows=lambda table, file=None: rows_in(lake, table, file),
     )
-    shutil.rmtree(source)
-    shutil.copytree(built / "pristine", source)
+
+
+@pytest.fixture
+def site(tmp_path_factory, tmp_path):
+    yield from _copy_of("review-site", tmp_path_factory, tmp_path)
+
+
+@pytest.fixture
+def ward(tmp_path_factory, tmp_path):
+    yield from _copy_of("review-ward", tmp_path_factory, tmp_path)
 
 
 def _redo_all(source, lake, **options):
@@ -103,9 +150,9 @@ def named(rows, name):
 
 
 class Reviewer:
-    def __init__(self, client, name="first"):
+    def __init__(self, client, name="first", session=""):
         self.client = client
-        self.headers = {"Authorization": f"Bearer {TOKENS[name]}"}
+        self.headers = {"Authorization": f"Bearer {TOKENS[name]}", "Review-Session": session}
 
     def post(self, path, **body):
         return self.client.post(f"/api/{path}", json=body, headers=self.headers)
@@ -130,6 +177,25 @@ class Reviewer:
         response = self.answer(self.open(text, pile), action, **values)
         assert response.status_code == 200, response.text
         return response.json()
+
+    def document(self, file):
+        (found,) = self.post("documents", text=file).json()["items"]
+        return self.post("document", document_id=found["document_id"]).json()
+
+    def row(self, file, name):
+        """Any row of a document, as an item."""
+        return self.post("item", **_address(named(self.document(file)["rows"], name))).json()
+
+    def undo(self, item, confirmed=False):
+        return self.post("undo", **_address(item), seal=item["seal"], confirmed=confirmed)
+
+    def add(self, file, table, bbox, values, page_number=1, **more):
+        about = {key: self.document(file)["document"][key] for key in ("document_id", "content_sha256")}
+        return self.post("additions", **about, table=table, page_number=page_number, bbox=bbox, values=values, **more)
+
+    def mark(self, file, **more):
+        about = self.document(file)["document"]
+        return self.post("marks", document_id=about["document_id"], version=about["version"], **more)
 
 
 def _address(item):

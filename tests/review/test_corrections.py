@@ -1,6 +1,9 @@
+from datetime import date, timedelta
+
 import pytest
 
-from chartlake.apps.review.corrections import Corrector, InvalidDecision, UnusualDecision
+from chartlake.apps.review.corrections import Corrector
+from chartlake.apps.review.refusals import InvalidDecision, UnusualDecision
 from chartlake.errors import SettingsError
 from chartlake.records.clinical import Field, LabResult, Medication
 from chartlake.settings import Settings
@@ -20,7 +23,10 @@ def correct():
             "test": ("lab_results", LabResult(name="Glucose", value=None, unit="mmol/L", **_SHARED)),
         }.get(name, ("fields", Field(name=name, value=None, raw_text="", **_SHARED)))
         (row,) = to_arrow(table, [record], document_id="d", version="v").to_pylist()
-        return corrector.changes(table, row, typed, {"sex": "female"}, confirmed=False)
+        changes, doubts = corrector.judge(table, row, typed, {"sex": "female"})
+        if doubts:
+            raise UnusualDecision(*doubts)
+        return changes
 
     return run
 
@@ -28,12 +34,20 @@ def correct():
 @pytest.mark.parametrize(
     ("name", "typed", "expected"),
     [
-        ("drug", {"dose": " ２．５ｍｇ "}, {"dose_amount": 2.5, "dose_unit": "mg"}),
+        ("drug", {"dose": " ２．５ｍｇ "}, {"dose": "2.5mg", "dose_amount": 2.5, "dose_unit": "mg"}),
+        ("test", {"value": "４。５"}, {"value": "4.5", "value_number": 4.5}),
+        (
+            "test",
+            {"value": "5", "unit": "10⁹／Ｌ", "name": "白细胞（ＷＢＣ）"},
+            {"unit": "10⁹/L", "name": "白细胞（WBC）"},
+        ),
+        *(("test", {"value": "9", "flag": flag}, {"flag": "high"}) for flag in ("↑", "H", "ｈ", "偏高")),
+        *(("test", {"value": "2", "flag": flag}, {"flag": "low"}) for flag in ("↓", "l", "偏低")),
         ("drug", {"dose": "2片"}, {"dose_amount": 2, "dose_unit": "{tablet}"}),
         ("drug", {"dose": "1 1/2 tablets"}, {"dose": "1 1/2 tablets"}),
         ("test", {"value": "≤2.5"}, {"value_number": 2.5, "comparator": "<="}),
         ("test", {"value": "阴性"}, {"value": "阴性"}),
-        ("test", {"value": "5", "reference": "M 4-6 F 3-5", "flag": "High"}, {"reference_high": 5, "flag": "high"}),
+        ("test", {"value": "5.5", "reference": "M 4-6 F 3-5", "flag": "High"}, {"reference_high": 5, "flag": "high"}),
         ("sex", {"value": "女"}, {"value": "female"}),
         ("age", {"value": "061"}, {"value": "61"}),
         ("visit_date", {"value": "2024年3月1日"}, {"value": "2024-03-01"}),
@@ -59,6 +73,9 @@ def test_a_correction_brings_its_parsed_forms(correct, name, typed, expected):
         ("sex", {"value": "x"}, InvalidDecision),
         *(("age", {"value": value}, InvalidDecision) for value in ("200", "nan")),
         *(("visit_date", {"value": value}, InvalidDecision) for value in ("2023-02-29", "03/04/2024")),
+        ("birth_date", {"value": f"{date.today() + timedelta(days=2)}"}, InvalidDecision),  # noqa: DTZ011
+        ("visit_date", {"value": "2999-01-01"}, UnusualDecision),
+        ("test", {"value": "5", "reference": "4-6", "flag": "H"}, UnusualDecision),
         ("patient_id", {"value": "=1+1"}, InvalidDecision),
         ("resident_id", {"value": "110101199001010010"}, UnusualDecision),
     ],

@@ -63,7 +63,7 @@ def test_a_rejected_value_keeps_its_chunk_flagged_until_the_decision_is_revised(
     assert named(site.rows("lab_results"), "Potassium")["status"] == "rejected"
     assert chunk_with(site, "Potassium")["needs_review"]
     assert reviewer.queue()["piles"] == {"doubtful": 4, "spot_check": 0, "decided": 1}
-    reviewer.decide("Potassium", "accept", pile="decided")
+    reviewer.decide("Potassium", "accept", pile="decided", confirmed=True)
     assert not chunk_with(site, "Potassium")["needs_review"]
 
 
@@ -158,7 +158,7 @@ def test_a_release_survives_a_backfill(site):
 
 def test_forgetting_a_document_erases_its_decisions(site, reviewer):
     item = reviewer.open("Digoxin")
-    reviewer.answer(item, "accept")
+    reviewer.answer(item, "accept", confirmed=True)
     store = open_store(site.lake)
     assert list(store.walk(layout.DECISIONS))
     forget(LakeWriter(store), item["document_id"])
@@ -168,7 +168,7 @@ def test_forgetting_a_document_erases_its_decisions(site, reviewer):
 
 def test_spot_checks_measure_precision_and_doubtful_values_do_not(site):
     with reviewing(site.lake, review_sample=1) as reviewer:
-        reviewer.decide("Digoxin", "accept")
+        reviewer.decide("Digoxin", "accept", confirmed=True)
         reviewer.decide("Aspirin", "accept", pile="spot_check")
         reviewer.decide("Metoprolol", "reject", pile="spot_check")
         reviewer.decide("Orla", "correct", pile="spot_check", value="Orla Fictitious")

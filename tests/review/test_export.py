@@ -75,14 +75,15 @@ def test_documents_as_json_and_markdown(site, tmp_path):
     assert "<script" not in text and "Digoxin" not in text
 
 
-def test_only_fully_reviewed_documents_become_labels(site, reviewer, tmp_path):
+def test_only_finished_documents_become_labels(site, reviewer, tmp_path):
     out = tmp_path / "labels"
     reviewer.decide("Digoxin", "correct", dose="0.125mg")
-    with pytest.raises(ChartlakeError, match="still wait for review: 1"):
+    reviewer.decide("hypertension", "correct", printed_code="I10")
+    with pytest.raises(ChartlakeError, match="no reviewer has finished the document: 1"):
         export(site.lake, out, "--format", "labels")
     assert not out.exists()
 
-    reviewer.decide("hypertension", "correct", printed_code="I10")
+    reviewer.mark("summary.pdf").raise_for_status()
     export(site.lake, out, "--format", "labels")
     labels, scan, text = sorted(out.iterdir())
     assert scan.read_bytes() == (site.source / "summary.pdf").read_bytes()

@@ -117,7 +117,7 @@ def as_mention(rows, name, assertion="stopped"):
 def test_a_corrected_row_that_became_a_mention_is_put_to_a_reviewer_again(site, reviewer, monkeypatch):
     built = as_mention(summary_of(site), "Digoxin")
     # As in format 1, the decisions keep only the values that were shown.
-    monkeypatch.setattr("chartlake.apps.review.service.other_values", lambda table, row: {})
+    monkeypatch.setattr("chartlake.apps.review.entries.other_values", lambda table, row: {})
     reviewer.decide("Digoxin", "correct", dose="0.125mg")
     reviewer.decide("Digoxin", "accept", pile="decided")
     rows = replayed(site, built)
@@ -140,7 +140,7 @@ def test_a_corrected_row_that_became_a_mention_is_put_to_a_reviewer_again(site, 
 def test_an_earlier_change_of_mind_does_not_accept_a_row_that_became_a_mention(site, reviewer):
     built = as_mention(summary_of(site), "Digoxin")
     for action, pile in (("accept", "doubtful"), ("reject", "decided"), ("accept", "decided")):
-        reviewer.decide("Digoxin", action, pile=pile)
+        reviewer.decide("Digoxin", action, pile=pile, confirmed=True)
     assert verdict(named(replayed(site, built)["medications"], "Digoxin")) == ("review", None, ["no_longer_extracted"])
 
 
@@ -152,10 +152,10 @@ def test_an_accepted_row_that_has_gone_comes_back_for_review(site, reviewer, tex
     built = {
         name: [row for row in site.rows(name) if row["document_id"] == item["document_id"]] for name in DOCUMENT_TABLES
     }
-    reviewer.answer(item, "accept").raise_for_status()
+    reviewer.answer(item, "accept", confirmed=True).raise_for_status()
     (accepted,) = [row for row in site.rows(table) if row["decision"]]
     replayed(site, built | {table: []})
-    reviewer.decide("no_longer_extracted", "accept")
+    reviewer.decide("no_longer_extracted", "accept", confirmed=True)
     (restored,) = [row for row in site.rows(table) if row["decision"]]
     kept = {
         "row_id",
@@ -187,7 +187,7 @@ def test_a_decision_does_not_pass_to_the_row_that_inherits_its_id(site, reviewer
     for order in built["medications"]:
         order["bbox"] = box
     replayed(site, built)
-    reviewer.decide("Digoxin", "accept")
+    reviewer.decide("Digoxin", "accept", confirmed=True)
     later = as_mention(built, "Digoxin")
     named(later["medications"], "Aspirin")["row_id"] = named(built["medications"], "Digoxin")["row_id"]
     orders = replayed(site, later)["medications"]
@@ -225,9 +225,10 @@ def test_a_document_with_an_open_or_confirmed_mention_gives_no_labels(site, revi
     for text in ("Digoxin", "hypertension"):
         reviewer.decide(text, "reject")
     reviewer.decide(FIRST, "dismiss")
-    with pytest.raises(ChartlakeError, match="still wait for review: 1"):
-        export(site.lake, tmp_path / "labels", "--format", "labels")
+    assert "still open: 1" in reviewer.mark("summary.pdf").json()["detail"]
     reviewer.decide(SECOND, "confirm")
+    assert "has no row" in reviewer.mark("summary.pdf").json()["detail"]
+    reviewer.mark("summary.pdf", confirmed=True).raise_for_status()
     with pytest.raises(ChartlakeError, match="has no row: 1"):
         export(site.lake, tmp_path / "labels", "--format", "labels")
     reviewer.decide(SECOND, "dismiss", pile="decided")

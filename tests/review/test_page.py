@@ -46,7 +46,7 @@ def test_a_reviewer_works_through_the_queue_by_keyboard(site, page):
         wait_for(page, "Digoxin")
         assert page.url == address
         expect(page.locator("#reasons")).to_contain_text("not plausible")
-        expect(page.locator("#reasons li", has_text="数值不合理").locator("code")).to_have_text("implausible")
+        expect(page.locator("#reasons li", has_text="not plausible").locator("code")).to_have_text("implausible")
         assert page.locator("#crop").evaluate(_DARK_PIXELS) > 1000
         assert page.locator("#page").evaluate(_DARK_PIXELS) > 1000
 
@@ -55,6 +55,8 @@ def test_a_reviewer_works_through_the_queue_by_keyboard(site, page):
         page.keyboard.type("c0.125\n")
         expect(page.locator("#problem")).to_contain_text("with its unit")
         page.keyboard.type("mg\n")
+        wait_for(page, "Essential hypertension")
+        page.keyboard.type("j")
         wait_for(page, "Patient id")
         expect(page.locator("#no-scan")).to_contain_text("The source file is gone")
         expect(page.locator("#withheld")).to_contain_text("quarantined")
@@ -67,8 +69,11 @@ def test_a_reviewer_works_through_the_queue_by_keyboard(site, page):
         page.keyboard.type("r")
         expect(page.locator("#empty")).to_be_visible()
         page.keyboard.type("u")
-        wait_for(page, "Potassium")
+        expect(page.locator("#notice")).to_contain_text("Undone")
+        expect(page.locator("#item[aria-busy=false] #reasons")).to_contain_text("not plausible")
         page.keyboard.type("a")
+        expect(page.locator("#confirm")).to_be_visible()
+        page.keyboard.press("Control+Enter")
         expect(page.locator("#empty")).to_be_visible()
 
         page.fill("#text", "")

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+from contextlib import suppress
 from pathlib import Path
 
 TOOLS = Path(__file__).parents[2] / ".tools"
@@ -77,7 +78,9 @@ class S3Server:
     def new_bucket(self, name):
         from chartlake.storage import open_store
 
-        open_store(f"s3://{name}")._client.create_bucket(Bucket=name)
+        client = open_store(f"s3://{name}")._client
+        with suppress(client.exceptions.BucketAlreadyOwnedByYou):
+            client.create_bucket(Bucket=name)
         return f"s3://{name}"
 
     def __enter__(self):

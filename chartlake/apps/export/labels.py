@@ -1,4 +1,4 @@
-"""Exports reviewed documents as labelled pages, in the forms that `chartlake evaluate` reads."""
+"""Exports finished documents as labelled pages, in the forms that `chartlake evaluate` reads."""
 
 import json
 from collections import Counter, defaultdict
@@ -12,8 +12,8 @@ from chartlake.records.clinical import RowStatus
 from chartlake.records.page import PageStatus
 from chartlake.settings import Settings
 from chartlake.tables import CLINICAL_TABLES, EXTRACTED_TABLES
-from chartlake.tasks.review.log import Action
-from chartlake.tasks.review.values import Row, Rows, is_open_mention
+from chartlake.tasks.review.finishing import lacks_a_row
+from chartlake.tasks.review.values import Row, Rows
 
 _SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".heic")
 _LABELS = {
@@ -29,14 +29,12 @@ def write_labels(selection: ExportSelection, folder: Path, settings: Settings) -
     left_out: Counter[str] = Counter()
     for rows in selection.documents("pages", *EXTRACTED_TABLES):
         document = rows["documents"][0]
-        values = [row for table in CLINICAL_TABLES for row in rows[table]]
-        mentions = rows["mentions"]
-        if document["content_sha256"] in exported or not any(row["decision"] for row in (*values, *mentions)):
+        is_touched = any(row["decision"] for table in EXTRACTED_TABLES for row in rows[table])
+        if document["content_sha256"] in exported or not (is_touched or document["finished_by"]):
             continue
-        is_waiting = any(row["status"] != RowStatus.ACCEPTED and not row["decision"] for row in values)
-        if is_waiting or any(map(is_open_mention, mentions)):
-            left_out["values still wait for review"] += 1
-        elif any(row["decision"] == Action.CONFIRM for row in mentions):
+        if not document["finished_by"]:
+            left_out["no reviewer has finished the document"] += 1
+        elif any(lacks_a_row(mention, rows) for mention in rows["mentions"]):
             left_out["a reviewer confirmed a value that has no row"] += 1
         elif any(page["status"] == PageStatus.FAILED for page in rows["pages"]):
             left_out["a page could not be read"] += 1
@@ -48,7 +46,7 @@ def write_labels(selection: ExportSelection, folder: Path, settings: Settings) -
                 left_out["the source file is gone, changed or unreadable"] += 1
     remarks = [f"Left out because {reason}: {count}." for reason, count in left_out.items()]
     if not exported:
-        advice = "No document can be exported as labels. Decide all doubtful values of one with `chartlake review`."
+        advice = "No document can be exported as labels. Finish one in `chartlake review`."
         raise ChartlakeError(" ".join([advice, *remarks]))
     return list(exported.values()), remarks
 

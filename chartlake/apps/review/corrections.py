@@ -1,12 +1,13 @@
-"""Checks what a reviewer typed, and works out the parsed forms that follow from it."""
+"""Checks what a reviewer accepts or types, and works out the parsed forms that follow from it."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
-from datetime import date
-from functools import cached_property
+from datetime import date, timedelta
 
-from chartlake.errors import ChartlakeError
+from chartlake.apps.review.codes import CodeBook, entry_of, title_of
+from chartlake.apps.review.refusals import InvalidDecision
+from chartlake.apps.review.typed_text import one_line, stored_form
+from chartlake.apps.review.wording import Message, label_of
 from chartlake.settings import Settings
 from chartlake.tasks.clinical import load_vocabulary
 from chartlake.tasks.clinical.identity import is_resident_id
@@ -15,106 +16,86 @@ from chartlake.tasks.clinical.medications.grammar import AMOUNT, read_amount, ti
 from chartlake.tasks.clinical.names import identify_drug, identify_test
 from chartlake.tasks.clinical.plausibility import implausible_dose, implausible_lab, lab_unit
 from chartlake.tasks.clinical.text import fold, squash
-from chartlake.tasks.coding.edition import CodeEntry
-from chartlake.tasks.coding.editions import Editions, find_entry
+from chartlake.tasks.coding.fit import Fit
 from chartlake.tasks.coding.rules import patient_conflict
 from chartlake.tasks.coding.syntax import parse_code
 from chartlake.tasks.quality.facts import OLDEST_AGE, years_of
 from chartlake.tasks.review.values import EDITABLE, Row, name_column
 
-_LONGEST = 2000
-_FLAGS = (None, "high", "low", "abnormal")
 _SEXES = {"male": "male", "m": "male", "男": "male", "female": "female", "f": "female", "女": "female"}
 _COMPARATORS = {"≤": "<=", "≥": ">="}
+_EARLIEST_YEAR = 1880
 
-
-class InvalidDecision(ChartlakeError):
-    """A reviewer's decision that cannot be right. The message quotes no value."""
-
-
-class UnusualDecision(InvalidDecision):
-    """A reviewer's decision that is unlikely, and is saved only if the reviewer confirms it."""
+Doubts = Iterator[Message | None]
 
 
 class Corrector:
-    """Validates a reviewer's corrections, and recomputes the columns that depend on them."""
+    """Judges a row as a reviewer wants to leave it. Raises InvalidDecision for what cannot be right."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.codes = CodeBook(settings)
         self._vocabulary = load_vocabulary(settings)
 
-    def changes(self, table: str, row: Row, typed: Row, patient: Row, *, confirmed: bool) -> Row:
-        """Returns the columns that a correction changes. `patient` has the accepted fields of the row's document."""
+    @property
+    def field_names(self) -> list[str]:
+        return sorted(self._vocabulary.field_names)
+
+    def judge(self, table: str, row: Row, typed: Row, patient: Row) -> tuple[Row, list[Message]]:
+        """Returns the columns that change, and what the reviewer should confirm.
+
+        With nothing `typed`, the row is judged as it stands. `patient` has the fields of the row's document.
+        """
         if typed.keys() - set(EDITABLE[table]):
-            raise InvalidDecision(f"Only these can be corrected: {', '.join(EDITABLE[table])}.")
-        differing = {column: text for column, text in typed.items() if _tidy(text) != _tidy(row[column])}
-        if not differing:
-            return {}
-        new = row | {column: _tidy(text) for column, text in differing.items()}
-        if not new[name_column(table)]:
-            raise InvalidDecision("The name cannot be empty. If there is no such row on the page, reject it.")
-        check = {"medications": self._order, "lab_results": self._result, "diagnoses": self._diagnosis}.get(
-            table, _field
-        )
-        doubts = list(filter(None, check(row, new, patient)))
-        if doubts and not confirmed:
-            raise UnusualDecision(f"Look again: {'; '.join(doubts)}.")
-        return {column: value for column, value in new.items() if value != row[column]}
+            raise InvalidDecision(Message("Only these can be corrected: {names}.", names=", ".join(EDITABLE[table])))
+        edited = {column: text for column, text in typed.items() if one_line(text) != one_line(row[column])}
+        new = row | {column: stored_form(column, text) for column, text in edited.items()}
+        is_corrected = new != row
+        if is_corrected and not new[name_column(table)]:
+            raise InvalidDecision(Message("The name cannot be empty. If there is no such row on the page, reject it."))
+        if table in ("fields", "lab_results") and not new["value"]:
+            raise InvalidDecision(Message("There is no value. Type it, or reject the row."))
+        if table == "diagnoses" and not is_corrected and not self.codes.has_edition(row["edition"]):
+            return {}, []
+        doubts = list(filter(None, self._check(table, row, new, patient)))
+        return {column: value for column, value in new.items() if is_corrected and value != row[column]}, doubts
 
     def parsed_forms(self, table: str, row: Row, patient: Row) -> Row:
         """Returns the columns that follow from a row's values, which a restored row may lack."""
         new = dict(row)
-        parse = {"medications": self._order, "lab_results": self._result, "diagnoses": self._diagnosis}.get(table)
-        if parse:
-            list(parse(row | {"reference": None}, new, patient))
+        list(self._check(table, row | {"reference": None}, new, patient))
         return {
             column: value for column, value in new.items() if value != row[column] and column not in EDITABLE[table]
         }
 
-    def require_acceptable(self, table: str, row: Row) -> None:
-        if table in ("fields", "lab_results") and not row["value"]:
-            raise InvalidDecision("There is no value to accept. Type it, or reject the row.")
-        if table == "diagnoses" and row["code"] and self._editions.edition(row["edition"]):
-            self._require_entry(row["code"], row["edition"])
+    def _check(self, table: str, old: Row, new: Row, patient: Row) -> Doubts:
+        """Fills the parsed forms of `new`, and yields what a person should confirm."""
+        check = {"medications": self._order, "lab_results": self._result, "diagnoses": self._diagnosis}.get(table)
+        yield from check(old, new, patient) if check else _field(old, new)
+        yield None if new[name_column(table)] else Message("The row has no name.")
 
-    def title_of(self, code: str, edition: str | None) -> str:
-        entry = self._entry(code, edition)
-        return entry.title if entry else ""
-
-    @cached_property
-    def _editions(self) -> Editions:
-        return Editions(self._settings)
-
-    # Each of these three fills the parsed forms of `new`, and yields what a person should confirm.
-
-    def _order(self, old: Row, new: Row, patient: Row) -> Iterator[str | None]:
+    def _order(self, old: Row, new: Row, patient: Row) -> Doubts:
         dose = fold(new["dose"] or "")
-        if new["dose"] != old["dose"]:
-            if dose and (not AMOUNT.fullmatch(dose) or re.search(r"\d \d+(?![\d/])", dose)):
-                raise InvalidDecision("A dose is an amount with its unit, such as 0.125mg, 1-2 tablets or 2片.")
-            if not dose:
-                yield "the order will have no dose"
-            yield _odd_number(dose)
-            if old["dose"] and old["dose"] == old["strength"] == new["strength"]:
-                yield "the strength still has the old amount"
+        if dose and (not AMOUNT.fullmatch(dose) or re.search(r"\d \d+(?![\d/])", dose)):
+            rule = Message("A dose is an amount with its unit, such as 0.125mg, 1-2 tablets or 2片.")
+            yield _refused_if_typed(rule, old, new, "dose")
+        yield _odd_number(dose) if dose else Message("The order has no dose.")
+        if old["dose"] and new["dose"] != old["dose"] == old["strength"] == new["strength"]:
+            yield Message("The strength still has the old amount.")
         drug = identify_drug(fold(new["name"]), self._vocabulary)
         new["dose_amount"], new["dose_unit"] = read_amount(dose)
         new["times_per_day"] = times_per_day(fold(new["frequency"] or ""))
         new["standard_name"] = drug.name if drug else None
-        yield implausible_dose(new["name"], new["dose"], new["frequency"], self._vocabulary)
+        yield _as_sentence(implausible_dose(new["name"], new["dose"], new["frequency"], self._vocabulary))
 
-    def _result(self, old: Row, new: Row, patient: Row) -> Iterator[str | None]:
-        value = fold(new["value"] or "")
-        if new["value"] != old["value"] or not value:
-            is_known_form = re.fullmatch(VALUE, value)
-            if not is_known_form and not re.search(r"[^\W\d_]", value):
-                raise InvalidDecision("A result is a number such as 5.4 or <0.5, a grade such as 2+, or a word.")
-            yield _odd_number(value)
-            if not is_known_form:
-                yield "the result is neither a number nor a usual word (a unit has its own box)"
-        new["flag"] = new["flag"] and new["flag"].lower()
-        if new["flag"] not in _FLAGS:
-            raise InvalidDecision("The flag is high, low, abnormal or empty.")
+    def _result(self, old: Row, new: Row, patient: Row) -> Doubts:
+        value = fold(new["value"])
+        if not re.fullmatch(VALUE, value):
+            if not re.search(r"[^\W\d_]", value):
+                rule = Message("A result is a number such as 5.4 or <0.5, a grade such as 2+, or a word.")
+                yield _refused_if_typed(rule, old, new, "value")
+            else:
+                yield Message("The result is neither a number nor a usual word. A unit has its own box.")
+        yield _odd_number(value)
         number = squash(value).lstrip("<>=≤≥")
         comparator = squash(value).removesuffix(number)
         test = identify_test(fold(new["name"]), self._vocabulary, new["unit"])
@@ -124,70 +105,92 @@ class Corrector:
         new["unit_ucum"] = unit.ucum if unit and new["unit"] else None
         if new["reference"] != old["reference"]:
             new["reference_low"], new["reference_high"] = bounds_of(fold(new["reference"] or ""), patient.get("sex"))
-        yield implausible_lab(new["name"], new["value"], new["unit"], self._vocabulary)
+        yield _as_sentence(implausible_lab(new["name"], new["value"], new["unit"], self._vocabulary))
+        if _contradicts_flag(new):
+            is_left_over = new["flag"] == old["flag"] and any(new[each] != old[each] for each in ("value", "reference"))
+            flag = Message(label_of(new["flag"]))
+            yield Message("The flag ({flag}) contradicts the value and its range.", flag=flag)
+            if is_left_over:
+                new["flag"] = None
+                yield Message("Saving removes the flag.")
 
-    def _diagnosis(self, old: Row, new: Row, patient: Row) -> Iterator[str | None]:
+    def _diagnosis(self, old: Row, new: Row, patient: Row) -> Doubts:
         if new["printed_code"] and new["printed_code"] != old["printed_code"] and new["code"] == old["code"]:
             new["code"] = new["printed_code"]
         if not new["code"]:
             new.update(title=None, edition=None, method=None)
-            yield "the diagnosis will have no code"
+            yield Message("The diagnosis has no code.")
             return
-        language = "zh" if patient.get("language") == "zh" else "en"
-        edition = old["edition"] or self._editions.main_edition(language).name
-        entry, code = self._require_entry(new["code"], edition), parse_code(new["code"])
-        is_printed = parse_code(new["printed_code"] or "") == code
-        new.update(code=entry.code, title=entry.title, edition=edition, method="printed" if is_printed else "matched")
-        new["candidates"] = [other for other in (old["code"], *old["candidates"]) if other and other != entry.code]
-        if code and patient_conflict(code, patient.get("sex"), years_of(patient.get("age"))):
-            yield "the code does not fit the patient's sex or age"
-        if new["text"] != old["text"] and new["code"] == old["code"]:
-            yield "the words change but the code stays"
-
-    def _entry(self, text: str, edition_name: str | None) -> CodeEntry | None:
-        edition, code = self._editions.edition(edition_name), parse_code(text)
-        return find_entry(edition, code) if edition and code else None
-
-    def _require_entry(self, code: str, edition_name: str) -> CodeEntry:
-        edition = self._editions.edition(edition_name)
-        if edition is None:
-            raise InvalidDecision(
-                "This row was coded with a site's table. Start the review with the same setting icd_table."
+        edition = self.codes.edition(old["edition"], patient.get("language"))
+        entry, code = entry_of(new["code"], edition), parse_code(new["code"])
+        if entry is None or code is None or not entry.is_complete:
+            raise InvalidDecision(Message("That is not a complete code of {edition}.", edition=edition.label))
+        method = "printed" if parse_code(new["printed_code"] or "") == code else "matched"
+        new.update(code=entry.code, title=entry.title, edition=edition.name, method=method)
+        offered = list(filter(None, (old["code"], *old["candidates"])))
+        new["candidates"] = [other for other in offered if other != entry.code]
+        if patient_conflict(code, patient.get("sex"), years_of(patient.get("age")), entry.title):
+            yield Message("The code does not fit the patient's sex or age.")
+        fit = self.codes.fit(edition, entry, new["text"])
+        if fit is Fit.DISAGREES or (fit is Fit.UNKNOWN and entry.code not in offered):
+            yield Message(
+                "{code} means “{title}”, which may not fit the words.", code=entry.code, title=title_of(entry)
             )
-        entry = self._entry(code, edition_name)
-        if entry is None or not entry.is_complete:
-            raise InvalidDecision(f"That is not a complete code of {edition.label}.")
-        return entry
+        elif fit is Fit.UNKNOWN and new["text"] != old["text"] and new["code"] == old["code"]:
+            yield Message("The words change but the code stays.")
 
 
-def _field(old: Row, new: Row, patient: Row) -> Iterator[str | None]:
-    name, value = new["name"], fold(new["value"] or "")
-    if not value:
-        raise InvalidDecision("The value cannot be empty. If there is none on the page, reject it.")
+def _field(old: Row, new: Row) -> Doubts:
+    name, value = new["name"], fold(new["value"])
     if name == "sex":
-        new["value"] = _SEXES.get(value.lower())
+        new["value"] = _SEXES.get(value.lower().removesuffix("性"))
         if not new["value"]:
-            raise InvalidDecision("Sex is male or female.")
+            raise InvalidDecision(Message("Sex is male or female."))
     elif name == "age":
-        if (years := years_of(value)) is None:
-            raise InvalidDecision(f"Age is a number of years from 0 to {OLDEST_AGE}.")
+        if (years := years_of(value.removesuffix("岁"))) is None:
+            raise InvalidDecision(Message("Age is a number of years from 0 to {most}.", most=OLDEST_AGE))
         new["value"] = f"{years:g}"
     elif name.endswith("_date"):
-        day = _day(value)
+        # It is tomorrow already in some time zone.
+        day, latest = _day(value), date.today() + timedelta(days=1)  # noqa: DTZ011
         new["value"] = day.isoformat()
-        if not 1880 <= day.year <= date.today().year + 1:  # noqa: DTZ011
-            yield "the date is far in the past or the future"
+        if day > latest and name == "birth_date":
+            raise InvalidDecision(Message("A birth date cannot be in the future."))
+        if day > latest or day.year < _EARLIEST_YEAR:
+            yield Message("The date is in the future or far in the past.")
     elif name.endswith("_id"):
         if not re.fullmatch(r"(?=.*\d)[A-Za-z0-9][A-Za-z0-9 */._-]{0,39}", value):
-            raise InvalidDecision("An id has up to 40 letters, digits and separators, with a digit among them.")
+            rule = Message("An id has up to 40 letters, digits and separators, with a digit among them.")
+            yield _refused_if_typed(rule, old, new, "value")
         new["value"] = value
         if name == "resident_id" and len(value) > 15 and not is_resident_id(value):
-            yield "the check digit of the resident id is wrong"
+            yield Message("The check digit of the resident id is wrong.")
 
 
-def _odd_number(text: str) -> str | None:
+def _refused_if_typed(rule: Message, old: Row, new: Row, column: str) -> Message:
+    """What extraction read may be printed so, and can be confirmed."""
+    if new[column] != old[column]:
+        raise InvalidDecision(rule)
+    return rule
+
+
+def _contradicts_flag(row: Row) -> bool:
+    """Beside a verdict, the range is a cut-off. A value at an end of its range may be flagged or not."""
+    number, low, high = row["value_number"], row["reference_low"], row["reference_high"]
+    if number is None or row["comparator"] or row["interpretation"] or (low is None and high is None):
+        return False
+    if row["flag"] == "high":
+        return bool(number < (low if high is None else high))
+    return row["flag"] == "low" and bool(number > (high if low is None else low))
+
+
+def _as_sentence(reason: str | None) -> Message | None:
+    return Message(f"{reason.capitalize()}.") if reason else None
+
+
+def _odd_number(text: str) -> Message | None:
     is_odd = re.match(r"0\d|[.,]", text) or re.search(r"\d,(?!\d{3})", text)
-    return "the number has a leading zero or point, or a comma for its point" if is_odd else None
+    return Message("The number has a leading zero or point, or a comma for its point.") if is_odd else None
 
 
 def _day(text: str) -> date:
@@ -195,11 +198,4 @@ def _day(text: str) -> date:
     try:
         return date(*map(int, parts.groups() if parts else (0, 0, 0)))
     except ValueError:
-        raise InvalidDecision("Write a day that exists, with the year first: 2024-03-01.") from None
-
-
-def _tidy(text: str | None) -> str | None:
-    tidy = " ".join((text or "").split())
-    if len(tidy) > _LONGEST or any(unicodedata.category(character) in ("Cc", "Cs") for character in tidy):
-        raise InvalidDecision(f"A value is plain text of at most {_LONGEST} characters.")
-    return tidy or None
+        raise InvalidDecision(Message("Write a day that exists, with the year first: 2024-03-01.")) from None

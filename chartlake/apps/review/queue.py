@@ -1,14 +1,27 @@
 """The values and mentions that wait for a person, riskiest first."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
-from chartlake.lake import layout
+from chartlake.apps.review.searching import (
+    as_lines,
+    file_names,
+    has_text,
+    labels,
+    last_page_from,
+    read_columns,
+    searchable,
+    wordings,
+)
+from chartlake.apps.review.wording import DECIDED, KINDS
+from chartlake.lake.journal import is_among, rows_of
 from chartlake.records.clinical import Assertion, RowStatus
 from chartlake.records.reasons import Reason
 from chartlake.storage.base import Store
@@ -18,6 +31,7 @@ from chartlake.tasks.review.sampling import sample_limit
 from chartlake.tasks.review.values import Row, main_column, name_column
 
 _RISKS = {"medications": 0, "patient_id": 1, "lab_results": 2, "diagnoses": 3, "fields": 4, "mentions": 5}
+_MOST_ITEMS = 200
 _SHARED = ("document_id", "row_id", "page_number", "status", "confidence", "decision")
 AS_A_VALUE: Row = {
     "status": RowStatus.REVIEW.value,
@@ -52,9 +66,9 @@ class QueueQuery:
     table: str = ""
     doc_type: str = ""
     text: str = ""
-    """Text to search for in names, values, reasons, reason codes and document ids."""
+    """Text to search for in all that is shown of an item, in either language. Or a whole document id."""
     offset: Annotated[int, Field(ge=0)] = 0
-    limit: Annotated[int, Field(ge=1, le=200)] = 50
+    limit: Annotated[int, Field(ge=1, le=_MOST_ITEMS)] = 50
 
 
 class Listing(NamedTuple):
@@ -66,13 +80,15 @@ class Listing(NamedTuple):
     piles: dict[str, int]
     doc_types: list[str]
     """Those of the queued items, among them a site's own."""
+    with_others: int = 0
+    """How many more items match, but are in documents that colleagues have."""
 
 
 class Queue:
     """Keeps the review queues in memory. A refresh reads only the shards whose documents changed."""
 
     def __init__(self, store: Store, sample: float) -> None:
-        self._store = store
+        self._read = partial(read_columns, store)
         self._is_sampled = pc.field("row_id") < sample_limit(sample)
         self._etags: dict[int, str] = {}
         self._shards: dict[int, pa.Table] = {}
@@ -98,23 +114,35 @@ class Queue:
             for kind, order in _ORDERS.items()
         }
 
-    def select(self, query: QueueQuery) -> Listing:
+    def sizes(self) -> dict[str, int]:
+        return {kind: rows.num_rows for kind, rows in self._queues.items()}
+
+    def select(self, query: QueueQuery, own: Sequence[str] = (), taken: Sequence[str] = ()) -> Listing:
+        """The items of the `own` documents come first on every page. Those of the `taken` ones are left out."""
         items = self._queues[query.pile]
         for column, wanted in (("table", query.table), ("doc_type", query.doc_type)):
             if wanted:
                 items = items.filter(pc.equal(items[column], wanted))
         if text := query.text.strip():
-            items = items.filter(pc.match_substring(items["words"], text, ignore_case=True))
+            items = items.filter(has_text(text) | (pc.field("document_id") == text))
+        matching, first = items.num_rows, rows_of(items, list(own))
+        if own or taken:
+            items = items.filter(pc.invert(is_among(items, "document_id", [*own, *taken])))
         # Decisions shorten the queue, so the page that was asked for may have gone.
-        offset = min(query.offset, max(items.num_rows - 1, 0) // query.limit * query.limit)
-        shown = items.slice(offset, query.limit).drop_columns(["words", "risk"]).to_pylist()
-        piles: dict[str, int] = {kind: rows.num_rows for kind, rows in self._queues.items()}
-        return Listing(shown, offset, items.num_rows, piles, self._doc_types)
+        offset = last_page_from(query.offset, query.limit, items.num_rows)
+        shown = pa.concat_tables([first.slice(0, _MOST_ITEMS), items.slice(offset, query.limit)])
+        total = first.num_rows + items.num_rows
+        listed = shown.drop_columns(["words", "risk"]).to_pylist()
+        return Listing(listed, offset, total, self.sizes(), self._doc_types, matching - total)
 
     def _load(self, number: int) -> pa.Table:
         pages = self._read("pages", number, ["document_id", "page_number", "doc_type"])
         items = pa.concat_tables([*(self._values(table, number) for table in CLINICAL_TABLES), self._mentions(number)])
-        return items.join(pages, ["document_id", "page_number"], use_threads=False)
+        items = items.join(pages, ["document_id", "page_number"], use_threads=False)
+        documents = self._read("documents", number, ["document_id", "source_uri"])
+        files = file_names(documents).take(pc.index_in(items["document_id"], documents["document_id"]))
+        words = as_lines(items["words"], searchable(files, labels(items["doc_type"])))
+        return items.set_column(items.column_names.index("words"), "words", words)
 
     def _values(self, table: str, number: int) -> pa.Table:
         name, value = name_column(table), main_column(table)
@@ -133,7 +161,10 @@ class Queue:
     def _items(self, table: str, rows: pa.Table, name: str, value: str) -> pa.Table:
         is_id = pc.equal(rows[name], "patient_id")
         reasons = [pc.binary_join(rows[column], "\n") for column in ("reasons", "reason_codes")]
-        words = [rows[name], rows[value], *reasons, rows["document_id"]]
+        keyed = [labels(rows[name])] if table == "fields" else []
+        keyed += [labels(rows[value])] if table in ("fields", "mentions") else []
+        kind, decision = pa.repeat(KINDS[table], rows.num_rows), labels(rows["decision"], DECIDED)
+        words = searchable(rows[name], rows[value], *reasons, *keyed, kind, decision, wordings(rows["reason_codes"]))
         return pa.table(
             {
                 **{column: rows[column] for column in _SHARED},
@@ -141,12 +172,6 @@ class Queue:
                 "name": rows[name],
                 "value": rows[value],
                 "risk": pc.if_else(is_id, _RISKS["patient_id"], _RISKS[table]),
-                "words": pc.binary_join_element_wise(*words, "\n", null_handling="skip"),
+                "words": words,
             }
         )
-
-    def _read(self, table: str, number: int, columns: list[str]) -> pa.Table:
-        file = layout.shard_file(table, number)
-        stored = self._store.read(file)
-        rows = layout.decode_shard(file, stored.data, columns).rows if stored else schema_of(table).empty_table()
-        return rows.select(columns)

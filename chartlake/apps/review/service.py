@@ -1,65 +1,55 @@
 """The operations behind the review page. Whatever is shown or decided enters the audit trail first."""
 
 import threading
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable
+from typing import TypeVar
 
-from chartlake.apps.review.corrections import Corrector, InvalidDecision
-from chartlake.apps.review.queue import AS_A_VALUE, Listing, Queue, QueueQuery
+from chartlake.apps.review.corrections import Corrector
+from chartlake.apps.review.document_list import DocumentList, DocumentQuery
+from chartlake.apps.review.entries import Entries
+from chartlake.apps.review.leases import Leases, Reviewer
+from chartlake.apps.review.queue import Listing, Queue, QueueKind, QueueQuery
+from chartlake.apps.review.refusals import StaleDecision, UnusualDecision
+from chartlake.apps.review.requests import (
+    Addition,
+    CodeQuery,
+    DecisionRequest,
+    DocumentAddress,
+    JointAcceptance,
+    MarkRequest,
+    Place,
+    RowAddress,
+    SealedRow,
+)
 from chartlake.apps.review.scans import Scans
-from chartlake.errors import ChartlakeError
-from chartlake.records.clinical import Assertion, RowStatus
-from chartlake.records.reasons import Reason
+from chartlake.apps.review.stored_document import StoredDocument
+from chartlake.apps.review.views import document_view, item_view
+from chartlake.apps.review.wording import Message
+from chartlake.lake.journal import rows_of
 from chartlake.settings import Settings
 from chartlake.storage.base import Store
 from chartlake.tables import EXTRACTED_TABLES
 from chartlake.tasks.landing.landing import WITHHELD_STATUSES, Landing
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.review.applying import Applier
-from chartlake.tasks.review.log import Action, Decision, Log, Release, append, read_log
-from chartlake.tasks.review.printed_text import blocks_at
-from chartlake.tasks.review.restoring import is_restored
-from chartlake.tasks.review.sampling import record_spot_check, sample_limit
-from chartlake.tasks.review.values import EDITABLE, Row, name_column, other_values, seal_of, values_of
+from chartlake.tasks.review.log import Decision, Entry, Finish, PageCheck, Release, Undo, append, without_undone
+from chartlake.tasks.review.printed_text import text_under
+from chartlake.tasks.review.sampling import is_spot_check, tally_spot_check
+from chartlake.tasks.review.values import Row
 
-_ON_MENTIONS = (Action.CONFIRM, Action.DISMISS)
-
-
-class StaleDecision(ChartlakeError):
-    """The row has changed or gone since the reviewer loaded it."""
-
-    def __init__(self) -> None:
-        super().__init__("This value has changed, or someone else has decided it. Nothing was saved; look again.")
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RowAddress:
-    """Identifies one row of a clinical table or of `mentions`."""
-
-    document_id: str
-    table: str
-    row_id: str
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class DecisionRequest(RowAddress):
-    """A reviewer's decision on one row, as the page sends it."""
-
-    seal: str
-    """The seal that the row had when it was shown. If it differs now, the decision is stale."""
-    action: Action
-    values: dict[str, str | None] = field(default_factory=dict)
-    confirmed: bool = False
+Request = TypeVar("Request", bound=SealedRow | JointAcceptance | Addition | MarkRequest)
 
 
 class ReviewService:
-    """Lists and shows values for review, and saves decisions. It is safe to share between threads."""
+    """Lists and shows values and documents for review, and saves decisions. It is safe to share between threads."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._settings = settings
         self._lock = threading.Lock()
         self._writer = LakeWriter(store)
         self._queue = Queue(store, settings.review_sample)
+        self._documents = DocumentList(store)
+        self._leases = Leases(store, settings.review_lease_seconds)
         self._corrector = Corrector(settings)
         self._applier = Applier(settings)
         self._scans = Scans(store, settings)
@@ -67,151 +57,151 @@ class ReviewService:
     def close(self) -> None:
         self._scans.close()
 
-    def listing(self, reviewer: str, query: QueueQuery) -> Listing:
+    def listing(self, reviewer: Reviewer, query: QueueQuery) -> Listing:
         with self._lock:
             self._writer.catch_up()
             self._queue.refresh(self._writer.catalog)
-            found = self._queue.select(query)
-            if found.items:
-                self._writer.audit("view", reviewer, sorted({i["document_id"] for i in found.items}), "queue")
+            own: list[str] = []
+            taken: list[str] = []
+            for lease in self._leases.current() if reviewer.session and query.pile is not QueueKind.DECIDED else ():
+                (own if lease.is_of(reviewer) else taken).extend(
+                    self._writer.catalog.with_content(lease.content_sha256)
+                )
+            # Spot checks keep their random order.
+            found = self._queue.select(query, own if query.pile is QueueKind.DOUBTFUL else (), taken)
+            self._audit_listing(reviewer, found.items, "queue")
             return found
 
-    def item(self, reviewer: str, address: RowAddress) -> Row:
-        def plan(landing: Landing) -> Row:
-            row = _row_at(landing, address)
-            tables = landing.stored_rows([address.document_id], ["documents", "blocks"])
-            landing.audit("view", reviewer, [address.document_id], f"{address.table} {address.row_id}")
-            return self._describe(address.table, row, tables["documents"].to_pylist()[0], tables["blocks"].to_pylist())
-
+    def documents(self, reviewer: Reviewer, query: DocumentQuery) -> Row:
         with self._lock:
-            return self._writer.commit(plan)
+            self._writer.catch_up()
+            found = self._documents.select(self._writer.catalog, query)
+            self._audit_listing(reviewer, found["items"], "documents")
+        others = {each.content_sha256: each.reviewer for each in self._leases.current() if not each.is_of(reviewer)}
+        return found | {"items": [item | {"held_by": others.get(item["content_sha256"])} for item in found["items"]]}
 
-    def page_image(self, reviewer: str, document_id: str, content_sha256: str, page_number: int) -> bytes:
+    def item(self, reviewer: Reviewer, address: RowAddress) -> Row:
+        def view(stored: StoredDocument) -> Row:
+            row = stored.row(address)
+            shown = item_view(stored, address.table, row, self._corrector.codes)
+            return shown | {"is_spot_check": is_spot_check(row, self._settings.review_sample)}
+
+        if address.table not in EXTRACTED_TABLES:
+            raise StaleDecision
+        return self._show(reviewer, address, ["blocks", address.table], f"{address.table} {address.row_id}", view)
+
+    def document(self, reviewer: Reviewer, address: DocumentAddress) -> Row:
+        shown = self._show(reviewer, address, ["pages", "blocks", *EXTRACTED_TABLES], "document", document_view)
+        with self._lock:
+            self._queue.refresh(self._writer.catalog)
+            return shown | {"field_names": self._corrector.field_names, "piles": self._queue.sizes()}
+
+    def text_at(self, reviewer: Reviewer, place: Place) -> Row:
+        def view(stored: StoredDocument) -> Row:
+            return {"text": text_under(stored.rows["blocks"], place.page_number, place.bbox)}
+
+        return self._show(reviewer, place, ["blocks"], f"page {place.page_number}", view)
+
+    def page_image(self, reviewer: Reviewer, document_id: str, content_sha256: str, page_number: int) -> bytes:
         def plan(landing: Landing) -> list[Row]:
-            if document_id not in landing.catalog.with_content(content_sha256):
+            ids = landing.catalog.with_content(content_sha256)
+            if document_id not in ids:
                 raise StaleDecision
-            copies = landing.stored_rows(_copies(landing, document_id), ["documents"])["documents"].to_pylist()
-            landing.audit("view", reviewer, [document_id], f"page {page_number}")
+            copies = landing.stored_rows(ids, ["documents"])["documents"].to_pylist()
+            landing.audit("view", reviewer.name, [document_id], f"page {page_number}")
             return sorted(copies, key=lambda copy: copy["document_id"] != document_id)
 
         with self._lock:
             copies = self._writer.commit(plan)
         return self._scans.page(copies, page_number)
 
-    def decide(self, reviewer: str, request: DecisionRequest) -> bool:
-        """Saves a decision, and returns whether it released a withheld document."""
-        with self._lock:
-            return self._writer.commit(partial(self._land, reviewer=reviewer, request=request))
+    def codes(self, query: CodeQuery) -> Row:
+        codes = self._corrector.codes
+        return codes.search(query.text, codes.edition(query.edition, query.language))
 
-    def _land(self, landing: Landing, reviewer: str, request: DecisionRequest) -> bool:
-        row = _row_at(landing, request)
-        if seal_of(request.table, row) != request.seal:
-            raise StaleDecision
-        copies = _copies(landing, request.document_id)
-        tables = landing.stored_rows(copies)
-        document = _document(tables["documents"].to_pylist(), request.document_id)
-        patient = {"language": document["language"]} | {
-            each["name"]: each["value"]
-            for each in tables["fields"].to_pylist()
-            if (each["document_id"], each["part"], each["status"]) == (request.document_id, row["part"], "accepted")
-        }
-        content, decision = document["content_sha256"], self._decision(reviewer, request, row, patient)
-        log = read_log(self._writer.store, content)
-        decided = self._applier.apply(tables, {content: [decision, *(e for e in log if isinstance(e, Release))]})
+    def leave(self, reviewer: Reviewer) -> None:
+        self._leases.take(reviewer, None)
+
+    def decide(self, reviewer: Reviewer, request: DecisionRequest) -> Row:
+        return self._save(reviewer, request, Entries.decide)
+
+    def accept_together(self, reviewer: Reviewer, request: JointAcceptance) -> Row:
+        return self._save(reviewer, request, Entries.accept_together)
+
+    def add(self, reviewer: Reviewer, request: Addition) -> Row:
+        return self._save(reviewer, request, Entries.add)
+
+    def undo(self, reviewer: Reviewer, request: SealedRow) -> Row:
+        return self._save(reviewer, request, Entries.undo)
+
+    def mark(self, reviewer: Reviewer, request: MarkRequest) -> Row:
+        return self._save(reviewer, request, Entries.mark)
+
+    def _audit_listing(self, reviewer: Reviewer, items: list[Row], detail: str) -> None:
+        if items:
+            self._writer.audit("view", reviewer.name, sorted({item["document_id"] for item in items}), detail)
+
+    def _show(
+        self,
+        reviewer: Reviewer,
+        address: DocumentAddress,
+        tables: list[str],
+        detail: str,
+        view: Callable[[StoredDocument], Row],
+    ) -> Row:
+        """Whoever is shown a part of a document gets the lease on it, unless a colleague has it."""
+
+        def plan(landing: Landing) -> tuple[str, Row]:
+            stored = StoredDocument(self._writer.store, landing, address.document_id, ["documents", *tables])
+            shown = view(stored)
+            landing.audit("view", reviewer.name, [address.document_id], detail)
+            return stored.content, shown
+
+        with self._lock:
+            content, shown = self._writer.commit(plan)
+            lease = self._leases.take(reviewer, content)
+        return shown | {"held_by": lease and lease.reviewer}
+
+    def _save(self, reviewer: Reviewer, request: Request, make: Callable[[Entries, Request], None]) -> Row:
+        """Returns the ids of the rows that were decided, and whether that released a withheld document."""
+
+        def plan(landing: Landing) -> Row:
+            stored = StoredDocument(self._writer.store, landing, request.document_id)
+            entries = Entries(stored, reviewer.name, self._corrector, self._settings.review_sample)
+            make(entries, request)
+            if lease := self._leases.take(reviewer, stored.content):
+                entries.warnings.append(Message("{name} is working on this document.", name=lease.reviewer))
+            if entries.warnings and not request.confirmed:
+                raise UnusualDecision(*entries.warnings)
+            row_ids = [entry.row_id for entry in entries.made if isinstance(entry, Decision)]
+            return {"freed": bool(entries.made) and self._land(landing, reviewer, entries), "row_ids": row_ids}
+
+        with self._lock:
+            return self._writer.commit(plan)
+
+    def _land(self, landing: Landing, reviewer: Reviewer, entries: Entries) -> bool:
+        stored = entries.stored
+        log = without_undone([*stored.whole_log, *entries.made])
+        lasting = [entry for entry in log if isinstance(entry, Release | Finish) and entry not in entries.made]
+        decided = self._applier.apply(stored.tables, {stored.content: [*lasting, *entries.made]})
         landing.upsert(decided)
-        append(landing, content, decision)
-        _tally_spot_check(landing, log, decision)
-        status = _document(decided["documents"].to_pylist(), request.document_id)["status"]
-        is_freed = document["status"] in WITHHELD_STATUSES and status not in WITHHELD_STATUSES
-        detail = f"{decision.action} {request.table} {request.row_id}{', which freed the document' * is_freed}"
-        landing.audit("decision", reviewer, copies, detail)
+        status = rows_of(decided["documents"], [stored.document["document_id"]])["status"][0].as_py()
+        is_freed = stored.document["status"] in WITHHELD_STATUSES and status not in WITHHELD_STATUSES
+        for entry in entries.made:
+            append(landing, stored.content, entry)
+            tally_spot_check(landing, log, entry)
+            detail = f"{_summary(entry)}{', which freed the document' * is_freed}"
+            landing.audit("decision", reviewer.name, stored.copies, detail)
         return is_freed
 
-    def _decision(self, reviewer: str, request: DecisionRequest, row: Row, patient: Row) -> Decision:
-        action, changes = request.action, {}
-        if (action in _ON_MENTIONS) != (request.table == "mentions"):
-            raise InvalidDecision("A mention is confirmed or dismissed. A value is accepted, corrected or rejected.")
-        if action is Action.CORRECT:
-            changes = self._corrector.changes(request.table, row, request.values, patient, confirmed=request.confirmed)
-            if changes.keys().isdisjoint(EDITABLE[request.table]):
-                action, changes = Action.ACCEPT, {}
-        elif request.values:
-            raise InvalidDecision("Only a correction carries values.")
-        if action is Action.ACCEPT:
-            self._corrector.require_acceptable(request.table, row)
-        if is_restored(row) and action is not Action.REJECT:
-            changes |= self._corrector.parsed_forms(request.table, row | changes, patient)
-        return Decision(
-            action=action,
-            reviewer=reviewer,
-            table=request.table,
-            row_id=row["row_id"],
-            page_number=row["page_number"],
-            bbox=row["bbox"],
-            seen=values_of(request.table, row),
-            changes=changes,
-            others=other_values(request.table, row),
-            is_spot_check=self._is_spot_check(row),
-            is_on_restored_row=is_restored(row),
-        )
 
-    def _is_spot_check(self, row: Row) -> bool:
-        is_untouched = row.get("status") == RowStatus.ACCEPTED and not row["decision"]
-        return is_untouched and bool(row["row_id"] < sample_limit(self._settings.review_sample))
-
-    def _describe(self, table: str, row: Row, document: Row, blocks: list[Row]) -> Row:
-        codes = dict.fromkeys(filter(None, [row.get("code"), *row.get("candidates", ())]))
-        shown = ("document_id", "row_id", "page_number", "bbox", "status", "confidence", "reasons", "decision")
-        columns = AS_A_VALUE | row if table == "mentions" else row
-        around = blocks_at(blocks, row["page_number"], row["bbox"])
-        boxes = [box or (0, 0, 1, 1) for box in (row["bbox"], *(block["bbox"] for block in around))]
-        return {
-            **{column: columns[column] for column in (*shown, "reviewer")},
-            "reason_codes": [_worded(code) for code in columns["reason_codes"] or ()],
-            "kind": row.get("kind"),
-            "table": table,
-            "seal": seal_of(table, row),
-            "name": row[name_column(table)],
-            "values": {column: row[column] for column in EDITABLE.get(table, ())},
-            "is_spot_check": self._is_spot_check(row),
-            "candidates": [{"code": code, "title": self._corrector.title_of(code, row["edition"])} for code in codes],
-            "context": "\n".join(block["text"] for block in around),
-            "extent": [min(box[0] for box in boxes), max(box[2] for box in boxes)],
-            "document": {column: document[column] for column in ("status", "remedy", "page_count", "content_sha256")}
-            | {"file": document["source_uri"].rpartition("/")[2], "engine": document["engine_fingerprint"]},
-        }
-
-
-def _row_at(landing: Landing, address: RowAddress) -> Row:
-    if address.table not in EXTRACTED_TABLES or address.document_id not in landing.catalog:
-        raise StaleDecision
-    rows = landing.stored_rows([address.document_id], [address.table])[address.table].to_pylist()
-    row = next((row for row in rows if row["row_id"] == address.row_id), None)
-    if row is None or (address.table == "mentions" and row["assertion"] != Assertion.UNEXPLAINED):
-        raise StaleDecision
-    return dict(row)
-
-
-def _worded(code: str) -> Row:
-    """A code that a later release wrote has no wording here."""
-    reason = next((reason for reason in Reason if reason == code), None)
-    return {"code": code, "english": reason.english if reason else "", "chinese": reason.chinese if reason else ""}
-
-
-def _copies(landing: Landing, document_id: str) -> list[str]:
-    entry = landing.catalog.entry(document_id)
-    if entry is None or entry.content_sha256 is None:
-        raise StaleDecision
-    return landing.catalog.with_content(entry.content_sha256)
-
-
-def _document(documents: list[Row], document_id: str) -> Row:
-    return next(row for row in documents if row["document_id"] == document_id)
-
-
-def _tally_spot_check(landing: Landing, log: Log, decision: Decision) -> None:
-    """Records whether a spot-checked value was right, by comparing its latest decision with what was accepted."""
-    own = [entry for entry in (*log, decision) if isinstance(entry, Decision) and entry.row_id == decision.row_id]
-    if first := next((entry for entry in own if entry.is_spot_check), None):
-        was_right = decision.action is not Action.REJECT and decision.outcome == first.seen
-        record_spot_check(landing, decision.row_id, was_right, first.decided_at)
+def _summary(entry: Entry) -> str:
+    """For the audit trail, so without any value."""
+    match entry:
+        case Undo():
+            return f"undo {_summary(entry.undone[-1])}"
+        case Decision():
+            return f"{entry.action} {entry.table} {entry.row_id}"
+        case PageCheck():
+            return f"check page {entry.page_number}"
+    return "finish document"

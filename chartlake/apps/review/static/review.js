@@ -1,259 +1,253 @@
-// A key counts only while the value and its scan are on the screen, so none can fall on a value not yet seen.
+// What the reviewer sees, and moves between. Nothing here drops what was typed.
 
-import { pageImage, post, takeTokenFromLink, token } from "./api.js";
-import * as view from "./view.js";
-import { $ } from "./view.js";
+import { pageImage, post, token } from "./api.js";
+import { $, keyOf, showText, stateOf } from "./dom.js";
+import * as editor from "./editor.js";
+import * as lists from "./lists.js";
+import * as sheet from "./sheet.js";
+import { t } from "./words.js";
 
-const PAUSE_MS = 600;
+const PAGE_SIZE = 50;
+const queueQuery = { pile: "doubtful", table: "", doc_type: "", text: "", offset: 0, limit: PAGE_SIZE };
+const documentQuery = { state: "", doc_type: "", text: "", offset: 0, limit: PAGE_SIZE };
+// The values that the reviewer has passed over. They are offered again last.
+const skipped = new Set();
 
-const query = { pile: "doubtful", table: "", doc_type: "", text: "", offset: 0, limit: 50 };
-const state = { listing: null, index: 0, item: null, last: null, isReady: false, canConfirm: false, turn: 0, typedAt: -Infinity };
-const scan = { key: null, image: null };
+export const state = {
+  query: queueQuery,
+  listing: null,
+  // The whole document, while one is open. Its rows include its doubtful pages.
+  whole: null,
+  // A value, a mention, a page or a new row; or, without a table, only a page to look at.
+  item: null,
+  // A key counts only once the item and its scan are on the screen, so none can fall on a value not yet seen.
+  isReady: false,
+  // While the item is being saved or replaced, nothing can be typed into it.
+  isLocked: false,
+  // Sends the refused request again, confirmed.
+  retry: null,
+  // These three give their text in the language of the moment.
+  problem: null,
+  notice: null,
+  noScan: null,
+  turn: 0,
+};
 
-const inputs = () => [...$("values").elements];
-const edited = () => inputs().filter((input) => input.value !== input.defaultValue);
-const addressOf = ({ document_id, table, row_id }) => ({ document_id, table, row_id });
+export const addressOf = ({ document_id, table, row_id }) => ({ document_id, table, row_id });
+export const isQueue = () => !state.whole && state.query === queueQuery;
 
-function refreshActions() {
-  for (const input of inputs()) input.classList.toggle("changed", edited().includes(input));
-  view.showActions({ ...state, isEdited: edited().length > 0 });
+export function update(changes = {}) {
+  editor.showActions(Object.assign(state, changes));
+}
+
+export function say(notice, isBad = false) {
+  state.notice = notice;
+  $("notice").textContent = notice?.() ?? "";
+  $("notice").classList.toggle("bad", isBad);
+}
+
+export function showSignedIn(reviewer) {
+  $("sign-in").hidden = Boolean(reviewer);
+  for (const id of ["desk", "piles", "who"]) $(id).hidden = !reviewer;
+  if (reviewer) $("reviewer").textContent = reviewer;
+  else $("token").focus();
+}
+
+export function fail(error) {
+  if (!error.text) throw error;
+  if (error.status === 401) {
+    token.forget();
+    showSignedIn(null);
+  }
+  say(error.text, true);
 }
 
 // Returns a test of whether this is still the latest thing that the reviewer asked for.
-function begin() {
-  Object.assign(state, { isReady: false, canConfirm: false });
-  refreshActions();
+export function begin() {
+  update({ isReady: false, isLocked: true, retry: null, problem: null });
   const turn = ++state.turn;
   return () => turn === state.turn;
 }
 
-function fail(error) {
-  if (error.status === 401) {
-    token.forget();
-    view.showSignedIn(null);
-  }
-  view.say(error.message, true);
+// Whether the item may be left. If not, says why.
+export function canLeave() {
+  if (!editor.isEdited()) return true;
+  if (state.isLocked) return false;
+  update({ retry: null, problem: () => t("What you typed is not saved. Save it with Enter, or drop it with Esc.") });
+  return false;
 }
 
-async function load(index = 0) {
+async function fetchLatest(path, body) {
   const isLatest = begin();
   try {
-    const listing = await post("queue", query);
-    if (!isLatest()) return;
-    const hasMovedBack = listing.offset < query.offset;
-    state.listing = listing;
-    query.offset = listing.offset;
-    view.showSignedIn(listing.reviewer);
-    view.showListing(listing, query.pile, choose);
-    await choose(Math.min(hasMovedBack ? Infinity : index, listing.items.length - 1));
+    const answer = await post(path, body);
+    return isLatest() ? answer : null;
   } catch (error) {
-    fail(error);
-  }
-}
-
-function choose(index) {
-  state.index = Math.max(index, 0);
-  view.markCurrent(index);
-  return open(state.listing.items[index]);
-}
-
-async function open(address) {
-  const isLatest = begin();
-  let item;
-  try {
-    item = address && (await post("item", addressOf(address)));
-  } catch (error) {
+    if (isLatest()) update({ isLocked: false, isReady: editor.isEdited() });
     if (isLatest()) fail(error);
+    return null;
   }
-  if (!isLatest()) return;
-  state.item = item;
-  view.showItem(item, pickCode);
-  if (!item) return;
-  refreshActions();
-  try {
-    const image = await scanOf(item);
-    if (isLatest()) view.showScan(item, image);
-  } catch (error) {
-    if (isLatest()) view.showNoScan(item, error.message);
-  }
-  if (!isLatest()) return;
-  state.isReady = true;
-  refreshActions();
 }
 
-async function scanOf(item) {
-  const key = [item.document.content_sha256, item.document.engine, item.page_number].join();
-  if (key === scan.key) return scan.image;
-  const image = await pageImage(item);
-  Object.assign(scan, { key, image });
-  return image;
+export function drawList() {
+  const guarded = (action) => (row) => canLeave() && action(row);
+  lists.showPiles(state.query.pile ?? "documents", (state.whole ?? state.listing).piles);
+  if (state.whole) lists.showRows(state.whole, state.item?.page_number ?? 1, guarded(select));
+  else if (isQueue()) lists.showQueue(queueQuery, state.listing, guarded(select));
+  else lists.showDocuments(documentQuery, state.listing, guarded(openDocument));
+  lists.markCurrent(state.item);
 }
 
-async function decide(action, confirmed = false) {
-  if (!state.isReady || (action === "correct") !== edited().length > 0) return;
-  const { item } = state;
-  if (["confirm", "dismiss"].includes(action) !== (item.table === "mentions")) return;
-  const values = Object.fromEntries(edited().map((input) => [input.name, input.value]));
+export function drawItem(typed) {
+  const { item, whole, listing } = state;
+  $("item").hidden = !item;
+  const amongDocuments = listing?.total ? t("Select a document.") : t("No document was found.");
+  const empty = isQueue() ? t("Nothing is waiting here. Doubtful pages are under Documents.") : amongDocuments;
+  const elsewhere = listing?.with_others ? ` ${t("{count} with colleagues", { count: listing.with_others })}` : "";
+  showText("empty", !item && empty + elsewhere);
+  editor.showEditor(item ?? {}, typed);
+  if (item) editor.showDocumentFacts(item, Boolean(whole));
+  if (state.noScan) sheet.showNoScan(state.noScan(), item?.context);
+  update();
+}
+
+export async function show(item, typed) {
   const isLatest = begin();
+  const isSamePage = state.whole && state.item?.document === item?.document && state.item?.page_number === item?.page_number;
+  Object.assign(state, { item, isLocked: false, noScan: null });
+  if (!isSamePage) sheet.clearScan();
+  drawItem(typed);
+  drawList();
+  if (!item) return;
   try {
-    const { freed } = await post("decisions", { ...addressOf(item), seal: item.seal, action, values, confirmed });
-    state.last = item;
-    const done = view.words(view.DECIDED[action]);
-    view.say(`${done}: ${item.name}.${freed ? " That freed the document from quarantine." : ""}`);
+    const image = await pageImage(item.document, item.page_number);
+    if (!isLatest()) return;
+    sheet.showScan(image, item, state.whole?.rows.filter((row) => row.page_number === item.page_number));
+    if (item.bbox && !item.isNew) sheet.centre(item.bbox);
   } catch (error) {
-    if (error.status !== 409 && isLatest()) {
-      Object.assign(state, { isReady: true, canConfirm: error.canConfirm });
-      view.showProblem(error.message);
-      return refreshActions();
-    }
-    fail(error);
+    if (!isLatest()) return;
+    state.noScan = error.text ?? (() => error.message);
+    sheet.showNoScan(state.noScan(), item.context);
   }
-  if (isLatest()) await load(state.index);
+  update({ isReady: true });
 }
 
-function edit() {
-  if (!state.isReady) return;
-  inputs()[0]?.focus();
-  inputs()[0]?.select();
+const inWhole = (item) => ({ held_by: state.whole.held_by, ...item, document: state.whole.document });
+export const showPage = (number) => show(inWhole({ page_number: number }));
+
+export async function select(row, typed) {
+  const isUndecidable = row.table === "pages" || (row.assertion && row.assertion !== "unexplained");
+  if (isUndecidable) return show(inWhole(row));
+  const item = await fetchLatest("item", addressOf(row));
+  if (item) await show(state.whole ? inWhole(item) : item, typed);
 }
 
-function pickCode(code) {
-  inputs()[0].value = code;
-  noteEdit();
+export function draft(table, place, typed) {
+  const values = Object.fromEntries(editor.NEW_VALUES[table].map((name) => [name, ""]));
+  return show(inWhole({ ...place, isNew: true, table, values, fieldNames: state.whole.field_names }), typed);
 }
 
-function noteEdit() {
-  state.canConfirm = false;
-  view.showProblem("");
-  refreshActions();
+async function fetchList() {
+  const listing = await fetchLatest(state.query === queueQuery ? "queue" : "documents", state.query);
+  if (!listing) return false;
+  Object.assign(state, { listing, whole: null });
+  sessionStorage.removeItem("document");
+  state.query.offset = listing.offset;
+  showSignedIn(listing.reviewer);
+  return true;
 }
 
-function cancel() {
-  $("values").reset();
-  document.activeElement.blur();
-  noteEdit();
+const firstNotSkipped = (rows) => rows.find((row) => !skipped.has(keyOf(row))) ?? rows[0];
+
+// `choose` picks the value to show from the queue's items.
+export async function loadList(choose = firstNotSkipped) {
+  if (!(await fetchList())) return;
+  const row = isQueue() && choose(state.listing.items);
+  if (!row) return show(null);
+  const item = await fetchLatest("item", addressOf(row));
+  // A colleague was a moment faster. The next listing leaves it out.
+  if ((item?.held_by || item?.decision) && queueQuery.pile !== "decided") return loadList(choose);
+  if (item) await show(item);
+  else drawList();
 }
 
-function step(by) {
-  const index = state.index + by;
-  if (index >= 0 && index < state.listing.items.length) choose(index);
-  else turnPage(by, by < 0 ? Infinity : 0);
+async function fetchDocument(id) {
+  const whole = await fetchLatest("document", { document_id: id });
+  if (!whole) return false;
+  const pages = whole.pages.filter((page) => page.is_doubtful || page.reviewer);
+  const asRows = pages.map((page) => ({ ...page, document_id: id, table: "pages", row_id: page.page_number }));
+  // A page is checked after its rows.
+  whole.rows = [...whole.rows, ...asRows].sort((one, other) => one.page_number - other.page_number);
+  state.whole = whole;
+  sessionStorage.document = id;
+  showSignedIn(whole.reviewer);
+  return true;
 }
 
-function turnPage(by, index = 0) {
-  const offset = state.listing.offset + by * query.limit;
-  if (offset < 0 || offset >= state.listing.total) return;
-  query.offset = offset;
-  load(index);
+// Shows `wanted` if it is one of the document's rows, or else the first row that is open.
+export async function openDocument(wanted) {
+  if (!(await fetchDocument(wanted.document_id))) return;
+  const { rows } = state.whole;
+  const row = rows.find((each) => keyOf(each) === keyOf(wanted)) ?? rows.find((each) => stateOf(each) === "open");
+  await (row ? select(row) : showPage(wanted.page_number ?? 1));
 }
 
-function filter(change) {
-  Object.assign(query, change, { offset: 0 });
-  load();
+// After a decision on `decided`: the next thing that waits. With nothing to move on to, it stays.
+export async function moveOn(decided) {
+  const sameRow = (rows) => rows.find((row) => keyOf(row) === keyOf(decided));
+  if (isQueue()) return loadList((rows) => sameRow(rows) ?? firstNotSkipped(rows));
+  const index = state.whole.rows.findIndex((row) => keyOf(row) === keyOf(decided));
+  const wasOpen = index >= 0 && stateOf(state.whole.rows[index]) === "open";
+  if (!(await fetchDocument(state.whole.document.document_id))) return;
+  const { rows } = state.whole;
+  const next = wasOpen && [...rows.slice(index), ...rows].find((row) => stateOf(row) === "open");
+  const row = next || sameRow(rows);
+  await (row ? select(row) : showPage(decided.page_number));
 }
 
-function zoom() {
-  $("page").classList.toggle("zoomed");
-  if (state.item) view.centre(state.item);
+// Shows the row as it is now, in a fresh list, and puts back what was typed.
+export async function revisit(row, typed) {
+  if (!(await (state.whole ? fetchDocument(row.document_id ?? state.whole.document.document_id) : fetchList()))) return;
+  if (row.isNew) return draft(row.table, { ...row, mention: null }, typed);
+  const current = state.whole ? state.whole.rows.find((each) => keyOf(each) === keyOf(row)) : row;
+  await (current ? select(current, typed) : showPage(row.page_number ?? 1));
 }
 
-function revisit() {
-  if (!state.last) return;
-  view.markCurrent(-1);
-  open(state.last);
+export function step(by) {
+  const rows = state.whole?.rows ?? state.listing.items;
+  const index = rows.findIndex((row) => state.item && keyOf(row) === keyOf(state.item));
+  const onPage = rows.findIndex((row) => row.page_number >= state.item?.page_number);
+  const next = rows[index >= 0 ? index + by : Math.max(state.whole ? onPage : 0, 0)];
+  if (isQueue() && state.item && by > 0) skipped.add(keyOf(state.item));
+  if (next) return state.whole || isQueue() ? select(next) : openDocument(next);
+  if (!state.whole) turnPage(by, by < 0 ? (items) => items.at(-1) : firstOfAnother);
 }
 
-const KEYS = {
-  a: () => decide("accept"),
-  r: () => decide("reject"),
-  m: () => decide("confirm"),
-  d: () => decide("dismiss"),
-  c: edit,
-  j: () => step(1),
-  k: () => step(-1),
-  arrowdown: () => step(1),
-  arrowup: () => step(-1),
-  n: () => turnPage(1),
-  p: () => turnPage(-1),
-  u: revisit,
-  z: zoom,
-  "/": () => $("text").focus(),
-};
+// The reviewer's own document heads every page of a queue.
+const firstOfAnother = (rows) => rows.find((row) => row.document_id !== state.item?.document_id) ?? rows[0];
 
-function actionOf(event) {
-  const key = event.key.toLowerCase();
-  const isTyping = event.target.matches("input, select");
-  if (key === "escape") return cancel;
-  if (key === "enter" && event.target.id === "text") return () => $("text").blur();
-  if (key === "enter" && edited().length && !event.target.matches("#actions *")) {
-    return () => decide("correct", state.canConfirm && (event.ctrlKey || event.metaKey));
-  }
-  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return null;
-  return /^[1-9]$/.test(key) ? () => $("candidates").children[key - 1]?.click() : KEYS[key];
+export function turnPage(by, choose = firstOfAnother) {
+  if ($(by < 0 ? "earlier" : "later").disabled) return;
+  if (state.whole) return showPage(state.item.page_number + by);
+  state.query.offset = Math.max(state.listing.offset + by * PAGE_SIZE, 0);
+  loadList(choose);
 }
 
-// The "a" of "2 tablets" must not accept a value when the words miss their box.
-function isMidWord({ key, timeStamp }) {
-  const isCommand = key.toLowerCase() in KEYS && key.toLowerCase() !== "c";
-  const goesOn = key.length === 1 && timeStamp - state.typedAt < PAUSE_MS;
-  if (key !== "Shift") state.typedAt = goesOn || (key.length === 1 && !isCommand) ? timeStamp : -Infinity;
-  return goesOn;
+export function filter(change) {
+  Object.assign(state.query, change, { offset: 0 });
+  loadList();
 }
 
-document.onkeydown = (event) => {
-  if (isMidWord(event)) return;
-  // Enter also ends the typing of a Chinese word.
-  const action = !$("desk").hidden && !event.isComposing && actionOf(event);
-  if (!action) return;
-  event.preventDefault();
-  if (!event.repeat) action();
-};
-
-const CLICKS = {
-  accept: KEYS.a,
-  reject: KEYS.r,
-  real: KEYS.m,
-  dismiss: KEYS.d,
-  correct: edit,
-  save: () => decide("correct"),
-  confirm: () => decide("correct", true),
-  cancel,
-  earlier: KEYS.p,
-  later: KEYS.n,
-  page: zoom,
-  "sign-out": () => {
-    token.forget();
-    location.reload();
-  },
-};
-for (const [id, action] of Object.entries(CLICKS)) {
-  // The second click of a double one would fall on the next value.
-  $(id).onclick = (event) => event.detail < 2 && action();
-}
-for (const button of $("piles").children) button.onclick = () => filter({ pile: button.dataset.pile });
-for (const id of ["table", "doc_type"]) {
-  $(id).onchange = () => {
-    $(id).blur();
-    filter({ [id]: $(id).value });
-  };
-}
-$("text").onchange = $("text").onsearch = () => query.text !== $("text").value && filter({ text: $("text").value });
-$("values").oninput = noteEdit;
-$("values").onsubmit = (event) => event.preventDefault();
-$("sign-in").onsubmit = (event) => {
-  event.preventDefault();
-  token.set($("token").value);
-  $("token").value = "";
-  $("token").blur();
-  view.say("");
-  load();
-};
-
-function start() {
-  takeTokenFromLink();
-  if (token.get()) load();
-  else view.showSignedIn(null);
+export function choosePile(pile) {
+  state.query = pile === "documents" ? documentQuery : queueQuery;
+  $("text").value = state.query.text;
+  filter(pile === "documents" ? {} : { pile });
 }
 
-window.onhashchange = start;
-start();
+// After signing in or loading the page: back to the document that was open.
+export async function start() {
+  if (!token.get()) return showSignedIn(null);
+  if (editor.isEdited()) return revisit(state.item, editor.typedValues());
+  if (sessionStorage.document) await openDocument({ document_id: sessionStorage.document });
+  if (!state.whole && token.get()) await loadList();
+}
