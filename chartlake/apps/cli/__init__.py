@@ -43,6 +43,7 @@ for command in (
     reporting.report,
     reporting.audit,
     reviewing.review,
+    reviewing.propose,
     reviewing.export,
     deciding.forget,
     deciding.release,

@@ -34,6 +34,26 @@ def review(
     serve(lake_store(lake, config), load_settings(config), host, port)
 
 
+def propose(
+    lake: LakeUri,
+    out: Annotated[Path, Option(metavar="FILE", help="A new CSV file: the site's vocabulary, then the proposals.")],
+    min_documents: Annotated[int, Option(min=1, help="In how many files people must have decided alike.")] = 2,
+    config: Config = None,
+) -> None:
+    """Propose diagnoses, tests and drugs for the site's vocabulary, from reviewers' decisions."""
+    from chartlake.apps.review.proposals import write_proposals
+    from chartlake.settings.loading import load_settings
+
+    if out.expanduser().exists():
+        raise SettingsError(f"{out} exists. Give --out a new file, so that no proposal applies before it is approved.")
+    proposals = write_proposals(lake_store(lake, config), load_settings(config), out.expanduser(), min_documents)
+    advice = (
+        f"Proposals: {len(proposals)}, at the end of {out}. Delete those that you do not approve, name the file in the "
+        "setting `vocabulary`, then run `chartlake backfill --outdated`. No page is read again."
+    )
+    print(advice if proposals else f"No new name or code was decided alike in {min_documents} files.")
+
+
 def export(
     lake: LakeUri,
     out: Annotated[Path, Option(metavar="FILE", help="An .xlsx, .json or .md file; for labels or fhir, a new folder.")],
@@ -46,7 +66,7 @@ def export(
     ] = None,
     config: Config = None,
 ) -> None:
-    """Write the clinical tables for Excel or as FHIR, documents as JSON or Markdown, or reviewed ones as labels."""
+    """Write the clinical tables for Excel or as FHIR, documents as JSON or Markdown, or finished ones as labels."""
     from chartlake.apps.export import export_lake
     from chartlake.settings.loading import load_settings
 
