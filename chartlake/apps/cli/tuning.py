@@ -22,6 +22,31 @@ Out = Annotated[Path, Option(metavar="FOLDER", help="A new folder, or that of an
 
 
 @tune.command()
+def recogniser(
+    out: Out,
+    lake: ReviewedLake = None,
+    labels: Labels = None,
+    steps: Annotated[int | None, Option(min=1, help="By default, 200 to 3,000, by the amount of text.")] = None,
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """Tune ppocr's recogniser, for the setting ppocr_models. Exits with 3 if it is refused."""
+    from chartlake.apps.cli.progress import show_progress
+    from chartlake.apps.tuning.examples import has_true_text
+    from chartlake.apps.tuning.run import start_tuning
+    from chartlake.models.ppocr.tuning.requirements import check_tunable
+    from chartlake.settings.loading import load_settings
+
+    check_tunable(settings := load_settings(config))
+    store = lake_store(lake, config) if lake else None
+    with start_tuning("recogniser", settings, store, labels, out, show_progress, has_true_text) as run:
+        from chartlake.apps.tuning.recogniser import tune_recogniser
+
+        report = tune_recogniser(run, steps)
+    _print_report(report, as_json)
+
+
+@tune.command()
 def acceptance(
     out: Out,
     precision: Annotated[float, Option(metavar="SHARE", help="Of accepted key fields, such as 0.995.")],
