@@ -1,6 +1,6 @@
 """A seeded generator of fictional Chinese and English medical records with exact labels."""
 
-from samples.drawing.damage import POOR_KINDS
+from samples.drawing.damage import HARD_KINDS, POOR_KINDS
 from samples.drawing.files import QUALITIES, write_lines
 from samples.labels import Labels
 from samples.patients import Patient, make_patient
@@ -9,6 +9,7 @@ from samples.writing.diagnoses import PLANTS
 
 __all__ = [
     "DOC_TYPES",
+    "HARD_KINDS",
     "PLANTS",
     "POOR_KINDS",
     "QUALITIES",

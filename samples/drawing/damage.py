@@ -3,30 +3,42 @@
 import io
 import math
 from collections.abc import Callable
+from functools import partial
 from random import Random
 
 import cv2
 import numpy as np
 import pypdfium2
+from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont
 
+from samples.drawing.dot_matrix import print_with_9_pins, print_with_24_pins
 from samples.drawing.fonts import chinese_font_file
 
 SEAL_TEXT = "虚构样本专用章"
 SEAL_RED = (225, 55, 60)
+FAX_LINES_PER_INCH = {"fax-standard": 98, "fax-fine": 196}
+"""These two qualities have pixels that are not square."""
+_FAX_DPI = 204
+_PRINTERS = {"9-pin": print_with_9_pins, "24-pin": print_with_24_pins}
 
 
 def scan(pdf: bytes, quality: str, rng: Random) -> tuple[list[Image.Image], int]:
-    """The pages as images, and their dots per inch."""
+    """The pages as images, and their dots per inch across."""
     if quality == "poor":
         quality = rng.choice(POOR_KINDS)
     resolutions, damage = DAMAGE[quality]
     dpi = rng.choice(resolutions)
     document = pypdfium2.PdfDocument(pdf)
     try:
-        return [damage(page.render(dpi / 72, grayscale=True).to_pil().convert("L"), rng) for page in document], dpi
+        return [damage(_PRINTERS.get(quality, _print)(page, dpi, rng), rng) for page in document], dpi
     finally:
         document.close()
+
+
+def _print(page: pypdfium2.PdfPage, dpi: int, _: Random) -> Image.Image:
+    image: Image.Image = page.render(dpi / 72, grayscale=True).to_pil()
+    return image.convert("L")
 
 
 def _skew(image: Image.Image, rng: Random, degrees: float) -> Image.Image:
@@ -105,6 +117,66 @@ def _seal(image: Image.Image, rng: Random) -> Image.Image:
     return _ordinary(ImageChops.multiply(image.convert("RGB"), layer), rng)
 
 
+def unevenness(shape: tuple[int, ...], rng: Random, across: float, down: float) -> NDArray[np.float32]:
+    """Smooth noise with a deviation of about 1, whose patches are this many pixels wide and high."""
+    cells = int(shape[0] / down) + 2, int(shape[1] / across) + 2
+    noise = np.random.default_rng(rng.getrandbits(32)).standard_normal(cells, np.float32)
+    return np.asarray(cv2.resize(noise, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC), np.float32)
+
+
+def specks(shape: tuple[int, ...], rng: Random, share: float) -> NDArray[np.bool_]:
+    """Dirt at this share of the pixels, thicker in some places. A speck grows to a few pixels now and then."""
+    random = np.random.default_rng(rng.getrandbits(32))
+    chances = share * np.exp(0.5 * unevenness(shape, rng, 400, 400))
+    dirt = np.zeros(shape, bool)
+    ys, xs = np.nonzero(random.random(shape, np.float32) < chances)
+    while len(ys):
+        dirt[ys % shape[0], xs % shape[1]] = True
+        grows = random.random(len(ys)) < 0.45
+        ys, xs = (places[grows] + random.integers(-1, 2, grows.sum()) for places in (ys, xs))
+    return dirt
+
+
+def _group_3(image: Image.Image, rng: Random, lines_per_inch: int) -> Image.Image:
+    """A worn fax machine: a threshold that wanders and breaks thin strokes, dirt, lost scan lines and streaks."""
+    size = image.width, round(image.height * lines_per_inch / _FAX_DPI)
+    image = _skew(image, rng, 1.5).filter(ImageFilter.GaussianBlur(rng.uniform(0.4, 0.7)))
+    levels = np.asarray(_grain(image.resize(size, Image.Resampling.BOX), rng, rng.uniform(14, 26), 0, 255))
+    threshold = rng.uniform(105, 150) + 1500 / lines_per_inch + 10 * unevenness(levels.shape, rng, 250, 250)
+    black = (levels < threshold) & ~specks(levels.shape, rng, rng.uniform(0.01, 0.05))
+    black |= specks(levels.shape, rng, rng.uniform(0.0005, 0.004))
+    for row in rng.sample(range(1, size[1]), size[1] // 120):
+        # A receiver repeats the line before one that it could not decode, or leaves it white.
+        black[row] = black[row - 1] & (rng.random() < 0.6)
+    for _ in range(rng.randint(1, 3)):
+        # Dirt on the sender's glass draws a black line, and a dead dot of the receiver's print head a white one.
+        black[:, rng.randrange(size[0])] = rng.random() < 0.5
+    return Image.fromarray(~black)
+
+
+def _speckled(image: Image.Image, rng: Random) -> Image.Image:
+    """A copy of a copy, scanned in grey: toner is strewn over the paper and missing from the strokes."""
+    pixels = np.array(image)
+    pixels[specks(pixels.shape, rng, rng.uniform(0.03, 0.08))] = 255
+    pixels[specks(pixels.shape, rng, rng.uniform(0.003, 0.012))] = 0
+    return _ordinary(Image.fromarray(pixels), rng)
+
+
+def _bands(image: Image.Image, rng: Random) -> Image.Image:
+    """About a quarter of the rows are white on black, as headings are, and the page is scanned in black and white."""
+    pixels = np.array(image)
+    ink = pixels < 128
+    columns = np.flatnonzero(ink.any(axis=0))
+    # A table's upright rules alone make no row of text.
+    edges = np.flatnonzero(np.diff(np.diff(ink, axis=1).sum(axis=1) > 24, prepend=False, append=False))
+    for index, (top, bottom) in enumerate(edges.reshape(-1, 2).tolist()):
+        if 12 < bottom - top < 60 and (not index or rng.random() < 0.25):
+            band = slice(max(0, top - 7), bottom + 7), slice(max(0, columns[0] - 10), columns[-1] + 10)
+            pixels[band] = 255 - np.asarray(image)[band]
+    levels = np.asarray(_ordinary(Image.fromarray(pixels), rng))
+    return Image.fromarray((levels > rng.uniform(115, 150)) | specks(levels.shape, rng, 0.002))
+
+
 DAMAGE: dict[str, tuple[tuple[int, ...], Callable[[Image.Image, Random], Image.Image]]] = {
     "clean": ((200,), lambda image, _: image),
     "ordinary": ((150, 200, 200), _ordinary),
@@ -114,5 +186,11 @@ DAMAGE: dict[str, tuple[tuple[int, ...], Callable[[Image.Image, Random], Image.I
     "shadow": ((150,), _shadow),
     "perspective": ((170,), _perspective),
     "seal": ((150,), _seal),
+    **{kind: ((_FAX_DPI,), partial(_group_3, lines_per_inch=lines)) for kind, lines in FAX_LINES_PER_INCH.items()},
+    "speckled": ((200,), _speckled),
+    **dict.fromkeys(_PRINTERS, ((200, 300), _ordinary)),
+    "bands": ((200,), _bands),
 }
-POOR_KINDS = tuple(kind for kind in DAMAGE if kind not in {"clean", "ordinary"})
+POOR_KINDS = "fax", "faint", "low-dpi", "shadow", "perspective", "seal"
+"""What `poor` chooses from. A further kind would change the pages of every seed."""
+HARD_KINDS = tuple(kind for kind in DAMAGE if kind not in {"clean", "ordinary", *POOR_KINDS})

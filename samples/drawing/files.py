@@ -5,7 +5,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from samples.drawing.damage import DAMAGE, scan
+from samples.drawing.damage import DAMAGE, FAX_LINES_PER_INCH, scan
 from samples.drawing.fonts import Typeface
 from samples.drawing.page import Page, Text, draw_pdf
 
@@ -33,7 +33,7 @@ def save_pages(pages: Sequence[Page], path: Path, quality: str | None, seed: str
         return path
     (first, *rest), dpi = scan(pdf, quality, Random(f"{seed}/{quality}"))
     bilevel = first.mode == "1"
-    options: dict[str, Any] = {"dpi": (dpi, dpi)}
+    options: dict[str, Any] = {"dpi": (dpi, FAX_LINES_PER_INCH.get(quality, dpi))}
     if suffix in {".pdf", ".jpg", ".jpeg"} and not bilevel:
         options["quality"] = 90
     if suffix == ".pdf":

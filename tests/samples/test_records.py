@@ -10,7 +10,7 @@ import simple_icd_10
 import simple_icd_10_cm
 from PIL import Image
 
-from samples import PLANTS, POOR_KINDS, make_record, write_lines
+from samples import HARD_KINDS, PLANTS, POOR_KINDS, make_record, write_lines
 from samples.__main__ import main
 from samples.labels import DiagnosisLabel
 from samples.writing.content import layout_options, load_entries
@@ -99,7 +99,7 @@ def test_the_families_share_no_font_column_order_or_line_pattern(language):
 
 
 @pytest.mark.parametrize("suffix", [".pdf", ".tiff", ".png", ".jpg"])
-@pytest.mark.parametrize("quality", ["ordinary", *POOR_KINDS])
+@pytest.mark.parametrize("quality", ["ordinary", *POOR_KINDS, *(kind for kind in HARD_KINDS if kind != "bands")])
 def test_damage_can_be_saved_in_every_format_and_leaves_ink(tmp_path, quality, suffix):
     path = write_lines(tmp_path / f"page{suffix}", ["血红蛋白\t135 g/L"] * 6, quality=quality)
     image = pypdfium2.PdfDocument(path)[0].render(2).to_pil() if suffix == ".pdf" else Image.open(path)
