@@ -41,9 +41,9 @@ def _seals(image: Image) -> Iterator[Plane]:
             yield seal
 
 
-def _red_mask(image: Plane) -> Plane:
+def _red_mask(image: Plane, least_redness: int = 35) -> Plane:
     red, green, blue = cv2.split(image)
-    return above(cv2.subtract(red, cv2.max(green, blue)), 35)
+    return above(cv2.subtract(red, cv2.max(green, blue)), least_redness)
 
 
 def _seal(outline: Plane, red: Plane) -> Plane | None:
@@ -73,5 +73,11 @@ def _lift(image: Image, grey: Plane, area: Plane) -> None:
         return
     seal_level = max(float(np.quantile(red[stamped], 0.3)) - 12, 60)
     paper = float(np.quantile(grey[window][inside & ~stamped], 0.6))
-    near_seal = inside & (morph(stamped.astype(np.uint8), cv2.MORPH_DILATE, 5, 5) > 0)
-    grey[window][near_seal] = (np.minimum(red / seal_level, 1) * paper)[near_seal]
+    # JPEG smears colour, so a thin red stroke is nearly grey. What is left of it could pass for a point or a sign.
+    near_seal = inside & (morph(_red_mask(patch, 15), cv2.MORPH_DILATE, 7, 7) > 0)
+    lifted = np.minimum(red / seal_level, 1)
+    if (solid := morph(_red_mask(patch, 80), cv2.MORPH_ERODE, 5, 5) > 0).any():
+        # Thick ink, as in the star, hides most of the print, so what shows through is darkened.
+        darkest, ground = np.quantile(red[solid], (0.003, 0.5)).tolist()
+        lifted[solid] = np.minimum(lifted, np.clip(1 - (ground - 10 - red) / max(50, ground - darkest), 0, 1))[solid]
+    grey[window][near_seal] = (lifted * paper)[near_seal]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from chartlake.models.imaging.ink import Plane, morph
+from chartlake.models.imaging.ink import Plane, bordered, morph, runs_of
 
 SHAPE_CONFIDENCE = 0.95
 _AFTER_MOUTH, _BEFORE_MOUTH = "服腔唇干渴齿角苦咽鼻周含述罩", "切伤创户人入出开瘘造合端刀窗宫漱忌进张闭缺"
@@ -40,8 +40,29 @@ def is_ticked_by_hand(mask: Plane) -> bool:
     if not 0.6 * height < width < 1.8 * height:
         return False
     side = 0.5 * min(width, height)
-    strokes = morph(mask, cv2.MORPH_OPEN, side, 1).any(axis=1), morph(mask, cv2.MORPH_OPEN, 1, side).any(axis=0)
-    return all(np.any(found) and np.ptp(np.flatnonzero(found)) > side for found in strokes)
+    rows, columns = (
+        np.flatnonzero(morph(bordered(mask, 1, 1), cv2.MORPH_OPEN, *size)[1:-1, 1:-1].any(axis=axis))
+        for size, axis in (((side, 1), 1), ((1, side), 0))
+    )
+    if not all(len(found) and np.ptp(found) > side for found in (rows, columns)):
+        return False
+    frame = mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    edge, third = max(2, round(0.1 * min(frame.shape))), min(frame.shape) // 3
+    # A bold 0 or 8 has straight strokes too, but round corners.
+    corners = sum(bool(np.rot90(frame, turns)[:edge, :edge].any()) for turns in range(4))
+    return corners >= 3 and bool(frame[third:-third, third:-third].any()) and not roman_numeral(mask)
+
+
+def roman_numeral(mask: Plane) -> str | None:
+    """Ⅱ or Ⅲ: bare upright stems, with serifs that reach past them on both sides."""
+    x, y, width, height = cv2.boundingRect(mask)
+    mask = mask[y : y + height, x : x + width] > 0
+    waist = mask[height // 4 : height - height // 4]
+    if height < 8 or waist[:, [0, -1]].any():
+        return None
+    stems = runs_of(waist.any(axis=0))
+    is_bare = all(end - start < 0.3 * height and waist[:, start:end].all(axis=0).any() for start, end in stems)
+    return {2: "Ⅱ", 3: "Ⅲ"}.get(len(stems)) if is_bare else None
 
 
 def _points_up(mask: Plane) -> bool:

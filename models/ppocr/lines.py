@@ -11,7 +11,7 @@ import numpy as np
 
 from chartlake.models.imaging.geometry import box_around
 from chartlake.models.imaging.ink import bordered, runs_of
-from chartlake.models.imaging.shapes import SHAPE_CONFIDENCE, is_ticked_by_hand, read_shape
+from chartlake.models.imaging.shapes import SHAPE_CONFIDENCE, is_ticked_by_hand, read_shape, roman_numeral
 from chartlake.models.imaging.typography import ASCENT, DESCENT, is_wide, reach_of, stroke_width
 from chartlake.models.ppocr.recogniser import Transcript
 from chartlake.models.ppocr.segments import LineSegment
@@ -102,6 +102,8 @@ def _with_skipped_ink(glyph: Glyph, centre: float, piece: LineSegment) -> list[G
     mask = piece.mask[:, slice(*skipped)]
     if not mask.size or mask.any(axis=1).sum() < 0.6 * piece.row_height:
         return [glyph]
+    if glyph.character == "I" and (numeral := roman_numeral(mask)):
+        return [replace(glyph, character=numeral, confidence=min(glyph.confidence, _BESIDE_SKIPPED_INK))]
     shape = read_shape(mask, piece.row_height) or ("☑" if is_ticked_by_hand(mask) else None)
     if shape is None:
         return [replace(glyph, confidence=min(glyph.confidence, _BESIDE_SKIPPED_INK))]

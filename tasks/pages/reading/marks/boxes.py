@@ -7,7 +7,7 @@ import numpy as np
 
 from chartlake.models.height_index import HeightIndex
 from chartlake.models.imaging.ink import Blob, Plane, above, level_below, morph, runs_of
-from chartlake.models.imaging.shapes import is_mouth
+from chartlake.models.imaging.shapes import is_mouth, roman_numeral
 from chartlake.models.imaging.typography import is_wide
 from chartlake.records import Box
 from chartlake.records.page import Line, Mark, MarkKind
@@ -108,6 +108,8 @@ def _box_in(ink: Plane, em: float) -> tuple[tuple[int, int, int, int], str, bool
     frame = _frame(ink, em)
     if frame is None:
         return _round_box(ink, em)
+    if roman_numeral(ink):
+        return None
     left, top, right, bottom = frame
     box = ink[top:bottom, left:right]
     side = min(box.shape)
