@@ -44,6 +44,7 @@ def backfill(
     options: dict[str, Any] | None = None,
     clinical_since: str | None = None,
     clinical_until: str | None = None,
+    doubtful: bool = False,
 ) -> State[Any]:
     """Loads or redoes a selection of the source. Run it again to resume.
 
@@ -60,6 +61,7 @@ def backfill(
         options: Settings by name. Prefect stores them, so give secrets to the worker instead.
         clinical_since: Only documents whose clinical date is this or later.
         clinical_until: Only documents whose clinical date is this or earlier.
+        doubtful: Only documents with a doubtful scanned page. It is read again if an older release read it.
     """
 
     def prepare() -> Pipeline:
@@ -68,7 +70,9 @@ def backfill(
             source=place_of("source", source, settings),
             lake=place_of("lake", lake, settings),
             settings=settings,
-            selection=backfill_selection(since, until, prefix, failed, outdated, clinical_since, clinical_until),
+            selection=backfill_selection(
+                since, until, prefix, failed, outdated, clinical_since, clinical_until, doubtful
+            ),
             max_seconds=parse_duration(max_duration),
         )
         return Pipeline(request)

@@ -29,6 +29,7 @@ class EngineReading:
     engine: str | None = None
     """Set if another engine's reading stands in for the chosen one's."""
     review_reasons: list[str] = field(default_factory=list)
+    is_restored: bool = False
 
 
 class Engine(Protocol):

@@ -136,6 +136,10 @@ class PageReading:
     marks: list[Mark] = field(default_factory=list)
     marks_revision: int = 0
     """The revision of the search for `marks`, which needs the source file but no OCR. 0 if there was none."""
+    is_restored: bool = False
+    """The lines were read from a hard scan whose strokes had been redrawn."""
+    cleaning_revision: int = 0
+    """The revision of the cleaning that hard scans got when the page was read. 0 if they got none."""
     review_reasons: list[str] = field(default_factory=list)
     """Why a person should look at the page, in plain words and without its text."""
     error_code: ErrorCode | None = None

@@ -1,9 +1,11 @@
 """The default engine."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from chartlake.models.contract import EngineReading, Image
+from chartlake.models.imaging.cleaning import clean
 from chartlake.models.imaging.ink import Plane, to_grey
 from chartlake.models.imaging.seals import grey_without_seals
 from chartlake.models.ppocr.alphabet import read_alphabet
@@ -30,25 +32,23 @@ class PPOCREngine:
         self._quick, self._careful = recognisers(networks, weights)
 
     def read_pages(self, images: Sequence[Image], follows: Sequence[bool] = ()) -> list[EngineReading]:
-        return [self._read_page(image) for image in images]
+        return [self.read_with_line_images(image)[0] for image in images]
 
     def read_lines(self, crops: Sequence[Image]) -> list[Line | None]:
         return [_spanning_line(transcript) for transcript in self._careful.read([to_grey(crop) for crop in crops])]
 
     def read_blocks(self, crops: Sequence[Image]) -> list[list[Line]]:
-        return [self._read_page(crop).lines for crop in crops]
+        return [self._recognition(grey_without_seals(crop)).read().lines for crop in crops]
 
     def read_with_line_images(self, image: Image) -> tuple[EngineReading, list[tuple[Line, Plane]]]:
         """Also gives what the recogniser saw of each line, for tuning."""
-        recognition = self._recognition(image)
-        return recognition.read(), recognition.line_images
+        cleaned = clean(grey_without_seals(image))
+        recognition = self._recognition(cleaned.grey, cleaned.is_restored)
+        return replace(recognition.read(), is_restored=cleaned.is_restored), recognition.line_images
 
-    def _read_page(self, image: Image) -> EngineReading:
-        return self._recognition(image).read()
-
-    def _recognition(self, image: Image) -> PageRecognition:
-        page = find_upright_page(grey_without_seals(image), self._detector, self._quick)
-        return PageRecognition(page, Transcriber(self._quick, self._careful, page.text_size / page.scale))
+    def _recognition(self, grey: Plane, is_restored: bool = False) -> PageRecognition:
+        page = find_upright_page(grey, self._detector, self._quick)
+        return PageRecognition(page, Transcriber(self._quick, self._careful, page.text_size / page.scale, is_restored))
 
 
 def recognisers(networks: Networks, weights: Weights) -> tuple[Recogniser, Recogniser]:

@@ -28,12 +28,12 @@ _REPEATED_DIGITS = re.compile(r"(\d)\1+")
 
 
 class Transcriber:
-    def __init__(self, quick: Recogniser, careful: Recogniser, text_size: float) -> None:
+    def __init__(self, quick: Recogniser, careful: Recogniser, text_size: float, is_restored: bool = False) -> None:
         self._quick, self._careful = quick, careful
-        self._is_small = text_size < _SMALL_TYPE
+        self._lacks_detail = is_restored or text_size < _SMALL_TYPE
 
     def read(self, images: Sequence[Plane]) -> list[Transcript]:
-        if self._is_small:
+        if self._lacks_detail:
             transcripts = self._careful.read(images, _CAREFUL_STRETCH)
             sure, stretch = _SURE_IN_SMALL_TYPE, _WIDE_STRETCH
         else:

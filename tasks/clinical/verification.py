@@ -19,6 +19,7 @@ _SURE_IF_VOUCHED_FOR = 0.99
 _SURE_FOR_A_DETAIL = 0.9
 _SURE_FOR_A_KNOWN_NAME = 0.6
 _NEVER_SURE_ALONE = 2.0
+_DIGIT_OR_SIGN = re.compile(r"[\d+±-]")
 _LOOK_ALIKE_IN_ID = re.compile(r"(?<=\d)[OoIl]|[OoIl](?=\d)|(?<!\d)[01](?=[A-Za-z])")
 
 
@@ -68,12 +69,19 @@ def _open(finding: Finding[ClinicalRow]) -> _Case:
     # A lone dash is told by its shape, and cannot be read again.
     vouched = _SURE_FOR_A_DETAIL if finding.value.text == "-" else _SURE_IF_VOUCHED_FOR
     sure_alone = _SURE_FOR_A_DETAIL if not finding.is_key else vouched if finding.is_vouched_for else _NEVER_SURE_ALONE
+    if _is_restored_number(finding.value):
+        sure_alone = _NEVER_SURE_ALONE
     # A code's words are checked against its title later, and a name that was mended no longer matches its crop.
     is_checked = isinstance(row, LabResult | Medication) and row.name == row.raw_name
     name = Evidence(
         finding.name if is_checked else Text(), _SURE_FOR_A_KNOWN_NAME if finding.is_name_known else _SURE_FOR_A_DETAIL
     )
     return _Case(finding, Evidence(finding.value, sure_alone, finding.is_key, finding.name), name)
+
+
+def _is_restored_number(value: Text) -> bool:
+    """Restoring can erase a point or a sign, or make one of a speck. A second reading sees the file's own pixels."""
+    return any(page.is_restored for page in _pages_of(value)) and bool(_DIGIT_OR_SIGN.search(value.text))
 
 
 def _decide(case: _Case, poorness: float, threshold: float) -> None:

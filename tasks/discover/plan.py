@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from chartlake.errors import ChartlakeError, Stopped
 from chartlake.records.ledger import RunCounts
 from chartlake.storage.base import ObjectInfo, StorageError
+from chartlake.tasks.discover.doubtful import documents_with_doubtful_scans
 from chartlake.tasks.discover.moves import Move, find_move
 from chartlake.tasks.discover.selection import Selection
 from chartlake.tasks.discover.site_facts import FactsPlanner
@@ -59,10 +60,13 @@ def make_plan(
     unlisted = catalog.under(source.uri)
     plan = Plan(documents_known=len(unlisted))
     skipper, ids = Skipper(source, writer), DocumentIds(writer, unlisted)
+    doubtful = documents_with_doubtful_scans(writer.store) if selection.doubtful else set()
 
     def consider(job: DocumentJob, is_listed: bool = True) -> None:
         may_work = is_listed or selection.backfill
         redo = may_work and job.seen is not None and selection.redoes(job.seen, pipeline_version)
+        if is_listed and job.document_id in doubtful:
+            job, redo = replace(job, reread_doubtful=True), True
         is_wanted = redo or (may_work and selection.loads(job.info, job.seen))
         if is_wanted or site.can_change_rows or selection.has_clinical_period:
             facts = site.of(job.document_id, job.info.key, is_known=job.seen is not None)
@@ -109,7 +113,7 @@ def make_plan(
             consider(plan.departed[-1], is_listed=False)
     if not selection.backfill:
         site.warn()
-    if selection.failed:
-        # So that a backfill limited to a night does not spend each night on the same failures.
+    if selection.failed or selection.doubtful:
+        # So that a backfill limited to a night does not spend each night on the same documents.
         plan.jobs.sort(key=lambda job: job.seen.read_at.timestamp() if job.seen else 0)
     return plan

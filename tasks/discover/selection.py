@@ -26,6 +26,8 @@ class Selection:
     prefix: str = ""
     failed: bool = False
     outdated: bool = False
+    doubtful: bool = False
+    """Documents with a doubtful scanned page. Which they are takes the `pages` table, so the plan adds them."""
     document_ids: frozenset[str] | None = None
     """Those of a backfill's part that is run again. It redoes whichever of them did not land whole."""
 
@@ -50,12 +52,16 @@ class Selection:
         is_outdated = entry.pipeline_version != pipeline_version
         if self.document_ids is not None:
             return is_outdated or entry.status != DocumentStatus.LANDED
-        if self.failed or self.outdated:
+        if self._only_redoes:
             return (self.failed and entry.status != DocumentStatus.LANDED) or (self.outdated and is_outdated)
         return entry.has_transient_fault or (self.backfill and (is_outdated or entry.status == DocumentStatus.HELD))
 
     def loads(self, info: ObjectInfo, entry: "CatalogEntry | None") -> bool:
-        return not (self.failed or self.outdated) and (entry is None or entry.source_etag != info.etag)
+        return not self._only_redoes and (entry is None or entry.source_etag != info.etag)
+
+    @property
+    def _only_redoes(self) -> bool:
+        return self.failed or self.outdated or self.doubtful
 
 
 def backfill_selection(
@@ -66,6 +72,7 @@ def backfill_selection(
     outdated: bool,
     clinical_since: str | None = None,
     clinical_until: str | None = None,
+    doubtful: bool = False,
 ) -> Selection:
     start, end = parse_period(since, until)
     within = (prefix or "").removeprefix("./").lstrip("/")
@@ -79,4 +86,5 @@ def backfill_selection(
         prefix=within,
         failed=failed,
         outdated=outdated,
+        doubtful=doubtful,
     )

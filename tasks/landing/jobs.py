@@ -20,6 +20,8 @@ class DocumentJob:
     """What the lake held when the job was planned."""
     redo: bool = False
     facts: SiteFacts | None = field(default=None, repr=False)
+    reread_doubtful: bool = False
+    """Whether doubtful pages that predate the present cleaning are read again, although they have checkpoints."""
 
 
 class SkipReason(StrEnum):

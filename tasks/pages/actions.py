@@ -15,7 +15,7 @@ from chartlake.tasks.landing.claims import claim
 from chartlake.tasks.pages.checkpoints import Checkpoints, PageOutcome, crop_key
 from chartlake.tasks.pages.download import StoredDocument, ensure_local_copy
 from chartlake.tasks.pages.jpeg import as_jpeg
-from chartlake.tasks.pages.reading.doubts import MARKS_NOT_SOUGHT
+from chartlake.tasks.pages.reading.doubts import MARKS_NOT_SOUGHT, may_read_better_now
 from chartlake.tasks.pages.reading.files import count_pages
 from chartlake.tasks.pages.reading.marks import lacks_marks
 from chartlake.tasks.pages.reading.reader import PageReader
@@ -48,12 +48,21 @@ class PageActions:
     def read_pages(self, pages: Sequence[tuple[StoredDocument, int]]) -> list[PageOutcome | ErrorCode]:
         """Sees to a checkpoint for each page. A failed page gets none, so it is read again when its document is."""
         with self._channel.stage(Stage.STORAGE):
-            missing = [(document, number) for document, number in pages if not self.checkpoints(document).load(number)]
+            stored = {(document, number): self.checkpoints(document).load(number) for document, number in pages}
+            missing = [
+                page
+                for page, old in stored.items()
+                if not old or (page[0].reread_doubtful and may_read_better_now(old))
+            ]
             wanted = [(self.local_copy(document), number) for document, number in missing]
         readings = self.reader.read_pages(wanted) if wanted else []
         outcomes: dict[tuple[StoredDocument, int], PageOutcome | ErrorCode] = {}
         with self._channel.stage(Stage.STORAGE):
             for page, reading in zip(missing, readings, strict=True):
+                if stored[page] and reading.status is not PageStatus.OK:
+                    continue
+                if stored[page]:
+                    self.checkpoints(page[0]).delete_derived(page[1])
                 if reading.status is PageStatus.FAILED:
                     outcomes[page] = reading.error_code or ErrorCode.PAGE_UNREADABLE
                 else:

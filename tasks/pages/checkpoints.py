@@ -55,6 +55,10 @@ class Checkpoints:
             not self._store.stat(f"{self._folder}/{second}") or self._load(second, _SECOND_READINGS) is not None
         )
 
+    def delete_derived(self, page_number: int) -> None:
+        """Deletes what fits only the page's present reading: its second readings and its upright image."""
+        self._store.delete([f"{self._folder}/{page_number}.{suffix}" for suffix in ("second.json.gz", "jpg")])
+
     def load_second_readings(self, page_number: int) -> SecondReadings:
         return self._load(f"{page_number}.second.json.gz", _SECOND_READINGS) or {}
 

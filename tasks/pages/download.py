@@ -37,6 +37,7 @@ class StoredDocument(NamedTuple):
     fingerprint: str
     content_sha256: str | None = None
     """None until it is known."""
+    reread_doubtful: bool = False
 
 
 def download(store: Store, info: ObjectInfo, path: Path, max_bytes: int) -> str:

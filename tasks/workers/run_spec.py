@@ -27,4 +27,6 @@ class RunSpec:
 
     def stored(self, pool: WorkerPool, job: DocumentJob, content_sha256: str | None) -> StoredDocument:
         path = pool.copies.path(self.run_id, job.document_id, job.info.etag)
-        return StoredDocument(path, self.source_root, job.info, self.lake, self.fingerprint, content_sha256)
+        return StoredDocument(
+            path, self.source_root, job.info, self.lake, self.fingerprint, content_sha256, job.reread_doubtful
+        )

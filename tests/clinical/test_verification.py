@@ -47,6 +47,14 @@ def test_a_sure_first_reading_is_not_enough_when_the_second_differs(template, re
     assert agreed.confidence > 0.95
 
 
+@pytest.mark.parametrize("value", ["12.5", "-"])
+def test_a_value_on_a_restored_page_needs_the_files_own_pixels_to_agree(value):
+    scan = page(TABLE.format(value, "-" if value == "-" else "10.0-20.0"), scanned=True, confidence=0.9999)
+    assert extract(scan, reader=blind).lab_results[0].status == "accepted"
+    assert extract(replace(scan, is_restored=True), reader=blind).lab_results[0].status == "review"
+    assert extract(replace(scan, is_restored=True)).lab_results[0].status == "accepted"
+
+
 def test_one_weak_character_counts_though_the_line_is_sure():
     (row,) = extract(page("住院号：0012345678", scanned=True, faint="5"), reader=blind).fields
     assert row.status == "review"

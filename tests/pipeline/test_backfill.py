@@ -1,5 +1,6 @@
 import os
 import shutil
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -14,6 +15,9 @@ from chartlake.tasks.discover.periods import parse_duration, parse_moment
 from chartlake.tasks.discover.selection import Selection, backfill_selection
 from chartlake.tasks.landing.retention import apply_retention
 from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.pages.checkpoints import Checkpoints
+from chartlake.tasks.pages.reading.doubts import NOTHING_READ, may_read_better_now
+from samples import write_lines
 from tests.support.lakes import by_name, checkpoints, contents, put, read, record, remove
 from tests.support.runs import request_for
 
@@ -59,6 +63,27 @@ def test_new_rules_cost_no_reading_even_when_the_inbox_has_expired(source, lake,
     assert ingest(source, lake, selection=OUTDATED, chunk_tokens=20).run.pages_reused == 0
     ingest(source, lake, selection=OUTDATED)
     assert contents(lake) == before
+
+
+def test_only_doubtful_scans_of_an_older_release_are_read_again(source, lake, ingest):
+    write_lines(source / "scan.pdf", ["Digoxin 0.125 mg once daily"], ["Warfarin 2.5 mg every night"], quality="clean")
+    put(source, "digital.pdf", record("one"))
+    ingest(source, lake)
+    before = contents(lake)
+    (scan,) = [row for row in read(lake, "documents").itertuples() if row.page_count == 2]
+    stored = Checkpoints(open_store(lake), scan.content_sha256, scan.engine_fingerprint)
+    stored.save(replace(stored.load(1), cleaning_revision=0, lines=[], review_reasons=[NOTHING_READ]))
+    stored.save(replace(stored.load(2), cleaning_revision=0))
+    stored.save_image(1, b"at the old reading's angle")
+    assert ingest(source, lake, selection=OUTDATED, chunk_tokens=20).run.pages_read == 0
+
+    put(source, "new.pdf", record("new"))
+    doubtful = backfill_selection(None, None, None, failed=False, outdated=False, doubtful=True)
+    run = ingest(source, lake, selection=doubtful).run
+    assert (run.documents_landed, run.pages_read, run.pages_reused) == (1, 1, 1)
+    assert len(read(lake, "medications")) == len(before["medications"]) > 0
+    assert stored.load_image(1) is None
+    assert not may_read_better_now(replace(stored.load(1), review_reasons=[NOTHING_READ]))
 
 
 @pytest.mark.slow

@@ -80,6 +80,7 @@ def backfill(
     prefix: Annotated[str | None, Option(metavar="TEXT", help="Only keys that start with this, within SOURCE.")] = None,
     failed: Annotated[bool, Option("--failed", help="Only failed, partial, held or quarantined documents.")] = False,
     outdated: Annotated[bool, Option("--outdated", help="Only documents made with other rules or settings.")] = False,
+    doubtful: Annotated[bool, Option("--doubtful", help="Read again the scans that an older release doubted.")] = False,
     max_duration: Annotated[str | None, Option(metavar="TIME", help="Stop after this long, such as 8h.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Estimate documents, pages and time; change nothing.")] = False,
     engine: Engine = None,
@@ -112,7 +113,7 @@ def backfill(
             manifest=manifest,
             patient_links=patient_links,
         ),
-        selection=backfill_selection(since, until, prefix, failed, outdated, clinical_since, clinical_until),
+        selection=backfill_selection(since, until, prefix, failed, outdated, clinical_since, clinical_until, doubtful),
         max_seconds=parse_duration(max_duration),
     )
     if dry_run:

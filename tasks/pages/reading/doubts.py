@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from chartlake.models.doubts import is_unsure, struck_characters, unread_writing
 from chartlake.records import Box
-from chartlake.records.page import Line, PageReading
+from chartlake.records.page import Line, Method, PageReading
+from chartlake.tasks.pages.reading.fingerprint import CLEANING_REVISION
 
 UNSURE_TEXT = "much of the text was read with low confidence: handwriting or a poor scan"
 UNEXPLAINED_INK = "there is ink that no line of text explains"
@@ -26,6 +27,12 @@ def review_reasons(reading: PageReading) -> list[str]:
         STRUCK_OUT: sum(_doubt_struck_characters(line, reading.rules) for line in reading.lines_and_witnesses()) > 0,
     }
     return [reason for reason, is_found in findings.items() if is_found]
+
+
+def may_read_better_now(reading: PageReading) -> bool:
+    """Whether this is a doubtful scan that was read before the present cleaning."""
+    is_scan = reading.method is not Method.TEXT_LAYER
+    return is_scan and bool(reading.review_reasons) and reading.cleaning_revision < CLEANING_REVISION
 
 
 def _doubt_struck_characters(line: Line, rules: Sequence[Box]) -> bool:

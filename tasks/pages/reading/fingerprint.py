@@ -8,6 +8,8 @@ from chartlake.settings import Settings
 
 READING_REVISION = 6
 """Raise this with any change to rendering, preparation or decoding that changes readings."""
+CLEANING_REVISION = 1
+"""Raise this instead for a change that only hard scans gain from. `backfill --doubtful` then reads those again."""
 
 
 def engine_fingerprint(settings: Settings) -> str:

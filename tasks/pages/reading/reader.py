@@ -22,6 +22,7 @@ from chartlake.records.page import Crop, Line, Method, PageReading, PageStatus
 from chartlake.settings import Settings
 from chartlake.tasks.pages.reading.doubts import MISSING_FONT, review_reasons
 from chartlake.tasks.pages.reading.files import Document, open_document
+from chartlake.tasks.pages.reading.fingerprint import CLEANING_REVISION
 from chartlake.tasks.pages.reading.marks import lacks_marks, with_marks
 from chartlake.tasks.pages.reading.merging import merge
 from chartlake.tasks.pages.reading.pdf.file import PdfFile
@@ -187,6 +188,8 @@ class PageReader:
             regions=content.regions,
             rules=content.rules,
             unexplained_ink=content.unexplained_ink,
+            is_restored=any(each.is_restored for each in ocr),
+            cleaning_revision=CLEANING_REVISION,
         )
         doubts = (
             [] if is_blank else [*(reason for each in ocr for reason in each.review_reasons), *review_reasons(reading)]
