@@ -8,6 +8,7 @@ from chartlake.telemetry import switch_telemetry_off
 
 if TYPE_CHECKING:
     from chartlake.apps.converter import Conversion, ConversionError, Converter, convert
+    from chartlake.apps.suites import stored_suites
     from chartlake.lake.reader import Lake, open_lake
     from chartlake.runs.states import run_summary
 
@@ -20,12 +21,14 @@ __all__ = [
     "convert",
     "open_lake",
     "run_summary",
+    "stored_suites",
 ]
 
 _MODULES = {
     **dict.fromkeys(("Conversion", "ConversionError", "Converter", "convert"), "apps.converter"),
     **dict.fromkeys(("Lake", "open_lake"), "lake.reader"),
     "run_summary": "runs.states",
+    "stored_suites": "apps.suites",
 }
 
 switch_telemetry_off()

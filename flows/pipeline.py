@@ -12,14 +12,14 @@ from functools import partial
 from chartlake.errors import ChartlakeError, DocumentError, Stage, describe_fault
 from chartlake.flows.document_tasks import DocumentTasks
 from chartlake.flows.image_tasks import keep_missing_images
-from chartlake.lake.layout import REPORTS
+from chartlake.lake.layout import REPORTS, SUITES
 from chartlake.records.ledger import Outcome, Run
 from chartlake.runs.monitoring.publishing import RunMetrics
 from chartlake.runs.request import Request
 from chartlake.runs.resources import RunResources
 from chartlake.runs.runners import PlainRunner, TaskRunner
 from chartlake.runs.summary import Summary, summarise
-from chartlake.tables import LEDGER_TABLES
+from chartlake.tables import DOCUMENT_TABLES, LEDGER_TABLES
 from chartlake.tasks.discover import task as discover
 from chartlake.tasks.discover.moves import refuse_moved_source
 from chartlake.tasks.discover.plan import Plan
@@ -199,7 +199,16 @@ class Pipeline:
             if with_data_docs and (checks := run.run_writer.checks):
                 for name, content in run.pool.call_gate_worker(Call("data_docs", (checks,), Stage.GATE)).items():
                     store.write(f"{REPORTS}/{run_id}/data-docs/{name}", content)
+                self._store_suites(run)
         except Exception as error:
             cause = error if isinstance(error, ChartlakeError | DocumentError) else describe_fault(error)
-            logger.warning("Warning: the run's %s could not be written: %s", "Data Docs" if report else "report", cause)
+            unwritten = "Data Docs or suites" if report else "report"
+            logger.warning("Warning: the run's %s could not be written: %s", unwritten, cause)
         return report
+
+    def _store_suites(self, run: RunResources) -> None:
+        """Writes them once for each pipeline version."""
+        store, folder = self.writer.store, f"{SUITES}/{self._record.pipeline_version}"
+        if len(list(store.walk(folder))) < len(DOCUMENT_TABLES):
+            for name, content in run.pool.call_gate_worker(Call("suites", (), Stage.GATE)).items():
+                store.write(f"{folder}/{name}", content)

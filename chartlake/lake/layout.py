@@ -37,6 +37,7 @@ COPIES = f"{PRIVATE}/copies"
 LEASES = f"{PRIVATE}/leases"
 UNREFERENCED_FILE = f"{PRIVATE}/unreferenced.json"
 REPORTS = "reports"
+SUITES = f"{REPORTS}/suites"
 REDACTED = "redacted"
 
 CHANGES_PER_SHARD = 20_000

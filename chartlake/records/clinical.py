@@ -83,6 +83,8 @@ class ClinicalRow:
     clinical_date_kind: DateKind | None = None
     """`result` (its own), `site` (from the manifest or the key), `collection`, `exam`, `visit`, `discharge`,
     `admission`, `report` or `document`."""
+    lowered_by_gate: bool | None = None
+    """True where extraction accepted it and the quality gate sent it to review. Otherwise null."""
     features: dict[str, float] = field(default_factory=dict, metadata=NOT_A_COLUMN)
     """What the acceptance model made its confidence from."""
 

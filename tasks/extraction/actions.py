@@ -90,6 +90,9 @@ class ExtractionActions:
     def data_docs(self, checks: Sequence[Check]) -> dict[str, bytes]:
         return self._gate.data_docs(checks)
 
+    def suites(self) -> dict[str, bytes]:
+        return self._gate.suites()
+
     def apply_decisions(self, tables: Tables, logs: "Mapping[str, Log]") -> Tables:
         return self._applier.apply(tables, logs)
 

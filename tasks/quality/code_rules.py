@@ -7,7 +7,7 @@ from chartlake.records.clinical import RowStatus
 from chartlake.records.reasons import Reason
 from chartlake.tasks.coding.rows import PRINTED
 from chartlake.tasks.quality.facts import Facts, years_of
-from chartlake.tasks.quality.rule import PRESENT, Rule, warning
+from chartlake.tasks.quality.rule import PRESENT, Derivation, Rule, is_among, warning
 
 
 def code_rules() -> Iterator[Rule]:
@@ -22,7 +22,7 @@ def code_rules() -> Iterator[Rule]:
         "An ICD-10 code exists in its edition.",
         "the code is not in its ICD-10 edition",
         code=Reason.UNKNOWN_CODE,
-        test=_exists,
+        **_named("expect_icd10_code_to_exist", code_exists=_exists),
         columns=("printed_code", "code", "edition", "method"),
         repeats_a_stage=True,
     )
@@ -32,7 +32,7 @@ def code_rules() -> Iterator[Rule]:
         "An ICD-10 code fits the words beside it.",
         "the code does not fit the diagnosis as written",
         code=Reason.CODE_DISAGREES,
-        test=_fits_text,
+        **_named("expect_icd10_code_to_fit_text", code_fits_text=_fits_text),
         **coded,
     )
     yield warning(
@@ -41,7 +41,7 @@ def code_rules() -> Iterator[Rule]:
         "An ICD-10 code is possible for the patient's sex.",
         "the code does not fit the patient's sex",
         code=Reason.CODE_DISAGREES,
-        test=lambda row, facts: facts.coder.fits_patient(row.code, facts.parts[row.part].only("sex"), None),
+        **_named("expect_icd10_code_to_fit_sex", code_fits_sex=_fits_sex),
         **coded,
     )
     yield warning(
@@ -50,9 +50,22 @@ def code_rules() -> Iterator[Rule]:
         "An ICD-10 code is possible at the patient's age.",
         "the code does not fit the patient's age",
         code=Reason.CODE_DISAGREES,
-        test=lambda row, facts: facts.coder.fits_patient(row.code, None, years_of(facts.parts[row.part].only("age"))),
+        **_named("expect_icd10_code_to_fit_age", code_fits_age=_fits_age),
         **coded,
     )
+
+
+def _named(expectation: str, **derived: Derivation) -> dict[str, Any]:
+    """`icd10_expectations` defines these types."""
+    return is_among([True], **derived) | {"expectation": expectation}
+
+
+def _fits_sex(row: Any, facts: Facts) -> bool:
+    return facts.coder.fits_patient(row.code, facts.parts[row.part].only("sex"), None)
+
+
+def _fits_age(row: Any, facts: Facts) -> bool:
+    return facts.coder.fits_patient(row.code, None, years_of(facts.parts[row.part].only("age")))
 
 
 def _exists(row: Any, facts: Facts) -> bool:

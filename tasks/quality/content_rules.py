@@ -1,7 +1,7 @@
 """Rules on what a record says. A breach sends the row, or the page, to review."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any
 
@@ -11,7 +11,7 @@ from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.identity import EARLIER_AND_LATER, is_resident_id
 from chartlake.tasks.clinical.plausibility import implausible_dose, implausible_lab
 from chartlake.tasks.quality.facts import OLDEST_AGE, Facts, Part, years_of
-from chartlake.tasks.quality.rule import PRESENT, Rule, warning
+from chartlake.tasks.quality.rule import PRESENT, Derivation, Rule, all_true, is_among, is_null, warning
 from chartlake.tasks.quality.site_file import SiteRules
 
 _DATES = tuple(dict.fromkeys(name for pair in EARLIER_AND_LATER for name in pair))
@@ -51,7 +51,7 @@ def _page_rules(required: Mapping[str, Sequence[str]]) -> Iterator[Rule]:
         severity=Severity.NOTICE,
         description="A document has the form fields that its type requires. Its first page stands for it.",
         columns=columns,
-        **_by_complaint(missing_fields),
+        **_no_complaint(missing_fields=missing_fields),
     )
     yield warning(
         "pages",
@@ -59,7 +59,7 @@ def _page_rules(required: Mapping[str, Sequence[str]]) -> Iterator[Rule]:
         "A lab report has a result, a prescription an order, and a discharge summary or front sheet a diagnosis.",
         "",
         columns=columns,
-        **_by_complaint(missing_rows),
+        **_no_complaint(missing_content=missing_rows),
     )
 
 
@@ -67,9 +67,18 @@ def _opens(page: Any, part: Part) -> bool:
     return bool(page.page_number == part.first_page)
 
 
-def _by_complaint(complaint: Callable[[Any, Facts], str | None]) -> dict[str, Any]:
-    """The parts of a rule whose function returns a reason for a bad row, and None for a good one."""
-    return {"test": lambda row, facts: complaint(row, facts) is None, "detail": complaint}
+def _no_complaint(**derived: Derivation) -> dict[str, Any]:
+    """Returns the parts of a rule whose derived column holds the reason for a bad row, and null for a good one."""
+    [complaint] = derived.values()
+    return is_null(**derived) | {"detail": complaint}
+
+
+def _matching_whole(pattern: str) -> str:
+    """Returns a pattern that is found only in a text that `pattern` matches whole."""
+    rest = re.sub(r"\A(?:\(\?[aimsux]+\))+", "", pattern)
+    end_of_comment = "\n" if re.compile(pattern).flags & re.VERBOSE else ""
+    # A lookahead makes pandas use Python's engine. In Arrow's, \w and \d match ASCII alone.
+    return rf"{pattern.removesuffix(rest)}\A(?=(?:{rest}{end_of_comment})\Z)"
 
 
 def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
@@ -81,7 +90,8 @@ def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
         code=Reason.UNUSUAL_VALUE,
         where={"name": ("patient_id",), "value": PRESENT},
         columns=("value",),
-        test=lambda row, _: re.fullmatch(patient_id_pattern, row.value) is not None,
+        expectation="expect_column_values_to_match_regex",
+        arguments={"column": "value", "regex": _matching_whole(patient_id_pattern)},
     )
     yield warning(
         "fields",
@@ -91,7 +101,7 @@ def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
         code=Reason.FAILED_CHECKSUM,
         where={"name": ("resident_id",), "value": PRESENT},
         columns=("value",),
-        test=lambda row, _: len(row.value) != 18 or is_resident_id(row.value),
+        **is_among([True], has_right_check_digit=lambda row, _: len(row.value) != 18 or is_resident_id(row.value)),
         repeats_a_stage=True,
     )
     yield warning(
@@ -102,7 +112,10 @@ def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
         code=Reason.IMPLAUSIBLE,
         where={"name": ("sex", "age"), "value": PRESENT},
         columns=("name", "value"),
-        test=lambda row, _: row.value in ("male", "female") if row.name == "sex" else years_of(row.value) is not None,
+        **all_true(
+            is_known_sex=lambda row, _: row.name != "sex" or row.value in ("male", "female"),
+            is_possible_age=lambda row, _: row.name != "age" or years_of(row.value) is not None,
+        ),
     )
     dates = {"where": {"name": _DATES, "value": PRESENT}, "columns": ("part", "name", "value"), "repeats_a_stage": True}
     yield warning(
@@ -111,7 +124,11 @@ def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
         f"A date exists, and lies between {_EARLIEST_DATE.year} and a year after the reading.",
         "the date does not exist, or is far in the past or the future",
         code=Reason.IMPLAUSIBLE,
-        test=_is_possible_date,
+        **all_true(
+            is_real_day=lambda row, _: _day(row.value) is not None,
+            is_not_too_early=lambda row, _: (_day(row.value) or date.max) >= _EARLIEST_DATE,
+            is_not_too_late=lambda row, facts: (_day(row.value) or date.min) <= _latest_day(facts),
+        ),
         **dates,
     )
     yield warning(
@@ -120,7 +137,7 @@ def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:
         "Birth comes before care, admission before discharge, and a sample or examination before its report.",
         "",
         code=Reason.CONFLICT,
-        **_by_complaint(_out_of_order),
+        **_no_complaint(date_conflict=_out_of_order),
         **dates,
     )
 
@@ -132,10 +149,8 @@ def _day(value: str) -> date | None:
         return None
 
 
-def _is_possible_date(row: Any, facts: Facts) -> bool:
-    day = _day(row.value)
-    latest = facts.read_at.date() + timedelta(days=366) if facts.read_at else date.max
-    return day is not None and _EARLIEST_DATE <= day <= latest
+def _latest_day(facts: Facts) -> date:
+    return facts.read_at.date() + timedelta(days=366) if facts.read_at else date.max
 
 
 def _out_of_order(row: Any, facts: Facts) -> str | None:
@@ -184,7 +199,9 @@ def _value_rules() -> Iterator[Rule]:
         code=Reason.IMPLAUSIBLE,
         columns=("name", "value", "unit"),
         repeats_a_stage=True,
-        **_by_complaint(lambda row, facts: implausible_lab(row.name, row.value, row.unit, facts.vocabulary)),
+        **_no_complaint(
+            implausibility=lambda row, facts: implausible_lab(row.name, row.value, row.unit, facts.vocabulary)
+        ),
     )
     yield warning(
         "medications",
@@ -194,5 +211,7 @@ def _value_rules() -> Iterator[Rule]:
         code=Reason.IMPLAUSIBLE,
         columns=("name", "dose", "frequency"),
         repeats_a_stage=True,
-        **_by_complaint(lambda row, facts: implausible_dose(row.name, row.dose, row.frequency, facts.vocabulary)),
+        **_no_complaint(
+            implausibility=lambda row, facts: implausible_dose(row.name, row.dose, row.frequency, facts.vocabulary)
+        ),
     )

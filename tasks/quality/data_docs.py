@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from great_expectations.core import ExpectationValidationResult
+from great_expectations.expectations import ExpectColumnValuesToBeInSet
 from great_expectations.render import RenderedDocumentContent, RenderedSectionContent
 from great_expectations.render.renderer.content_block import ValidationResultsTableContentBlockRenderer
 from great_expectations.render.view import DefaultJinjaPageView
 
-from chartlake.tasks.quality.engine import expectation_of, silence
+from chartlake.tasks.quality.engine import silence
 from chartlake.tasks.quality.rule import Result
 
 
@@ -35,9 +36,10 @@ def _section(table: str, results: list[Result]) -> Any:
 
 def _outcome(result: Result) -> Any:
     rule = result.rule
-    configuration = expectation_of(rule).configuration
+    # Some types' renderers would replace the counts by a share or a value, so every result is shown as this one.
+    configuration = ExpectColumnValuesToBeInSet(column="row", value_set=[]).configuration
     # The renderer takes a description for HTML and for a template, and a site writes its own.
-    description = html.escape(f"{rule.name} ({rule.severity}): {rule.description}")
+    description = html.escape(f"{rule.name} ({rule.severity}): {rule.description} [{rule.expectation}]")
     configuration.description = description.replace("$", "&#36;")
     return ExpectationValidationResult(
         success=result.success,

@@ -2,15 +2,13 @@
 
 import dataclasses
 import threading
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from chartlake.errors import SettingsError
 from chartlake.records.ledger import Check, Severity
@@ -22,12 +20,15 @@ from chartlake.tasks.quality.batch_rules import batch_rules
 from chartlake.tasks.quality.code_rules import code_rules
 from chartlake.tasks.quality.content_rules import content_rules
 from chartlake.tasks.quality.facts import Facts, gather_facts
+from chartlake.tasks.quality.frames import Selection, selections
 from chartlake.tasks.quality.integrity_rules import NO_PATIENT_ID, SCHEMA, column_labels, integrity_rules
 from chartlake.tasks.quality.ledger_rules import ledger_rules
-from chartlake.tasks.quality.rule import PRESENT, Result, Rule
+from chartlake.tasks.quality.rule import Result, Rule
 from chartlake.tasks.quality.site_file import RulesError, SiteRules, read_site_rules
 from chartlake.tasks.quality.site_rules import with_site_changes
+from chartlake.tasks.quality.site_trial import try_expectations
 from chartlake.tasks.quality.statuses import breaches_batch, decide_chunks, decide_documents, mark_rows
+from chartlake.tasks.quality.suites import suite_files
 
 if TYPE_CHECKING:
     from chartlake.tasks.quality.engine import Validator
@@ -50,6 +51,7 @@ class Gate:
             site = read_site_rules(path, self._vocabulary.doc_types, settings.text_encoding) if path else SiteRules()
             built_in = [*integrity_rules(), *content_rules(site), *code_rules()]
             rules = with_site_changes(built_in, site.severities, site.expectations)
+            try_expectations(rules[len(rules) - len(site.expectations) :])
         except RulesError as error:
             raise SettingsError(f"The quality rules in {path} are wrong: {error}. See docs/quality.md.") from None
         self._rules = [rule for rule in rules if settings.deidentify or rule.name != NO_PATIENT_ID]
@@ -74,7 +76,7 @@ class Gate:
             # After the marks, so that these count the statuses that will land.
             results += self._check_rows(lake, [rule for rule in self._rules if rule.severity is Severity.BATCH], facts)
             for rule, sample in batch_rules(lake, earlier_checks, run_id, self._thresholds):
-                results += self._engine.validate(sample, [rule], facts)
+                results += self._engine.validate(Selection([rule], sample))
             lake["documents"] = decide_documents(lake, results)
             lake["chunks"] = decide_chunks(lake, tables["chunks"]["places"].to_pylist())
         return Verdict(lake, [_as_check(result, run_id) for result in results], any(map(breaches_batch, results)))
@@ -121,6 +123,19 @@ class Gate:
         with self._lock:
             return render_data_docs(results)
 
+    def suites(self) -> dict[str, bytes]:
+        """Returns the suites of the tables about documents as JSON, by file name."""
+        return suite_files(self._rules)
+
+    def with_derived_columns(self, tables: Tables) -> dict[str, pd.DataFrame]:
+        """Returns what `suites` run on. A derived column is null in the rows that its rule does not apply to."""
+        frames = {name: tables[name].to_pandas() for name in DOCUMENT_TABLES}
+        facts = gather_facts(tables, self._coder, self._vocabulary)
+        for rules, rows, _ in selections(tables, [rule for rule in self._rules if rule.derived], facts):
+            for column in (column for rule in rules for column in rule.derived):
+                frames[rules[0].table][column] = rows[column]
+        return frames
+
     @cached_property
     def _engine(self) -> "Validator":
         from chartlake.tasks.quality.engine import Validator
@@ -130,20 +145,15 @@ class Gate:
     def _check_schemas(self, given: Tables, lake: Tables) -> Iterator[Result]:
         for rule in self._rules:
             if rule.name == SCHEMA:
-                frame = _frame(lake[rule.table], [rule]).reindex(
-                    columns=["document_id", *column_labels(given[rule.table].schema)]
-                )
-                yield from self._engine.validate(frame, [rule], {})
+                columns = ["document_id", *column_labels(given[rule.table].schema)]
+                frame = lake[rule.table].select(["document_id"]).to_pandas().reindex(columns=columns)
+                yield from self._engine.validate(Selection([rule], frame))
 
     def _check_rows(self, lake: Tables, rules: Iterable[Rule], facts: Mapping[str, Facts]) -> list[Result]:
-        same_rows: defaultdict[Any, list[Rule]] = defaultdict(list)
-        for rule in rules:
-            same_rows[rule.table, tuple(rule.where.items())].append(rule)
         results = []
-        for (table, _), group in same_rows.items():
-            frame = _frame(lake[table], group)
-            is_small = frame["document_id"].nunique() < self._thresholds.min_batch_documents
-            results += self._engine.validate(frame, [_unjudged(rule) if is_small else rule for rule in group], facts)
+        for selection in selections(lake, rules, facts):
+            is_small = selection.frame["document_id"].nunique() < self._thresholds.min_batch_documents
+            results += [_unjudged(result) if is_small else result for result in self._engine.validate(selection)]
         return results
 
 
@@ -151,11 +161,9 @@ def _judges_rows(rule: Rule) -> bool:
     return rule.name != SCHEMA and rule.severity is not Severity.BATCH
 
 
-def _unjudged(rule: Rule) -> Rule:
+def _unjudged(result: Result) -> Result:
     """A rule for batches still counts the rows of a small one, but cannot fail it."""
-    if rule.severity is not Severity.BATCH:
-        return rule
-    return dataclasses.replace(rule, arguments={**rule.arguments, "mostly": 0})
+    return dataclasses.replace(result, success=True) if result.rule.severity is Severity.BATCH else result
 
 
 def _conformed(name: str, table: pa.Table) -> pa.Table:
@@ -167,18 +175,6 @@ def _conformed(name: str, table: pa.Table) -> pa.Table:
         except (KeyError, pa.ArrowException):
             columns.append(pa.nulls(table.num_rows, field.type))
     return pa.table(columns, schema=schema_of(name))
-
-
-def _frame(table: pa.Table, rules: list[Rule]) -> pd.DataFrame:
-    """The rows and columns that the rules read, indexed by position in the table."""
-    applies = pa.repeat(True, table.num_rows)
-    for column, values in rules[0].where.items():
-        is_known = table[column].is_valid()
-        applies = pc.and_(applies, is_known if values is PRESENT else pc.is_in(table[column], pa.array(values)))
-    positions = pc.indices_nonzero(applies)
-    columns = dict.fromkeys(["document_id", *(column for rule in rules for column in rule.columns)])
-    frame: pd.DataFrame = table.select(list(columns)).take(positions).to_pandas()
-    return frame.set_axis(positions.to_pylist())
 
 
 def _as_check(result: Result, run_id: str) -> Check:

@@ -10,11 +10,12 @@ from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.records.page import PageStatus
 from chartlake.tables import CLINICAL_TABLES, DOCUMENT_TABLES, EXTRACTED_TABLES, schema_of
 from chartlake.tasks.quality.facts import Facts
-from chartlake.tasks.quality.rule import Rule
+from chartlake.tasks.quality.rule import Derivation, Rule, all_true, is_among
 
 SCHEMA = "schema"
 NO_PATIENT_ID = "no_patient_id"
 _KEYS = {"pages": "page_number", "blocks": "order", "chunks": "chunk_id"} | dict.fromkeys(EXTRACTED_TABLES, "row_id")
+_ROW_STATUSES = frozenset(RowStatus)
 # A shorter id can equal a lab value, which must stay.
 _SHORTEST_TELLING_ID = 7
 
@@ -49,40 +50,55 @@ def integrity_rules() -> Iterator[Rule]:
         "every_page_accounted_for",
         "A document that was opened has one row in `pages` for each of its pages.",
         columns=("status", "page_count"),
-        test=_has_every_page,
+        **is_among([0], pages_missing_or_extra=_pages_missing_or_extra),
     )
     yield _critical(
         "pages",
         "known_status",
         "A page is ok or blank, or it failed and has an error code.",
         columns=("status", "error_code"),
-        test=lambda row, _: row.status in set(PageStatus) and (row.status != PageStatus.FAILED or bool(row.error_code)),
+        **all_true(
+            has_known_status=lambda row, _: row.status in set(PageStatus),
+            has_code_if_failed=lambda row, _: row.status != PageStatus.FAILED or bool(row.error_code),
+        ),
     )
-    for table, span in {"blocks": ("page_number", "page_end"), "chunks": ("page_start", "page_end")}.items():
-        yield _critical(
-            table, "on_known_pages", "It starts and ends on pages of its document.", columns=span, test=_spans_pages
-        )
+    yield _on_known_pages("blocks", "page_number")
+    yield _on_known_pages("chunks", "page_start")
+    placed: dict[str, Derivation] = {
+        "has_row_id": lambda row, _: bool(row.row_id),
+        "is_on_known_page": lambda row, facts: row.page_number in facts.page_numbers,
+    }
     for table in CLINICAL_TABLES:
         yield _critical(
             table,
             "well_formed",
             "A row has an id, a known status and a confidence from 0 to 1, and lies on a page of its document.",
             columns=("row_id", "status", "confidence", "page_number"),
-            test=_is_well_formed,
+            **all_true(
+                **placed,
+                has_known_status=lambda row, _: row.status in _ROW_STATUSES,
+                has_confidence_from_0_to_1=lambda row, _: (
+                    row.confidence is not None and 0 <= round(row.confidence, 4) <= 1
+                ),
+            ),
         )
     yield _critical(
         "mentions",
         "well_formed",
         "A mention has an id, a known kind and a known assertion, and lies on a page of its document.",
         columns=("row_id", "kind", "assertion", "page_number"),
-        test=_is_well_formed_mention,
+        **all_true(
+            **placed,
+            has_known_kind=lambda row, _: row.kind in set(MentionKind),
+            has_known_assertion=lambda row, _: row.assertion in set(Assertion),
+        ),
     )
     yield _critical(
         "chunks",
         NO_PATIENT_ID,
         "No accepted patient id is left in a de-identified chunk.",
         columns=("text", "heading_path"),
-        test=_hides_patient_ids,
+        **is_among([0], patient_ids_left=_patient_ids_left),
     )
 
 
@@ -95,33 +111,31 @@ def _critical(table: str, name: str, description: str, **details: Any) -> Rule:
     return Rule(table=table, name=name, severity=Severity.CRITICAL, description=description, **details)
 
 
-def _has_every_page(row: Any, facts: Facts) -> bool:
-    if row.status == DocumentStatus.FAILED and not facts.page_numbers:
-        return True
-    return bool(facts.page_numbers) and facts.page_numbers == Counter(range(1, int(row.page_count) + 1))
+def _pages_missing_or_extra(row: Any, facts: Facts) -> int:
+    if not facts.page_numbers:
+        return 0 if row.status == DocumentStatus.FAILED else max(row.page_count or 0, 1)
+    expected = Counter(range(1, row.page_count + 1))
+    return (expected - facts.page_numbers).total() + (facts.page_numbers - expected).total()
 
 
-def _spans_pages(row: Any, facts: Facts) -> bool:
-    _, first, last = row
-    return first in facts.page_numbers and last in facts.page_numbers and first <= last
-
-
-def _is_well_formed(row: Any, facts: Facts) -> bool:
-    has_confidence = row.confidence is not None and 0 <= round(row.confidence, 4) <= 1
-    return (
-        bool(row.row_id) and row.status in set(RowStatus) and has_confidence and row.page_number in facts.page_numbers
+def _on_known_pages(table: str, start: str) -> Rule:
+    return _critical(
+        table,
+        "on_known_pages",
+        "It starts and ends on pages of its document.",
+        columns=(start, "page_end"),
+        **all_true(
+            starts_on_known_page=lambda row, facts: getattr(row, start) in facts.page_numbers,
+            ends_on_known_page=lambda row, facts: row.page_end in facts.page_numbers,
+            has_pages_in_order=lambda row, _: (getattr(row, start) or 0) <= (row.page_end or 0),
+        ),
     )
 
 
-def _is_well_formed_mention(row: Any, facts: Facts) -> bool:
-    is_known = row.kind in set(MentionKind) and row.assertion in set(Assertion)
-    return bool(row.row_id) and is_known and row.page_number in facts.page_numbers
-
-
-def _hides_patient_ids(row: Any, facts: Facts) -> bool:
+def _patient_ids_left(row: Any, facts: Facts) -> int:
     text = "\n".join([row.text, *row.heading_path])
-    return not any(
-        re.search(rf"(?<![0-9A-Za-z.]){re.escape(patient_id)}(?![0-9A-Za-z]|\.\d)", text)
+    return sum(
+        bool(re.search(rf"(?<![0-9A-Za-z.]){re.escape(patient_id)}(?![0-9A-Za-z]|\.\d)", text))
         for patient_id in facts.patient_ids
         if len(patient_id) >= _SHORTEST_TELLING_ID and patient_id in text and re.search(r"\d", patient_id)
     )

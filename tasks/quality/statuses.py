@@ -72,9 +72,8 @@ def _marked(table: pa.Table, marks: list[_Mark]) -> pa.Table:
         return table
     is_page_like = "needs_review" in table.column_names
     state = "needs_review" if is_page_like else "status"
-    changed = {
-        name: table[name].to_pylist() for name in (state, "reasons", "reason_codes") if name in table.column_names
-    }
+    names = (state, "reasons", "reason_codes", "lowered_by_gate")
+    changed = {name: table[name].to_pylist() for name in names if name in table.column_names}
     for position, reason, code in marks:
         for name, item in (("reasons", reason), ("reason_codes", code and code.value)):
             if item and name in changed and item not in (items := changed[name][position] or []):
@@ -82,6 +81,8 @@ def _marked(table: pa.Table, marks: list[_Mark]) -> pa.Table:
         if code and is_page_like:
             changed[state][position] = True
         elif code and changed[state][position] != RowStatus.REJECTED:
+            if changed[state][position] == RowStatus.ACCEPTED:
+                changed["lowered_by_gate"][position] = True
             changed[state][position] = RowStatus.REVIEW.value
     return _replaced(table, changed)
 

@@ -19,6 +19,7 @@ _EXTRACTION_ACTIONS = (
     "gate_document",
     "gate_ledger",
     "data_docs",
+    "suites",
     "apply_decisions",
 )
 

@@ -138,7 +138,8 @@ def test_retention_keeps_unused_checkpoints_for_the_rollback_period(source, lake
     assert len(list(open_store(lake).walk("_chartlake/claims"))) == 1
     put(lake, "reports/2019/the-sites-own.pdf", b"%PDF")
     assert tidy(201).report_files > 0
-    assert [info.key for info in open_store(lake).walk("reports")] == ["reports/2019/the-sites-own.pdf"]
+    kept = [info.key for info in open_store(lake).walk("reports")]
+    assert [key for key in kept if not key.startswith("reports/suites/")] == ["reports/2019/the-sites-own.pdf"]
     shutil.rmtree(source)
     source.mkdir()
     assert ingest(source, lake, selection=OUTDATED, chunk_tokens=20).run.pages_reused == 1

@@ -40,7 +40,8 @@ def test_a_check_that_errors_fails_its_own_document_and_shows_no_value(capfd, ca
     assert sorted(failed) == [("icd10_fits_text", 4, 2), ("patient_id_format", 2, 1)]
     assert "Zebedee" not in f"{verdict.checks}{gate.data_docs(verdict.checks)}{caplog.text}"
     assert capfd.readouterr() == ("", "")
-    assert not list(tmp_path.iterdir())
+    # The first test to load the vocabularies caches them.
+    assert {path.name for path in tmp_path.iterdir()} <= {".cache"}
 
 
 def test_data_docs_sum_the_batches_and_need_no_network(gate_with):

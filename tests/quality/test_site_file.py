@@ -7,6 +7,7 @@ import pytest
 
 from chartlake.errors import ErrorCode, SettingsError
 from chartlake.records.clinical import DocType
+from chartlake.tasks.quality.site_trial import first_fault
 from tests.quality.batches import NO_CHECKS, Record, batch_of, column, failures
 
 SITE = """
@@ -105,6 +106,48 @@ def test_a_sites_batch_expectation_judges_only_a_large_batch(gate_with):
     assert column(verdict, "documents", "status") == ["held"] * 3
 
 
+def test_a_site_adds_expectations_on_pairs_on_a_document_and_on_a_batch(gate_with):
+    labs = {"table": "lab_results", "column": None}
+    gate = gate_with(
+        "[thresholds]\nmin_batch_documents = 3\n"
+        + expectation(**labs, name="a", type="expect_column_pair_values_a_to_be_greater_than_b")
+        + "column_A = 'reference_high'\ncolumn_B = 'value_number'\nignore_row_if = 'either_value_is_missing'\n"
+        + expectation(
+            **labs, name="b", type="expect_compound_columns_to_be_unique", column_list=["document_id", "name"]
+        )
+        + expectation(name="c", type="expect_column_mean_to_be_between", column="part", min_value=2, severity="batch")
+    )
+    records = Record().set("lab_results", reference_high=4), Record().set("lab_results", 1, name="Potassium", value="4")
+    verdict = gate.check(batch_of(*records), NO_CHECKS, "run")
+    failed = [[f"it fails the site's check {name}"] if name else [] for name in ("a", None, "b", "b")]
+    assert column(verdict, "lab_results", "reasons") == failed
+    assert not verdict.held
+    assert gate.check(batch_of(*records, Record()), NO_CHECKS, "run").held
+    assert b"c (batch)" in gate.data_docs(verdict.checks)["index.html"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments", "words"),
+    [
+        ("expect_column_values_to_match_like_pattern", {"like_pattern": "a%"}, "cannot run it"),
+        ("expect_column_values_to_match_regex_list", {"regex_list": ["("]}, "cannot run it"),
+        ("expect_column_mean_to_be_between", {"min_value": 1}, "cannot run it"),
+        ("expect_column_value_lengths_to_equal", {"valeu": 1}, "valeu: extra fields"),
+    ],
+)
+def test_the_library_finds_what_it_cannot_run(kind, arguments, words):
+    entry = {"table": "pages", "name": "mine", "expectation": kind, "arguments": {"column": "text", **arguments}}
+    assert words in first_fault([entry])
+
+
+@pytest.mark.parametrize("pattern", [r"\w+|x", r"(?i)(?x) [a-z门诊]+ \d+  # a prefix and a number"])
+def test_the_pattern_of_ids_must_match_whole_as_python_reads_it(gate_with, pattern):
+    records = [Record().set("fields", "patient_id", value=value) for value in ("门诊１２", "ZY12", "ZY12-x", "ZY12\n")]
+    verdict = gate_with(f"[thresholds]\npatient_id_pattern = '{pattern}'").check(batch_of(*records), NO_CHECKS, "run")
+    assert column(verdict, "fields", "status")[::7] == ["accepted", "accepted", "review", "review"]
+
+
+PAIR = {"type": "expect_column_pair_values_to_be_equal", "column": None}
 BETWEEN = {"type": "expect_column_values_to_be_between", "column": "part"}
 
 
@@ -124,7 +167,11 @@ BETWEEN = {"type": "expect_column_values_to_be_between", "column": "part"}
         (expectation(column="txt"), "nearest is 'text'"),
         (expectation(column=None), "column: Field required"),
         (expectation(column=None, colum="text"), "nearest is 'column'"),
-        (expectation(type="expect_column_values_to_be_unique"), "unknown type"),
+        (expectation(type="expect_column_values_to_be_uniqe"), "nearest is 'expect_column_values_to_be_unique'"),
+        (expectation(type="expect_column_values_to_be_unique"), 'together.*severity = "batch"'),
+        (expectation(**PAIR, column_A="txt", column_B="text"), "nearest is 'text'"),
+        (expectation(**PAIR, row_condition="part > 1"), "choose rows with where"),
+        (expectation(**PAIR, column_A="text"), "'mine'.*column_B: field required"),
         (expectation(name="date_order"), "taken"),
         (expectation() * 2, "expectation 2: .*taken"),
         (expectation(regex="a"), "takes no regex"),

@@ -23,7 +23,7 @@ def test_no_text_or_name_of_a_document_reaches_any_report(reported):
     _, lake, *summaries = reported
     assert all(text in page_text(lake) for text in (HOSTILE, FORMULA, "Quillfeather"))
     files = list(lake.glob("reports/*/**/*.*"))
-    assert {file.name for file in files} == {"report.html", "report.json", "index.html"}
+    assert {file.name for file in files if "suites" not in file.parts} == {"report.html", "report.json", "index.html"}
     told = "".join(file.read_text(encoding="utf-8") for file in files) + "".join(s.report.markdown for s in summaries)
     identities = read(lake, "fields").query("name in ('patient_name', 'patient_id', 'doctor_name')").value.dropna()
     secrets = ["<script", "alert(", "cmd|", "Quillfeather", ".pdf", *identities, *read(lake, "documents").document_id]

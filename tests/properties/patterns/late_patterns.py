@@ -1,7 +1,7 @@
 """Runs the code that builds a pattern from its arguments, which no reading of the source can find."""
 
+import re
 from importlib.resources import files
-from types import SimpleNamespace
 
 from chartlake.models.vlm.family import all_families, family_for
 from chartlake.settings import Settings
@@ -35,4 +35,4 @@ def build_late_patterns():
     SiteKnowledge(Settings(patient_pattern="^(?P<patient>a)"))
     site = SiteRules(thresholds=Thresholds(**Thresholds().model_dump()))
     [id_rule] = [rule for rule in content_rules(site) if rule.name == "patient_id_format"]
-    id_rule.test(SimpleNamespace(value=""), None)
+    re.compile(id_rule.arguments["regex"])
