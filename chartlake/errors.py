@@ -40,6 +40,10 @@ class ErrorCode(StrEnum):
     PASSWORD_REQUIRED = "password_required"
     UNSUPPORTED_FORMAT = "unsupported_format"
     FILE_TOO_LARGE = "file_too_large"
+    TEXT_TOO_LARGE = "text_too_large"
+    ARCHIVE_TOO_LARGE = "archive_too_large"
+    UNKNOWN_ENCODING = "unknown_encoding"
+    DIAGNOSTIC_IMAGE = "diagnostic_image"
     TOO_MANY_PAGES = "too_many_pages"
     PAGE_TOO_LARGE = "page_too_large"
     PAGE_UNREADABLE = "page_unreadable"
@@ -131,8 +135,20 @@ _REMEDIES = {
     ErrorCode.EMPTY_FILE: "The file is empty. Scan or upload it again.",
     ErrorCode.TRUNCATED_FILE: "The file is cut short. Upload it again.",
     ErrorCode.CORRUPT_FILE: "The file is damaged. Export or scan it again.",
-    ErrorCode.PASSWORD_REQUIRED: f"The PDF needs a password. Add it to the setting pdf_passwords, {_THEN_BACKFILL}",
-    ErrorCode.UNSUPPORTED_FORMAT: "The file is not a PDF, PNG, JPEG, TIFF, BMP, WebP or HEIC. Save it as one of these.",
+    ErrorCode.PASSWORD_REQUIRED: (
+        f"The file needs a password. Save it without one, or add a PDF's to the setting pdf_passwords, {_THEN_BACKFILL}"
+    ),
+    ErrorCode.UNSUPPORTED_FORMAT: (
+        "The file is not a PDF, PNG, JPEG, TIFF, BMP, WebP, HEIC, DOCX, HTML, CDA or a DICOM document. Save it as one "
+        "of these. Plain text needs the setting text_notes, and `ingest` unpacks archives named *.zip."
+    ),
+    ErrorCode.TEXT_TOO_LARGE: f"The file has too much text. Split it, or raise max_text_bytes, {_THEN_BACKFILL}",
+    ErrorCode.ARCHIVE_TOO_LARGE: (
+        "The archive is past max_archive_members, max_archive_bytes or max_archive_depth. Unpack it, or raise the "
+        f"limit, {_THEN_BACKFILL}"
+    ),
+    ErrorCode.UNKNOWN_ENCODING: f"The text cannot be decoded. Save it as UTF-8, or set text_encoding, {_THEN_BACKFILL}",
+    ErrorCode.DIAGNOSTIC_IMAGE: "The DICOM file is a diagnostic image, not a document. Leave it out.",
     ErrorCode.FILE_TOO_LARGE: f"The file is over the size limit. Split it, or raise max_file_bytes, {_THEN_BACKFILL}",
     ErrorCode.TOO_MANY_PAGES: f"The file is over the page limit. Split it, or raise max_pages, {_THEN_BACKFILL}",
     ErrorCode.PAGE_TOO_LARGE: f"A page has too many pixels. Rescan it, or raise max_page_megapixels, {_THEN_BACKFILL}",

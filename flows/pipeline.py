@@ -144,7 +144,12 @@ class Pipeline:
             yield part
 
     def _delete(self, run: RunResources, plan: Plan) -> ChartlakeError | None:
+        run.run_writer.delete(plan.unpacked, self.request.settings.batch_documents)
         if not self.request.delete:
+            if count := sum(job.is_replaced for job in plan.departed):
+                logger.warning(
+                    "Warning: page_folders changed, so %d documents are in the lake twice. Use --delete.", count
+                )
             return None
         try:
             if not self.request.allow_mass_delete:

@@ -149,6 +149,6 @@ class Converter:
 
 
 def convert(file: File, config: str | Path | None = None, **settings: Any) -> Conversion:
-    """Reads one PDF or image, given as a path or as bytes. For several files, a `Converter` is much faster."""
+    """Reads one document, given as a path or as bytes. For several files, a `Converter` is much faster."""
     with Converter(config, **settings) as converter:
         return converter.convert(file)

@@ -102,7 +102,7 @@ class Document:
     """In a bundle, the latest of its parts' dates."""
     clinical_date_kind: DateKind | None = None
     site_patient: str | None = None
-    """The patient's id, as the manifest, `patient_pattern` or a DICOM header gives it."""
+    """The patient's id, as the manifest, `patient_pattern` or a DICOM or CDA header gives it."""
     encounter: str | None = None
     """From the manifest or `patient_pattern`, like the next two."""
     site_date: date | None = None

@@ -143,6 +143,8 @@ class PageReading:
     review_reasons: list[str] = field(default_factory=list)
     """Why a person should look at the page, in plain words and without its text."""
     error_code: ErrorCode | None = None
+    header_patient: str | None = None
+    """The patient's id in the DICOM or CDA header that wraps the file."""
 
     def lines_and_witnesses(self) -> list[Line]:
         return [*self.lines, *(line for region in self.regions for line in region.witnesses)]

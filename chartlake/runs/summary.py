@@ -55,7 +55,7 @@ class Summary:
         seconds = ((run.finished_at or run.started_at) - run.started_at).total_seconds()
         lines = [f"Run {run.run_id}: {run.outcome.replace('_', ' ')} after {seconds:.0f} s.", self.headline()]
         if run.files_skipped:
-            lines.append(f"Files skipped as no documents: {run.files_skipped}.")
+            lines.append(f"Files skipped as no documents: {run.files_skipped}. `chartlake status` names them.")
         lines += [f"  {count} {code}: {ErrorCode(code).remedy}" for code, count in self.error_codes.items()]
         if self.documents_left:
             lines.append(f"Left at the time limit: {self.documents_left}. Run the same command again to go on.")

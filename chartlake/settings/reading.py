@@ -2,7 +2,7 @@ import json
 from contextlib import suppress
 from typing import Literal
 
-from pydantic import PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic import ByteSize, PositiveFloat, PositiveInt, SecretStr, field_validator
 
 from chartlake.settings.group import SettingsGroup
 
@@ -26,6 +26,10 @@ class ReadingSettings(SettingsGroup):
     """A document with more pages is refused."""
     max_page_megapixels: PositiveFloat = 200
     """A page with more pixels is refused."""
+    max_text_bytes: ByteSize = ByteSize(16 << 20)
+    """A larger HTML, CDA or text file is refused, and so is a DOCX file with more XML."""
+    text_notes: bool = False
+    """Read plain-text files as documents. Otherwise `.txt` files are skipped."""
 
     @field_validator("engine")
     @classmethod

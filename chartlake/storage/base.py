@@ -106,6 +106,10 @@ class Store(ABC):
         """Returns the object, or its first `limit` bytes, or None if it does not exist."""
 
     @abstractmethod
+    def read_range(self, info: ObjectInfo, start: int, length: int) -> bytes:
+        """Reads within exactly the version that `info` describes, or raises `Conflict` or `Missing`."""
+
+    @abstractmethod
     def download(self, info: ObjectInfo, target: BinaryIO) -> None:
         """Copies exactly the version that `info` describes, or raises `Conflict` or `Missing`."""
 

@@ -98,6 +98,17 @@ class FolderStore(Store):
 
         return self._retrying(attempt)
 
+    def read_range(self, info: ObjectInfo, start: int, length: int) -> bytes:
+        def attempt() -> bytes:
+            with file_errors(), (self.root / info.key).open("rb") as file:
+                file.seek(start)
+                data = file.read(length)
+                if _etag(os.fstat(file.fileno())) != info.etag:
+                    raise Conflict
+                return data
+
+        return self._retrying(attempt)
+
     def download(self, info: ObjectInfo, target: BinaryIO) -> None:
         def attempt() -> None:
             with file_errors(), (self.root / info.key).open("rb") as file:

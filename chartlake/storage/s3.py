@@ -90,6 +90,16 @@ class S3Store(Store):
             return self._call(attempt)
         return None
 
+    def read_range(self, info: ObjectInfo, start: int, length: int) -> bytes:
+        def attempt() -> bytes:
+            answer = self._client.get_object(**self._address(info.key), Range=f"bytes={start}-{start + length - 1}")
+            with closing(answer["Body"]) as body:
+                if _etag(answer) != info.etag:
+                    raise Conflict
+                return bytes(body.read())
+
+        return self._call(attempt)
+
     def download(self, info: ObjectInfo, target: BinaryIO) -> None:
         def attempt() -> None:
             answer = self._client.get_object(**self._address(info.key))
@@ -220,7 +230,8 @@ class S3Store(Store):
             return Unavailable(f"{self._endpoint} is busy, full or failing ({code}). Run the command again later.")
         if status == 404:
             return Missing()
-        if status == 412:
+        # A range is refused if the object has become shorter.
+        if status in (412, 416):
             return Conflict()
         if status == 403:
             return Denied(

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import compress
 from typing import NamedTuple
 
-from chartlake.errors import ChartlakeError
+from chartlake.errors import ChartlakeError, DocumentError
 from chartlake.storage.base import ObjectInfo, StorageError
 from chartlake.tasks.discover.source import Source
 from chartlake.tasks.landing.catalog import Catalog
@@ -125,7 +125,7 @@ def _lies_in(source: Source, uri: str) -> bool:
 
 
 def _differs(source: Source, match: _Match) -> bool:
-    with suppress(StorageError):
+    with suppress(StorageError, DocumentError):
         stored = source.store.read(match.info.key) if match.info.size <= _LARGEST_SAMPLE_BYTES else None
         return stored is not None and hashlib.sha256(stored.data).hexdigest() != match.content_sha256
     return False

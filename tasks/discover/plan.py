@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from chartlake.errors import ChartlakeError, Stopped
 from chartlake.records.ledger import RunCounts
 from chartlake.storage.base import ObjectInfo, StorageError
+from chartlake.storage.page_folders import is_page_folder
 from chartlake.tasks.discover.doubtful import documents_with_doubtful_scans
+from chartlake.tasks.discover.listing import Listing
 from chartlake.tasks.discover.moves import Move, find_move
 from chartlake.tasks.discover.selection import Selection
 from chartlake.tasks.discover.site_facts import FactsPlanner
-from chartlake.tasks.discover.skipping import Skipper
 from chartlake.tasks.discover.source import Source
-from chartlake.tasks.landing.document_ids import DocumentIds
 from chartlake.tasks.landing.jobs import DocumentJob
 from chartlake.tasks.landing.writer import LakeWriter
 
@@ -27,6 +27,8 @@ class Plan:
     jobs: list[DocumentJob] = field(default_factory=list)
     departed: list[DocumentJob] = field(default_factory=list)
     """Documents of this source whose objects were not listed. Empty if the listing broke off."""
+    unpacked: list[DocumentJob] = field(default_factory=list)
+    """The failed rows of archives that have now been unpacked."""
     documents_listed: int = 0
     documents_known: int = 0
     """Of this source, in the lake."""
@@ -59,8 +61,8 @@ def make_plan(
     catalog = writer.catalog
     unlisted = catalog.under(source.uri)
     plan = Plan(documents_known=len(unlisted))
-    skipper, ids = Skipper(source, writer), DocumentIds(writer, unlisted)
     doubtful = documents_with_doubtful_scans(writer.store) if selection.doubtful else set()
+    listing = Listing(source, writer, unlisted)
 
     def consider(job: DocumentJob, is_listed: bool = True) -> None:
         may_work = is_listed or selection.backfill
@@ -69,7 +71,8 @@ def make_plan(
             job, redo = replace(job, reread_doubtful=True), True
         is_wanted = redo or (may_work and selection.loads(job.info, job.seen))
         if is_wanted or site.can_change_rows or selection.has_clinical_period:
-            facts = site.of(job.document_id, job.info.key, is_known=job.seen is not None)
+            key = job.info.key + "/" * is_page_folder(job.info)
+            facts = site.of(job.document_id, key, is_known=job.seen is not None)
             if selection.has_clinical_period and not selection.covers_day(site.clinical_date(job.document_id, facts)):
                 return
             is_retold = job.seen is not None and not selection.failed and site.have_changed(job.document_id, facts)
@@ -80,14 +83,14 @@ def make_plan(
             counts.documents_unchanged += 1
 
     try:
-        for info in source.objects(selection.prefix):
+        for info in listing.objects(selection.prefix):
             if is_stopped():
                 raise Stopped
-            document_id = ids.of(source.uri_of(info.key))
+            document_id = listing.ids.of(source.uri_of(info.key))
             unlisted.pop(document_id, None)
             if not selection.covers(document_id, source.name_within(info.key), info.modified):
                 continue
-            if document_id not in catalog and skipper.skips(info):
+            if document_id not in catalog and listing.skipper.skips(info):
                 counts.files_skipped += 1
                 continue
             plan.documents_listed += 1
@@ -101,16 +104,20 @@ def make_plan(
     if plan.listing_fault:
         return plan
     if not dry:
-        skipper.remember(whole_listing=not selection.backfill)
+        listing.remember(whole_listing=not selection.backfill)
 
     for document_id, uri in unlisted.items():
         entry = catalog.entry(document_id)
         assert entry
         info = ObjectInfo(source.key_of(uri), entry.source_size, entry.source_etag, entry.source_modified)
-        plan.departed.append(DocumentJob(document_id, info, entry))
+        job = DocumentJob(document_id, info, entry, is_replaced=listing.has_replaced(info))
+        if listing.was_unpacked(info.key) and not entry.page_count:
+            plan.unpacked.append(job)
+        elif not listing.may_hide(info.key):
+            plan.departed.append(job)
         # Inboxes expire, but the checkpoints may be enough to redo a document.
         if entry.page_count and selection.covers(document_id, source.name_within(info.key), info.modified):
-            consider(plan.departed[-1], is_listed=False)
+            consider(job, is_listed=False)
     if not selection.backfill:
         site.warn()
     if selection.failed or selection.doubtful:

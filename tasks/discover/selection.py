@@ -35,7 +35,7 @@ class Selection:
         if self.document_ids is not None and document_id not in self.document_ids:
             return False
         in_period = (not self.since or modified >= self.since) and (not self.until or modified < self.until)
-        return in_period and name.startswith(self.prefix)
+        return in_period and f"{name}/".startswith(self.prefix)
 
     @property
     def has_clinical_period(self) -> bool:

@@ -9,14 +9,17 @@ from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.lake.layout import PRIVATE, REPORTS
 from chartlake.settings.storage import StorageSettings
 from chartlake.storage import locate
+from chartlake.storage.archives import is_named_archive
 from chartlake.storage.base import Denied, ObjectInfo, Store
 from chartlake.storage.folder import FolderStore, file_errors
+from chartlake.storage.source_store import SourceStore
 from chartlake.tables import ROW_TYPES
 
 
 class Source:
     def __init__(self, uri: str, settings: StorageSettings) -> None:
-        self.store, self._key = locate(uri, settings)
+        store, self._key = locate(uri, settings)
+        self.store = SourceStore(store)
         self.uri = self.uri_of(self._key)
 
     def uri_of(self, key: str) -> str:
@@ -31,7 +34,7 @@ class Source:
 
     def check(self) -> None:
         """Fails within seconds if the source cannot be listed."""
-        if isinstance(self.store, FolderStore):
+        if isinstance(self.store.plain, FolderStore):
             with file_errors():
                 path = Path(self.store.uri_of(self._key))
                 if not path.exists():
@@ -50,8 +53,8 @@ class Source:
     def objects(self, starting_with: str = "") -> Iterator[ObjectInfo]:
         # A policy may allow the prefix `scans/` and deny the key `scans`.
         with suppress(Denied):
-            single = self.store.stat(self._key) if self._key else None
-            if single and self.name_within(single.key).startswith(starting_with):
+            single = self.store.plain.stat(self._key) if self._key else None
+            if single and (is_named_archive(single.key) or self.name_within(single.key).startswith(starting_with)):
                 is_folder_marker = not single.size and next(self.store.walk(self._key), None)
                 if not is_folder_marker:
                     yield single

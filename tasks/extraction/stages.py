@@ -18,6 +18,7 @@ from chartlake.tasks.clinical.tuned_acceptance import TunedAcceptance
 from chartlake.tasks.coding import load_coder
 from chartlake.tasks.coding.editions import Loading
 from chartlake.tasks.context.dates import with_dates
+from chartlake.tasks.context.headers import with_header_patient
 from chartlake.tasks.landing.rows import document_rows
 from chartlake.tasks.privacy import deidentifier
 from chartlake.tasks.privacy.document import DocumentIdentifiers
@@ -44,6 +45,7 @@ class Extraction:
     def rows(
         self, document_id: str, document: Document, readings: Sequence[PageReading], second_reader: SecondReader
     ) -> Tables:
+        document = with_header_patient(document, readings)
         structure, content = self.understand(readings, second_reader)
         with self._stage(Stage.CHUNKING):
             deidentify = deidentifier(content, structure, self._settings, (document.site_patient, document.encounter))

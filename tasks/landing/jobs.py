@@ -22,6 +22,8 @@ class DocumentJob:
     facts: SiteFacts | None = field(default=None, repr=False)
     reread_doubtful: bool = False
     """Whether doubtful pages that predate the present cleaning are read again, although they have checkpoints."""
+    is_replaced: bool = False
+    """Its object is still there, but is now listed as other documents or as part of one."""
 
 
 class SkipReason(StrEnum):

@@ -54,7 +54,8 @@ class RunWriter:
     def delete(self, departed: Sequence[DocumentJob], batch_size: int) -> None:
         for start in range(0, len(departed), batch_size):
             # The listing may be hours old by now.
-            gone = [job for job in departed[start : start + batch_size] if self._source.stat(job.info.key) is None]
+            jobs = departed[start : start + batch_size]
+            gone = [job for job in jobs if job.is_replaced or self._source.stat(job.info.key) is None]
             self._commit(partial(land_deletions, departed=gone))
 
     def add_checks(self, checks: Sequence[Check]) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from chartlake.errors import DocumentError, ErrorCode, Stage
 from chartlake.records.page import Crop, Line, PageReading, PageStatus
 from chartlake.storage import open_store
+from chartlake.storage.source_store import SourceStore
 from chartlake.tasks.landing.claims import claim
 from chartlake.tasks.pages.checkpoints import Checkpoints, PageOutcome, crop_key
 from chartlake.tasks.pages.download import StoredDocument, ensure_local_copy
@@ -30,17 +31,19 @@ class PageActions:
     def __init__(self, channel: Channel, reader: PageReader) -> None:
         self.reader = reader
         self.store = lru_cache(maxsize=8)(partial(open_store, settings=channel.settings))
+        self._source = lru_cache(maxsize=2)(lambda root: SourceStore(self.store(root)))
         self._channel = channel
 
     def download(self, document: StoredDocument) -> str:
         """Returns the content's hash."""
         with self._channel.stage(Stage.STORAGE):
-            return ensure_local_copy(self.store(document.source_root), document, self._channel.settings.max_file_bytes)
+            source = self._source(document.source_root)
+            return ensure_local_copy(source, document, self._channel.settings.max_file_bytes)
 
     def open(self, document_id: str, document: StoredDocument, known_pages: int) -> int:
         """Claims the document's checkpoints, and returns its number of pages."""
         assert document.content_sha256
-        pages = known_pages or count_pages(self.local_copy(document), self._channel.settings)
+        pages = known_pages or count_pages(self.local_copy(document), self._channel.settings, document.info.key)
         with self._channel.stage(Stage.STORAGE):
             claim(self.store(document.lake), document_id, document.content_sha256)
         return pages

@@ -20,7 +20,7 @@ class Format(StrEnum):
 
 
 def convert(
-    file: Annotated[str, Argument(metavar="FILE", help="A PDF or an image, or - for standard input.")],
+    file: Annotated[str, Argument(metavar="FILE", help="A document in any format, or - for standard input.")],
     out: Annotated[Path | None, Option(metavar="FILE", help="Write to this file instead of standard output.")] = None,
     form: Annotated[
         Format | None, Option("--format", case_sensitive=False, help="By default Markdown, or JSON for --out X.json.")

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from chartlake.errors import ChartlakeError
+from chartlake.lake.layout import SKIPPED
+from chartlake.tasks.discover.listing import Listing
 from chartlake.tasks.discover.moves import find_move, still_existing
 from chartlake.tasks.discover.source import Source
 from chartlake.tasks.landing.audit_chain import local_actor
@@ -33,7 +35,7 @@ def rebase_source(writer: LakeWriter, source: Source, old: str | None = None, dr
     writer.require_whole()
     writer.catch_up()
     catalog = writer.catalog
-    objects = list(source.objects())
+    objects = list(Listing(source, writer, catalog.under(source.uri)).objects())
     listed = {source.uri_of(info.key) for info in objects}
     if old is not None:
         old, new = _as_stored(writer, source, old), source.uri.rstrip("/")
@@ -49,7 +51,11 @@ def rebase_source(writer: LakeWriter, source: Source, old: str | None = None, dr
     if len(absent) == len(at_old) or old == new:
         raise ChartlakeError("SOURCE has none of the files that the lake holds under --from. Check both addresses.")
     plan = partial(_planned, writer, old, new, still_existing(source, absent))
-    return plan() if dry else writer.commit(lambda landing: _land(landing, writer, plan(), listed))
+    if dry:
+        return plan()
+    # The next run lists the skipped files at their new address.
+    writer.store.delete([f"{SKIPPED}/{writer.keyed_hash(old)}"])
+    return writer.commit(lambda landing: _land(landing, writer, plan(), listed))
 
 
 def _as_stored(writer: LakeWriter, source: Source, old: str) -> str:

@@ -1,6 +1,6 @@
 """Summarises a lake: its documents by status, the causes of failures, and the latest runs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,13 +10,16 @@ import pyarrow.compute as pc
 from chartlake.errors import ErrorCode
 from chartlake.lake.damage import Damage
 from chartlake.lake.reader import Lake
+from chartlake.lake.skipped import NoDocument, SkippedFiles
 from chartlake.records.ledger import DocumentStatus
 
 _RUNS_SHOWN = 5
 _COLUMNS = ["document_id", "source_uri", "status", "error_code", "page_count", "doc_type", "pipeline_version"]
 
 
-def lake_status(lake: Lake, limit: int, damage: Sequence[Damage] = ()) -> dict[str, Any]:
+def lake_status(
+    lake: Lake, limit: int, damage: Sequence[Damage] = (), skipped: SkippedFiles | None = None
+) -> dict[str, Any]:
     documents = lake.arrow(["documents"], columns=_COLUMNS)["documents"]
     runs = lake.arrow(["runs"])["runs"].sort_by([("started_at", "descending")]).slice(0, _RUNS_SHOWN)
     troubled = documents.filter(pc.field("error_code").is_valid())
@@ -43,6 +46,7 @@ def lake_status(lake: Lake, limit: int, damage: Sequence[Damage] = ()) -> dict[s
             }
             for (status, code), count in causes.most_common()
         ],
+        "skipped": _by_reason(skipped or {}, documents, limit),
         "latest_runs": runs.to_pylist(),
     }
 
@@ -62,6 +66,11 @@ def status_text(status: dict[str, Any]) -> str:
         lines += [f"  {document['document_id']}  {document['source_uri']}" for document in cause["documents"]]
         if unnamed := cause["count"] - len(cause["documents"]):
             lines.append(f"  and {unnamed} more; raise --limit to see them")
+    for kind in status["skipped"]:
+        lines += ["", f"{kind['count']} skipped, {kind['reason']}. {kind['explanation']}"]
+        lines += [f"  {uri}" for uri in kind["source_uris"]]
+        if unnamed := kind["count"] - len(kind["source_uris"]):
+            lines.append(f"  and {unnamed} more; raise --limit to see them")
     lines += ["", "Latest runs:"]
     lines += [
         f"  {run['run_id']}  {run['command']:8}  {run['outcome']:15}  {run['documents_landed']} landed, "
@@ -69,6 +78,19 @@ def status_text(status: dict[str, Any]) -> str:
         for run in status["latest_runs"]
     ]
     return "\n".join(lines)
+
+
+def _by_reason(skipped: SkippedFiles, documents: pa.Table, limit: int) -> list[dict[str, Any]]:
+    # A backfill, or a run over another part of the source, may have taken a file since.
+    taken = set(documents["source_uri"].to_pylist()) if skipped else set()
+    uris = defaultdict(list)
+    for uri, (_, reason) in sorted(skipped.items()):
+        if uri not in taken or reason is NoDocument.NAME_TAKEN:
+            uris[reason].append(uri)
+    return [
+        {"reason": reason, "count": len(some), "explanation": reason.explanation, "source_uris": some[:limit]}
+        for reason, some in sorted(uris.items())
+    ]
 
 
 def _counts(column: pa.ChunkedArray) -> dict[str, int]:

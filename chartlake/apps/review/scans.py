@@ -13,6 +13,7 @@ from chartlake.scratch import scratch_folder
 from chartlake.settings import Settings
 from chartlake.storage import locate
 from chartlake.storage.base import Denied, Store
+from chartlake.storage.source_store import SourceStore
 from chartlake.tasks.pages.checkpoints import Checkpoints
 from chartlake.tasks.pages.download import download
 from chartlake.tasks.pages.jpeg import as_jpeg, is_whole
@@ -91,7 +92,8 @@ class Scans:
 
 def download_source(document: Row, scratch: Path, settings: Settings) -> Path:
     """A new file in `scratch`, with exactly the content that the document's rows were read from."""
-    store, key = locate(document["source_uri"], settings)
+    top, key = locate(document["source_uri"], settings)
+    store = SourceStore(top)
     try:
         info = store.stat(key)
     except Denied:

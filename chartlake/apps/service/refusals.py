@@ -30,7 +30,10 @@ REFUSALS = {
 }
 _STATUSES = {
     ErrorCode.UNSUPPORTED_FORMAT: 415,
+    ErrorCode.DIAGNOSTIC_IMAGE: 415,
     ErrorCode.FILE_TOO_LARGE: 413,
+    ErrorCode.TEXT_TOO_LARGE: 413,
+    ErrorCode.ARCHIVE_TOO_LARGE: 413,
     ErrorCode.TOO_MANY_PAGES: 413,
     ErrorCode.PAGE_TOO_LARGE: 413,
     ErrorCode.STORAGE_CRASHED: 500,

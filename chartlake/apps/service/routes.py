@@ -93,7 +93,7 @@ def make_app(service: Service, tokens: dict[str, str]) -> FastAPI:
         include: Included = (),
         fingerprint: Wanted = "",
     ) -> Response:
-        """Reads a PDF or an image. A short one is answered at once, and a long one becomes a job."""
+        """Reads a document. A short one is answered at once, and a long one becomes a job."""
         caller, given_up = request.state.caller, threading.Event()
         require_ready(fingerprint)
         service.rate_limit.count(caller)

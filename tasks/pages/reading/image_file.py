@@ -5,7 +5,6 @@ import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 from pi_heif import register_heif_opener
@@ -15,6 +14,7 @@ from PIL import Image as Pillow
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.models.contract import Image
 from chartlake.settings.reading import ReadingSettings
+from chartlake.tasks.pages.reading.file_data import FileData, open_data, size_of
 from chartlake.tasks.pages.reading.limits import RENDERED_PIXELS, check_page_count, check_pixels
 from chartlake.tasks.pages.reading.tiff_pages import tiff_pages
 
@@ -31,13 +31,13 @@ _SIGNS_OF_TRUNCATION = ("truncated", "end of file", "not enough", "buffer is not
 class ImageFile:
     """An open image file, whose frames are its pages."""
 
-    def __init__(self, path: Path, image_format: str, settings: ReadingSettings) -> None:
-        self._path, self._format, self._settings = path, image_format, settings
-        if _is_shorter_than_declared(path, image_format):
+    def __init__(self, data: FileData, image_format: str, settings: ReadingSettings) -> None:
+        self._format, self._settings = image_format, settings
+        if _is_shorter_than_declared(data, image_format):
             raise DocumentError(ErrorCode.TRUNCATED_FILE)
-        self._frames = tiff_pages(path, settings) if image_format == "TIFF" else []
+        self._frames = tiff_pages(data, settings) if image_format == "TIFF" else []
         # Given a path, Pillow maps the file into memory, and every page read would stay resident.
-        self._file = path.open("rb")
+        self._file = open_data(data)
         try:
             with _as_document_error(ErrorCode.CORRUPT_FILE):
                 self._image = Pillow.open(self._file, formats=[image_format])
@@ -48,6 +48,7 @@ class ImageFile:
             self._file.close()
             raise
         self.page_count = len(self._frames)
+        self.size: tuple[int, int] = self._image.size
 
     def render(self, page_number: int) -> Image:
         with _as_document_error(ErrorCode.CORRUPT_FILE if self.page_count == 1 else ErrorCode.PAGE_UNREADABLE):
@@ -57,17 +58,21 @@ class ImageFile:
             self._image.load()
             if self._format == "JPEG" and _ends_in_filler(self._image):
                 raise DocumentError(ErrorCode.TRUNCATED_FILE)
-            frame = _on_paper(_with_eight_bits(_turned(self._image)))
-            width, height = frame.width * max(1, aspect), frame.height * max(1, 1 / aspect)
-            scale = min(1, math.sqrt(RENDERED_PIXELS / (width * height)))
-            size = max(1, round(width * scale)), max(1, round(height * scale))
-            if size != frame.size:
-                frame = frame.resize(size, Pillow.Resampling.BICUBIC, reducing_gap=2)
-            return np.asarray(frame if frame.mode == "RGB" else frame.convert("RGB"))
+            return as_page(_on_paper(_with_eight_bits(_turned(self._image))), aspect)
 
     def close(self) -> None:
         self._image.close()
         self._file.close()
+
+
+def as_page(frame: Pillow.Image, aspect: float) -> Image:
+    """Returns it in RGB, with square pixels and not too many. `aspect` is a pixel's width over its height."""
+    width, height = frame.width * max(1, aspect), frame.height * max(1, 1 / aspect)
+    scale = min(1, math.sqrt(RENDERED_PIXELS / (width * height)))
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    if size != frame.size:
+        frame = frame.resize(size, Pillow.Resampling.BICUBIC, reducing_gap=2)
+    return np.asarray(frame if frame.mode == "RGB" else frame.convert("RGB"))
 
 
 @contextmanager
@@ -81,10 +86,10 @@ def _as_document_error(code: ErrorCode) -> Iterator[None]:
         raise DocumentError(ErrorCode.TRUNCATED_FILE if is_cut else code) from None
 
 
-def _is_shorter_than_declared(path: Path, image_format: str) -> bool:
+def _is_shorter_than_declared(data: FileData, image_format: str) -> bool:
     """Detects a truncated file that Pillow would report as unknown or damaged."""
-    size = path.stat().st_size
-    with path.open("rb") as file:
+    size = size_of(data)
+    with open_data(data) as file:
         head = file.read(65536)
     if image_format == "WEBP":
         return size < int.from_bytes(head[4:8], "little") + 7

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -21,13 +21,15 @@ from chartlake.models.registry import load_engine
 from chartlake.records.page import Crop, Line, Method, PageReading, PageStatus
 from chartlake.settings import Settings
 from chartlake.tasks.pages.reading.doubts import MISSING_FONT, review_reasons
-from chartlake.tasks.pages.reading.files import Document, open_document
+from chartlake.tasks.pages.reading.files import Document, OpenFile, open_document, open_file
 from chartlake.tasks.pages.reading.fingerprint import CLEANING_REVISION
+from chartlake.tasks.pages.reading.image_file import ImageFile
 from chartlake.tasks.pages.reading.marks import lacks_marks, with_marks
 from chartlake.tasks.pages.reading.merging import merge
 from chartlake.tasks.pages.reading.pdf.file import PdfFile
 from chartlake.tasks.pages.reading.pdf.text_layer import TextLayer, read_text_layer
 from chartlake.tasks.pages.reading.second_reading import read_again
+from chartlake.tasks.pages.reading.typeset.file import TypesetFile
 
 _OPEN_DOCUMENTS = 3
 _REMEMBERED_PICTURES = 32
@@ -43,16 +45,17 @@ class _Page:
     """The images for the engine: the whole page, or the pictures of a page with a text layer."""
     reasons: list[str] = field(default_factory=list)
     error: ErrorCode | None = None
+    header_patient: str | None = None
 
 
 class PageReader:
-    """Reads and renders the pages of PDFs and image files."""
+    """Reads and renders the pages of files."""
 
     def __init__(self, settings: Settings, load: Callable[[Settings], Engine] = load_engine) -> None:
         self._settings = settings
         self._load = load
         cv2.setNumThreads(settings.engine_threads)
-        self._documents: OrderedDict[tuple[Path, int, int, int], Document] = OrderedDict()
+        self._documents: OrderedDict[tuple[Path, int, int, int], OpenFile] = OrderedDict()
         self._pictures: OrderedDict[str, EngineReading] = OrderedDict()
 
     def warm_up(self) -> None:
@@ -77,7 +80,7 @@ class PageReader:
         images = []
         for path in paths:
             with closing(open_document(path, self._settings)) as document:
-                if isinstance(document, PdfFile):
+                if not isinstance(document, ImageFile):
                     raise DocumentError(ErrorCode.UNSUPPORTED_FORMAT)
                 images.append(document.render(1))
         return self._engine.read_pages(images, follows)
@@ -96,31 +99,39 @@ class PageReader:
 
     def close_documents(self) -> None:
         while self._documents:
-            self._documents.popitem()[1].close()
+            self._documents.popitem()[1].document.close()
 
     @cached_property
     def _engine(self) -> Engine:
         return self._load(self._settings)
 
     def _document(self, path: Path) -> Document:
+        return self._file(path).document
+
+    def _file(self, path: Path) -> OpenFile:
         # A path may come to hold another file.
         status = path.stat()
         key = path, status.st_ino, status.st_size, status.st_mtime_ns
         if key not in self._documents:
-            self._documents[key] = open_document(path, self._settings)
+            self._documents[key] = open_file(path, self._settings)
         self._documents.move_to_end(key)
         if len(self._documents) > _OPEN_DOCUMENTS:
-            self._documents.popitem(last=False)[1].close()
+            self._documents.popitem(last=False)[1].document.close()
         return self._documents[key]
 
     def _open_page(self, path: Path, number: int) -> _Page:
         try:
-            document = self._document(path)
+            document, patient = self._file(path)
             if not 1 <= number <= document.page_count:
                 raise DocumentError(ErrorCode.PAGE_UNREADABLE)
             if isinstance(document, PdfFile):
-                return self._open_pdf_page(document, number)
-            return _Page(number, images=[document.render(number)])
+                page = self._open_pdf_page(document, number)
+            elif isinstance(document, TypesetFile):
+                layer, reasons = document.text_layer(number)
+                page = _Page(number, layer, [picture.image for picture in layer.pictures], reasons)
+            else:
+                page = _Page(number, images=[document.render(number)])
+            return replace(page, header_patient=patient)
         except DocumentError as error:
             # A decoder that failed is left in an unknown state.
             self.close_documents()
@@ -190,11 +201,12 @@ class PageReader:
             unexplained_ink=content.unexplained_ink,
             is_restored=any(each.is_restored for each in ocr),
             cleaning_revision=CLEANING_REVISION,
+            header_patient=page.header_patient,
         )
         doubts = (
             [] if is_blank else [*(reason for each in ocr for reason in each.review_reasons), *review_reasons(reading)]
         )
-        reading.review_reasons = page.reasons + list(dict.fromkeys(doubts))
+        reading.review_reasons = list(dict.fromkeys([*page.reasons, *doubts]))
         return with_marks(reading, page.layer, page.images) if lacks_marks(reading) else reading
 
 

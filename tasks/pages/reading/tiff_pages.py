@@ -1,23 +1,22 @@
 """Lists the pages of a TIFF. Pillow takes a broken chain of pages for its end, which would lose the rest silently."""
 
-from pathlib import Path
-
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.settings.reading import ReadingSettings
+from chartlake.tasks.pages.reading.file_data import FileData, open_data, size_of
 from chartlake.tasks.pages.reading.limits import check_page_count, check_pixels
 
 _THUMBNAIL_OR_MASK = 0b101
 
 
-def tiff_pages(path: Path, settings: ReadingSettings) -> list[int]:
+def tiff_pages(data: FileData, settings: ReadingSettings) -> list[int]:
     """Returns the indexes of the frames that are pages. Raises `DocumentError` if one lies past the file's end."""
-    size = path.stat().st_size
+    size = size_of(data)
     pages: list[int] = []
     seen: set[int] = set()
-    with path.open("rb") as file:
+    with open_data(data) as file:
         header = file.read(16)
         is_big = b"+" in header[2:4]
         if len(header) < 16:

@@ -21,7 +21,7 @@ _EMPTY_GLYPH = 0.015
 _SAME_PLACE = 0.1
 """In ems. It is the margin that redaction leaves around text."""
 _SOFT_HYPHENS = "\x02\xad\ufffe"
-_DINGBATS = {
+DINGBATS = {
     "zapfdingbats": {**dict.fromkeys("345678lnuH✓✔✕✖✗✘●■◆★", "☑"), **dict.fromkeys("opqr❏❐❑❒", "☐")},
     "wingdings": {**dict.fromkeys("\xfe\xfdx", "☑"), **dict.fromkeys("\xa8opqr", "☐"), "\xfc": "✓", "\xfb": "✗"}
     | dict.fromkeys("lnuv\xa7\xd8\x9f", "•"),
@@ -187,7 +187,7 @@ def _placed(origin: tuple[float, float], cell: Box, style: Style) -> tuple[float
 
 @lru_cache(maxsize=16384)
 def _as_shown(character: str, font_name: str) -> str:
-    for family, shown in _DINGBATS.items():
+    for family, shown in DINGBATS.items():
         is_moved = "\uf020" <= character <= "\uf0ff"
         if family in font_name and (is_moved or family != "symbol"):
             code = chr(ord(character) - 0xF000) if is_moved else character

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pypdfium2 as pdfium
@@ -13,6 +12,7 @@ from pypdfium2 import raw
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.models.contract import Image
 from chartlake.settings.reading import ReadingSettings
+from chartlake.tasks.pages.reading.file_data import FileData, open_data, size_of
 from chartlake.tasks.pages.reading.limits import check_page_count
 from chartlake.tasks.pages.reading.pdf.characters import are_in_place, read_characters
 from chartlake.tasks.pages.reading.pdf.library import LOCK, open_after_restart
@@ -33,9 +33,9 @@ class PdfFile:
     _has_host_fonts: bool
     _pages_left: int
 
-    def __init__(self, path: Path, settings: ReadingSettings) -> None:
-        self._path, self._settings = path, settings
-        if _is_cut_short(path):
+    def __init__(self, data: FileData, settings: ReadingSettings) -> None:
+        self._data, self._settings = data, settings
+        if _is_cut_short(data):
             raise DocumentError(ErrorCode.TRUNCATED_FILE)
         with LOCK:
             self._password: str | None = None
@@ -102,7 +102,7 @@ class PdfFile:
         # Counting pages needs no second parser, nor the time to import it.
         from chartlake.tasks.pages.reading.pdf.integrity import StreamChecker
 
-        return StreamChecker(self._path, self._password)
+        return StreamChecker(self._data, self._password)
 
     def _reopen_if_needed(self, *, host_fonts: bool) -> None:
         is_closed = not self._pdf.raw
@@ -113,7 +113,7 @@ class PdfFile:
         self._has_host_fonts, self._pages_left = host_fonts, _PAGES_BETWEEN_REOPENING
         for self._password in passwords:
             try:
-                self._pdf = open_after_restart(self._path, self._password, host_fonts=host_fonts)
+                self._pdf = open_after_restart(self._data, self._password, host_fonts=host_fonts)
                 return
             except pdfium.PdfiumError as error:
                 if error.err_code not in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
@@ -121,10 +121,10 @@ class PdfFile:
         raise DocumentError(ErrorCode.PASSWORD_REQUIRED)
 
 
-def _is_cut_short(path: Path) -> bool:
+def _is_cut_short(data: FileData) -> bool:
     """Detects a file that ends early. PDFium would rebuild what it can, and show fewer pages or older ones."""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+    with open_data(data) as file:
+        file.seek(max(0, size_of(data) - _TAIL_BYTES))
         tail = file.read()
     ending = max(tail.rfind(b"%%EOF"), tail.rfind(b"startxref"))
     return ending < 0 or re.search(rb"\d \d+ obj|endobj|endstream", tail[ending:]) is not None

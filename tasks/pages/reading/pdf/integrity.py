@@ -3,12 +3,13 @@
 import logging
 import re
 import zlib
-from pathlib import Path
 from typing import Any
 
 from pypdf import PdfReader
 from pypdf.filters import ASCII85Decode
 from pypdf.generic import ArrayObject, DictionaryObject, StreamObject
+
+from chartlake.tasks.pages.reading.file_data import FileData, open_data
 
 # Its warnings can quote the file.
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)
@@ -24,8 +25,8 @@ class _Damage(Exception):
 
 
 class StreamChecker:
-    def __init__(self, path: Path, password: str | None) -> None:
-        self._file = path.open("rb")
+    def __init__(self, data: FileData, password: str | None) -> None:
+        self._file = open_data(data)
         self._reader: PdfReader | None
         try:
             self._reader = PdfReader(self._file)

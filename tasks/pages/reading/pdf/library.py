@@ -6,10 +6,11 @@ moves the boxes of later characters. Only a restart resets either. It closes eve
 
 import atexit
 import threading
-from pathlib import Path
 
 import pypdfium2 as pdfium
 from pypdfium2 import _library_scope, raw
+
+from chartlake.tasks.pages.reading.file_data import FileData
 
 LOCK = threading.RLock()
 """PDFium is not thread-safe, even across documents, and pages may be counted from several threads."""
@@ -18,14 +19,14 @@ _NO_FONTS = raw.FPDF_SYSFONTINFO(version=1)
 _open_documents: list[pdfium.PdfDocument] = []
 
 
-def open_after_restart(path: Path, password: str | None, *, host_fonts: bool) -> pdfium.PdfDocument:
+def open_after_restart(data: FileData, password: str | None, *, host_fonts: bool) -> pdfium.PdfDocument:
     """Closes the document that was opened last, restarts PDFium and opens this one. The caller holds `LOCK`."""
     _close_document()
     _library_scope.destroy_lib()
     _library_scope.init_lib()
     if not host_fonts:
         raw.FPDF_SetSystemFontInfo(_NO_FONTS)
-    _open_documents.append(pdfium.PdfDocument(path, password=password))
+    _open_documents.append(pdfium.PdfDocument(data, password=password))
     return _open_documents[0]
 
 

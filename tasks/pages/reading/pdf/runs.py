@@ -21,7 +21,7 @@ _CELL_GAP, _WORD_GAP, _CHINESE_GAP = 1.15, 0.14, 0.45
 """In ems, between one character's end and the next one's start."""
 _FARTHEST_BASELINE = 1.25
 """In ems of a run: no run that it follows or repeats has its baseline farther away, even in larger type."""
-_SUPERSCRIPTS = str.maketrans("0123456789-−+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺")
+SUPERSCRIPTS = str.maketrans("0123456789-−+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺")
 
 
 def join_runs(characters: Sequence[Character], rules: Sequence[Box]) -> list[Run]:
@@ -216,5 +216,5 @@ def _spelled(run: Run, baseline: float) -> list[tuple[str, float, float]]:
             and not is_spaced
             and (is_exponent or (before.text.isdigit() and before.baseline > after.baseline))
         )
-        pieces.append((after.text.translate(_SUPERSCRIPTS) if is_exponent else after.text, after.start, after.end))
+        pieces.append((after.text.translate(SUPERSCRIPTS) if is_exponent else after.text, after.start, after.end))
     return pieces

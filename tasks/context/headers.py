@@ -1,0 +1,19 @@
+"""The patient that a file's own header names."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from chartlake.patient_ids import comparable
+from chartlake.records.ledger import Document, FactsOrigin
+from chartlake.records.page import PageReading
+
+_NOBODY = {"unknown", "anonymous", "anonymized", "anonymised", "anon", "none", "null", "na", "noid"}
+
+
+def with_header_patient(document: Document, readings: Sequence[PageReading]) -> Document:
+    """It counts as told by the site, unless the manifest or the pattern speaks of the file."""
+    patient = next((reading.header_patient for reading in readings if reading.header_patient), "")
+    # A placeholder would make one patient of many.
+    if document.site_origin is not None or comparable(patient) in ("", *_NOBODY):
+        return document
+    return replace(document, site_patient=patient, site_origin=FactsOrigin.HEADER)

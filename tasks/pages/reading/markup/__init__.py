@@ -1,0 +1,1 @@
+"""Reads HTML, CDA and plain text. Nothing that a file refers to is opened."""

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from pydicom import uid
+
+from chartlake.errors import ErrorCode
+from tests.formats.files import ct_slice, dicom, dicom_pdf, lines, printed, readings, refusal
+from tests.reading.pages import pdf_bytes, write_orders
+from tests.support.lakes import put, read, record
+
+ORDER = "Digoxin 0.125 mg daily"
+PAGE = np.asarray(printed(ORDER))
+SCAN = dicom(uid.SecondaryCaptureImageStorage, PAGE, Modality="DOC", ConversionType="SD")
+PACKED_SCAN = dicom(uid.SecondaryCaptureImageStorage, PAGE, uid.RLELossless, Modality="OT")
+PDF = record("first", "second")
+
+
+def test_an_encapsulated_pdf_reads_as_the_pdf_does(tmp_path):
+    assert lines(tmp_path, dicom_pdf(PDF)) == lines(tmp_path, PDF) != []
+
+
+def test_scanned_pages(tmp_path):
+    kind = uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage
+    frames = np.stack([255 - PAGE, np.zeros_like(PAGE)])
+    inverted = dicom(kind, frames, PhotometricInterpretation="MONOCHROME1", ConversionType="SD", Modality="CT")
+    assert [[line.text for line in page.lines] for page in readings(tmp_path, inverted)] == [[ORDER], []]
+    assert lines(tmp_path, PACKED_SCAN) == [ORDER]
+
+
+@pytest.mark.parametrize("kept", [0.1, 0.5, 0.99])
+@pytest.mark.parametrize("data", [dicom_pdf(PDF), SCAN, PACKED_SCAN], ids=["pdf", "scan", "compressed"])
+def test_a_file_cut_short_is_never_half_read(tmp_path, data, kept):
+    assert refusal(tmp_path, data[: int(len(data) * kept)]) is ErrorCode.TRUNCATED_FILE
+
+
+def test_refusals(tmp_path):
+    screenshot = dicom(uid.SecondaryCaptureImageStorage, PAGE, Modality="CT", ConversionType="WSD")
+    assert refusal(tmp_path, ct_slice()) is refusal(tmp_path, screenshot) is ErrorCode.DIAGNOSTIC_IMAGE
+    assert refusal(tmp_path, dicom(uid.BasicTextSRStorage)) is ErrorCode.UNSUPPORTED_FORMAT
+    assert refusal(tmp_path, SCAN, max_page_megapixels=0.01) is ErrorCode.PAGE_TOO_LARGE
+    assert (
+        refusal(tmp_path, dicom(uid.SecondaryCaptureImageStorage, PAGE, NumberOfFrames=9999))
+        is ErrorCode.TOO_MANY_PAGES
+    )
+    locked = dicom_pdf(pdf_bytes(write_orders, encrypt="sesame"))
+    assert refusal(tmp_path, locked) is ErrorCode.PASSWORD_REQUIRED
+    assert lines(tmp_path, locked, pdf_passwords="sesame")
+
+
+def test_the_headers_patient_counts_as_told_by_the_site(source, lake, ingest, faulty_worker):
+    for name, patient in {"a.dcm": "P77", "b.dcm": "P77", "nobody.dcm": "UNKNOWN", "P88/c.dcm": "P77"}.items():
+        put(source, name, dicom_pdf(record(name), patient))
+    for landed in (4, 0):
+        assert ingest(source, lake, patient_pattern=r"(?P<patient>P88)/").run.documents_landed == landed
+    rows = read(lake, "documents").sort_values("source_uri").fillna({"site_patient": "", "site_origin": ""})
+    assert list(zip(rows.site_patient, rows.site_origin, strict=True)) == [
+        ("P88", "pattern"),
+        ("P77", "header"),
+        ("P77", "header"),
+        ("", ""),
+    ]
+    assert rows.patient_pseudonym.iloc[1] == rows.patient_pseudonym.iloc[2] != rows.patient_pseudonym.iloc[0]
