@@ -197,10 +197,10 @@ class Pipeline:
 
     def _write_report(self, run: RunResources, with_data_docs: bool) -> WrittenReport | None:
         """The run is recorded by now, and no fault here changes how it ended."""
-        store, run_id = self.writer.store, self._record.run_id
+        store, run_id, settings = self.writer.store, self._record.run_id, self.request.settings
         report = None
         try:
-            report = store_report(store, run_id, run_figures(self.writer), self.request.settings.report_language)
+            report = store_report(store, run_id, run_figures(self.writer, settings), settings.report_language)
             if with_data_docs and (checks := run.run_writer.checks):
                 for name, content in run.pool.call_gate_worker(Call("data_docs", (checks,), Stage.GATE)).items():
                     store.write(f"{REPORTS}/{run_id}/data-docs/{name}", content)

@@ -44,7 +44,7 @@ def report(
         start, end = parse_period(since, until)
         end = end or datetime.now(UTC)
         start = start or end - timedelta(days=days)
-        figures = period_figures(store, start, end)
+        figures = period_figures(store, start, end, settings)
         name = "-".join(["period", *(f"{moment.astimezone(UTC):%Y%m%dT%H%MZ}" for moment in (start, end))])
         uri, markdown = store_report(store, name, figures, settings.report_language)
         show_report("chartlake-period-report", markdown)

@@ -18,7 +18,7 @@ from chartlake.settings.loading import load_settings
 from chartlake.storage import open_store
 from chartlake.storage.base import Store
 from chartlake.tables import CLINICAL_TABLES, DOCUMENT_TABLES, Tables, schema_of
-from chartlake.tasks.coding import load_coder
+from chartlake.tasks.extraction.stages import Extraction
 from chartlake.tasks.pipeline_version import pipeline_version
 from chartlake.tasks.quality import icd10_expectations  # noqa: F401
 from chartlake.tasks.quality.gate import Gate
@@ -46,7 +46,7 @@ def stored_suites(
     version, suites = _read_suites(store, run_id)
     if version != pipeline_version(loaded):
         logger.warning("The suites are from other settings or another release, so counts may differ from the gate's.")
-    frames = Gate(loaded, load_coder(loaded)).with_derived_columns(_as_the_gate_saw(store, run_id))
+    frames = Gate(loaded, Extraction(loaded).coder).with_derived_columns(_as_the_gate_saw(store, run_id))
     return {table: StoredSuite(suite, frames[table]) for table, suite in suites.items()}
 
 

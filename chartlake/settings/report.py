@@ -1,4 +1,8 @@
-from typing import Literal
+import json
+import re
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
 
 from chartlake.settings.group import SettingsGroup
 
@@ -8,3 +12,16 @@ class ReportSettings(SettingsGroup):
 
     report_language: Literal["en", "zh"] = "en"
     """The language that a report opens in. It holds both."""
+    report_prefixes: tuple[str, ...] = ()
+    """Starts of `source_uri` that a report counts apart; by default, folders. In a variable, with commas between."""
+    report_seconds_per_value: float = Field(default=15, gt=0, le=3600)
+    """The time that the backlog allows for reviewing a value."""
+    report_seconds_per_page: float = Field(default=60, gt=0, le=3600)
+    """The time that the backlog allows for a doubtful page, or for a held or quarantined document."""
+
+    @field_validator("report_prefixes", mode="before")
+    @classmethod
+    def _prefixes_from_text(cls, given: Any) -> Any:
+        if isinstance(given, str) and not given.startswith("["):
+            return [prefix.strip() for prefix in re.split("[,，\n]", given) if prefix.strip()]
+        return json.loads(given) if isinstance(given, str) else given

@@ -1,1 +1,1 @@
-"""The quality report. It is made of counts alone: no column that holds a document's text or name is ever read."""
+"""The quality report. It is made of counts: no column that holds a document's text is ever read."""

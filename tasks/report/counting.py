@@ -1,4 +1,4 @@
-"""Counts documents, pages and values a shard at a time, so that memory does not grow with the lake."""
+"""Counts documents, pages and values. Only a few columns of `documents` are held for the whole lake."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -13,9 +13,13 @@ from chartlake.lake.journal import read_journal, rows_of
 from chartlake.lake.layout import shard_file
 from chartlake.lake.reader import shard_after
 from chartlake.records.clinical import DocType, RowStatus
+from chartlake.settings.report import ReportSettings
 from chartlake.storage.base import Store
-from chartlake.tables import CLINICAL_TABLES, schema_of
+from chartlake.tables import CLINICAL_TABLES, Tables, schema_of
 from chartlake.tasks.coding.rows import PRINTED
+from chartlake.tasks.report.grouping import Grouping
+from chartlake.tasks.report.workload import Workload
+from chartlake.tasks.review.sampling import spot_checked_rows
 
 CONFIDENCE_EDGES = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0)
 CODE_KINDS = (
@@ -30,12 +34,21 @@ NO_CODE = "no_code"
 """Stands for the reasons of a row that format 1 stored."""
 
 _PAGE = ["document_id", "page_number"]
-_VALUE = [*_PAGE, "status", "confidence", "decision", "reason_codes"]
+_VALUE = [*_PAGE, "row_id", "status", "confidence", "decision", "reason_codes"]
 _COLUMNS = {
-    "documents": ["document_id", "status", "error_code", "run_id", "read_at"],
-    "pages": [*_PAGE, "doc_type", "status", "needs_review", "reason_codes"],
+    "documents": [
+        "document_id",
+        "status",
+        "error_code",
+        "run_id",
+        "read_at",
+        "source_uri",
+        "doc_type",
+        "patient_pseudonym",
+    ],
+    "pages": [*_PAGE, "doc_type", "status", "needs_review", "reason_codes", "reviewer"],
     "fields": [*_VALUE, "name"],
-    "lab_results": _VALUE,
+    "lab_results": [*_VALUE, "loinc", "site_codes"],
     "medications": _VALUE,
     "diagnoses": [*_VALUE, "printed_code", "method"],
     "mentions": ["document_id", "assertion", "decision"],
@@ -48,6 +61,7 @@ Tally = Counter[tuple[Any, ...]]
 class Counts:
     """The tallies from which a report's figures are made."""
 
+    workload: Workload
     lake: Tally = field(default_factory=Counter)
     """All documents of the shards that were read, by status and error code."""
     documents: Tally = field(default_factory=Counter)
@@ -65,36 +79,45 @@ class Counts:
     """Mentions by assertion and decision."""
 
 
-def count_shards(store: Store, numbers: Iterable[int], chosen: pc.Expression) -> Counts:
-    counts, journal = Counts(), read_journal(store)[0]
+def count_shards(store: Store, numbers: Iterable[int], chosen: pc.Expression, settings: ReportSettings) -> Counts:
+    journal = read_journal(store)[0]
 
     def read(table: str, number: int) -> pa.Table:
-        schema = pa.schema([schema_of(table).field(name) for name in _COLUMNS[table]])
-        return shard_after(store, journal, shard_file(table, number), schema)
+        return shard_after(store, journal, shard_file(table, number), _schema(table))
 
-    for number in sorted(numbers):
-        documents = read("documents", number)
-        counts.lake += _tally(documents, "status", "error_code")
-        documents = documents.filter(chosen)
-        if not (ids := documents["document_id"].to_pylist()):
-            continue
-        counts.documents += _tally(documents, "status", "error_code")
-        pages = rows_of(read("pages", number), ids)
-        counts.pages += _tally(pages, "status", "needs_review")
-        counts.page_reasons += _count_reasons(pages.filter(pc.field("needs_review")))
-        counts.mentions += _tally(rows_of(read("mentions", number), ids), "assertion", "decision")
-        for table in CLINICAL_TABLES:
-            rows = rows_of(read(table, number), ids)
-            counts.values += _count_values(table, rows, pages)
-            counts.value_reasons += _count_reasons(rows.filter(pc.field("status") != RowStatus.ACCEPTED.value))
-            if table == "diagnoses":
-                counts.codes += _count_codes(rows)
+    shards = {number: read("documents", number) for number in sorted(numbers)}
+    everything = pa.concat_tables([_schema("documents").empty_table(), *shards.values()])
+    grouping = Grouping(everything.filter(chosen), settings.report_prefixes)
+    counts = Counts(Workload(grouping, spot_checked_rows(store), settings), _tally(everything, "status", "error_code"))
+    for number, shard in shards.items():
+        documents = shard.filter(chosen)
+        if ids := documents["document_id"].to_pylist():
+            tables = {table: rows_of(read(table, number), ids) for table in _COLUMNS if table != "documents"}
+            _add(counts, tables | {"documents": documents})
     return counts
 
 
+def _schema(table: str) -> pa.Schema:
+    return pa.schema([schema_of(table).field(name) for name in _COLUMNS[table]])
+
+
+def _add(counts: Counts, tables: Tables) -> None:
+    pages = tables["pages"]
+    counts.workload.add(tables)
+    counts.documents += _tally(tables["documents"], "status", "error_code")
+    counts.pages += _tally(pages, "status", "needs_review")
+    counts.page_reasons += _count_reasons(pages.filter(pc.field("needs_review")))
+    counts.mentions += _tally(tables["mentions"], "assertion", "decision")
+    counts.codes += _count_codes(tables["diagnoses"])
+    for table in CLINICAL_TABLES:
+        counts.values += _count_values(table, tables[table], pages)
+        counts.value_reasons += _count_reasons(tables[table].filter(pc.field("status") != RowStatus.ACCEPTED.value))
+
+
 def _count_values(table: str, rows: pa.Table, pages: pa.Table) -> Tally:
+    lists = [column.name for column in rows.schema if pa.types.is_list(column.type)]
     # A bundle's parts differ in type, so the page decides.
-    rows = rows.drop_columns("reason_codes").join(pages.select([*_PAGE, "doc_type"]), _PAGE, use_threads=False)
+    rows = rows.drop_columns(lists).join(pages.select([*_PAGE, "doc_type"]), _PAGE, use_threads=False)
     bands = np.digitize(rows["confidence"].fill_null(0).to_numpy(), CONFIDENCE_EDGES[1:-1])
     described = {
         "field": rows["name"].fill_null("other") if table == "fields" else pa.repeat(table, rows.num_rows),

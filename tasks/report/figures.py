@@ -16,13 +16,14 @@ from chartlake.lake.reader import Lake
 from chartlake.records.clinical import Assertion, RowStatus
 from chartlake.records.ledger import DocumentStatus
 from chartlake.records.page import PageStatus
+from chartlake.settings.report import ReportSettings
 from chartlake.storage.base import Store
 from chartlake.tasks.landing.catalog import recent_rows
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.quality.measures import Share
 from chartlake.tasks.report import history
 from chartlake.tasks.report.counting import CODE_KINDS, CONFIDENCE_EDGES, Counts, Tally, count_shards
-from chartlake.tasks.report.verdict import judge
+from chartlake.tasks.report.verdict import judge, judge_use
 from chartlake.tasks.review.log import Action
 from chartlake.tasks.review.sampling import measured_precision
 
@@ -33,12 +34,12 @@ _KEY_FIELDS = ("patient_id", "lab_results", "medications", "diagnoses")
 Figures = dict[str, Any]
 
 
-def run_figures(writer: LakeWriter) -> Figures:
+def run_figures(writer: LakeWriter, settings: ReportSettings | None = None) -> Figures:
     """Returns the figures of the writer's run. It reads only that run's shards and two months of runs."""
     writer.catch_up()
     damage = find_damage(writer.store)
     store, is_ours = without_damaged(writer.store, damage), pc.field("run_id") == writer.run_id
-    counts = count_shards(store, writer.shards_written, is_ours)
+    counts = count_shards(store, writer.shards_written, is_ours, settings or ReportSettings())
     counts.lake = writer.catalog.tally("status", "error_code")
     runs, checks = recent_rows(store, "runs"), recent_rows(store, "checks")
     return _figures(
@@ -52,7 +53,9 @@ def run_figures(writer: LakeWriter) -> Figures:
     )
 
 
-def period_figures(store: Store, since: datetime | None, until: datetime | None) -> Figures:
+def period_figures(
+    store: Store, since: datetime | None, until: datetime | None, settings: ReportSettings | None = None
+) -> Figures:
     """Returns the figures of the runs that started in a period, and of the documents that were last read in it."""
     store = without_damaged(store, damage := find_damage(store))
     numbers = [number for info in store.walk("documents") if (number := shard_number(info.key)) is not None]
@@ -60,7 +63,7 @@ def period_figures(store: Store, since: datetime | None, until: datetime | None)
     runs = ledger["runs"].filter(_within("started_at", since, until))
     return _figures(
         _scope(None, since, until),
-        count_shards(store, numbers, _within("read_at", since, until)),
+        count_shards(store, numbers, _within("read_at", since, until), settings or ReportSettings()),
         runs,
         ledger["checks"],
         trend=history.trend(history.working_runs(runs), ledger["checks"]),
@@ -88,6 +91,7 @@ def _figures(
         "pages": _totals(counts.pages, PageStatus)
         | {"needs_review": sum(count for (_, is_doubted), count in counts.pages.items() if is_doubted)},
         "values": _by_status(counts.values)[()],
+        "workload": counts.workload.figures(),
         "values_by_field": _ranked(counts.values, field=0),
         "values_by_doc_type": _ranked(counts.values, doc_type=1),
         "values_by_doc_type_and_field": _ranked(counts.values, doc_type=1, field=0),
@@ -113,7 +117,7 @@ def _figures(
         "lake": _totals(counts.lake, DocumentStatus),
         "damaged_files": damaged_files,
     }
-    return {"verdict": judge(figures), **figures}
+    return {"verdict": judge(figures), "use": judge_use(figures), **figures}
 
 
 def _scope(run_id: str | None, since: datetime | None, until: datetime | None) -> Figures:

@@ -12,6 +12,7 @@ from chartlake.lake.layout import REPORTS
 from chartlake.storage.base import Store
 from chartlake.tasks.report import words
 from chartlake.tasks.report.figures import Figures
+from chartlake.tasks.report.grouping import FEWEST_PATIENTS
 from chartlake.tasks.report.verdict import LEAST_PRECISION
 
 
@@ -24,7 +25,9 @@ class WrittenReport(NamedTuple):
 
 def as_html(figures: Figures, language: str) -> str:
     """Returns the report as one page that holds every language and opens in `language`."""
-    return _render("report.html", figures, opens_in=language, least_precision=LEAST_PRECISION)
+    return _render(
+        "report.html", figures, opens_in=language, least_precision=LEAST_PRECISION, fewest_patients=FEWEST_PATIENTS
+    )
 
 
 def as_json(figures: Figures) -> str:
@@ -59,4 +62,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": words.number, "percent": words.percent, "moment": words.moment, "top": axis_top}
+    environment.filters["hours"] = words.hours
     return environment

@@ -7,17 +7,35 @@ from chartlake.records.ledger import Outcome
 LEAST_PRECISION = 0.99
 
 
+def judge_use(figures: dict[str, Any]) -> dict[str, Any]:
+    """Returns whether the accepted data may be used, why, and how many documents must be left out."""
+    precision, lake = figures["measured_precision"], figures["lake"]
+    cases = (
+        ("no", "damaged", figures["damaged_files"]),
+        ("no", "imprecise", _is_imprecise(precision)),
+        ("nothing", "nothing_accepted", not figures["values"]["accepted"]),
+        ("with_care", "unmeasured", not precision["total"]),
+        ("with_care", "unproven", precision["total"] and precision["interval_95"][0] < LEAST_PRECISION),
+        ("yes", "precise", True),
+    )
+    answer, ground = next((answer, ground) for answer, ground, applies in cases if applies)
+    return {"answer": answer, "ground": ground, "documents_to_leave_out": lake["held"] + lake["quarantined"]}
+
+
+def _is_imprecise(precision: dict[str, Any]) -> bool:
+    return bool(precision["total"] and precision["interval_95"][1] < LEAST_PRECISION)
+
+
 def judge(figures: dict[str, Any]) -> dict[str, Any]:
     """Returns the gravest finding, which gives the level and the headline, with the next steps, gravest first."""
     documents, lake, runs = figures["documents"], figures["lake"], figures["runs"]
     precision = figures["measured_precision"]
-    is_imprecise = precision["total"] and precision["interval_95"][1] < LEAST_PRECISION
     has_failed = runs["last_outcome"] == Outcome.FAILED
     candidates = (
         ("act", "damaged", figures["damaged_files"]),
         ("act", "last_run_failed", int(has_failed)),
         ("act", "held", lake["held"]),
-        ("act", "imprecise", precision["total"] - precision["count"] if is_imprecise else 0),
+        ("act", "imprecise", precision["total"] - precision["count"] if _is_imprecise(precision) else 0),
         ("look", "quarantined", lake["quarantined"]),
         ("look", "unread", documents["failed"] + documents["partial"]),
         ("look", "no_runs", int(not runs["total"])),

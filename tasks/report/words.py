@@ -9,8 +9,19 @@ from typing import Any
 
 from chartlake.errors import ErrorCode
 from chartlake.records.reasons import Reason
+from chartlake.tasks.report.counting import NO_CODE
+from chartlake.tasks.report.verdict import LEAST_PRECISION
 
 LANGUAGES = ("en", "zh")
+_ADVICE = {
+    "scans": (
+        *(Reason.UNREAD, Reason.SECOND_READING_DIFFERS, Reason.UNSURE_CHARACTER, Reason.UNSURE_NAME),
+        *(Reason.LOOK_ALIKE, Reason.ODD_NUMBER, Reason.DOUBTFUL_PAGE),
+    ),
+    "vocabulary": (Reason.UNKNOWN_NAME, Reason.UNSUITED_UNIT),
+    "codes": (Reason.UNKNOWN_CODE, Reason.NO_MATCH, Reason.WEAK_MATCH),
+    "checks": (Reason.FAILED_CHECK,),
+}
 
 
 class Messages:
@@ -32,6 +43,22 @@ class Messages:
         texts, count = self.groups["findings"][finding["finding"]], finding["count"]
         return str((count == 1 and texts.get(f"{part}_one")) or texts[part]).format(count=number(count))
 
+    def use(self, figures: dict[str, Any]) -> str:
+        """Returns the sentence on whether the accepted data may be used."""
+        precision = figures["measured_precision"]
+        counts = {name: number(precision[name]) for name in ("count", "total")}
+        return self.name("use", figures["use"]["ground"]).format(**counts, least=percent(LEAST_PRECISION))
+
+    def check(self, name: str) -> str:
+        """Returns what an expectation asks for. A site's own is known only by its name."""
+        return str(self.groups["checks"].get(name) or self("site_check", check=name))
+
+    def advice(self, code: str) -> str:
+        """Returns what may make a reason for review rarer."""
+        if code in (Reason.REJECTED, NO_CODE):
+            return ""
+        return self.name("advice", next((kind for kind, reasons in _ADVICE.items() if code in reasons), "other"))
+
     def remedy(self, code: str) -> str:
         return str(self.groups.get("remedies", {}).get(code) or ErrorCode(code).remedy)
 
@@ -52,6 +79,11 @@ def number(value: float | None) -> str:
     if value is None:
         return "–"
     return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:.1f}"
+
+
+def hours(value: float) -> str:
+    """Rounds up, so that a small backlog never reads as none."""
+    return number(math.ceil(round(value * 10, 6)) / 10)
 
 
 def percent(rate: float | None, upwards: bool = False) -> str:

@@ -62,3 +62,10 @@ def measured_precision(store: Store, since: datetime | None = None, until: datet
         if (since is None or check["checked_at"] >= since) and (until is None or check["checked_at"] < until)
     ]
     return Share(sum(verdicts), len(verdicts))
+
+
+def spot_checked_rows(store: Store) -> set[str]:
+    """Returns the ids of all rows that were spot-checked."""
+    years = filter(None, (layout.shard_number(info.key) for info in store.walk(layout.SPOT_CHECKS)))
+    shards = filter(None, (read_shard(store, layout.SPOT_CHECKS, year) for year in years))
+    return {row_id for shard in shards for row_id in shard["row_id"].to_pylist()}

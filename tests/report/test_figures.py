@@ -6,7 +6,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from chartlake.apps.overview.status import lake_status, status_text
 from chartlake.errors import ChartlakeError
+from chartlake.lake.reader import Lake
 from chartlake.records.ledger import Check, Outcome, Run, Severity
 from chartlake.storage import open_store
 from chartlake.storage.folder import FolderStore
@@ -173,6 +175,34 @@ def test_measured_precision_comes_with_its_interval(lake, wrong, shown, level):
     assert (figures["measured_precision"]["count"], figures["verdict"]["level"]) == (100 - wrong, level)
     assert shown in as_html(figures, "en")
     assert period_figures(writer.store, None, NEW_YEAR)["measured_precision"]["interval_95"] is None
+
+
+@pytest.mark.parametrize(
+    ("checked", "wrong", "answer", "words"),
+    [
+        (0, 0, "with_care", "no one has reviewed"),
+        (100, 0, "with_care", "100 of 100"),
+        (400, 0, "yes", "may be used: reviewers found 400 of 400"),
+        (100, 10, "no", "Do not use"),
+    ],
+)
+def test_the_report_says_whether_the_accepted_data_may_be_used(copied, checked, wrong, answer, words):
+    writer = LakeWriter(open_store(copied))
+    writer.commit(lambda landing: [record_spot_check(landing, str(n), n >= wrong, NEW_YEAR) for n in range(checked)])
+    figures = period_figures(writer.store, None, None)
+    assert (figures["use"]["answer"], figures["use"]["documents_to_leave_out"]) == (answer, 1)
+    assert words in as_html(figures, "en")
+
+
+def test_status_lists_the_doubtful_pages(reported):
+    doubtful = read(reported[1], "pages").query("needs_review").merge(read(reported[1], "documents"), on="document_id")
+    lake = Lake(open_store(reported[1]))
+    text = status_text(lake_status(lake, 20))
+    assert len(doubtful)
+    assert all(
+        f"{page.source_uri}  page {page.page_number}: {page.reasons[0]}" in text for page in doubtful.itertuples()
+    )
+    assert lake_status(lake, 0)["doubtful_pages"] == {"count": len(doubtful), "pages": []}
 
 
 def test_a_long_trend_pools_neighbouring_runs(lake):

@@ -22,7 +22,7 @@ from tests.support.lakes import page_text, read
 def test_no_text_or_name_of_a_document_reaches_any_report(reported):
     _, lake, *summaries = reported
     assert all(text in page_text(lake) for text in (HOSTILE, FORMULA, "Quillfeather"))
-    files = list(lake.glob("reports/*/**/*.*"))
+    files = [file for file in lake.glob("reports/**/*") if file.is_file()]
     assert {file.name for file in files if "suites" not in file.parts} == {"report.html", "report.json", "index.html"}
     told = "".join(file.read_text(encoding="utf-8") for file in files) + "".join(s.report.markdown for s in summaries)
     identities = read(lake, "fields").query("name in ('patient_name', 'patient_id', 'doctor_name')").value.dropna()
@@ -31,10 +31,15 @@ def test_no_text_or_name_of_a_document_reaches_any_report(reported):
 
 
 def test_a_browser_shows_the_verdict_first_in_either_language_with_no_other_request(reported, page):  # noqa: F811
+    page.set_viewport_size({"width": 1366, "height": 650})
     page.goto(url := Path(reported[3].report.uri).as_uri())
     shown = page.locator("main:visible")
     assert shown.locator("h2").all_inner_texts()[0] == "1 document is in quarantine."
-    assert shown.locator(".verdict").bounding_box()["y"] < 200
+    assert shown.locator("section").first.inner_text().startswith("The accepted data may be used with care")
+    assert "Leave out the held and quarantined documents (1)" in shown.locator(".use").inner_text()
+    assert shown.locator(".work").bounding_box()["y"] < 550
+    assert "The ICD-10 code does not exist" in shown.locator(".checks").inner_text()
+    assert not re.search(r"[a-z]_[a-z]", " ".join(shown.locator(".checks, .reasons").all_inner_texts()))
     assert "chartlake release LAKE DOC" in shown.locator(".verdict code").all_inner_texts()
     assert {"ICD-10 validity", "Failures by cause", "Throughput"} <= set(shown.locator("h2").all_inner_texts())
 
@@ -46,6 +51,8 @@ def test_a_browser_shows_the_verdict_first_in_either_language_with_no_other_requ
 
     page.get_by_text("中文").click()
     assert shown.locator("h2").all_inner_texts()[0] == "1 份文档处于隔离状态。"
+    assert shown.locator("section").first.inner_text().startswith("已采纳的数据可谨慎使用")
+    assert "ICD-10 编码不存在" in shown.locator(".checks").inner_text()
     assert "文件为空" in shown.inner_text()
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
@@ -56,9 +63,10 @@ def test_a_sites_own_names_stay_text(reported, page):  # noqa: F811
     figures = period_figures(open_store(reported[1]), None, None)
     figures["values_by_field"][0]["field"] = figures["runs"]["engines"][0] = HOSTILE
     figures["checks"]["failed"][0]["expectation"] = FORMULA
+    figures["workload"]["by_prefix"][0]["prefix"] = HOSTILE
     page.set_content(as_html(figures, "zh"))
     text = page.locator("main:visible").inner_text()
-    assert (text.count(HOSTILE), FORMULA in text, "质量报告" in text) == (2, True, True)
+    assert (text.count(HOSTILE), FORMULA in text, "质量报告" in text) == (3, True, True)
     assert (page.locator("script").count(), page.faults) == (0, [])
 
 
@@ -96,10 +104,11 @@ def test_an_empty_lake_has_a_report(lake):
 
 def test_all_that_the_report_can_say_is_there_in_chinese(reported):
     english, chinese = Messages("en").groups, Messages("zh").groups
-    for group in ("page", "levels", "findings", "codes"):
+    for group in ("page", "levels", "findings", "codes", "use", "advice", "periods", "tables", "checks"):
         assert chinese[group].keys() == english[group].keys()
     for name, text in english["page"].items():
         assert set(re.findall(r"{\w+}", text)) == set(re.findall(r"{\w+}", chinese["page"][name]))
+    assert set(chinese["checks"]) == set(read(reported[1], "checks").expectation)
     assert set(chinese["field"]) >= set(read(reported[1], "fields").name)
     assert set(chinese["statuses"]) >= {*DocumentStatus, *PageStatus, *RowStatus}
     for group, names in (

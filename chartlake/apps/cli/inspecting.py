@@ -13,7 +13,9 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 def status(
     lake: LakeUri,
-    limit: Annotated[int, Option(min=0, help="The most documents to name for each cause.")] = 20,
+    limit: Annotated[
+        int, Option(min=0, help="The most documents to name for each cause, and the most doubtful pages.")
+    ] = 20,
     config: Config = None,
     as_json: AsJson = False,
 ) -> None:

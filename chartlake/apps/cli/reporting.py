@@ -38,14 +38,14 @@ def report(
     from chartlake.tasks.report.figures import period_figures
     from chartlake.tasks.report.words import Messages
 
-    opens_in = load_settings(config, report_language=language and language.strip().lower()).report_language
+    settings = load_settings(config, report_language=language and language.strip().lower())
     page, period = _page_path(out), parse_period(since, until)
-    figures = period_figures(lake_store(lake, config), *period)
+    figures = period_figures(lake_store(lake, config), *period, settings)
     beside = page.with_suffix(".json")
     if beside != page and beside.is_file() and not _holds_figures(beside):
         raise SettingsError(f"The report's figures would replace {beside}, which is no report's. Give another --out.")
     # With a name that ends in .json, the second takes the place of the first.
-    files = {page: rendering.as_html(figures, opens_in), beside: rendering.as_json(figures)}
+    files = {page: rendering.as_html(figures, settings.report_language), beside: rendering.as_json(figures)}
     try:
         page.parent.mkdir(parents=True, exist_ok=True)
         for file, text in files.items():

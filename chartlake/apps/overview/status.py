@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from chartlake.errors import ErrorCode
 from chartlake.lake.damage import Damage
+from chartlake.lake.journal import rows_of
 from chartlake.lake.reader import Lake
 from chartlake.lake.skipped import NoDocument, SkippedFiles
 from chartlake.records.ledger import DocumentStatus
@@ -32,6 +33,7 @@ def lake_status(
         "pages": pc.sum(documents["page_count"]).as_py() or 0,
         "statuses": dict.fromkeys(map(str, DocumentStatus), 0) | _counts(documents["status"]),
         "doc_types": _counts(documents["doc_type"]),
+        "doubtful_pages": _doubtful_pages(lake, documents, limit),
         "pipeline_versions": _counts(documents["pipeline_version"]),
         "causes": [
             {
@@ -71,6 +73,7 @@ def status_text(status: dict[str, Any]) -> str:
         lines += [f"  {uri}" for uri in kind["source_uris"]]
         if unnamed := kind["count"] - len(kind["source_uris"]):
             lines.append(f"  and {unnamed} more; raise --limit to see them")
+    lines += _doubtful_lines(status["doubtful_pages"])
     lines += ["", "Latest runs:"]
     lines += [
         f"  {run['run_id']}  {run['command']:8}  {run['outcome']:15}  {run['documents_landed']} landed, "
@@ -91,6 +94,34 @@ def _by_reason(skipped: SkippedFiles, documents: pa.Table, limit: int) -> list[d
         {"reason": reason, "count": len(some), "explanation": reason.explanation, "source_uris": some[:limit]}
         for reason, some in sorted(uris.items())
     ]
+
+
+def _doubtful_pages(lake: Lake, documents: pa.Table, limit: int) -> dict[str, Any]:
+    pages = lake.arrow(["pages"], columns=["document_id", "page_number", "needs_review", "reasons"])["pages"]
+    # A landing between the two reads may have added a document.
+    pages = rows_of(pages.filter(pc.field("needs_review")), documents["document_id"].to_pylist())
+    shown = pages.drop_columns("needs_review").sort_by([("document_id", "ascending"), ("page_number", "ascending")])[
+        :limit
+    ]
+    named = rows_of(documents, shown["document_id"].to_pylist()).to_pylist()
+    uris = {document["document_id"]: document["source_uri"] for document in named}
+    return {
+        "count": pages.num_rows,
+        "pages": [page | {"source_uri": uris[page["document_id"]]} for page in shown.to_pylist()],
+    }
+
+
+def _doubtful_lines(doubtful: dict[str, Any]) -> list[str]:
+    if not doubtful["count"]:
+        return []
+    lines = ["", f"Doubtful pages: {doubtful['count']}. Compare each with its scan in `chartlake review`."]
+    lines += [
+        f"  {page['document_id']}  {page['source_uri']}  page {page['page_number']}: {'; '.join(page['reasons'])}"
+        for page in doubtful["pages"]
+    ]
+    if unnamed := doubtful["count"] - len(doubtful["pages"]):
+        lines.append(f"  and {unnamed} more; raise --limit to see them")
+    return lines
 
 
 def _counts(column: pa.ChunkedArray) -> dict[str, int]:
