@@ -85,7 +85,7 @@ class Questions:
         return any(self._ask(query.format(table), patient=pseudonym) for table in tables)
 
     def _ask(self, query, **parameters):
-        return self._database.execute(query, parameters).to_arrow_table().to_pylist()
+        return self._database.sql(query, params=parameters).to_arrow_table().to_pylist()
 
 
 def _true_date(record):
@@ -101,7 +101,7 @@ def run(folder, count, others, seed, quality):
         if not (folder / "scans" / name).exists():
             record.save(folder / "scans" / name, quality)
     pattern = r"patient-(?P<patient>[^/]+)/"
-    measure([CHARTLAKE, "backfill", folder / "scans", folder / "lake", "--patient-pattern", pattern])
+    measure([CHARTLAKE, "backfill", "--workers", "1", folder / "scans", folder / "lake", "--patient-pattern", pattern])
     lake, questions = chartlake.open_lake(folder / "lake"), Questions(folder / "lake")
     print(dict(lake.table("documents").status.value_counts().items()))
     for ask in (questions.test_over_time, questions.latest_orders, questions.cohort):
