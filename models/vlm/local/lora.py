@@ -17,6 +17,8 @@ from chartlake.models.vlm.local.backend import LocalBackend
 
 CROPS_PER_STEP = 2
 _RANK, _LEARNING_RATE, _WARM_UP_SHARE = 16, 3e-4, 0.05
+_DRIFT_WEIGHT = 2
+"""Left free, the markup drifts until a whole page no longer ends."""
 _ADAPTED_LAYERS = ("q_proj", "k_proj", "v_proj", "o_proj")
 _SECONDS_BETWEEN_SAVES = 60
 
@@ -29,6 +31,10 @@ class EncodedCrop(TypedDict):
     """The positions at which a token of printed text comes next."""
     tokens: torch.Tensor
     characters: int
+    markup_places: torch.Tensor
+    """The positions at which markup or the end comes next."""
+    markup_states: torch.Tensor
+    """The base model's last hidden states there."""
 
 
 class _DecoderReached(Exception):
@@ -41,7 +47,7 @@ def require_trainable(model: Any) -> None:
 
 
 def encode(backend: LocalBackend, request: Request, answer: Sequence[tuple[str, bool]]) -> EncodedCrop:
-    """Only the answer's printed text counts for the loss, so the model keeps its own markup and where it stops."""
+    """Only the answer's printed text is taught. `backend` holds the base model."""
     tokenizer, inputs = backend.processor.tokenizer, dict(backend.inputs_of([request]))
     pieces = [
         (token, is_text)
@@ -62,8 +68,13 @@ def encode(backend: LocalBackend, request: Request, answer: Sequence[tuple[str, 
     with hook, torch.no_grad(), suppress(_DecoderReached):
         backend.model(**inputs, use_cache=False)
     is_text = prompt.new_tensor([is_text for _, is_text in pieces], dtype=torch.bool)
+    markup_places = torch.cat([~is_text, is_text.new_ones(1)]).nonzero()[:, 0] + prompt.shape[1] - 1
+    with torch.no_grad():
+        states = backend.model.get_decoder()(**reached).last_hidden_state[0]
     return EncodedCrop(
         inputs=reached,
+        markup_places=markup_places,
+        markup_states=states[markup_places],
         places=is_text.nonzero()[:, 0] + prompt.shape[1] - 1,
         tokens=tokens[0, is_text],
         characters=sum(len(piece) for piece, is_text in answer if is_text),
@@ -77,7 +88,7 @@ def characters_in(crops: Sequence[Path]) -> int:
 def mean_loss(model: Any, crops: Sequence[Path]) -> float:
     """The cross entropy of a token of printed text."""
     with torch.inference_mode():
-        return float(torch.cat([_token_losses(model, path) for path in crops]).mean())
+        return float(torch.cat([_losses(model, path)[0] for path in crops]).mean())
 
 
 def train(model: Any, crops: Sequence[Path], steps: int, state: Path, on_progress: Callable[[int, int], None]) -> Any:
@@ -100,7 +111,8 @@ def train(model: Any, crops: Sequence[Path], steps: int, state: Path, on_progres
     saved_at = time.monotonic()
     for step in range(schedule.last_epoch, steps):
         for path in order[step * CROPS_PER_STEP : (step + 1) * CROPS_PER_STEP]:
-            scaler.scale(_token_losses(model, path).mean() / CROPS_PER_STEP).backward()
+            text, drift = _losses(model, path)
+            scaler.scale((text.mean() + _DRIFT_WEIGHT * drift) / CROPS_PER_STEP).backward()
         scaler.unscale_(optimizer)
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         scaler.step(optimizer)
@@ -124,8 +136,10 @@ def save_adapter(adapted: Any, base_name: str, folder: Path) -> None:
     (folder / "README.md").unlink(missing_ok=True)
 
 
-def _token_losses(model: Any, path: Path) -> torch.Tensor:
+def _losses(model: Any, path: Path) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each text token's cross entropy, and how far the choice of markup has drifted from the base model's."""
     crop: EncodedCrop = torch.load(path, map_location=model.device)
-    states = model.get_decoder()(**crop["inputs"]).last_hidden_state
-    logits = model.get_output_embeddings()(states[0, crop["places"]])
-    return torch.nn.functional.cross_entropy(logits.float(), crop["tokens"], reduction="none")
+    states, head = model.get_decoder()(**crop["inputs"]).last_hidden_state[0], model.get_output_embeddings()
+    text = torch.nn.functional.cross_entropy(head(states[crop["places"]]).float(), crop["tokens"], reduction="none")
+    now, base = (head(some).float().log_softmax(-1) for some in (states[crop["markup_places"]], crop["markup_states"]))
+    return text, torch.nn.functional.kl_div(now, base.detach(), reduction="batchmean", log_target=True)
