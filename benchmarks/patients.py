@@ -47,7 +47,7 @@ def _verdict(is_whole, is_true, has_doubts):
 class Questions:
     def __init__(self, lake):
         self._database = duckdb.connect()
-        for table in ("documents", *CLINICAL_TABLES):
+        for table in ("documents", "pages", *CLINICAL_TABLES):
             self._database.read_parquet(f"{lake}/{table}/*.parquet").create_view(table)
         self._cohort = {row["patient_pseudonym"] for row in self._ask(_QUERIES["A cohort"])}
 
@@ -69,7 +69,8 @@ class Questions:
             ),
         )
         is_true = len(pairs) == len(sure) and all(row["clinical_date"] == day for row in rows)
-        return _verdict(len(sure) == len(truth), is_true, len(sure) < len(rows))
+        has_doubts = len(sure) < len(rows) or any(row["may_be_incomplete"] for row in rows)
+        return _verdict(len(sure) == len(truth), is_true, has_doubts)
 
     def cohort(self, patient, pseudonym):
         belongs = _has_diabetes(patient) and any(value > 7 for _, value in _results(patient, _HBA1C))
@@ -104,10 +105,11 @@ def run(folder, count, others, seed, quality):
     measure([CHARTLAKE, "backfill", "--workers", "1", folder / "scans", folder / "lake", "--patient-pattern", pattern])
     lake, questions = chartlake.open_lake(folder / "lake"), Questions(folder / "lake")
     print(dict(lake.table("documents").status.value_counts().items()))
+    pseudonyms = [lake.pseudonym(patient.number) for patient in patients]
     for ask in (questions.test_over_time, questions.latest_orders, questions.cohort):
         verdicts = defaultdict(list)
         for index, patient in enumerate(patients):
-            verdicts[ask(patient, lake.pseudonym(patient.number))].append(seed + index)
+            verdicts[ask(patient, pseudonyms[index])].append(seed + index)
         print(f"{ask.__name__}:", {verdict: len(seeds) for verdict, seeds in verdicts.items()}, *verdicts["WRONG"])
     right, missing = Share(), Share()
     for row in questions.dates():

@@ -98,8 +98,10 @@ RETRIEVERS: dict[str, Retriever] = {"bm25": by_bm25, "embeddings": by_embeddings
 
 
 def holds(text: str, evidence: str) -> bool:
-    """Without regard to white space and letter case, and with room for OCR's errors."""
-    text, evidence = ("".join(unicodedata.normalize("NFKC", each).casefold().split()) for each in (text, evidence))
+    """Without regard to white space, letter case and the bars of Markdown tables, and with room for OCR's errors."""
+    text, evidence = (
+        "".join(unicodedata.normalize("NFKC", each).casefold().replace("|", "").split()) for each in (text, evidence)
+    )
     return fuzz.partial_ratio(evidence, text.ljust(len(evidence))) >= _SAME_TEXT
 
 

@@ -146,6 +146,11 @@ def test_a_doubtful_order_is_kept_for_review(order, reason):
     assert reason in row.reason_codes
 
 
+def test_a_name_alone_in_the_cell_after_its_number_opens_an_order():
+    content = extract("Rx\n1.\tLoratadine\n10 mg orally daily\n2. Atorvastatin\n20 mg orally nocte")
+    assert columns(content.medications, "name", "dose") == [("Loratadine", "10 mg"), ("Atorvastatin", "20 mg")]
+
+
 def test_orders_that_run_together_are_parted():
     content = extract(
         "出院带药：阿司匹林100mg qd，口服瑞舒伐他汀10mg qn、吲哚布芬片0.1g bid；\n低盐饮食，每日食盐少于6g。"

@@ -92,6 +92,7 @@ def _order_names(tokens: Sequence[Token]) -> Iterator[DrugName]:
         ends_list = word in (Kind.COMMA, Kind.AND) and following in (None, Kind.AND, Kind.DRUG)
         is_enumerated: bool = previous is not None and kinds_of(before) <= {Kind.COMMA, Kind.AND}
         is_item = word in (Kind.MARKER, Kind.END, Kind.NAME_LABEL) or (word is None and not previous)
+        is_item |= [token.kind for token in before[-2:]] == [Kind.MARKER, Kind.CELL]
         if has_directions or is_enumerated or ends_list or is_item or word in _STATUS or following in ASSERTIONS:
             yield name
             previous = name
