@@ -41,6 +41,8 @@ def test_refusals(tmp_path):
         refusal(tmp_path, dicom(uid.SecondaryCaptureImageStorage, PAGE, NumberOfFrames=9999))
         is ErrorCode.TOO_MANY_PAGES
     )
+    wrong_length = SCAN.replace(b"\x28\0\x10\0US", b"\x28\0\x10\0FD")
+    assert refusal(tmp_path, wrong_length) is ErrorCode.CORRUPT_FILE
     locked = dicom_pdf(pdf_bytes(write_orders, encrypt="sesame"))
     assert refusal(tmp_path, locked) is ErrorCode.PASSWORD_REQUIRED
     assert lines(tmp_path, locked, pdf_passwords="sesame")

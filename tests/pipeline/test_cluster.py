@@ -11,6 +11,8 @@ from chartlake.flows.pipeline import Pipeline
 from chartlake.storage import open_store
 from chartlake.tasks.workers import process
 from samples import write_lines
+from tests.formats import files
+from tests.formats.files import docx, paragraph, png, zipped
 from tests.support import commands
 from tests.support.cluster import DaskCluster
 from tests.support.lakes import checkpoints, contents, put, read, record
@@ -73,3 +75,16 @@ def test_a_cluster_that_cannot_do_the_work_is_an_error_not_a_wait(cluster, bucke
         ingest(source, bucket(), dask_scheduler=cluster.address, dask_wait_seconds=3)
     with pytest.raises(ChartlakeError, match="cannot be reached"):
         ingest(source, bucket(), dask_scheduler=f"tcp://127.0.0.1:{free_port()}")
+
+
+@pytest.mark.slow
+def test_members_and_page_folders_are_read_on_the_cluster(cluster, bucket):
+    source, lake = bucket(), bucket()
+    put(source, "a.zip", zipped({"a.pdf": record("a"), "b.zip": zipped({"b.docx": docx(paragraph("Letter"))})}))
+    for number in (1, 2):
+        put(source, f"visit/{number}.png", png(files.printed(f"Scanned page {number}")))
+    cluster.add_workers(1)
+    done = commands.run("ingest", source, lake, CHARTLAKE_DASK_SCHEDULER=cluster.address, CHARTLAKE_PAGE_FOLDERS="*")
+    assert done.returncode == 0, done.stderr
+    assert sorted(read(lake, "documents").page_count) == [1, 1, 2]
+    assert {"Letter", "Scanned page 1", "Scanned page 2"} < set(read(lake, "pages").text)

@@ -12,7 +12,7 @@ import numpy as np
 import pydicom
 from PIL import Image as Pillow
 from pydicom import uid
-from pydicom.errors import InvalidDicomError
+from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.filereader import read_dataset, read_partial, read_preamble
 from pydicom.pixels.decoders.base import get_decoder
 from pydicom.pixels.processing import apply_color_lut
@@ -31,12 +31,22 @@ warnings.filterwarnings("ignore", module="pydicom")
 
 _ENCAPSULATED = uid.EncapsulatedPDFStorage, uid.EncapsulatedCDAStorage
 _REPORTS = "1.2.840.10008.5.1.4.1.1.88."
-_KINDS_OF_PAPER = "DOC", "OT", "SC", ""
+_OPEN_MODALITIES = "OT", "SC", ""
 _PIXEL_DATA, _UNDEFINED_LENGTH = 0x7FE00010, 0xFFFFFFFF
 _END_OF_FRAMES = b"\xfe\xff\xdd\xe0\0\0\0\0"
 _LOADED_BYTES = 1 << 16
 """A longer value is read only when it is needed."""
-_DAMAGE = InvalidDicomError, ValueError, TypeError, LookupError, AttributeError, RuntimeError, OSError
+_DAMAGE = (
+    InvalidDicomError,
+    BytesLengthException,
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    RuntimeError,
+    OSError,
+)
 
 
 def is_diagnostic(head: bytes) -> bool:
@@ -44,10 +54,11 @@ def is_diagnostic(head: bytes) -> bool:
     with suppress(DocumentError), _as_document_error():
         file = BytesIO(head)
         kind = _file_meta(file).get("MediaStorageSOPClassUID", "")
-        if not _is_capture(kind):
-            return bool(kind) and kind not in _ENCAPSULATED and not kind.startswith(_REPORTS)
-        _refuse_deflated(file)
-        return not _is_scan(read_partial(file, lambda tag, *_: tag.group > 8))
+        if not kind or kind in _ENCAPSULATED or kind.startswith(_REPORTS):
+            return False
+        if _is_deflated(file):
+            return not _is_capture(kind)
+        return not _is_scan(read_partial(file, lambda tag, *_: tag.group > 8), kind)
     return False
 
 
@@ -59,7 +70,8 @@ class DicomFile:
         with open_data(data) as file, _as_document_error():
             if is_diagnostic(file.read(_LOADED_BYTES)):
                 raise DocumentError(ErrorCode.DIAGNOSTIC_IMAGE)
-            _refuse_deflated(file)
+            if _is_deflated(file):
+                raise DocumentError(ErrorCode.UNSUPPORTED_FORMAT)
             dataset = pydicom.dcmread(file, defer_size=_LOADED_BYTES)
             if _is_cut_short(dataset, file, size_of(data)):
                 raise DocumentError(ErrorCode.TRUNCATED_FILE)
@@ -114,21 +126,22 @@ def _file_meta(file: BinaryIO) -> pydicom.Dataset:
     return read_dataset(file, is_implicit_VR=False, is_little_endian=True, stop_when=lambda tag, *_: tag.group != 2)
 
 
-def _refuse_deflated(file: BinaryIO) -> None:
+def _is_deflated(file: BinaryIO) -> bool:
     """pydicom would inflate such a file whole and without a bound. It leaves the file at its start."""
-    if _file_meta(file).get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
-        raise DocumentError(ErrorCode.UNSUPPORTED_FORMAT)
+    syntax = _file_meta(file).get("TransferSyntaxUID")
     file.seek(0)
+    return bool(syntax == uid.DeflatedExplicitVRLittleEndian)
 
 
 def _is_capture(kind: str) -> bool:
     return f"{kind}.".startswith(f"{uid.SecondaryCaptureImageStorage}.")
 
 
-def _is_scan(header: pydicom.Dataset) -> bool:
+def _is_scan(header: pydicom.Dataset, kind: str) -> bool:
     """A secondary capture may also be a screenshot of a scanner's console, or a digitised film."""
-    conversion = header.get("ConversionType")
-    return bool(conversion == "SD" or (conversion != "DF" and (header.get("Modality") or "") in _KINDS_OF_PAPER))
+    conversion, modality = header.get("ConversionType"), header.get("Modality") or ""
+    may_be_paper = _is_capture(kind) and conversion != "DF" and modality in _OPEN_MODALITIES
+    return bool(conversion == "SD" or modality == "DOC" or may_be_paper)
 
 
 def _is_cut_short(dataset: pydicom.Dataset, file: BinaryIO, size: int) -> bool:
