@@ -20,7 +20,7 @@ from chartlake.tasks.discover.selection import backfill_selection
 from chartlake.tasks.discover.source import Source
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.pages.reading.files import open_document
-from tests.formats.files import ct_slice, docx, locked, paragraph, png, zipped
+from tests.formats.files import ct_slice, docx, locked, paragraph, png, table, zipped
 from tests.support.lakes import page_text, put, read, record, remove
 
 pytestmark = pytest.mark.usefixtures("faulty_worker")
@@ -172,6 +172,19 @@ def test_a_page_folder_is_one_document_in_natural_order(place, ingest, tmp_path)
     for name in ("P77/P1.png", "P77/p2.png"):
         remove(source, name)
     assert ingest(source, lake, delete=True, **settings).run.documents_deleted == 1
+
+
+@pytest.mark.slow
+def test_a_table_keeps_its_heading_on_the_next_image(source, lake, ingest, tmp_path):
+    tests = {"Sodium": "140", "Potassium": "5.9", "Chloride": "101", "Urea": "5.1", "Calcium": "2.31", "Glucose": "4.8"}
+    rows = [["Test", "Previous", "Result", "Units"], *([name, "77", value, "mmol/L"] for name, value in tests.items())]
+    put(tmp_path, "report", docx(paragraph("Laboratory Report") + paragraph("") * 46 + table(rows)))
+    report = open_document(tmp_path / "report", Settings())
+    for number in (1, 2):
+        put(source, f"visit/p{8 + number}.png", png(Image.fromarray(report.render(number))))
+    ingest(source, lake, page_folders="*")
+    results = read(lake, "lab_results").query("value != '77'")
+    assert (dict(zip(results.name, results.value, strict=True)), set(results.page_number)) == (tests, {1, 2})
 
 
 @pytest.mark.slow
