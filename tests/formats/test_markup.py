@@ -118,6 +118,10 @@ def test_a_text_note(tmp_path, encoding, line_end):
     assert (results(content), doses(content)) == (POTASSIUM, [("阿司匹林肠溶片", "100mg")])
 
 
+def test_a_terminals_colour_codes_are_no_text(tmp_path):
+    assert lines(tmp_path, b"Potassium \x1b[1;31m5.9\x1b[0m", text_notes=True) == ["Potassium 5.9"]
+
+
 ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
 
 

@@ -9,6 +9,7 @@ from chartlake.text_files import decode_text
 
 _STYLE = TextStyle(size=9)
 _BINARY = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,20}m")
 _OTHER_FORMATS = "{\\rtf", "%!PS", "<?xml", "MSH|"
 
 
@@ -24,7 +25,7 @@ def text_of(data: bytes, encoding: str | None) -> str:
 
 
 def plain_text_content(data: bytes, encoding: str | None) -> Content:
-    text = text_of(data, encoding)
+    text = _COLOUR_CODE.sub("", text_of(data, encoding))
     if _BINARY.search(text) or text.lstrip().startswith(_OTHER_FORMATS):
         raise DocumentError(ErrorCode.UNSUPPORTED_FORMAT)
     blocks: list[Block] = []
