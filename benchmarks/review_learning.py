@@ -102,7 +102,7 @@ def main(site, count, seed):
         following = list(read_records(folder, count, seed + count))
         print(f"the first {count}: {figures(first)}")
         print(f"the next {count}, without proposals: {figures(extract_all(following, Settings()))}", flush=True)
-        for least in (2, 1):
+        for least in (1, 2):
             proposals = propose((reviewed(*each) for each in first), Settings(), least)
             vocabulary = folder / f"{least}.csv"
             with vocabulary.open("w", newline="") as file:

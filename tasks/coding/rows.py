@@ -90,6 +90,13 @@ class DocumentCoder:
         if is_in_cm and edition is not self._editions.site:
             edition = self._editions.built_in(CM)
         lookup = look_up(self._editions, row.printed_code, row.text, edition, language) if row.printed_code else None
+        if (
+            lookup
+            and lookup.is_valid
+            and self._site_codes.entry(lookup.meaning.edition, row.text) == lookup.meaning.entry
+        ):
+            _take_printed(row, replace(lookup, fit=Fit.FITS))
+            return [row]
         if lookup and lookup.is_valid and lookup.fit is not Fit.DISAGREES:
             _take_printed(row, lookup)
             if lookup.fit is Fit.FITS and has_stray_words(self._editions, *lookup.meaning[:2], row.text):

@@ -91,6 +91,7 @@ class Desk:
         assert self.page.locator(selector).evaluate_all(_IS_IN_VIEW) == [True] * count
 
     def photographs(self, name):
+        """The manual's picture is one of these."""
         if folder := os.environ.get("REVIEW_SCREENSHOTS"):
             self.page.screenshot(path=Path(folder, f"{name}-{self.locale}.png"))
 

@@ -37,7 +37,7 @@ def review(
 def propose(
     lake: LakeUri,
     out: Annotated[Path, Option(metavar="FILE", help="A new CSV file: the site's vocabulary, then the proposals.")],
-    min_documents: Annotated[int, Option(min=1, help="In how many files people must have decided alike.")] = 2,
+    min_documents: Annotated[int, Option(min=1, help="In how many files people must have decided alike.")] = 1,
     config: Config = None,
 ) -> None:
     """Propose diagnoses, tests and drugs for the site's vocabulary, from reviewers' decisions."""
@@ -51,7 +51,7 @@ def propose(
         f"Proposals: {len(proposals)}, at the end of {out}. Delete those that you do not approve, name the file in the "
         "setting `vocabulary`, then run `chartlake backfill --outdated`. No page is read again."
     )
-    print(advice if proposals else f"No new name or code was decided alike in {min_documents} files.")
+    print(advice if proposals else "The decisions hold no new name or code to propose.")
 
 
 def export(

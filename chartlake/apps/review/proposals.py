@@ -40,7 +40,7 @@ class Proposal(NamedTuple):
 
     @property
     def note(self) -> str:
-        return "; ".join(filter(None, [f"proposed from {self.documents} documents", self.title]))
+        return "; ".join(filter(None, [f"proposed; documents: {self.documents}", self.title]))
 
 
 def write_proposals(store: Store, settings: Settings, out: Path, least_documents: int) -> list[Proposal]:
@@ -69,7 +69,7 @@ def propose(documents: Iterable[Rows], settings: Settings, least_documents: int)
     for rows in documents:
         content = rows["documents"][0]["content_sha256"]
         for table, row in ((name, row) for name in _KINDS for row in rows[name] if row["decision"]):
-            # A printed code is checked against its edition each time, so there is nothing to learn from it.
+            # A printed code may say more than the words beside it do.
             if not row.get("printed_code"):
                 key = table, wording_key(row.get("text") or row.get("name") or ""), system_of(row.get("edition") or "")
                 decided[key].append(row | {"content": content})
