@@ -23,6 +23,8 @@ _ID = re.compile(
     r"(?=[A-Za-z/_.-]{0,8} ?\d)(?:[A-Z]{1,4} (?=\d))?[A-Za-z0-9](?:[A-Za-z0-9*]|[-/._]+(?=[A-Za-z0-9]))*(?:\([\dA]\))?"
 )
 _ID_GROUPS = re.compile(r"(?: \d{1,6}(?![\w/:.-]))+")
+_AGE_IN_SHORT = re.compile(r"(?i)\d{1,3}-?(?:y/?o|yrs?|years?|y)(?:-old)?[mf]?")
+"""In North American notes, "ID" heads a line that describes the patient."""
 _LONGEST_GROUP = 6
 _EVEN_GROUPS = re.compile(r"(?:[A-Z]{1,4} )?\d{2,4}(?: \d{3,4}){1,3}+")
 _ID_GOES_ON = re.compile(r"[ \t]?[-/.]? ?\d|[^\s,;。、()\[\]\u3400-\u9fff.]")
@@ -44,7 +46,7 @@ _DEPARTMENT = re.compile(rf"[{HAN}A-Za-z][^\t,;。]{{1,40}}")
 
 
 def _read_id(text: Text) -> Value | None:
-    if not (match := _ID.match(text.text)) or len(match[0]) < 2:
+    if not (match := _ID.match(text.text)) or len(match[0]) < 2 or _AGE_IN_SHORT.fullmatch(match[0]):
         return None
     is_dated = DATE.match(text.text, match.end() + 1) is not None
     is_whole = is_dated or len(re.findall(r"\w", match[0].split()[-1])) > _LONGEST_GROUP

@@ -151,6 +151,23 @@ def test_a_name_alone_in_the_cell_after_its_number_opens_an_order():
     assert columns(content.medications, "name", "dose") == [("Loratadine", "10 mg"), ("Atorvastatin", "20 mg")]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Rx\n1) Ramipril 5 mg po daily\nStop the Zorvex.",
+        "Discharge medications\nRamipril 5 mg po daily\nCeased\tNaproxen (renal function)",
+        "处理：继续雷米普利5mg 每日一次。预约心电图。建议住院，患者拒绝。",
+    ],
+)
+def test_a_later_sentence_about_something_else_stops_no_order(text):
+    assert ("Ramipril",) in columns(extract(text).medications, "standard_name", status=None)
+
+
+def test_a_creams_strength_is_no_result_and_an_age_is_no_id():
+    content = extract("ID: 47yo with dry skin.\nUrea 20% cream twice a day")
+    assert content.lab_results == [] and not any(row.value for row in content.fields if row.name == "patient_id")
+
+
 def test_orders_that_run_together_are_parted():
     content = extract(
         "出院带药：阿司匹林100mg qd，口服瑞舒伐他汀10mg qn、吲哚布芬片0.1g bid；\n低盐饮食，每日食盐少于6g。"

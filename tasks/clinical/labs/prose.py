@@ -64,6 +64,7 @@ _CULTURE = re.compile(
 )
 _TEST_WORD = re.compile(rf"{words_of('test')}$")
 _IS_OF_ALL = re.compile(r"were|are|均")
+_APPLIED_FORM = re.compile(pattern_of("form_with_many_doses"), re.IGNORECASE)
 _RELATIVE = re.compile(pattern_of("relative"), re.IGNORECASE)
 _SATURATION = re.compile(cell_pattern("saturation"))
 _NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
@@ -196,6 +197,8 @@ def _is_result(
         return value != "-" and (_SIGN.search(value) is not None or is_whole_line)
     is_concentration = "/" in unit or unit == "%"
     if not _unit_suits(unit, test) or (not is_concentration and _NOT_A_RESULT_AFTER.match(text.text, match.end())):
+        return False
+    if unit == "%" and _APPLIED_FORM.match(text.text[match.end() :][:16].lstrip()):
         return False
     if is_concentration:
         return not (topic in _ADVICE and unit == "%" and not any(usual.unit == "%" for usual in test.usual))

@@ -84,8 +84,21 @@ def read_tail(tokens: Sequence[Token]) -> Standing:
     # "If dizzy, stop" is no stopped drug, and in "10 mg daily (previously 5 mg)" only a dose is past.
     is_about_dose = cues == [Kind.PAST] and sum(token.kind in AMOUNTS for token in tokens) > 1
     if cues and Kind.CONDITIONAL not in kinds and not is_about_dose:
-        return Standing(ASSERTIONS[cues[0]])
+        at = next(index for index, token in enumerate(tokens) if token.kind is cues[0])
+        return Standing(is_open=True) if _may_be_of_another(tokens, at) else Standing(ASSERTIONS[cues[0]])
     return Standing(is_unexplained=not is_understood(tokens))
+
+
+def _may_be_of_another(tokens: Sequence[Token], cue: int) -> bool:
+    """Whether a word such as "stop" stands in a later sentence that has its own object, or far from the order."""
+    breaks = [index for index, token in enumerate(tokens) if token.kind in (Kind.END, Kind.LINE)]
+    if not (earlier := [index for index in breaks if index < cue]):
+        return False
+    sentence = tokens[earlier[-1] : next((index for index in breaks if index > cue), len(tokens))]
+    after = [token for token in sentence[cue + 1 - earlier[-1] :] if token.kind not in (Kind.GLUE, *PUNCTUATION)]
+    has_object = Kind.DRUG in kinds_of(sentence) or (kind_at(after, 0) is Kind.WORD and after[0].text.istitle())
+    is_far = sum(tokens[index].kind is Kind.END for index in earlier) > 1
+    return (has_object or is_far) and Kind.SWITCH not in kinds_of(sentence)
 
 
 def is_understood(tokens: Sequence[Token]) -> bool:
