@@ -13,7 +13,7 @@ from pydantic import ByteSize
 from chartlake.errors import ErrorCode
 from chartlake.records.reasons import Reason
 from chartlake.settings import Settings
-from chartlake.tables import DOCUMENT_TABLES, ROW_TYPES, schema_of
+from chartlake.tables import CLINICAL_TABLES, DOCUMENT_TABLES, ROW_TYPES, schema_of
 
 NOTICE = "<!-- Written by docs/generate.py from the code. -->"
 
@@ -36,6 +36,15 @@ def settings_page() -> str:
     return _page(parts)
 
 
+def _columns(table: str, record: type) -> list[tuple[str, str, str]]:
+    meanings = {key: text for base in reversed(record.__mro__[:-1]) for key, text in _attribute_docs(base).items()}
+    return [
+        (f"`{column.name}`", _type_name(str(column.type)), meanings.get(column.name) or _choices(record, column.name))
+        for column in schema_of(table)
+        if table not in DOCUMENT_TABLES or column.name not in ("document_id", "version")
+    ]
+
+
 def tables_page() -> str:
     parts = [
         "# Tables",
@@ -43,18 +52,15 @@ def tables_page() -> str:
         "whenever its rows do. Page numbers start at 1. A `bbox` is `[x0, y0, x1, y1]` as fractions of the\n"
         "upright page, from its top left. Times are UTC. See also [the lake's format](lake-format.md).",
     ]
+    columns = {name: _columns(name, record) for name, record in ROW_TYPES.items()}
+    shared = [row for row in columns[CLINICAL_TABLES[0]] if all(row in columns[name] for name in CLINICAL_TABLES)]
+    heading = ("Column", "Type", "Meaning")
     for name, record in ROW_TYPES.items():
-        meanings = {key: text for base in reversed(record.__mro__[:-1]) for key, text in _attribute_docs(base).items()}
-        rows = [
-            (
-                f"`{column.name}`",
-                _type_name(str(column.type)),
-                meanings.get(column.name) or _choices(record, column.name),
-            )
-            for column in schema_of(name)
-            if name not in DOCUMENT_TABLES or column.name not in ("document_id", "version")
-        ]
-        parts += [f"## `{name}`", inspect.getdoc(record), _table(("Column", "Type", "Meaning"), rows)]
+        if name == CLINICAL_TABLES[0]:
+            names = ", ".join(f"`{each}`" for each in CLINICAL_TABLES)
+            parts += ["## Clinical tables", f"{names} all have these columns.", _table(heading, shared)]
+        own = [row for row in columns[name] if name not in CLINICAL_TABLES or row not in shared]
+        parts += [f"## `{name}`", inspect.getdoc(record), _table(heading, own)]
     parts += [
         "## Reason codes",
         "The values of `reason_codes`. A code keeps its meaning in every release; its wording may change. A row\n"

@@ -1,4 +1,4 @@
-"""Runs what the manual shows, against a real MinIO. Commands that serve or need weights have their own tests."""
+"""Runs what the manual shows, against a real MinIO. Commands that serve, erase or need weights have their own tests."""
 
 import re
 import secrets
@@ -11,6 +11,7 @@ from chartlake.settings import Settings
 from chartlake.settings.loading import load_settings
 from chartlake.tasks.coding import load_coder
 from chartlake.tasks.quality.gate import Gate
+from samples.__main__ import main as write_samples
 from tests.support import commands
 from tests.support.lakes import by_name, put, record
 
@@ -30,7 +31,7 @@ def test_commands_and_python_examples_run(minio, tmp_path, monkeypatch):
     for place, name in ((tmp_path, "scans/a.pdf"), (scans, "inbox/scan-0042.pdf"), (scans, "archive/b.pdf")):
         put(place, name, record(name))
     monkeypatch.chdir(tmp_path)
-    lines = re.findall(r"(?m)^chartlake (?!deploy|serve|review|models)([^#\n]*?)\s*(?:#.*)?$", "".join(blocks("sh")))
+    lines = re.findall(r"(?m)^chartlake (?!deploy|serve|review|models|rebase|forget|tune)([^#\n]*?)\s*(?:#.*)?$", "".join(blocks("sh")))
     assert len(lines) > 10
     for line in dict.fromkeys(lines):
         if "3fa85f64" in line:
@@ -46,6 +47,18 @@ def test_commands_and_python_examples_run(minio, tmp_path, monkeypatch):
         exec(example, names)
     assert len(names["chunks"]) and len(names["sure"]) and (tmp_path / "tables.xlsx").exists()
     assert names["FAMILY"].parse("# Title")[0].regions[0].text == "Title"
+
+
+@pytest.mark.slow
+def test_the_tutorial_ends_in_a_plot(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (_, _, _, *arguments), *others = map(shlex.split, "".join(blocks("shell")).splitlines())
+    write_samples(arguments)
+    for _, *arguments in others:
+        run = commands.run(*arguments)
+        assert run.returncode == 0, (arguments, run.stderr)
+    page = (tmp_path / "tutorial/patient.html").read_text(encoding="utf-8")
+    assert "<svg" in page and "Creatinine" in page
 
 
 @pytest.mark.parametrize("example", blocks("toml"))

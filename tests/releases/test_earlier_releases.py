@@ -108,9 +108,12 @@ def test_a_result_that_lacks_newer_tables_and_columns_opens():
 
 
 def public_names():
-    commands = {f"chartlake {name}": command.params for name, command in get_command(app).commands.items()}
+    top = get_command(app).commands
+    commands = {f"chartlake {name}": command.params for name, command in top.items()}
+    commands |= {f"chartlake tune {name}": command.params for name, command in top["tune"].commands.items()}
     methods = {f"Lake.{name}": each for name, each in vars(chartlake.Lake).items() if not name.startswith("_")}
-    functions = {"open_lake": chartlake.open_lake, **methods}
+    functions = {name: getattr(chartlake, name) for name in ("open_lake", "convert", "run_summary", "stored_suites")}
+    functions |= methods
     functions |= {flow.name: flow.fn for flow in (ingest_flow, backfill, report, retention)}
     return {
         "chartlake": chartlake.__all__,
