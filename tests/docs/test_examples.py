@@ -31,7 +31,9 @@ def test_commands_and_python_examples_run(minio, tmp_path, monkeypatch):
     for place, name in ((tmp_path, "scans/a.pdf"), (scans, "inbox/scan-0042.pdf"), (scans, "archive/b.pdf")):
         put(place, name, record(name))
     monkeypatch.chdir(tmp_path)
-    lines = re.findall(r"(?m)^chartlake (?!deploy|serve|review|models|rebase|forget|tune)([^#\n]*?)\s*(?:#.*)?$", "".join(blocks("sh")))
+    lines = re.findall(
+        r"(?m)^chartlake (?!deploy|serve|review|models|rebase|forget|tune)([^#\n]*?)\s*(?:#.*)?$", "".join(blocks("sh"))
+    )
     assert len(lines) > 10
     for line in dict.fromkeys(lines):
         if "3fa85f64" in line:
