@@ -34,7 +34,7 @@ class SourceStore(Store):
     def stat(self, key: str) -> ObjectInfo | None:
         info = self.archives.stat(key) or self.plain.stat(key)
         # An empty object may only mark a folder.
-        pages = [] if info and info.size else self._pages_of(key)
+        pages = [] if info and info.size else self.pages_of(key)
         return page_folders.describe_folder(key, pages) if pages else info
 
     def read(self, key: str, limit: int | None = None) -> Stored | None:
@@ -64,14 +64,14 @@ class SourceStore(Store):
     def delete(self, keys: Iterable[str]) -> None:
         raise StorageError("A source is never written to.")
 
-    def _pages_of(self, key: str) -> list[ObjectInfo]:
+    def pages_of(self, key: str) -> list[ObjectInfo]:
         listed = self.archives.beside(f"{key}/") or self.plain.walk(page_folders.path_of(key))
         inside = (info for info in listed if page_folders.folder_key(info.key) == key)
         return page_folders.in_page_order(filter(page_folders.is_page_image, inside))
 
     def _pack(self, info: ObjectInfo, target: BinaryIO) -> None:
         """The same images in the same order give the same bytes, whatever their names and dates."""
-        if not (pages := self._pages_of(info.key)):
+        if not (pages := self.pages_of(info.key)):
             raise Missing
         if page_folders.describe_folder(info.key, pages).etag != info.etag:
             raise Conflict

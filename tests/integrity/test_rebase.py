@@ -5,9 +5,12 @@ import shutil
 import pytest
 
 from chartlake.apps.decisions import forget
+from chartlake.apps.integrity.rebasing import rebase_source
 from chartlake.errors import ChartlakeError
 from chartlake.lake import layout
+from chartlake.settings import Settings
 from chartlake.storage import open_store
+from chartlake.tasks.discover.source import Source
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.workers import process
 from tests.integrity.lakes import QUICK_IN_A_FOLDER, command, faults, files_of
@@ -122,3 +125,14 @@ def test_a_key_with_a_newline_doubles_nothing(source, lake, ingest):
         key.write("\n")
     run = ingest(source, lake).run
     assert (run.documents_unchanged, run.documents_landed) == (2, 0)
+
+
+@pytest.mark.parametrize(("before", "after"), [(None, "*"), ("*", None)])
+def test_a_forgotten_image_or_page_folder_does_not_return_in_the_other_form(source, lake, ingest, before, after):
+    put(source, "visit/1.png", b"no image")
+    put(source, "kept.pdf", b"no PDF")
+    ingest(source, lake, page_folders=before)
+    forget(LakeWriter(open_store(lake)), by_name(lake, "document_id")["visit" if before else "1.png"])
+    moved = source.rename(source.with_name("moved"))
+    rebase_source(LakeWriter(open_store(lake)), Source(str(moved), Settings(page_folders=after)))
+    assert (ingest(moved, lake, page_folders=after).run.documents_forgotten, list(by_name(lake))) == (1, ["kept.pdf"])

@@ -1,12 +1,15 @@
 """Gives documents the address that their files have moved to. Ids, versions, rows and decisions stay."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from chartlake.errors import ChartlakeError
 from chartlake.lake.layout import SKIPPED
+from chartlake.storage.archives import archives_above
+from chartlake.storage.base import ObjectInfo
+from chartlake.storage.page_folders import folder_key, is_page_folder, is_page_image
 from chartlake.tasks.discover.listing import Listing
 from chartlake.tasks.discover.moves import find_move, still_existing
 from chartlake.tasks.discover.source import Source
@@ -55,7 +58,19 @@ def rebase_source(writer: LakeWriter, source: Source, old: str | None = None, dr
         return plan()
     # The next run lists the skipped files at their new address.
     writer.store.delete([f"{SKIPPED}/{writer.keyed_hash(old)}"])
+    if catalog.forgotten_ids:
+        listed.update(map(source.uri_of, _other_forms(source, objects)))
     return writer.commit(lambda landing: _land(landing, writer, plan(), listed))
+
+
+def _other_forms(source: Source, objects: Iterable[ObjectInfo]) -> Iterator[str]:
+    """The keys under which the same files may have been forgotten: as archives, page folders or single images."""
+    for info in objects:
+        yield from archives_above(info.key)
+        if is_page_folder(info):
+            yield from (page.key for page in source.store.pages_of(info.key))
+        elif is_page_image(info):
+            yield folder_key(info.key)
 
 
 def _as_stored(writer: LakeWriter, source: Source, old: str) -> str:
