@@ -90,7 +90,8 @@ def make_plan(
             unlisted.pop(document_id, None)
             if not selection.covers(document_id, source.name_within(info.key), info.modified):
                 continue
-            if document_id not in catalog and listing.skipper.skips(info):
+            is_new = document_id not in catalog and document_id not in catalog.forgotten_ids
+            if is_new and listing.skipper.skips(info):
                 counts.files_skipped += 1
                 continue
             plan.documents_listed += 1

@@ -49,17 +49,21 @@ class Skipper:
         self.known = load_skipped(self._lake, self._file)
         """What earlier runs skipped."""
         self._found: SkippedFiles = {}
+        self._taken: set[str] = set()
 
     def skips(self, info: ObjectInfo) -> bool:
         if reason := self._reason(info):
             self.note(info, reason)
+        elif (uri := self._source.uri_of(info.key)) in self.known:
+            self._taken.add(uri)
         return reason is not None
 
     def note(self, info: ObjectInfo, reason: NoDocument) -> None:
         self._found[self._source.uri_of(info.key)] = info.etag, reason
 
     def remember(self, whole_listing: bool) -> None:
-        skipped = self._found if whole_listing else self.known | self._found
+        earlier = {} if whole_listing else {uri: each for uri, each in self.known.items() if uri not in self._taken}
+        skipped = earlier | self._found
         if skipped != self.known:
             save_skipped(self._lake, self._file, skipped)
 

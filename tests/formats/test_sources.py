@@ -12,6 +12,7 @@ from chartlake.apps.cli.inspecting import status
 from chartlake.apps.integrity.rebasing import rebase_source
 from chartlake.apps.review.scans import download_source
 from chartlake.errors import DocumentError, ErrorCode
+from chartlake.lake.skipped import all_skipped
 from chartlake.settings import Settings
 from chartlake.storage import open_store
 from chartlake.storage.folder import FolderStore
@@ -208,6 +209,15 @@ def test_a_forgotten_page_folder_does_not_return_as_images(source, lake, ingest)
     writer.catch_up()
     decisions.forget(writer, read(lake, "documents").document_id.item())
     assert (ingest(source, lake).run.documents_forgotten, len(read(lake, "documents"))) == (1, 0)
+
+
+def test_a_forgotten_note_is_not_named_among_the_skipped_files(source, lake, ingest):
+    put(source, "Quillon.txt", b"Dear colleague")
+    ingest(source, lake)
+    ingest(source, lake, selection=backfill_selection(None, None, None, False, False), text_notes=True)
+    decisions.forget(LakeWriter(store := open_store(lake)), read(lake, "documents").document_id.item())
+    assert all_skipped(store) == {}
+    assert (ingest(source, lake).run.documents_forgotten, all_skipped(store)) == (1, {})
 
 
 def test_status_names_what_was_skipped_and_why(source, lake, ingest, capsys):
