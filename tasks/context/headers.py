@@ -14,6 +14,6 @@ def with_header_patient(document: Document, readings: Sequence[PageReading]) -> 
     """It counts as told by the site, unless the manifest or the pattern speaks of the file."""
     patient = next((reading.header_patient for reading in readings if reading.header_patient), "")
     # A placeholder would make one patient of many.
-    if document.site_origin is not None or comparable(patient) in ("", *_NOBODY):
+    if document.site_origin not in (None, FactsOrigin.HEADER) or comparable(patient) in ("", *_NOBODY):
         return document
     return replace(document, site_patient=patient, site_origin=FactsOrigin.HEADER)

@@ -1,8 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pydicom import uid
 
 from chartlake.errors import ErrorCode
+from chartlake.records.ledger import FactsOrigin
+from chartlake.tasks.context.headers import with_header_patient
+from chartlake.tasks.extraction.requests import standalone_document
 from tests.formats.files import ct_slice, dicom, dicom_pdf, lines, printed, readings, refusal
 from tests.reading.pages import pdf_bytes, write_orders
 from tests.support.lakes import put, read, record
@@ -46,6 +51,11 @@ def test_refusals(tmp_path):
     locked = dicom_pdf(pdf_bytes(write_orders, encrypt="sesame"))
     assert refusal(tmp_path, locked) is ErrorCode.PASSWORD_REQUIRED
     assert lines(tmp_path, locked, pdf_passwords="sesame")
+
+
+def test_a_rebuilt_document_gets_the_headers_own_id_rather_than_the_linked_one(tmp_path):
+    stored = replace(standalone_document("a.dcm", "0" * 64, "", ""), site_patient="E1", site_origin=FactsOrigin.HEADER)
+    assert with_header_patient(stored, readings(tmp_path, dicom_pdf(PDF, "P77"))).site_patient == "P77"
 
 
 def test_the_headers_patient_counts_as_told_by_the_site(source, lake, ingest, faulty_worker):

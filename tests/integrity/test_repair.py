@@ -183,6 +183,22 @@ def test_the_journal_is_rebuilt_from_the_shards(lake, damage):
     assert_changes_lead_to_documents(lake)
 
 
+def test_a_document_whose_rows_are_lost_is_no_longer_finished(tmp_path):
+    store = released_lake(tmp_path, 2)
+    document = read(store.uri, "lab_results").document_id[0]
+
+    def finish(landing):
+        tables = dict(landing.stored_rows([document]))
+        landing.upsert(with_versions(tables | {"documents": with_column(tables["documents"], "finished_by", ["wang"])}))
+
+    LakeWriter(store).commit(finish)
+    store.delete([LABS])
+    store.delete_folder(layout.CHECKPOINTS)
+    repair_lake(store, ONE_WORKER)
+    [row] = [row for row in rows_of_all(store)["documents"] if row["document_id"] == document]
+    assert (row["error_code"], row["finished_by"]) == ("rows_lost", None)
+
+
 def test_files_that_would_double_rows_are_named_and_left(lake):
     store, _ = bare_lake(lake)
     strays = {("lab_results/part-000000 (copy).parquet", "foreign"), (layout.shard_file("lab_results", 7), "unknown")}

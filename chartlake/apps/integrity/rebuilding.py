@@ -168,7 +168,8 @@ def _marked_as_lost(tables: Tables) -> Tables:
     is_published = tables["documents"]["status"][0].as_py() in (DocumentStatus.LANDED, DocumentStatus.PARTIAL)
     status, code = DocumentStatus.PARTIAL if is_published else DocumentStatus.FAILED, ErrorCode.ROWS_LOST
     chunks = tables["chunks"] if is_published else no_rows("chunks")
-    return _with_document({**tables, "chunks": chunks}, {"status": status, "error_code": code, "remedy": code.remedy})
+    values = {"status": status, "error_code": code, "remedy": code.remedy, "finished_by": None}
+    return _with_document({**tables, "chunks": chunks}, values)
 
 
 def _with_document(tables: Tables, values: Row) -> Tables:
