@@ -170,7 +170,7 @@ def test_the_reviewer_sees_a_scan_decides_and_exports(site, stores, tmp_path):
         export_lake(lake, lake.settings, "labels", tmp_path / "labels")
         assert len(list((tmp_path / "labels").iterdir())) == 3
         # What finishing another run's erasure takes.
-        lake.delete([f"{folder}/none/file" for folder in (layout.DECISIONS, layout.REDACTED)])
+        lake.delete([f"{folder}/none/file" for folder in (layout.DECISIONS, layout.REDACTED, layout.STAGED)])
         assert_denied((lake.delete, [layout.shard_file(layout.AUDIT, 0)]))
 
 
