@@ -90,7 +90,8 @@ def read_unit(printed: str) -> Unit | None:
 @lru_cache(maxsize=4096)
 def unit_readings(printed: str) -> tuple[Unit, ...]:
     """Every unit that the printed one can be. `G/L` is grams, or 10⁹ cells, in a litre."""
-    text = mended(fold(printed).strip()).replace("μ ", "μ")
+    # In small letters, UCUM's million units would be its thousandth of one.
+    text = mended(fold(printed).strip()).replace("μ ", "μ").replace("M[IU]", "MIU")
     spellings = next((spellings for form, spellings in _BY_CASE if form.match(text)), None)
     texts = [text] if spellings is None else [re.sub(r"^[^\W\d]+", spelling, text) for spelling in spellings]
     return tuple(unit for text in texts if (unit := _parse(text.lower())))

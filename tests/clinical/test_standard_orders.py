@@ -26,6 +26,7 @@ def order(text):
         ("Amoxicillin 250 mg/5 mL suspension, take 10 mL three times daily", (500, "mg")),
         ("Albuterol 90 mcg inhaler, 2 puffs every 4 hours", (0.18, "mg")),
         ("Insulin glargine 20 units subcutaneously at bedtime", (20, "U")),
+        ("Colistin 3 MIU IV q8h", (3_000_000, "[IU]")),
         ("Potassium chloride 20 mEq by mouth daily", (20, "meq")),
     ],
 )
@@ -54,6 +55,7 @@ def test_the_amount_of_drug(text, amount):
         "Carbidopa/levodopa 25/100 mg by mouth three times daily",
         "Buprenorphine 0.4 mg patch, apply 1 patch weekly",
         "Diclofenac 1% gel, apply 0.1 g four times daily",
+        "Clotrimazole 1%, apply 1 g twice daily",
         "Morphine 10 mg/mL, 1 ampoule IM every 4 hours",
         "Metformin 1500 mg daily in 3 divided doses",
         "Prednisone 40 mg daily for 3 days, then 20 mg daily for 3 days",
@@ -94,6 +96,10 @@ def test_only_a_drug_whose_ingredients_are_all_known_has_a_code(text, rxnorm):
         ("Prednisone 40 mg daily for 3 days, then 20 mg daily for 4 days", (None, None, None)),
         ("阿莫西林胶囊 0.25g×24粒 2盒\n用法：每次2粒 每日三次 连服7天", ("7天", 7, "2盒")),
         ("阿司匹林肠溶片 100mg 口服 每日1次 共两周", ("两周", 14, None)),
+        ("阿司匹林肠溶片 100mg 口服 每日1次 连服一个半月", (None, None, None)),
+        ("阿司匹林肠溶片 100mg 口服 每日1次 连服两周半", (None, None, None)),
+        ("Amoxicillin 500 mg tid for twenty one days", (None, None, None)),
+        ("Amoxicillin 500 mg tid for a week and a half", (None, None, None)),
         ("阿司匹林肠溶片 100mg 口服 1日1次", (None, None, None)),
     ],
 )
@@ -111,3 +117,8 @@ def test_duration_and_quantity_in_columns():
         """
     )
     assert columns(content.medications, "duration_days", "quantity", status=None) == [(5, "15"), (14, "14")]
+
+
+def test_an_item_number_is_not_accepted_as_part_of_the_dose():
+    row = order("1. 5 mg prednisone daily")
+    assert row.status == "review"

@@ -220,8 +220,9 @@ def _doubts_of_print(dose: Text, name: Text) -> list[Reason]:
     )
     digits = squash(dose.text)
     is_odd = re.match(r"0\d", digits) or (not dose.is_exact and re.match(r"[.,]|\d{1,9},\d\d?(?!\d)", digits))
+    may_hold_item_number = dose.is_exact and run.start == 0 and re.match(r"[1-9]\d?\. \d", dose.text)
     checks = (
-        (Reason.UNCLEAR_EDGES, is_glued),
+        (Reason.UNCLEAR_EDGES, is_glued or may_hold_item_number),
         (Reason.ODD_NUMBER, is_odd),
         (Reason.SEVERAL_VALUES, len(re.findall(r"\d+", dose.text)) > _MOST_NUMBERS_A_DOSE),
         (Reason.UNCLEAR_PLACE, name and dose.page_number != name.page_number),

@@ -26,6 +26,9 @@ _IS_DURATION = re.compile(
     re.IGNORECASE,
 )
 _IS_PART_OF_A_SCHEDULE = re.compile(r"(?i) ?(?:(?:a|per|each|every|on|off|before|after|apart|supply)\b|[/前后内'])")
+_NUMBER_BEGAN = re.compile(r"(?i)(?:(?:twenty|thirty|forty|fifty)[ -]|[\d一二两三四五六七八九十]个)$")
+_NUMBER_GOES_ON = re.compile(r"(?i)半| and a half")
+_LONGEST_NUMBER_WORD = 8
 _IS_DECOCTIONS = re.compile(r"(?:共|[x×*] ?)?(?P<quantity>(?:\d{1,3}|[一二两三四五六七八九十]{1,3}) ?[剂付帖])")
 _IS_HEADING_OF_DAYS = re.compile(r"(?i)days|天数|日数|日份")
 _IS_HEADING_OF_DURATION = re.compile(r"(?i)duration|疗程")
@@ -67,9 +70,16 @@ def find_duration(text: Text, tokens: Sequence[Token]) -> Text:
             if token.kind is Kind.HARMLESS
             and (match := _IS_DURATION.fullmatch(token.text))
             and not _IS_PART_OF_A_SCHEDULE.match(text.text, token.end)
+            and not _is_part_of_a_number(text.text, token)
             and _word_before(tokens, index).kind not in (Kind.SUPPLY, Kind.LIMIT, Kind.UNCLEAR)
         ]
     )
+
+
+def _is_part_of_a_number(text: str, token: Token) -> bool:
+    """As `半月` is in `一个半月`, and `one days` in `twenty one days`."""
+    before = text[max(token.start - _LONGEST_NUMBER_WORD, 0) : token.start]
+    return bool(_NUMBER_BEGAN.search(before) or _NUMBER_GOES_ON.match(text, token.end))
 
 
 def duration_in_cell(heading: str, cell: Text) -> Text:
