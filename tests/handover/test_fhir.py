@@ -142,3 +142,11 @@ def test_since_takes_only_a_whole_export_of_the_same_lake(chart, tmp_path):
     with pytest.raises(SettingsError, match="--format fhir"):
         command("export", chart.path, "--out", tmp_path / "all.json", "--since", tmp_path / "some")
     assert not (tmp_path / "next").exists()
+
+
+def test_the_strength_of_one_tablet_is_not_exported_as_the_dose_of_two(chart, tmp_path):
+    order = {"dose": "500 mg", "dose_amount": 500, "dose_unit": "mg", "frequency": "2-0-2", "drug_amount_unit": None}
+    revise(chart, ["prescription.pdf"], medications=lambda row: order)
+    export(chart.path, tmp_path / "fhir")
+    [dosage] = one(resources_in(tmp_path / "fhir"), "MedicationStatement", "2-0-2")["dosage"]
+    assert "doseAndRate" not in dosage

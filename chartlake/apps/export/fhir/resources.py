@@ -20,6 +20,8 @@ from chartlake.apps.export.fhir.elements import (
 from chartlake.apps.export.fhir.patients import patient_id
 from chartlake.records.clinical import Assertion, DateKind, DocType, RowStatus
 from chartlake.tables import EXTRACTED_TABLES
+from chartlake.tasks.clinical.medications.grammar import slots_of
+from chartlake.tasks.clinical.text import fold
 from chartlake.tasks.review.values import Row, Rows
 
 RESOURCE_TYPES = (
@@ -143,7 +145,9 @@ def _medication_statement(row: Row, part: _Part) -> Resource:
     times = row["times_per_day"]
     repeat = {"frequency": int(times), "period": 1, "periodUnit": "d"} if times and times.is_integer() else None
     dose = quantity(row["drug_amount"], None, row["drug_amount_unit"]) if row["drug_amount_unit"] else None
-    dose = dose or (quantity(row["dose_amount"], None, row["dose_unit"]) if row["dose_unit"] else None)
+    # In `500 mg 2-0-2`, the printed amount is that of one tablet.
+    if not dose and row["dose_unit"] and set(slots_of(fold(row["frequency"] or ""))) <= {1}:
+        dose = quantity(row["dose_amount"], None, row["dose_unit"])
     name = " ".join(filter(None, [row["name"], row["strength"]]))
     dosage = {
         "text": " ".join(filter(None, (row[column] for column in ("dose", "route", "frequency", "duration")))),
