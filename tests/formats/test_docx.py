@@ -197,3 +197,9 @@ OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(1024)
 )
 def test_refusals(tmp_path, data, settings, code):
     assert refusal(tmp_path, data, **settings) is code
+
+
+def test_a_font_for_another_script_leaves_the_symbol_font_of_a_style(tmp_path):
+    styles = '<w:style w:styleId="sign"><w:rPr><w:rFonts w:ascii="Symbol"/></w:rPr></w:style>'
+    micro = run("m", '<w:rStyle w:val="sign"/><w:rFonts w:hint="eastAsia"/>')
+    assert lines(tmp_path, docx(paragraph("Fentanyl 50 ", micro, "g"), styles=styles)) == ["Fentanyl 50 μg"]

@@ -149,3 +149,26 @@ ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
 )
 def test_refusals(tmp_path, data, settings, code):
     assert refusal(tmp_path, data, **settings) is code
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        ('50 <font face="Symbol">m</font>g', "50 μg"),
+        ("50 <span style='font-family: \"Symbol\", serif'><b>m</b></span>g", "50 μg"),
+        ('50 <span style="font: 10pt Symbol">m</span>g', "50 μg"),
+        ('<font face="Symbol">·<span style="font: 7pt Times">&nbsp;50 mg</span></font>', "• 50 mg"),
+        ('<font face="Wingdings">o </font>50 mg', "☐ 50 mg"),
+        ('5<span style="vertical-align: top; font-size: 60%">1</span> mg', "5¹ mg"),
+        ('5<span style="position: relative; top: -4pt">1</span> mg', "5¹ mg"),
+        ('5<span style="vertical-align: top">1</span> mg', "51 mg"),
+    ],
+)
+def test_symbol_fonts_and_raised_digits(tmp_path, body, shown):
+    assert lines(tmp_path, html(body).encode()) == [shown]
+
+
+def test_an_order_that_a_cda_style_strikes_is_no_current_one(tmp_path):
+    items = '<item styleCode="xStrikethrough">Warfarin 5 mg daily</item><item>Aspirin 81 mg daily</item>'
+    data = sections(f"<title>Discharge Medications</title><text><list>{items}</list></text>")
+    assert doses(clinical(tmp_path, data)) == [("Aspirin", "81 mg")]

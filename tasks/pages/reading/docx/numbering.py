@@ -2,7 +2,7 @@
 
 import re
 
-from chartlake.tasks.pages.reading.docx.symbols import as_shown
+from chartlake.tasks.pages.reading.markup.symbols import as_shown
 from chartlake.tasks.pages.reading.markup.xml import Element, attribute, number
 
 _LEVEL = re.compile(r"%([1-9])")

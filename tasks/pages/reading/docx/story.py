@@ -10,7 +10,7 @@ from chartlake.tasks.pages.reading.docx.fields import field_text
 from chartlake.tasks.pages.reading.docx.numbering import Numbering
 from chartlake.tasks.pages.reading.docx.package import Package, Part
 from chartlake.tasks.pages.reading.docx.styles import Properties, Styles, is_on, properties_in, value_of
-from chartlake.tasks.pages.reading.docx.symbols import as_shown
+from chartlake.tasks.pages.reading.markup.symbols import as_shown
 from chartlake.tasks.pages.reading.markup.xml import Element, attribute, number
 from chartlake.tasks.pages.reading.typeset.content import (
     MOST_COLUMNS,

@@ -43,7 +43,12 @@ class Styles:
 
 def properties_in(element: Element | None, path: str) -> Properties:
     found = None if element is None else element.find(path)
-    return {} if found is None else {each.tag: each for each in found}
+    return {} if found is None else {each.tag: each for each in found if not _is_other_font(each)}
+
+
+def _is_other_font(element: Element) -> bool:
+    """Whether it names fonts only for other scripts, which leaves the inherited Latin font as it is."""
+    return element.tag == "rFonts" and not (element.get("ascii") or element.get("asciiTheme"))
 
 
 def is_on(properties: Properties, name: str) -> bool:

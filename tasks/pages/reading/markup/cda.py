@@ -13,6 +13,8 @@ from chartlake.tasks.pages.reading.typeset.content import Block, Content, Paragr
 
 _UNREAD_ENTRIES = "a section has coded entries but no text; the entries were not read"
 _TAGS = {"paragraph": "p", "item": "li", "content": "span", "footnote": "div", "renderMultiMedia": "object"}
+_STYLES = {"bold": "font-weight: bold", "strike": "text-decoration: line-through"}
+"""By a part of a style code. Vendors add codes such as `xStrikethrough`."""
 _SEXES = {"M": "Male", "F": "Female", "1": "Male", "2": "Female"}
 _DAY = re.compile(r"([0-9]{4})([0-9]{2})([0-9]{2})")
 _TITLE, _HEADING = TextStyle(17, is_bold=True), TextStyle(13, is_bold=True)
@@ -70,7 +72,8 @@ def _as_html(narrative: Element) -> Element:
     for element in narrative.iter(etree.Element):
         is_ordered = element.get("listType") == "ordered"
         element.tag = ("ol" if is_ordered else "ul") if element.tag == "list" else _TAGS.get(element.tag, element.tag)
-        element.set("style", "font-weight: bold" if "Bold" in element.get("styleCode", "") else "")
+        codes = element.get("styleCode", "").lower()
+        element.set("style", ";".join(style for code, style in _STYLES.items() if code in codes))
     return narrative
 
 

@@ -10,6 +10,7 @@ from cssselect2 import ElementWrapper
 from chartlake.errors import DocumentError, ErrorCode
 from chartlake.settings.reading import ReadingSettings
 from chartlake.tasks.pages.reading.markup.css import Declarations, Stylesheet, points
+from chartlake.tasks.pages.reading.markup.symbols import as_shown
 from chartlake.tasks.pages.reading.markup.xml import Element, number
 from chartlake.tasks.pages.reading.typeset.content import (
     BODY_SIZE,
@@ -52,6 +53,8 @@ _REPEAT = re.compile(r"repeat\(([0-9]{1,2}),")
 _BROWSER_SIZE = 12
 _LIST_INDENT = 14
 _MOST_CELLS = 256
+_RAISED_SIZE_SHARE = 0.8
+_LEAST_RISE = 3
 
 
 class _Inherited(NamedTuple):
@@ -59,6 +62,7 @@ class _Inherited(NamedTuple):
     alignment: Alignment = "left"
     indent: float = 0
     white_space: str = "normal"
+    font: str = ""
 
 
 class _Flow:
@@ -74,7 +78,7 @@ class _Flow:
             lines = text.split("\n") if inherited.white_space == "pre-line" else [text]
             text = "\n".join(_WHITE_SPACE.sub(" ", line) for line in lines)
             text = text.lstrip(" ") if not self._open or self._open.spans[-1].text[-1] in " \t\n" else text
-        self.put(text or "", inherited)
+        self.put(as_shown(text or "", inherited.font), inherited)
 
     def put(self, text: str, inherited: _Inherited) -> None:
         if text:
@@ -257,12 +261,30 @@ def _inherit(node: Element, own: Declarations, outer: _Inherited) -> _Inherited:
             min(max(BODY_SIZE, size), 24),
             ("bold" in weight or number(weight) >= 600) if weight else style.is_bold or tag in _BOLD,
             style.is_struck or "line-through" in decoration,
-            style.is_raised or tag == "sup" or own.get("vertical-align") == "super",
+            style.is_raised or _is_raised(node, own, is_small=size < _RAISED_SIZE_SHARE * style.size),
         ),
         _ALIGNMENTS.get(own.get("text-align") or node.get("align") or tag, outer.alignment),
         outer.indent + _LIST_INDENT * (tag in ("ul", "ol", "dd", "blockquote")),
         own.get("white-space") or {"pre": "pre", "textarea": "pre-line"}.get(tag, outer.white_space),
+        _first_family(own.get("font-family") or own.get("font") or node.get("face")) or outer.font,
     )
+
+
+def _is_raised(node: Element, own: Declarations, *, is_small: bool) -> bool:
+    alignment, top = own.get("vertical-align"), own.get("top", "")
+    if node.tag == "sup" or alignment == "super":
+        return True
+    # Word saves raised text as text that is moved up.
+    is_moved = own.get("position") == "relative" and top.startswith("-") and (points(top[1:]) or 0) >= _LEAST_RISE
+    is_at_top = is_small and (alignment in ("top", "text-top") or bool(points(alignment)))
+    return _display(node, own) == "inline" and (is_moved or is_at_top)
+
+
+def _first_family(fonts: str | None) -> str:
+    """Of a list of font families, which a size may stand before."""
+    words = (fonts or "").partition(",")[0].replace('"', " ").replace("'", " ").split()
+    sizes = [index for index, word in enumerate(words) if word[0] in ".0123456789" and not word.isdigit()]
+    return " ".join(words[sizes[-1] + 1 :] if sizes else words)
 
 
 def _columns_of(node: Element, display: str, own: Declarations) -> int:

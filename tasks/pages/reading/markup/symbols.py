@@ -20,4 +20,6 @@ def as_shown(text: str, font: str | None) -> str:
     if (shown := _FONTS.get((font or "").lower())) is None:
         return text
     codes = (chr(ord(each) - 0xF000) if "\uf020" <= each <= "\uf0ff" else each for each in text)
-    return "".join(shown.get(code, UNKNOWN_SIGN) if code <= "\xff" else code for code in codes)
+    return "".join(
+        shown.get(code, UNKNOWN_SIGN) if code <= "\xff" and code not in "\t\n\xa0" else code for code in codes
+    )
