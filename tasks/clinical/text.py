@@ -20,7 +20,7 @@ from chartlake.tasks.clinical.aligned_readings import AlignedReading
 HAN = "\u3400-\u9fff"
 HAS_HAN = re.compile(f"[{HAN}]")
 _MAY_FOLD = re.compile(f"[^ -~{HAN}]")
-_SAME_MARK = dict(zip("—–−‐‑―─〜∼【】〔〕⩽⩾≦≧’‘﹤﹥∶✕╳", "-------~~[][]≤≥≤≥''<>:××", strict=True))
+_SAME_MARK = dict(zip("—–−‐‑―─〜∼【】〔〕⩽⩾≦≧’‘﹤﹥∶✕╳⁄", "-------~~[][]≤≥≤≥''<>:××/", strict=True))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

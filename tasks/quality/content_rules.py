@@ -76,9 +76,10 @@ def _no_complaint(**derived: Derivation) -> dict[str, Any]:
 def _matching_whole(pattern: str) -> str:
     """Returns a pattern that is found only in a text that `pattern` matches whole."""
     rest = re.sub(r"\A(?:\(\?[aimsux]+\))+", "", pattern)
-    end_of_comment = "\n" if re.compile(pattern).flags & re.VERBOSE else ""
+    flags = pattern.removesuffix(rest)
+    end_of_comment = "\n" if "x" in flags else ""
     # A lookahead makes pandas use Python's engine. In Arrow's, \w and \d match ASCII alone.
-    return rf"{pattern.removesuffix(rest)}\A(?=(?:{rest}{end_of_comment})\Z)"
+    return rf"{flags}\A(?=(?:{rest}{end_of_comment})\Z)"
 
 
 def _field_rules(patient_id_pattern: str) -> Iterator[Rule]:

@@ -168,6 +168,12 @@ def test_a_creams_strength_is_no_result_and_an_age_is_no_id():
     assert content.lab_results == [] and not any(row.value for row in content.fields if row.name == "patient_id")
 
 
+def test_a_fraction_slash_is_a_slash():
+    assert columns(extract("Rx\nDigoxin 0.25 mg, 1\u20442 tablet daily").medications, "dose_amount", status=None) == [
+        (0.5,)
+    ]
+
+
 def test_orders_that_run_together_are_parted():
     content = extract(
         "出院带药：阿司匹林100mg qd，口服瑞舒伐他汀10mg qn、吲哚布芬片0.1g bid；\n低盐饮食，每日食盐少于6g。"

@@ -10,7 +10,8 @@ from tests.review.site import site  # noqa: F401
 
 @pytest.fixture(scope="module")
 def _workers():
-    pool = WorkerPool(Settings(), 1)
+    # The chunks of the reviewed site are cut so.
+    pool = WorkerPool(Settings(small_section_tokens=0), 1)
     yield pool
     pool.close()
 

@@ -1,7 +1,10 @@
 """No regular expression of the product takes more than linear time, in the way that it is used."""
 
 import ast
+import re
 
+from chartlake.tasks.quality.content_rules import content_rules
+from chartlake.tasks.quality.site_file import SiteRules
 from tests.properties.patterns.finding import product_calls, sources
 from tests.properties.patterns.pumping import slow_text
 
@@ -15,6 +18,11 @@ def test_every_pattern_is_linear():
         if (pumped := slow_text(pattern, method))
     ]
     assert slow == [], "Make a repeat possessive, keep a search from starting inside a run, or give the repeat a bound."
+
+
+def test_the_id_pattern_that_the_gate_hands_to_pandas_is_linear():
+    [rule] = [rule for rule in content_rules(SiteRules()) if rule.name == "patient_id_format"]
+    assert not slow_text(re.compile(rule.arguments["regex"]), "finditer")
 
 
 def test_the_patterns_of_every_call_are_known():

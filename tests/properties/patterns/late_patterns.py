@@ -1,6 +1,5 @@
 """Runs the code that builds a pattern from its arguments, which no reading of the source can find."""
 
-import re
 from importlib.resources import files
 
 from chartlake.models.vlm.family import all_families, family_for
@@ -11,8 +10,7 @@ from chartlake.tasks.coding.rules import patient_conflict
 from chartlake.tasks.coding.syntax import parse_code
 from chartlake.tasks.discover.manifest import SiteKnowledge
 from chartlake.tasks.pages.reading.formats import sniff_format
-from chartlake.tasks.quality.content_rules import content_rules
-from chartlake.tasks.quality.site_file import SiteRules, Thresholds
+from chartlake.tasks.quality.site_file import Thresholds
 from chartlake.tasks.review.printed_text import occurrences
 from chartlake.tasks.structure import wording
 
@@ -33,6 +31,4 @@ def build_late_patterns():
     sniff_format(b"")
     # A site's own pattern meets only its keys.
     SiteKnowledge(Settings(patient_pattern="^(?P<patient>a)"))
-    site = SiteRules(thresholds=Thresholds(**Thresholds().model_dump()))
-    [id_rule] = [rule for rule in content_rules(site) if rule.name == "patient_id_format"]
-    re.compile(id_rule.arguments["regex"])
+    Thresholds(**Thresholds().model_dump())
