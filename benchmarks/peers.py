@@ -99,6 +99,7 @@ def main():
     parser.add_argument("public", type=Path, nargs="?")
     parser.add_argument("--pages", type=int, default=300)
     parser.add_argument("--peers", nargs="*", default=["rapidocr", "tesseract"], choices=["rapidocr", "tesseract"])
+    parser.add_argument("--earlier", type=Path, help="The chartlake command of another release, to time as well.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         (source := Path(name, "source")).mkdir()
@@ -115,10 +116,13 @@ def main():
             print(
                 f"| {tool} | {figures} | {scores(truths, texts, True)} | {scores(truths, texts, False)} |", flush=True
             )
+        if options.earlier:
+            command = [options.earlier, "ingest", source, Path(name, "earlier"), "--workers", str(usable_cores())]
+            costs["the earlier release"] = measure(command)
     ours = costs.pop("chartlake")
     print(f"chartlake's workers were busy for {ours.busy_share:.1%} of its time")
     for tool, cost in costs.items():
-        print(f"chartlake takes {ours.seconds / cost.seconds:.2f} of {tool}'s time")
+        print(f"chartlake takes {ours.seconds / cost.seconds:.2f} of {tool}'s time, {cost.seconds:.0f} s")
 
 
 if __name__ == "__main__":
