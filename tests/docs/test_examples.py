@@ -31,6 +31,7 @@ def test_commands_and_python_examples_run(minio, tmp_path, monkeypatch):
     for place, name in ((tmp_path, "scans/a.pdf"), (scans, "inbox/scan-0042.pdf"), (scans, "archive/b.pdf")):
         put(place, name, record(name))
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "site.toml").touch()
     lines = re.findall(
         r"(?m)^chartlake (?!deploy|serve|review|models|rebase|forget|tune)([^#\n]*?)\s*(?:#.*)?$", "".join(blocks("sh"))
     )

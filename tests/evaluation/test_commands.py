@@ -39,8 +39,9 @@ def test_evaluate_scores_by_type_and_counts_what_cannot_be_read_as_missed(source
         put(source, name, data)
     (tmp_path / "scratch").mkdir()
     (tmp_path / "site.toml").write_text('scratch_folder = "scratch"\nworkers = 1')
-    done = chartlake("evaluate", source, "--engine", "ppocr", "--config", tmp_path / "site.toml", "--json")
-    assert (done.exit_code, "bare.pdf" in done.stderr) == (3, True)
+    # Forked workers are no children of the command, so their CPU time would not count.
+    done = commands.run_anew("evaluate", source, "--engine", "ppocr", "--config", tmp_path / "site.toml", "--json")
+    assert (done.returncode, "bare.pdf" in done.stderr) == (3, True)
     (result,) = json.loads(done.stdout)["engines"]
     right, other = result["by_doc_type"]["lab_report"], result["by_doc_type"]["other"]
     assert (right["text_distance"], right["character_error_rate"]["count"]) == (0, 0)

@@ -24,8 +24,8 @@ NOTE = [
     "Clinic note",
     "The patient came back today and feels much better.",
     "The wound is healing well and there is no fever.",
-    "Medications: Digoxin 0.125 mg once daily",
     "We will meet again in four weeks.",
+    "Medications: Digoxin 0.125 mg once daily",
 ]
 GRANITE = checkpoints_of("granite-docling", Settings())["vlm_model"]
 
