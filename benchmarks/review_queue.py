@@ -19,9 +19,8 @@ from chartlake.apps.review.requests import DecisionRequest, RowAddress
 from chartlake.apps.review.service import ReviewService
 from chartlake.settings import Settings
 from chartlake.storage import open_store
-from chartlake.tables import CLINICAL_TABLES, DOCUMENT_TABLES
+from chartlake.tables import CLINICAL_TABLES, DOCUMENT_TABLES, with_column
 from chartlake.tasks.landing.creation import create_lake
-from chartlake.tasks.landing.versions import with_column
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.review.log import Action
 from samples import make_records

@@ -3,7 +3,7 @@
 import dataclasses
 import types
 import typing
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from functools import cache
 from typing import Any
@@ -100,3 +100,13 @@ def _arrow_type(hint: Any) -> pa.DataType:
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
         return pa.struct(list(_columns(hint)))
     return next(arrow for python, arrow in _SCALARS if issubclass(hint, python))
+
+
+def with_column(rows: pa.Table, name: str, values: Sequence[Any]) -> pa.Table:
+    column = rows.schema.field(name)
+    return rows.set_column(rows.schema.get_field_index(name), column, pa.array(values, column.type))
+
+
+def columns_of(rows: pa.Table, *names: str) -> list[Any]:
+    """Each row's values in these columns."""
+    return list(zip(*(rows[name].to_pylist() for name in names), strict=True))

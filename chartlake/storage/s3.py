@@ -127,12 +127,9 @@ class S3Store(Store):
         return etag
 
     def delete(self, keys: Iterable[str]) -> None:
-        def attempt(key: str) -> None:
-            self._client.delete_object(**self._address(key))
-
         # One call each: servers disagree on which checksum a bulk delete must carry.
         for key in keys:
-            self._call(partial(attempt, key))
+            self._call(partial(self._client.delete_object, **self._address(key)))
 
     def _put(self, key: str, data: bytes, **condition: str | None) -> str:
         options = {

@@ -1,14 +1,11 @@
 """Keeps each chunk's `embedding_text` and `embedding` in step with its text and its document."""
 
 from collections import defaultdict
-from typing import Any
-
-import pyarrow as pa
 
 from chartlake.models.embeddings import check_model, load_embedder
 from chartlake.records.clinical import RowStatus
 from chartlake.settings.chunks import ChunkSettings
-from chartlake.tables import Tables
+from chartlake.tables import Tables, columns_of, with_column
 from chartlake.tasks.chunks.opening import opening_line
 
 _MOST_DIAGNOSES = 3
@@ -26,7 +23,7 @@ def with_embeddings(tables: Tables, settings: ChunkSettings) -> Tables:
     With embeddings off there is no telling which model made an outdated vector, so it is dropped.
     """
     chunks = tables["chunks"]
-    rows = _rows(chunks, "doc_type", "clinical_date", "heading_path", "text")
+    rows = columns_of(chunks, "doc_type", "clinical_date", "heading_path", "text")
     texts = [
         f"{opening_line(doc_type, day, path or [], diagnoses, text or '')}\n{text or ''}"
         for (doc_type, day, path, text), diagnoses in zip(rows, _diagnoses_of_chunks(tables), strict=True)
@@ -42,9 +39,7 @@ def with_embeddings(tables: Tables, settings: ChunkSettings) -> Tables:
         # A chunk of format 1 has no `embedding_text`, and its vector still fits its text.
         elif earlier[row] is not None:
             vectors[row] = None
-    for name, values in (("embedding_text", texts), ("embedding", vectors)):
-        column = chunks.schema.field(name)
-        chunks = chunks.set_column(chunks.schema.get_field_index(name), column, pa.array(values, column.type))
+    chunks = with_column(with_column(chunks, "embedding_text", texts), "embedding", vectors)
     return {**tables, "chunks": chunks}
 
 
@@ -54,13 +49,13 @@ def _diagnoses_of_chunks(tables: Tables) -> list[list[str]]:
     A drug list seldom names the disease by which it is searched. The table `diagnoses` is not de-identified, so a
     diagnosis counts only if a chunk shows the same words.
     """
-    pages = _rows(tables["pages"], "document_id", "page_number", "part")
+    pages = columns_of(tables["pages"], "document_id", "page_number", "part")
     part_of = {(document, page): part for document, page, part in pages}
-    chunks = _rows(tables["chunks"], "document_id", "page_start", "text")
+    chunks = columns_of(tables["chunks"], "document_id", "page_start", "text")
     texts, accepted = defaultdict(list), defaultdict(list)
     for document, page, text in chunks:
         texts[document, part_of.get((document, page))].append(text or "")
-    for document, part, text, status in _rows(tables["diagnoses"], "document_id", "part", "text", "status"):
+    for document, part, text, status in columns_of(tables["diagnoses"], "document_id", "part", "text", "status"):
         if text and status == RowStatus.ACCEPTED:
             accepted[document, part].append(text)
     shown = {
@@ -68,7 +63,3 @@ def _diagnoses_of_chunks(tables: Tables) -> list[list[str]]:
         for part, own in texts.items()
     }
     return [shown[document, part_of.get((document, page))] for document, page, _ in chunks]
-
-
-def _rows(table: pa.Table, *columns: str) -> list[Any]:
-    return list(zip(*(table[name].to_pylist() for name in columns), strict=True))

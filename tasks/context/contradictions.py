@@ -11,8 +11,7 @@ from chartlake.errors import ErrorCode
 from chartlake.patient_ids import ID_FIELDS, LIFELONG_KINDS, bare, comparable, site_identity
 from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus
-from chartlake.tables import Tables
-from chartlake.tasks.landing.versions import with_column
+from chartlake.tables import Tables, with_column
 
 Row = dict[str, Any]
 

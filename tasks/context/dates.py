@@ -10,10 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from chartlake.records.clinical import DateKind, DocType, RowStatus
-from chartlake.tables import EXTRACTED_TABLES, Tables
+from chartlake.tables import EXTRACTED_TABLES, Tables, columns_of, with_column
 from chartlake.tasks.clinical.dates import puts_day_first
 from chartlake.tasks.context.result_dates import UNDATED, Dated, date_of_result
-from chartlake.tasks.landing.versions import columns_of, with_column
 
 _OF_A_SPECIMEN = (DateKind.COLLECTION, DateKind.EXAM, DateKind.REPORT, DateKind.DOCUMENT, DateKind.VISIT)
 _OF_A_STAY = (DateKind.DISCHARGE, DateKind.DOCUMENT, DateKind.REPORT, DateKind.ADMISSION, DateKind.VISIT)

@@ -7,9 +7,8 @@ from chartlake.errors import SettingsError
 from chartlake.patient_ids import ID_FIELDS, bare, comparable, site_identity
 from chartlake.records.clinical import RowStatus
 from chartlake.settings import Settings
-from chartlake.tables import Tables
+from chartlake.tables import Tables, columns_of, with_column
 from chartlake.tasks.context.site_tables import PATIENT, SiteTable
-from chartlake.tasks.landing.versions import columns_of, with_column
 
 _KINDS = {
     "inpatient": "inpatient|inpatientno|inpatientid|住院号",

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from chartlake.errors import ChartlakeError, DocumentError
 from chartlake.storage.base import ObjectInfo, StorageError
+from chartlake.tables import columns_of
 from chartlake.tasks.discover.source import Source
 from chartlake.tasks.landing.catalog import Catalog
-from chartlake.tasks.landing.versions import columns_of
 
 logger = logging.getLogger(__name__)
 

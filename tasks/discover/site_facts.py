@@ -13,9 +13,8 @@ from chartlake.patient_ids import ID_FIELDS
 from chartlake.records.ledger import FactsOrigin, SiteFacts
 from chartlake.settings import Settings
 from chartlake.storage.base import Store
-from chartlake.tables import schema_of
+from chartlake.tables import columns_of, schema_of
 from chartlake.tasks.discover.source import Source
-from chartlake.tasks.landing.versions import columns_of
 
 if TYPE_CHECKING:
     from chartlake.tasks.discover.manifest import SiteKnowledge

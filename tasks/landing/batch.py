@@ -9,10 +9,9 @@ from chartlake.errors import ErrorCode
 from chartlake.lake.journal import rows_of
 from chartlake.records.ledger import DocumentStatus, RunCounts
 from chartlake.storage.base import Store
-from chartlake.tables import Tables
+from chartlake.tables import Tables, with_column
 from chartlake.tasks.landing.jobs import DocumentJob, FinishedJob, SkipReason
 from chartlake.tasks.landing.landing import Landing
-from chartlake.tasks.landing.versions import with_column
 
 
 class Failure(NamedTuple):

@@ -18,8 +18,7 @@ from chartlake.lake.journal import is_among
 from chartlake.lake.record import Record, digest
 from chartlake.records.ledger import Operation
 from chartlake.storage.base import Store
-from chartlake.tables import schema_of
-from chartlake.tasks.landing.versions import columns_of
+from chartlake.tables import columns_of, schema_of
 
 _FORGOTTEN_FILE = layout.shard_file(layout.FORGOTTEN, 0)
 

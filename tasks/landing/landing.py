@@ -15,13 +15,12 @@ from chartlake.lake.key import audit_hash, keyed_hash, link_after
 from chartlake.lake.record import DECISION_COPIES, copy_of, decision_copy_number
 from chartlake.records.ledger import Change, Check, DocumentStatus, Operation, Run
 from chartlake.storage.base import Store
-from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of, to_arrow
+from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of, to_arrow, with_column
 from chartlake.tasks.landing import audit_chain, decision_copies, duplicates
 from chartlake.tasks.landing.audit_chain import local_actor
 from chartlake.tasks.landing.catalog import Catalog, read_shard
 from chartlake.tasks.landing.claims import claimed_contents
 from chartlake.tasks.landing.pseudonyms import with_pseudonyms
-from chartlake.tasks.landing.versions import with_column
 
 # A shard is rewritten whole, so these bound the cost of replacing one document.
 SHARD_DOCUMENTS = 1000

@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 from chartlake.errors import ErrorCode
 from chartlake.patient_ids import ID_FIELDS, LIFELONG_KINDS, bare, plain, pseudonym, site_identity
 from chartlake.records.clinical import RowStatus
-from chartlake.tables import EXTRACTED_TABLES, Tables
-from chartlake.tasks.landing.versions import columns_of, with_column
+from chartlake.tables import EXTRACTED_TABLES, Tables, columns_of, with_column
 
 Row = dict[str, Any]
 

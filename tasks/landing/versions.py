@@ -6,11 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import pyarrow as pa
-
 from chartlake.records.clinical import ClinicalRow, Mention
 from chartlake.settings import Settings
-from chartlake.tables import DOCUMENT_TABLES, Tables
+from chartlake.tables import DOCUMENT_TABLES, Tables, with_column
 
 _KEYED = {"chunk_id", "duplicate_of", "patient_pseudonym", "other_pseudonyms"}
 _NOT_CONTENT = {"version", "source_uri", "source_etag", "source_modified", "run_id", "read_at", *_KEYED}
@@ -42,16 +40,6 @@ def with_versions(tables: Tables) -> Tables:
         table: with_column(rows, "version", [versions[document] for document in rows["document_id"].to_pylist()])
         for table, rows in tables.items()
     }
-
-
-def with_column(rows: pa.Table, name: str, values: Sequence[Any]) -> pa.Table:
-    column = rows.schema.field(name)
-    return rows.set_column(rows.schema.get_field_index(name), column, pa.array(values, column.type))
-
-
-def columns_of(rows: pa.Table, *names: str) -> list[Any]:
-    """Each row's values in these columns."""
-    return list(zip(*(rows[name].to_pylist() for name in names), strict=True))
 
 
 def _short_hash(value: Any) -> str:

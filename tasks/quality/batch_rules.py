@@ -11,9 +11,8 @@ from chartlake.errors import EXTRACTION_STAGES, ErrorCode
 from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.records.page import PageStatus
-from chartlake.tables import Tables
+from chartlake.tables import Tables, columns_of
 from chartlake.tasks.coding.rows import PRINTED
-from chartlake.tasks.landing.versions import columns_of
 from chartlake.tasks.quality.rule import Rule
 from chartlake.tasks.quality.site_file import Thresholds
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from chartlake.records.clinical import RowStatus
-from chartlake.tables import CLINICAL_TABLES, Tables
+from chartlake.tables import CLINICAL_TABLES, Tables, columns_of
 from chartlake.tasks.clinical import Vocabulary
 from chartlake.tasks.coding import Coder
-from chartlake.tasks.landing.versions import columns_of
 
 OLDEST_AGE = 125
 

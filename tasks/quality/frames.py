@@ -8,8 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from chartlake.tables import Tables
-from chartlake.tasks.landing.versions import columns_of
+from chartlake.tables import Tables, columns_of
 from chartlake.tasks.quality.facts import Facts
 from chartlake.tasks.quality.rule import PRESENT, Rule
 

@@ -13,8 +13,7 @@ from chartlake.models.height_index import HeightIndex
 from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.records.reasons import Reason
-from chartlake.tables import CLINICAL_TABLES, Tables
-from chartlake.tasks.landing.versions import columns_of
+from chartlake.tables import CLINICAL_TABLES, Tables, columns_of
 from chartlake.tasks.quality.facts import Facts
 from chartlake.tasks.quality.rule import Result
 

@@ -9,11 +9,11 @@ from chartlake.errors import SettingsError
 from chartlake.models.embeddings import load_embedder
 from chartlake.settings import Settings
 from chartlake.settings.chunks import ChunkSettings
+from chartlake.tables import with_column
 from chartlake.tasks.chunks.embedding import check_embeddings, with_embeddings
 from chartlake.tasks.context import with_context
 from chartlake.tasks.extraction.requests import standalone_document
 from chartlake.tasks.extraction.stages import Extraction
-from chartlake.tasks.landing.versions import with_column
 from tests.chunks.tiny_model import save_tiny_model
 from tests.structure import typesetting as t
 

@@ -13,9 +13,9 @@ from chartlake.lake import layout
 from chartlake.lake.record import DECISION_COPIES, copy_of
 from chartlake.settings import Settings
 from chartlake.storage import open_store
-from chartlake.tables import DOCUMENT_TABLES
+from chartlake.tables import DOCUMENT_TABLES, with_column
 from chartlake.tasks.discover.selection import Selection
-from chartlake.tasks.landing.versions import with_column, with_versions
+from chartlake.tasks.landing.versions import with_versions
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.report.figures import period_figures
 from tests.integrity.lakes import (

@@ -5,9 +5,10 @@ import pytest
 from chartlake import open_lake
 from chartlake.apps.decisions import forget, release
 from chartlake.storage import open_store
+from chartlake.tables import with_column
 from chartlake.tasks.landing import landing
 from chartlake.tasks.landing.creation import create_lake
-from chartlake.tasks.landing.versions import with_column, with_versions
+from chartlake.tasks.landing.versions import with_versions
 from chartlake.tasks.landing.writer import LakeWriter
 from tests.support.bare_documents import bare_documents
 from tests.support.lakes import assert_changes_lead_to_documents

@@ -6,9 +6,9 @@ from chartlake.apps.decisions import forget
 from chartlake.lake.layout import CHECKPOINTS, DECISIONS
 from chartlake.settings import Settings
 from chartlake.storage import open_store
+from chartlake.tables import with_column
 from chartlake.tasks.landing.creation import create_lake
 from chartlake.tasks.landing.retention import apply_retention
-from chartlake.tasks.landing.versions import with_column
 from chartlake.tasks.landing.writer import LakeWriter
 from tests.support.bare_documents import bare_documents
 

@@ -12,10 +12,9 @@ from chartlake.lake.reader import Lake
 from chartlake.records.ledger import Check, Outcome, Run, Severity
 from chartlake.storage import open_store
 from chartlake.storage.folder import FolderStore
-from chartlake.tables import CLINICAL_TABLES
+from chartlake.tables import CLINICAL_TABLES, with_column
 from chartlake.tasks.landing import landing as landing_module
 from chartlake.tasks.landing.creation import create_lake
-from chartlake.tasks.landing.versions import with_column
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.report.figures import period_figures, run_figures
 from chartlake.tasks.report.rendering import as_html

@@ -10,9 +10,10 @@ from chartlake.apps.evaluation.labels import read_folder
 from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.lake import layout
 from chartlake.storage import open_store
+from chartlake.tables import with_column
 from chartlake.tasks.landing.catalog import read_shard
 from chartlake.tasks.landing.creation import create_lake
-from chartlake.tasks.landing.versions import with_column, with_versions
+from chartlake.tasks.landing.versions import with_versions
 from chartlake.tasks.landing.writer import LakeWriter
 from tests.review.site import FORMULA, SCRIPT, named
 

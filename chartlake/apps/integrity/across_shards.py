@@ -13,8 +13,7 @@ from chartlake.lake.journal import Journal, read_journal
 from chartlake.lake.reader import shard_after
 from chartlake.lake.record import digest
 from chartlake.storage.base import Store
-from chartlake.tables import schema_of
-from chartlake.tasks.landing.versions import columns_of
+from chartlake.tables import columns_of, schema_of
 
 _TABLES = """
     create table documents (id, version, first_copy, file);

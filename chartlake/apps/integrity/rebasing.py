@@ -10,12 +10,12 @@ from chartlake.lake.layout import SKIPPED
 from chartlake.storage.archives import archives_above
 from chartlake.storage.base import ObjectInfo
 from chartlake.storage.page_folders import folder_key, is_page_folder, is_page_image
+from chartlake.tables import with_column
 from chartlake.tasks.discover.listing import Listing
 from chartlake.tasks.discover.moves import find_move, still_existing
 from chartlake.tasks.discover.source import Source
 from chartlake.tasks.landing.audit_chain import local_actor
 from chartlake.tasks.landing.landing import Landing
-from chartlake.tasks.landing.versions import with_column
 from chartlake.tasks.landing.writer import LakeWriter
 
 

@@ -21,13 +21,13 @@ from chartlake.processes import usable_cores
 from chartlake.records.ledger import Document, DocumentStatus
 from chartlake.settings import Settings
 from chartlake.storage.base import ObjectInfo
-from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of
+from chartlake.tables import DOCUMENT_TABLES, Tables, columns_of, schema_of, with_column
 from chartlake.tasks.extraction.checking import check_row_settings
 from chartlake.tasks.extraction.requests import ExtractionRequest
 from chartlake.tasks.landing.audit_chain import local_actor
 from chartlake.tasks.landing.landing import CHILD_FOLDERS, WITHHELD_STATUSES, Landing, no_rows
 from chartlake.tasks.landing.rows import failed_rows
-from chartlake.tasks.landing.versions import columns_of, with_column, with_versions
+from chartlake.tasks.landing.versions import with_versions
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.pages.checkpoints import Checkpoints
 from chartlake.tasks.pages.download import StoredDocument

@@ -13,10 +13,10 @@ from chartlake.lake import layout
 from chartlake.lake.damage import Damage, Fault
 from chartlake.settings import Settings
 from chartlake.storage.base import Store
+from chartlake.tables import with_column
 from chartlake.tasks.landing.audit_chain import local_actor
 from chartlake.tasks.landing.decision_copies import content_of
 from chartlake.tasks.landing.landing import CHILD_FOLDERS, Landing
-from chartlake.tasks.landing.versions import with_column
 from chartlake.tasks.landing.writer import LakeWriter
 
 # No release has this version, so `backfill --outdated` takes the document up and reads the pages that it lacks.
