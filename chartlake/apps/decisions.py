@@ -6,9 +6,10 @@ from functools import partial
 
 from chartlake.errors import ErrorCode
 from chartlake.lake.patients import documents_of
+from chartlake.records.ledger import WITHHELD_STATUSES
 from chartlake.tables import with_column
 from chartlake.tasks.landing.audit_chain import local_actor
-from chartlake.tasks.landing.landing import WITHHELD_STATUSES, Landing
+from chartlake.tasks.landing.landing import Landing
 from chartlake.tasks.landing.rows import status_by_pages
 from chartlake.tasks.landing.versions import with_versions
 from chartlake.tasks.landing.writer import LakeWriter

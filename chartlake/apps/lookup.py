@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from chartlake.errors import ChartlakeError, SettingsError
+from chartlake.lake.reader import Lake
 from chartlake.settings.storage import StorageSettings
 from chartlake.tasks.discover.source import Source
 
@@ -16,6 +17,11 @@ def full_uri(name: str) -> str:
     with suppress(SettingsError):
         return Source(name, StorageSettings()).uri
     return name
+
+
+def document_names(lake: Lake) -> pa.Table:
+    """The columns that `find_document` searches."""
+    return lake.arrow(["documents"], columns=["document_id", "source_uri"])["documents"]
 
 
 def find_document(documents: pa.Table, name: str) -> str:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from chartlake.lake.gaps import Gap
 from chartlake.lake.reader import Lake, read_snapshot
 from chartlake.records.clinical import Assertion, MentionKind, RowStatus
-from chartlake.records.ledger import DocumentStatus
+from chartlake.records.ledger import PUBLISHED_STATUSES, WITHHELD_STATUSES, DocumentStatus
 from chartlake.storage.base import Store
 from chartlake.tables import EXTRACTED_TABLES, schema_of
 
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
-PUBLISHED = (DocumentStatus.LANDED, DocumentStatus.PARTIAL)
-_WITHHELD = (DocumentStatus.HELD, DocumentStatus.QUARANTINED)
 _FACTS = ("lab_results", "medications", "diagnoses")
 _IDENTITY = ("patient_name", "sex", "birth_date")
 _SOURCE = ("source_uri", "page_number", "document_id", "row_id")
@@ -137,8 +135,8 @@ def _document_ids(store: Store, pseudonyms: Sequence[str]) -> tuple[set[str], se
 
 def _timeline(tables: dict[str, list[Row]], pseudonyms: Sequence[str], unlinked_documents: int) -> Timeline:
     documents = _one_copy_of_each(tables["documents"])
-    uris = {row["document_id"]: row["source_uri"] for row in documents if row["status"] in PUBLISHED}
-    withheld = {row["document_id"] for row in documents if row["status"] in _WITHHELD}
+    uris = {row["document_id"]: row["source_uri"] for row in documents if row["status"] in PUBLISHED_STATUSES}
+    withheld = {row["document_id"] for row in documents if row["status"] in WITHHELD_STATUSES}
     own = {
         table: _newest_first(
             row | {"source_uri": uris[row["document_id"]]}
@@ -173,7 +171,9 @@ def _timeline(tables: dict[str, list[Row]], pseudonyms: Sequence[str], unlinked_
         Gap.UNDATED: sum(not row["clinical_date"] for row in (*rows["results"], *rows["diagnoses"])),
         Gap.WITHHELD_DOCUMENTS: len(withheld),
         Gap.WITHHELD_ROWS: sum(row["document_id"] in withheld for row in clinical),
-        Gap.UNREAD_DOCUMENTS: sum(row["status"] not in (DocumentStatus.LANDED, *_WITHHELD) for row in documents),
+        Gap.UNREAD_DOCUMENTS: sum(
+            row["status"] not in (DocumentStatus.LANDED, *WITHHELD_STATUSES) for row in documents
+        ),
         Gap.DOUBTFUL_PAGES: sum(page["needs_review"] and page["document_id"] in uris for page in tables["pages"]),
         Gap.UNEXPLAINED: sum(
             row["assertion"] == Assertion.UNEXPLAINED and row["decision"] != "dismiss" for row in own["mentions"]
@@ -187,7 +187,7 @@ def _timeline(tables: dict[str, list[Row]], pseudonyms: Sequence[str], unlinked_
 def _one_copy_of_each(documents: Iterable[Row]) -> list[Row]:
     """A later copy stands in for a first one that is withheld, or is filed under another patient."""
     chosen: dict[str, Row] = {}
-    for row in sorted(documents, key=lambda row: (row["status"] not in PUBLISHED, bool(row["duplicate_of"]))):
+    for row in sorted(documents, key=lambda row: (row["status"] not in PUBLISHED_STATUSES, bool(row["duplicate_of"]))):
         chosen.setdefault(row["content_sha256"] or row["document_id"], row)
     return list(chosen.values())
 

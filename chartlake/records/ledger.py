@@ -20,6 +20,10 @@ class DocumentStatus(StrEnum):
     FAILED = "failed"
 
 
+PUBLISHED_STATUSES = (DocumentStatus.LANDED.value, DocumentStatus.PARTIAL.value)
+WITHHELD_STATUSES = (DocumentStatus.HELD.value, DocumentStatus.QUARANTINED.value)
+
+
 class Severity(StrEnum):
     """How much a failed check matters."""
 

@@ -13,7 +13,7 @@ from chartlake.lake import layout
 from chartlake.lake.journal import Edit, Journal, is_among, rows_of
 from chartlake.lake.key import audit_hash, keyed_hash, link_after
 from chartlake.lake.record import DECISION_COPIES, copy_of, decision_copy_number
-from chartlake.records.ledger import Change, Check, DocumentStatus, Operation, Run
+from chartlake.records.ledger import WITHHELD_STATUSES, Change, Check, DocumentStatus, Operation, Run
 from chartlake.storage.base import Store
 from chartlake.tables import DOCUMENT_TABLES, Tables, schema_of, to_arrow, with_column
 from chartlake.tasks.landing import audit_chain, decision_copies, duplicates
@@ -26,7 +26,6 @@ from chartlake.tasks.landing.pseudonyms import with_pseudonyms
 SHARD_DOCUMENTS = 1000
 SHARD_PAGES = 2000
 
-WITHHELD_STATUSES = (DocumentStatus.HELD.value, DocumentStatus.QUARANTINED.value)
 _UNPUBLISHED_STATUSES = (*WITHHELD_STATUSES, DocumentStatus.FAILED.value)
 _FOLDERS = (layout.WITHHELD_CHUNKS, *DOCUMENT_TABLES)
 CHILD_FOLDERS = _FOLDERS[:-1]

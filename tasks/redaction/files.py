@@ -8,12 +8,11 @@ from PIL import Image, ImageDraw
 from pypdf import PdfReader, PdfWriter
 
 from chartlake.lake.layout import REDACTED
-from chartlake.records.ledger import DocumentStatus
+from chartlake.records.ledger import PUBLISHED_STATUSES
 from chartlake.tasks.landing.writer import LakeWriter
 
 PAGES_PER_FILE = 50
 """A file is held in memory while it is written, so a long document gets several."""
-_PUBLISHED = (DocumentStatus.LANDED, DocumentStatus.PARTIAL)
 _A4 = 595, 842
 
 
@@ -59,7 +58,7 @@ def bind(pages: Iterable[bytes | None]) -> bytes:
 
 def _prefix(writer: LakeWriter, document_id: str) -> str | None:
     entry = writer.catalog.entry(document_id)
-    if not entry or entry.status not in _PUBLISHED:
+    if not entry or entry.status not in PUBLISHED_STATUSES:
         return None
     return f"{REDACTED}/{document_id}/{writer.keyed_hash(f'redacted {entry.content_sha256}')[:8]}-"
 

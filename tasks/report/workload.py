@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from chartlake.lake.journal import is_among
 from chartlake.records.clinical import DocType, RowStatus
-from chartlake.records.ledger import DocumentStatus
+from chartlake.records.ledger import WITHHELD_STATUSES, DocumentStatus
 from chartlake.settings.report import ReportSettings
 from chartlake.tables import CLINICAL_TABLES, Tables
 from chartlake.tasks.quality.measures import Share
@@ -60,7 +60,7 @@ class Workload:
                 results_mapped=results[key] - unmapped[key],
                 values=values[key],
                 pages=pages[key],
-                withheld=int(status in (DocumentStatus.HELD, DocumentStatus.QUARANTINED)),
+                withheld=int(status in WITHHELD_STATUSES),
             )
 
     def figures(self) -> Row:

@@ -10,13 +10,12 @@ import pyarrow as pa
 from chartlake.errors import ErrorCode
 from chartlake.patient_ids import ID_FIELDS
 from chartlake.records.clinical import RowStatus
-from chartlake.records.ledger import DocumentStatus, Severity
+from chartlake.records.ledger import WITHHELD_STATUSES, DocumentStatus, Severity
 from chartlake.settings import Settings
 from chartlake.tables import CLINICAL_TABLES, schema_of
 from chartlake.tasks.clinical import load_vocabulary
 from chartlake.tasks.coding import load_coder
 from chartlake.tasks.context.contradictions import is_contradicted
-from chartlake.tasks.landing.landing import WITHHELD_STATUSES
 from chartlake.tasks.landing.rows import status_by_pages
 from chartlake.tasks.quality.gate import Gate
 from chartlake.tasks.review.log import Action, Decision, Release, failed_checks, release_of

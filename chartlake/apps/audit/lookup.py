@@ -2,7 +2,7 @@
 
 import re
 
-from chartlake.apps.lookup import find_document, full_uri
+from chartlake.apps.lookup import document_names, find_document, full_uri
 from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.lake.reader import Lake
 from chartlake.storage.base import Store
@@ -12,7 +12,7 @@ from chartlake.tasks.landing.writer import LakeWriter
 def id_prefix(store: Store, name: str) -> str:
     name = name.strip()
     try:
-        return find_document(Lake(store).arrow(["documents"], columns=["document_id", "source_uri"])["documents"], name)
+        return find_document(document_names(Lake(store)), name)
     except SettingsError:
         raise
     except ChartlakeError:

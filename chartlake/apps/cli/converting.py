@@ -9,8 +9,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from chartlake.apps.cli.inspecting import print_inert
 from chartlake.apps.cli.options import AsJson, Config, Engine, IcdEdition, IcdTable, Verbose, Workers
+from chartlake.apps.cli.output import print_inert
 from chartlake.errors import ExitCode, SettingsError
 
 

@@ -24,7 +24,7 @@ def forget(
 ) -> None:
     """Erase a document or a patient from every table and checkpoint, and never ingest it again."""
     from chartlake.apps import decisions
-    from chartlake.apps.lookup import find_document, full_uri
+    from chartlake.apps.lookup import document_names, find_document, full_uri
     from chartlake.lake.reader import Lake
     from chartlake.tasks.landing.claims import claimed_contents
     from chartlake.tasks.landing.document_ids import DocumentIds
@@ -46,10 +46,9 @@ def forget(
         decisions.unforget(writer, forgotten.pop())
         print("The next run may ingest it again.")
         return
-    names = Lake(writer.store).arrow(["documents"], columns=["document_id", "source_uri"])["documents"]
     # A run that was cut short may have left checkpoints of a document that never landed.
     known = forgotten or ({by_uri} if claimed_contents(writer.store, by_uri) else None)
-    document_id = known.pop() if known else find_document(names, document)
+    document_id = known.pop() if known else find_document(document_names(Lake(writer.store)), document)
     copies = decisions.forget(writer, document_id)
     print(f"Document {document_id} is erased and will not be ingested again. Its source object is untouched.")
     if copies:
@@ -75,8 +74,8 @@ def release(
     from chartlake.apps.lookup import find_document
     from chartlake.lake.journal import is_among, rows_of
     from chartlake.lake.reader import Lake
-    from chartlake.records.ledger import DocumentStatus
-    from chartlake.tasks.landing.landing import WITHHELD_STATUSES
+    from chartlake.records.ledger import WITHHELD_STATUSES, DocumentStatus
+    from chartlake.tables import columns_of
     from chartlake.tasks.landing.writer import LakeWriter
 
     store = lake_store(lake, config)
@@ -84,7 +83,7 @@ def release(
     if documents:
         rows = rows_of(rows, [find_document(rows, name) for name in documents])
     rows = rows.filter(is_among(rows, "status", [DocumentStatus.HELD.value] if held else list(WITHHELD_STATUSES)))
-    versions = dict(zip(rows["document_id"].to_pylist(), rows["version"].to_pylist(), strict=True))
+    versions = dict(columns_of(rows, "document_id", "version"))
     print(f"Documents released: {decisions.release(LakeWriter(store), versions)}.")
 
 

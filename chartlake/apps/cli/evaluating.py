@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from chartlake.apps.cli.inspecting import print_inert
 from chartlake.apps.cli.options import AsJson, Config, IcdEdition, IcdTable, Workers, lake_store
+from chartlake.apps.cli.output import print_inert
 from chartlake.errors import ExitCode
 
 _MOST_NAMED = 5

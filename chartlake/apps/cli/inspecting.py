@@ -1,14 +1,12 @@
 """The commands that only read a lake."""
 
 import json
-import re
 from typing import Annotated
 
 from typer import Option
 
 from chartlake.apps.cli.options import AsJson, Config, DocumentName, LakeUri, PatientName, lake_store
-
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+from chartlake.apps.cli.output import print_inert
 
 
 def status(
@@ -32,13 +30,12 @@ def status(
 
 def show(lake: LakeUri, document: DocumentName, config: Config = None) -> None:
     """Print one document as Markdown."""
-    from chartlake.apps.lookup import find_document
+    from chartlake.apps.lookup import document_names, find_document
     from chartlake.apps.overview.document import document_markdown
     from chartlake.lake.reader import Lake
 
     opened = Lake(lake_store(lake, config))
-    names = opened.arrow(["documents"], columns=["document_id", "source_uri"])["documents"]
-    print_inert(document_markdown(opened, find_document(names, document)))
+    print_inert(document_markdown(opened, find_document(document_names(opened), document)))
 
 
 def pseudonym(lake: LakeUri, patient: PatientName, config: Config = None) -> None:
@@ -51,8 +48,3 @@ def pseudonym(lake: LakeUri, patient: PatientName, config: Config = None) -> Non
     names = pseudonyms_of(store, patient)
     LakeWriter(store).audit("pseudonym", local_actor(), detail=names[0])
     print(*names, sep="\n")
-
-
-def print_inert(text: str) -> None:
-    """A file's name or text must not be able to steer the terminal."""
-    print(_CONTROLS.sub("\ufffd", text))

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
-from chartlake.apps.cli.inspecting import print_inert
 from chartlake.apps.cli.options import (
     AsJson,
     Config,
@@ -18,6 +17,7 @@ from chartlake.apps.cli.options import (
     Workers,
     lake_store,
 )
+from chartlake.apps.cli.output import print_inert
 from chartlake.errors import ExitCode, SettingsError
 
 if TYPE_CHECKING:

@@ -38,7 +38,7 @@ def report(
     from chartlake.tasks.report.figures import period_figures
     from chartlake.tasks.report.words import Messages
 
-    settings = load_settings(config, report_language=language and language.strip().lower())
+    settings = load_settings(config, report_language=language)
     page, period = _page_path(out), parse_period(since, until)
     figures = period_figures(lake_store(lake, config), *period, settings)
     beside = page.with_suffix(".json")

@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Exit, Option
+from typer import Context, Exit, Option
 
 from chartlake.apps.cli.options import (
     AsJson,
@@ -30,11 +30,14 @@ if TYPE_CHECKING:
     from chartlake.flows.pipeline import Pipeline
     from chartlake.runs.request import Request
     from chartlake.runs.summary import Summary
+    from chartlake.settings import Settings
 
 _SECONDS_TO_STOP = 20
+_SETTING_FLAGS = ("engine", "workers", "icd_table", "icd_edition", "patient_pattern", "manifest", "patient_links")
 
 
 def ingest(
+    context: Context,
     source: SourceUri,
     lake: LakeUri,
     delete: Annotated[bool, Option("--delete", help="Also remove the documents that left the source.")] = False,
@@ -54,23 +57,14 @@ def ingest(
 ) -> None:
     """Land what is new or changed in SOURCE."""
     from chartlake.runs.request import Request
-    from chartlake.settings.loading import load_settings
 
-    settings = load_settings(
-        config,
-        engine=engine,
-        workers=workers,
-        icd_table=icd_table,
-        icd_edition=icd_edition,
-        patient_pattern=patient_pattern,
-        manifest=manifest,
-        patient_links=patient_links,
-    )
+    settings = _settings(context)
     request = Request(source=source, lake=lake, settings=settings, delete=delete, allow_mass_delete=allow_mass_delete)
     _report(_run(request), as_json)
 
 
 def backfill(
+    context: Context,
     source: SourceUri,
     lake: LakeUri,
     since: Annotated[str | None, Option(metavar="DATE", help="Only objects modified on or after this.")] = None,
@@ -96,23 +90,13 @@ def backfill(
 ) -> None:
     """Load or redo a selection of SOURCE. Run it again to resume."""
     from chartlake.runs.request import Request
-    from chartlake.settings.loading import load_settings
     from chartlake.tasks.discover.periods import parse_duration
     from chartlake.tasks.discover.selection import backfill_selection
 
     request = Request(
         source=source,
         lake=lake,
-        settings=load_settings(
-            config,
-            engine=engine,
-            workers=workers,
-            icd_table=icd_table,
-            icd_edition=icd_edition,
-            patient_pattern=patient_pattern,
-            manifest=manifest,
-            patient_links=patient_links,
-        ),
+        settings=_settings(context),
         selection=backfill_selection(since, until, prefix, failed, outdated, clinical_since, clinical_until, doubtful),
         max_seconds=parse_duration(max_duration),
     )
@@ -120,6 +104,12 @@ def backfill(
         _print_estimate(request, as_json)
     else:
         _report(_run(request), as_json)
+
+
+def _settings(context: Context) -> "Settings":
+    from chartlake.settings.loading import load_settings
+
+    return load_settings(context.params["config"], **{name: context.params[name] for name in _SETTING_FLAGS})
 
 
 def _print_estimate(request: "Request", as_json: bool) -> None:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from chartlake.apps.cli.inspecting import print_inert
 from chartlake.apps.cli.options import AsJson, Config, LakeUri, PatientName, lake_store
+from chartlake.apps.cli.output import print_inert
 from chartlake.errors import SettingsError
 
 
@@ -27,7 +27,7 @@ def patient(
     from chartlake.tasks.landing.audit_chain import local_actor
     from chartlake.tasks.landing.writer import LakeWriter
 
-    language = load_settings(config, report_language=language and language.strip().lower()).report_language
+    language = load_settings(config, report_language=language).report_language
     if out is not None and ("://" in out or Path(out).suffix.lower() not in (".html", ".htm")):
         raise SettingsError("--out takes a local file that ends in .html. For JSON, give --json and redirect it.")
     store = lake_store(lake, config)

@@ -9,7 +9,7 @@ from chartlake.apps.export.labels import write_labels
 from chartlake.apps.export.private_files import private_file, private_folder
 from chartlake.apps.export.selection import ExportSelection
 from chartlake.apps.export.workbook import write_workbook
-from chartlake.apps.lookup import find_document
+from chartlake.apps.lookup import document_names, find_document
 from chartlake.lake.journal import rows_of
 from chartlake.lake.reader import Lake
 from chartlake.settings import Settings
@@ -22,7 +22,7 @@ def export_lake(
     store: Store, settings: Settings, form: str, out: Path, names: Sequence[str] = (), since: Path | None = None
 ) -> str:
     """Exports documents as `xlsx`, `json`, `markdown`, `labels` or `fhir`, and returns a message for the user."""
-    documents = Lake(store).arrow(["documents"], columns=["document_id", "source_uri"])["documents"]
+    documents = document_names(Lake(store))
     if names:
         documents = rows_of(documents, [find_document(documents, name) for name in names])
     writer = LakeWriter(store)

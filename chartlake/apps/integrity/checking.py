@@ -15,7 +15,7 @@ from chartlake.lake.damage import Damage, Fault, confirmed, find_damage, list_sh
 from chartlake.lake.journal import Journal, read_journal
 from chartlake.lake.reader import shard_after
 from chartlake.lake.record import DECISION_COPIES
-from chartlake.records.ledger import DocumentStatus
+from chartlake.records.ledger import WITHHELD_STATUSES, DocumentStatus
 from chartlake.records.page import PageStatus
 from chartlake.storage.base import Store
 from chartlake.tables import ROW_TYPES, columns_of

@@ -18,7 +18,7 @@ from chartlake.lake import layout
 from chartlake.lake.damage import Damage
 from chartlake.lake.journal import is_among, rows_of
 from chartlake.processes import usable_cores
-from chartlake.records.ledger import Document, DocumentStatus
+from chartlake.records.ledger import PUBLISHED_STATUSES, WITHHELD_STATUSES, Document, DocumentStatus
 from chartlake.settings import Settings
 from chartlake.storage.base import ObjectInfo
 from chartlake.tables import DOCUMENT_TABLES, Tables, columns_of, schema_of, with_column
@@ -165,7 +165,7 @@ class Rebuilder:
 
 def _marked_as_lost(tables: Tables) -> Tables:
     """Keeps the rows that remain. A document that was not published fails, which also keeps it from a release."""
-    is_published = tables["documents"]["status"][0].as_py() in (DocumentStatus.LANDED, DocumentStatus.PARTIAL)
+    is_published = tables["documents"]["status"][0].as_py() in PUBLISHED_STATUSES
     status, code = DocumentStatus.PARTIAL if is_published else DocumentStatus.FAILED, ErrorCode.ROWS_LOST
     chunks = tables["chunks"] if is_published else no_rows("chunks")
     values = {"status": status, "error_code": code, "remedy": code.remedy, "finished_by": None}

@@ -26,10 +26,11 @@ from chartlake.apps.review.stored_document import StoredDocument
 from chartlake.apps.review.views import document_view, item_view
 from chartlake.apps.review.wording import Message
 from chartlake.lake.journal import rows_of
+from chartlake.records.ledger import WITHHELD_STATUSES
 from chartlake.settings import Settings
 from chartlake.storage.base import Store
 from chartlake.tables import EXTRACTED_TABLES
-from chartlake.tasks.landing.landing import WITHHELD_STATUSES, Landing
+from chartlake.tasks.landing.landing import Landing
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.review.applying import Applier
 from chartlake.tasks.review.log import Decision, Entry, Finish, PageCheck, Release, Undo, append, without_undone

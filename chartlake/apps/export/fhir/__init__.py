@@ -14,8 +14,8 @@ from chartlake.apps.export.fhir.patients import patient_resource, traits_of
 from chartlake.apps.export.fhir.resources import RESOURCE_TYPES, resources_of
 from chartlake.apps.export.selection import ExportSelection
 from chartlake.lake.layout import CHANGES_PER_SHARD
-from chartlake.lake.timeline import PUBLISHED
 from chartlake.records.clinical import RowStatus
+from chartlake.records.ledger import PUBLISHED_STATUSES
 from chartlake.tables import EXTRACTED_TABLES
 from chartlake.tasks.landing.catalog import read_shard
 from chartlake.tasks.landing.writer import LakeWriter
@@ -78,7 +78,7 @@ def _is_exported(rows: Rows, left_out: Counter[str]) -> bool:
     document = rows["documents"][0]
     if document["duplicate_of"]:
         left_out["second copies of a file"] += 1
-    elif document["status"] not in PUBLISHED:
+    elif document["status"] not in PUBLISHED_STATUSES:
         left_out[f"{document['status']} documents"] += 1
     else:
         values = (row for table in ("lab_results", "medications", "diagnoses") for row in rows[table])
