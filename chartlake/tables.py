@@ -36,6 +36,9 @@ DOCUMENT_TABLES = ("pages", "blocks", *EXTRACTED_TABLES, "chunks", "documents")
 LEDGER_TABLES = ("runs", "checks", "changes")
 
 Tables = Mapping[str, pa.Table]
+Row = dict[str, Any]
+Rows = dict[str, list[Row]]
+"""One document's rows, by table."""
 
 _SCALARS = (
     (bool, pa.bool_()),
@@ -51,6 +54,10 @@ _SCALARS = (
 def schema_of(table: str) -> pa.Schema:
     keys = [("document_id", pa.string()), ("version", pa.string())] if table in DOCUMENT_TABLES else []
     return pa.schema([*keys, *_columns(ROW_TYPES[table])])
+
+
+def partial_schema(table: str, columns: Iterable[str]) -> pa.Schema:
+    return pa.schema([schema_of(table).field(name) for name in columns])
 
 
 def to_arrow(table: str, rows: Iterable[Any], **constants: Any) -> pa.Table:

@@ -16,8 +16,7 @@ from chartlake.lake.reader import Lake
 from chartlake.settings import Settings
 from chartlake.settings.loading import load_settings
 from chartlake.storage.base import Store
-from chartlake.tables import EXTRACTED_TABLES
-from chartlake.tasks.review.values import Row
+from chartlake.tables import EXTRACTED_TABLES, Row
 
 Place = tuple[int, Sequence[float] | None]
 """A page number, and a box on that page if one is known."""

@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -123,3 +123,7 @@ def is_among(rows: pa.Table, column: str, keys: list[Any]) -> pa.ChunkedArray:
 
 def rows_of(rows: pa.Table, document_ids: list[str]) -> pa.Table:
     return rows.filter(is_among(rows, "document_id", document_ids))
+
+
+def rows_without(rows: pa.Table, document_ids: Iterable[str]) -> pa.Table:
+    return rows.filter(pc.invert(is_among(rows, "document_id", list(document_ids))))

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from chartlake.errors import ChartlakeError
 from chartlake.storage.base import Store, Stored
-from chartlake.tables import ROW_TYPES, schema_of, with_all_columns
+from chartlake.tables import ROW_TYPES, partial_schema, schema_of, with_all_columns
 
 FORMAT_VERSION = 2
 """Raise it when a release adds a table or a column. Readers then fill in what a lake lacks, and writers migrate it."""
@@ -96,8 +96,7 @@ def decode_shard(file: str, data: bytes, columns: Sequence[str] | None = None, i
         table = "chunks" if folder_of(file) == WITHHELD_CHUNKS else folder_of(file).removeprefix(f"{COPIES}/")
         rows = parquet.read(columns, use_threads=False)
         if table in ROW_TYPES:
-            schema = schema_of(table)
-            rows = with_all_columns(rows, pa.schema([schema.field(name) for name in columns or schema.names]))
+            rows = with_all_columns(rows, partial_schema(table, columns) if columns else schema_of(table))
         return Shard(rows.replace_schema_metadata(None), int(stamp[b"chartlake.landing"]), format_version)
     except (pa.ArrowException, OSError, KeyError, ValueError):
         raise damaged(inside or file) from None

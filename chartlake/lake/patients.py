@@ -12,7 +12,7 @@ from chartlake.lake.reader import read_snapshot
 from chartlake.patient_ids import ID_FIELDS, comparable, pseudonym, site_identity
 from chartlake.records.clinical import RowStatus
 from chartlake.storage.base import Denied, Store
-from chartlake.tables import schema_of
+from chartlake.tables import partial_schema
 
 _PSEUDONYM = re.compile(r"[0-9a-f]{32}")
 
@@ -95,5 +95,5 @@ def _key(store: Store) -> bytes:
 
 
 def _read(store: Store, table: str, *columns: str, wanted: pc.Expression | None = None) -> pa.Table:
-    schema = pa.schema([schema_of(table).field(name) for name in ("document_id", *columns)])
+    schema = partial_schema(table, ["document_id", *columns])
     return read_snapshot(store, {table: schema}, lambda rows: rows if wanted is None else rows.filter(wanted))[table]

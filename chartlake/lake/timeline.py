@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,12 +15,11 @@ from chartlake.lake.reader import Lake, read_snapshot
 from chartlake.records.clinical import Assertion, MentionKind, RowStatus
 from chartlake.records.ledger import PUBLISHED_STATUSES, WITHHELD_STATUSES, DocumentStatus
 from chartlake.storage.base import Store
-from chartlake.tables import EXTRACTED_TABLES, schema_of
+from chartlake.tables import EXTRACTED_TABLES, Row, schema_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Row = dict[str, Any]
 
 _FACTS = ("lab_results", "medications", "diagnoses")
 _IDENTITY = ("patient_name", "sex", "birth_date")

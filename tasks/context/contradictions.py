@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import pyarrow.compute as pc
 
@@ -11,9 +10,7 @@ from chartlake.errors import ErrorCode
 from chartlake.patient_ids import ID_FIELDS, LIFELONG_KINDS, bare, comparable, site_identity
 from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus
-from chartlake.tables import Tables, with_column
-
-Row = dict[str, Any]
+from chartlake.tables import Row, Tables, with_column
 
 _LETTER, _DIGIT = re.compile(r"[^\W\d]"), re.compile(r"\d")
 _PREFIX = re.compile(r"[^\W\d]*")

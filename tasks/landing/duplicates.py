@@ -6,8 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from chartlake.records.ledger import DocumentStatus
-
-Row = dict[str, Any]
+from chartlake.tables import Row
 
 COLUMNS = ["document_id", "content_sha256", "duplicate_of", "status", "source_size", "source_modified", "source_uri"]
 # Whoever counts only first copies must lose no result, so the copy with the most to show is the first.

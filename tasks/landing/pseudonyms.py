@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,9 +10,7 @@ import pyarrow.compute as pc
 from chartlake.errors import ErrorCode
 from chartlake.patient_ids import ID_FIELDS, LIFELONG_KINDS, bare, plain, pseudonym, site_identity
 from chartlake.records.clinical import RowStatus
-from chartlake.tables import EXTRACTED_TABLES, Tables, columns_of, with_column
-
-Row = dict[str, Any]
+from chartlake.tables import EXTRACTED_TABLES, Row, Tables, columns_of, with_column
 
 _PREFERRED_KINDS = ("record", "patient", "chart", "inpatient", "card", "outpatient", "national", "resident_id")
 _SHORTEST_ID = 5

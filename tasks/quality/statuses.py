@@ -13,7 +13,7 @@ from chartlake.models.height_index import HeightIndex
 from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import DocumentStatus, Severity
 from chartlake.records.reasons import Reason
-from chartlake.tables import CLINICAL_TABLES, Tables, columns_of
+from chartlake.tables import CLINICAL_TABLES, Tables, columns_of, with_column
 from chartlake.tasks.quality.facts import Facts
 from chartlake.tasks.quality.rule import Result
 
@@ -145,7 +145,7 @@ def decide_chunks(tables: Tables, places: Places) -> pa.Table:
         bool(flagged) or any(holds_doubt(document_id, page, own or ()) for page in range(first or 1, (last or 0) + 1))
         for (document_id, first, last, flagged), own in zip(spans, places, strict=True)
     ]
-    return _replaced(chunks, {"needs_review": flags})
+    return with_column(chunks, "needs_review", flags)
 
 
 def _extent(box: Sequence[float] | None) -> tuple[float, float]:
@@ -159,6 +159,5 @@ def _may_overlap(a: Sequence[float] | None, b: Sequence[float] | None) -> bool:
 
 def _replaced(table: pa.Table, columns: Mapping[str, list[Any]]) -> pa.Table:
     for name, values in columns.items():
-        field = table.schema.field(name)
-        table = table.set_column(table.schema.get_field_index(name), field, pa.array(values, field.type))
+        table = with_column(table, name, values)
     return table

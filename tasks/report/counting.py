@@ -15,7 +15,7 @@ from chartlake.lake.reader import shard_after
 from chartlake.records.clinical import DocType, RowStatus
 from chartlake.settings.report import ReportSettings
 from chartlake.storage.base import Store
-from chartlake.tables import CLINICAL_TABLES, Tables, schema_of
+from chartlake.tables import CLINICAL_TABLES, Tables, partial_schema
 from chartlake.tasks.coding.rows import PRINTED
 from chartlake.tasks.report.grouping import Grouping
 from chartlake.tasks.report.workload import Workload
@@ -98,7 +98,7 @@ def count_shards(store: Store, numbers: Iterable[int], chosen: pc.Expression, se
 
 
 def _schema(table: str) -> pa.Schema:
-    return pa.schema([schema_of(table).field(name) for name in _COLUMNS[table]])
+    return partial_schema(table, _COLUMNS[table])
 
 
 def _add(counts: Counts, tables: Tables) -> None:

@@ -3,20 +3,18 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from chartlake.lake.journal import is_among
 from chartlake.records.ledger import DocumentStatus, Severity
+from chartlake.tables import Row
 from chartlake.tasks.quality.batch_rules import COVERAGE, FAILED_PAGES, VALID_CODES
 from chartlake.tasks.quality.measures import Share
 
 MOST_POINTS = 30
 _TRENDS = {"key_values_accepted": COVERAGE, "printed_codes_valid": VALID_CODES, "pages_readable": FAILED_PAGES}
-
-Row = dict[str, Any]
 
 
 def share_figures(share: Share) -> Row:

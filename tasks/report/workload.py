@@ -12,10 +12,10 @@ from chartlake.lake.journal import is_among
 from chartlake.records.clinical import DocType, RowStatus
 from chartlake.records.ledger import WITHHELD_STATUSES, DocumentStatus
 from chartlake.settings.report import ReportSettings
-from chartlake.tables import CLINICAL_TABLES, Tables
+from chartlake.tables import CLINICAL_TABLES, Row, Tables
 from chartlake.tasks.quality.measures import Share
 from chartlake.tasks.report.grouping import Grouping
-from chartlake.tasks.report.history import Row, share_figures
+from chartlake.tasks.report.history import share_figures
 from chartlake.tasks.review.log import Action
 
 

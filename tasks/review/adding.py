@@ -1,6 +1,7 @@
 """Rows that extraction missed and a reviewer added."""
 
 from chartlake.records.clinical import RowStatus
+from chartlake.tables import Row, Rows
 from chartlake.tasks.clinical import Vocabulary
 from chartlake.tasks.clinical.terms import key_of
 from chartlake.tasks.clinical.text import fold, squash
@@ -8,7 +9,7 @@ from chartlake.tasks.review.derived_columns import derived_columns
 from chartlake.tasks.review.log import Decision
 from chartlake.tasks.review.places import overlaps
 from chartlake.tasks.review.restoring import empty_row, restore
-from chartlake.tasks.review.values import Row, Rows, main_column, name_column, send_back, values_of
+from chartlake.tasks.review.values import main_column, name_column, send_back, values_of
 
 ADDED = "added by a reviewer"
 """The remark of a row that extraction does not give. It stays through later decisions."""

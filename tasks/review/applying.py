@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from chartlake.lake.journal import is_among, rows_of
+from chartlake.lake.journal import rows_of, rows_without
 from chartlake.records.clinical import RowStatus
 from chartlake.records.reasons import Reason
 from chartlake.settings import Settings
-from chartlake.tables import Tables
+from chartlake.tables import Row, Rows, Tables
 from chartlake.tasks.chunks.embedding import with_embeddings
 from chartlake.tasks.clinical import Vocabulary, load_vocabulary
 from chartlake.tasks.context.dates import with_dates
@@ -25,16 +24,7 @@ from chartlake.tasks.review.places import has_values, moved_rows, overlaps, rows
 from chartlake.tasks.review.quarantine import Quarantine
 from chartlake.tasks.review.restoring import is_restored, restore_for_review
 from chartlake.tasks.review.undoing import take_back
-from chartlake.tasks.review.values import (
-    DOUBTED_CONFIDENCE,
-    EDITABLE,
-    Row,
-    Rows,
-    add_reason,
-    main_column,
-    name_column,
-    send_back,
-)
+from chartlake.tasks.review.values import DOUBTED_CONFIDENCE, EDITABLE, add_reason, main_column, name_column, send_back
 
 
 class Applier:
@@ -58,10 +48,7 @@ class Applier:
                 changed[name] += some
         decided = with_versions(with_embeddings(with_dates(_as_tables(changed, tables)), self._settings))
         return {
-            name: pa.concat_tables(
-                [table.filter(pc.invert(is_among(table, "document_id", [*concerned]))), decided[name]]
-            )
-            for name, table in tables.items()
+            name: pa.concat_tables([rows_without(table, concerned), decided[name]]) for name, table in tables.items()
         }
 
     def _apply_log(self, rows: Rows, log: Log, tables: Tables) -> None:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
+from chartlake.tables import Row, Rows
 from chartlake.tasks.clinical.text import fold
 from chartlake.tasks.review.log import Decision
 from chartlake.tasks.review.printed_text import Place, occurrences, places_of, text_of_row
-from chartlake.tasks.review.values import EDITABLE, Row, Rows, main_column, name_column
+from chartlake.tasks.review.values import EDITABLE, main_column, name_column
 
 _LEAST_LIKENESS = 60
 _MOST_MISREAD_CHARACTERS = 3

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from chartlake.records.clinical import RowStatus
 from chartlake.records.page import PageStatus
 from chartlake.records.reasons import Reason
-from chartlake.tables import CLINICAL_TABLES
+from chartlake.tables import CLINICAL_TABLES, Row, Rows
 from chartlake.tasks.landing.rows import UNEXPLAINED_REASON
 from chartlake.tasks.review.log import Action, Finish, PageCheck
 from chartlake.tasks.review.places import boxes_overlap
-from chartlake.tasks.review.values import Row, Rows, is_open_mention, values_of
+from chartlake.tasks.review.values import is_open_mention, values_of
 
 _CHECKED = "checked by a reviewer"
 

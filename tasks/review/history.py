@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from chartlake.tables import Row
 from chartlake.tasks.review.log import Decision, Entry, Undo
 from chartlake.tasks.review.places import has_values, rows_at
-from chartlake.tasks.review.values import Row, name_column
+from chartlake.tasks.review.values import name_column
 
 
 def history_of(table: str, row: Row, log: Sequence[Entry]) -> list[Decision | Undo]:

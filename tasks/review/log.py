@@ -13,9 +13,9 @@ from chartlake.errors import ErrorCode
 from chartlake.lake import layout
 from chartlake.records.ledger import DocumentStatus
 from chartlake.storage.base import Store
+from chartlake.tables import Row
 from chartlake.tasks.landing.catalog import read_shard
 from chartlake.tasks.landing.landing import Landing
-from chartlake.tasks.review.values import Row
 
 _NOW = partial(datetime.now, UTC)
 

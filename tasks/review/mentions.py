@@ -2,11 +2,12 @@
 
 from chartlake.records.clinical import Assertion, MentionKind, RowStatus
 from chartlake.records.reasons import Reason
+from chartlake.tables import Row, Rows
 from chartlake.tasks.landing.rows import UNEXPLAINED_REASON
 from chartlake.tasks.review.log import Action, Decision
 from chartlake.tasks.review.places import overlaps, rows_at
 from chartlake.tasks.review.restoring import restore
-from chartlake.tasks.review.values import Row, Rows, is_open_mention, send_back
+from chartlake.tasks.review.values import is_open_mention, send_back
 
 _TABLES = {
     MentionKind.LAB_RESULT: "lab_results",

@@ -8,7 +8,7 @@ from typing import Any
 from chartlake.records.clinical import ClinicalContent, DocType, RowStatus
 from chartlake.records.structure import Structure
 from chartlake.settings import Settings
-from chartlake.tables import CLINICAL_TABLES, ROW_TYPES
+from chartlake.tables import CLINICAL_TABLES, ROW_TYPES, Row, Rows
 from chartlake.tasks.privacy.document import DocumentIdentifiers, is_identifying
 from chartlake.tasks.privacy.spans import replace
 from chartlake.tasks.review.adding import is_added
@@ -24,7 +24,7 @@ from chartlake.tasks.review.printed_text import (
     text_of_row,
     text_under,
 )
-from chartlake.tasks.review.values import EDITABLE, Row, Rows, main_column, name_column
+from chartlake.tasks.review.values import EDITABLE, main_column, name_column
 
 
 class Passages:

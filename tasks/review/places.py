@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from chartlake.tables import Row
 from chartlake.tasks.review.log import Decision
-from chartlake.tasks.review.values import Row, main_column, name_column
+from chartlake.tasks.review.values import main_column, name_column
 
 # The share of the smaller box's width and height that two boxes must have in common.
 _SAME_PLACE = 0.5

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Prefix
 
 from chartlake.records.structure import Block, Cell
-from chartlake.tasks.review.values import Row
+from chartlake.tables import Row
 from chartlake.tasks.structure.tables.grid import table_html, table_text
 
 _CONTEXT = 80

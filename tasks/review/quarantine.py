@@ -12,14 +12,13 @@ from chartlake.patient_ids import ID_FIELDS
 from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import WITHHELD_STATUSES, DocumentStatus, Severity
 from chartlake.settings import Settings
-from chartlake.tables import CLINICAL_TABLES, schema_of
+from chartlake.tables import CLINICAL_TABLES, Row, Rows, schema_of
 from chartlake.tasks.clinical import load_vocabulary
 from chartlake.tasks.coding import load_coder
 from chartlake.tasks.context.contradictions import is_contradicted
 from chartlake.tasks.landing.rows import status_by_pages
 from chartlake.tasks.quality.gate import Gate
 from chartlake.tasks.review.log import Action, Decision, Release, failed_checks, release_of
-from chartlake.tasks.review.values import Row, Rows
 
 
 class Quarantine:

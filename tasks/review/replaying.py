@@ -4,11 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pydantic import TypeAdapter
 
 from chartlake.errors import DocumentError, Stage
-from chartlake.lake.journal import is_among, rows_of
+from chartlake.lake.journal import rows_of, rows_without
 from chartlake.records.ledger import Document
 from chartlake.storage.base import Store
 from chartlake.tables import Tables
@@ -36,7 +35,7 @@ def replay_decisions(lake: Store, pool: WorkerPool, tables: Tables) -> Tables:
     return {
         name: pa.concat_tables(
             [
-                table.filter(pc.invert(is_among(table, "document_id", [*decided]))),
+                rows_without(table, decided),
                 *(rows[name].select(table.column_names) for rows in decided.values()),
             ]
         )

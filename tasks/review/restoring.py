@@ -6,10 +6,10 @@ import pyarrow as pa
 
 from chartlake.records.clinical import Assertion, RowStatus
 from chartlake.records.reasons import Reason
-from chartlake.tables import schema_of
+from chartlake.tables import Row, Rows, schema_of
 from chartlake.tasks.review.log import Decision
 from chartlake.tasks.review.places import overlaps
-from chartlake.tasks.review.values import DOUBTED_CONFIDENCE, Row, Rows, add_reason
+from chartlake.tasks.review.values import DOUBTED_CONFIDENCE, add_reason
 
 
 def empty_row(table: str) -> Row:

@@ -7,11 +7,11 @@ import pyarrow as pa
 from chartlake.lake import layout
 from chartlake.records.clinical import RowStatus
 from chartlake.storage.base import Store
+from chartlake.tables import Row
 from chartlake.tasks.landing.catalog import read_shard
 from chartlake.tasks.landing.landing import Landing
 from chartlake.tasks.quality.measures import Share
 from chartlake.tasks.review.log import Action, Decision, Entry, Log, Undo
-from chartlake.tasks.review.values import Row
 
 SPOT_CHECK_SCHEMA = pa.schema(
     {"row_id": pa.string(), "was_right": pa.bool_(), "checked_at": pa.timestamp("us", tz="UTC")}

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from chartlake.records.clinical import RowStatus
 from chartlake.records.reasons import Reason
+from chartlake.tables import Row, Rows
 from chartlake.tasks.clinical import Vocabulary
 from chartlake.tasks.review.adding import is_added
 from chartlake.tasks.review.derived_columns import derived_columns
 from chartlake.tasks.review.log import Action, Decision
 from chartlake.tasks.review.passages import Passages
 from chartlake.tasks.review.places import has_values, rows_at
-from chartlake.tasks.review.values import DOUBTED_CONFIDENCE, Row, Rows, add_reason, other_values
+from chartlake.tasks.review.values import DOUBTED_CONFIDENCE, add_reason, other_values
 
 
 def take_back(decisions: Sequence[Decision], rows: Rows, passages: Passages, vocabulary: Vocabulary) -> list[Row]:

@@ -3,14 +3,10 @@
 import hashlib
 import json
 from dataclasses import fields
-from typing import Any
 
 from chartlake.records.clinical import Assertion, ClinicalRow, RowStatus
 from chartlake.records.reasons import Reason
-
-Row = dict[str, Any]
-Rows = dict[str, list[Row]]
-"""One document's rows, by table."""
+from chartlake.tables import Row
 
 EDITABLE = {
     "medications": ("dose", "name", "strength", "route", "frequency"),

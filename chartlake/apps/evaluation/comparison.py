@@ -6,10 +6,11 @@ from statistics import fmean
 from typing import Any
 
 from chartlake.apps.evaluation.differences import Difference, differences, headings
-from chartlake.apps.evaluation.findings import Findings, Row, read_findings
+from chartlake.apps.evaluation.findings import Findings, read_findings
 from chartlake.errors import ChartlakeError
 from chartlake.lake.reader import Lake
 from chartlake.storage.base import Store
+from chartlake.tables import Row
 from chartlake.tasks.quality.measures import text_distance
 
 _NOT_KEY_FIELDS = ("status", "doc_type", "text", "heading", "mention")

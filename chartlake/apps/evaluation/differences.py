@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from chartlake.apps.evaluation.findings import Findings, KeyRow, Row
+from chartlake.apps.evaluation.findings import Findings, KeyRow
 from chartlake.records.ledger import DocumentStatus
 from chartlake.records.page import PageStatus
 from chartlake.records.structure import BlockKind
+from chartlake.tables import Row
 from chartlake.tasks.quality.measures import is_key_field_right, is_similar, is_similar_name, normalise, pair_up
 
 T = TypeVar("T")

@@ -2,18 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
-
-import pyarrow as pa
+from typing import NamedTuple
 
 from chartlake.lake.journal import rows_of
 from chartlake.lake.reader import read_snapshot
 from chartlake.records.clinical import RowStatus
 from chartlake.storage.base import Store
-from chartlake.tables import CLINICAL_TABLES, schema_of
+from chartlake.tables import CLINICAL_TABLES, Row, partial_schema
 from chartlake.tasks.quality.measures import KeyField, ScoredLabRow
-
-Row = dict[str, Any]
 
 _VALUE = ("page_number", "status", "decision")
 _COLUMNS = {
@@ -52,10 +48,7 @@ class Findings:
 def read_findings(store: Store, document_ids: Collection[str] | None = None) -> dict[str, Findings]:
     """By document id."""
     ids = None if document_ids is None else list(document_ids)
-    schemas = {
-        table: pa.schema([column for column in schema_of(table) if column.name in ("document_id", *names)])
-        for table, names in _COLUMNS.items()
-    }
+    schemas = {table: partial_schema(table, ["document_id", *names]) for table, names in _COLUMNS.items()}
     tables = read_snapshot(store, schemas, lambda rows: rows if ids is None else rows_of(rows, ids))
     found = {row["document_id"]: Findings(**row) for row in tables["documents"].to_pylist()}
     for row in tables["pages"].sort_by("page_number").to_pylist():

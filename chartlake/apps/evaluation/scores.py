@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from chartlake.apps.evaluation.findings import Findings, Row
+from chartlake.apps.evaluation.findings import Findings
 from chartlake.apps.evaluation.labels import Values
 from chartlake.records.structure import BlockKind
+from chartlake.tables import Row
 from chartlake.tasks.quality.measures import (
     KeyFieldScore,
     Share,

@@ -11,9 +11,8 @@ from chartlake.errors import ChartlakeError
 from chartlake.records.clinical import RowStatus
 from chartlake.records.page import PageStatus
 from chartlake.settings import Settings
-from chartlake.tables import CLINICAL_TABLES, EXTRACTED_TABLES
+from chartlake.tables import CLINICAL_TABLES, EXTRACTED_TABLES, Row, Rows
 from chartlake.tasks.review.finishing import lacks_a_row
-from chartlake.tasks.review.values import Row, Rows
 
 _SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".heic")
 _LABELS = {

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from chartlake.errors import ChartlakeError
 from chartlake.lake.journal import rows_of
+from chartlake.tables import Rows
 from chartlake.tasks.landing.catalog import read_shard
 from chartlake.tasks.landing.writer import LakeWriter
-from chartlake.tasks.review.values import Rows
 
 _TRIES = 50
 

@@ -12,8 +12,8 @@ from chartlake.apps.export.selection import ExportSelection
 from chartlake.records.clinical import RowStatus
 from chartlake.scratch import scratch_folder
 from chartlake.settings import Settings
-from chartlake.tables import EXTRACTED_TABLES, schema_of
-from chartlake.tasks.review.values import Row, is_open_mention
+from chartlake.tables import EXTRACTED_TABLES, Row, schema_of
+from chartlake.tasks.review.values import is_open_mention
 
 SHEET_ROWS = 1_048_576
 _CELL_CHARACTERS = 32_767

@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-import pyarrow as pa
-
 from chartlake.lake import layout
 from chartlake.lake.damage import Damage, Fault, list_shards
 from chartlake.lake.journal import Journal, read_journal
 from chartlake.lake.reader import shard_after
 from chartlake.lake.record import digest
 from chartlake.storage.base import Store
-from chartlake.tables import columns_of, schema_of
+from chartlake.tables import columns_of, partial_schema
 
 _TABLES = """
     create table documents (id, version, first_copy, file);
@@ -70,7 +68,7 @@ def damage_across_shards(store: Store) -> list[Damage]:
 
 
 def _rows(store: Store, journal: Journal, table: str, columns: tuple[str, ...]) -> Iterator[Any]:
-    schema = pa.schema([schema_of(table).field(name) for name in columns])
+    schema = partial_schema(table, columns)
     pending = {edit.file for edit in journal.edits if layout.folder_of(edit.file) == table}
     for file in sorted({*list_shards(store, [table]), *pending}):
         yield from columns_of(shard_after(store, journal, file, schema), *columns)

@@ -16,12 +16,12 @@ from pydantic import TypeAdapter
 from chartlake.errors import DocumentError, ErrorCode, Stage
 from chartlake.lake import layout
 from chartlake.lake.damage import Damage
-from chartlake.lake.journal import is_among, rows_of
+from chartlake.lake.journal import rows_of, rows_without
 from chartlake.processes import usable_cores
 from chartlake.records.ledger import PUBLISHED_STATUSES, WITHHELD_STATUSES, Document, DocumentStatus
 from chartlake.settings import Settings
 from chartlake.storage.base import ObjectInfo
-from chartlake.tables import DOCUMENT_TABLES, Tables, columns_of, schema_of, with_column
+from chartlake.tables import DOCUMENT_TABLES, Row, Tables, columns_of, schema_of, with_column
 from chartlake.tasks.extraction.checking import check_row_settings
 from chartlake.tasks.extraction.requests import ExtractionRequest
 from chartlake.tasks.landing.audit_chain import local_actor
@@ -35,8 +35,6 @@ from chartlake.tasks.review.replaying import replay_decisions
 from chartlake.tasks.workers.pool import WorkerPool
 from chartlake.tasks.workers.process import Call
 from chartlake.tasks.workers.work_queue import WorkItem
-
-Row = dict[str, Any]
 
 # No release has this version, so `backfill --outdated` redoes the document with the site's settings and its source.
 _WITH_OTHER_RULES = "repaired"
@@ -143,7 +141,7 @@ class Rebuilder:
         lost = [
             _marked_as_lost({n: rows_of(t, [each]) for n, t in remains.items()}) for each in ids if each not in built
         ]
-        whole = {name: rows.filter(pc.invert(is_among(rows, "document_id", ids))) for name, rows in remains.items()}
+        whole = {name: rows_without(rows, ids) for name, rows in remains.items()}
         landing.clear(number)
         landing.upsert(_joined([whole, *rebuilt.values(), *lost]))
         # A loader may have read them while they lacked rows.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeGuard
 
-from chartlake.lake.timeline import Row
+from chartlake.tables import Row
 
 _ROUND_STEPS = (1, 2, 5, 10)
 _MOST_STEPS = 4

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from chartlake.apps.patient.plots import Plot, plot_of
-from chartlake.lake.timeline import Row, Timeline, series_of
+from chartlake.lake.timeline import Timeline, series_of
 from chartlake.records.clinical import DateKind
+from chartlake.tables import Row
 from chartlake.tasks.report.words import LANGUAGES, Messages
 
 

@@ -7,6 +7,7 @@ from itertools import islice
 from chartlake.apps.review.refusals import InvalidDecision
 from chartlake.apps.review.wording import Message, Wording
 from chartlake.settings import Settings
+from chartlake.tables import Row
 from chartlake.tasks.clinical.text import fold, squash
 from chartlake.tasks.coding.data_files import common_diagnoses
 from chartlake.tasks.coding.edition import CodeEntry, Edition
@@ -14,7 +15,6 @@ from chartlake.tasks.coding.editions import Editions, find_entry
 from chartlake.tasks.coding.fit import Fit, judge_fit
 from chartlake.tasks.coding.syntax import parse_code
 from chartlake.tasks.coding.wording import has_chinese
-from chartlake.tasks.review.values import Row
 
 _MOST_FOUND = 30
 _START_OF_A_CODE = re.compile(r"[A-Z](?:\d[0-9A-Z.]{0,8})?")

@@ -9,6 +9,7 @@ from chartlake.apps.review.refusals import InvalidDecision
 from chartlake.apps.review.typed_text import one_line, stored_form
 from chartlake.apps.review.wording import Message, label_of
 from chartlake.settings import Settings
+from chartlake.tables import Row
 from chartlake.tasks.clinical import load_vocabulary
 from chartlake.tasks.clinical.identity import is_resident_id
 from chartlake.tasks.clinical.labs.grammar import VALUE, bounds_of, number_of
@@ -20,7 +21,7 @@ from chartlake.tasks.coding.fit import Fit
 from chartlake.tasks.coding.rules import patient_conflict
 from chartlake.tasks.coding.syntax import parse_code
 from chartlake.tasks.quality.facts import OLDEST_AGE, years_of
-from chartlake.tasks.review.values import EDITABLE, Row, name_column
+from chartlake.tasks.review.values import EDITABLE, name_column
 
 _SEXES = {"male": "male", "m": "male", "男": "male", "female": "female", "f": "female", "女": "female"}
 _COMPARATORS = {"≤": "<=", "≥": ">="}

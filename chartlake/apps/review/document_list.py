@@ -13,10 +13,10 @@ from chartlake.apps.review.searching import file_names, has_text, labels, last_p
 from chartlake.patient_ids import ID_FIELDS
 from chartlake.records.clinical import RowStatus
 from chartlake.storage.base import Store
-from chartlake.tables import CLINICAL_TABLES, columns_of
+from chartlake.tables import CLINICAL_TABLES, Row, columns_of
 from chartlake.tasks.landing.catalog import Catalog
 from chartlake.tasks.review.finishing import doubts_of
-from chartlake.tasks.review.values import Row, is_open_mention
+from chartlake.tasks.review.values import is_open_mention
 
 _SHOWN = ["document_id", "content_sha256", "status", "doc_type", "finished_by"]
 _STATES = {

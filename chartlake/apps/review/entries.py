@@ -11,6 +11,7 @@ from chartlake.apps.review.wording import DECIDED, Message
 from chartlake.records.clinical import RowStatus
 from chartlake.records.page import PageStatus
 from chartlake.records.reasons import Reason
+from chartlake.tables import Row
 from chartlake.tasks.review.adding import is_same_row, rows_under
 from chartlake.tasks.review.edits import replacements_made
 from chartlake.tasks.review.finishing import doubts_of, lacks_a_row, open_count, values_digest
@@ -18,7 +19,7 @@ from chartlake.tasks.review.history import decisions_to_undo
 from chartlake.tasks.review.log import Action, Decision, Finish, Log, PageCheck, Undo
 from chartlake.tasks.review.restoring import empty_row, is_restored
 from chartlake.tasks.review.sampling import is_spot_check
-from chartlake.tasks.review.values import EDITABLE, Row, main_column, name_column, other_values, values_of
+from chartlake.tasks.review.values import EDITABLE, main_column, name_column, other_values, values_of
 
 _ON_MENTIONS = (Action.CONFIRM, Action.DISMISS)
 _ON_VALUES = (Action.ACCEPT, Action.CORRECT, Action.REJECT)

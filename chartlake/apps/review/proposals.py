@@ -13,6 +13,7 @@ from chartlake.lake import layout
 from chartlake.records.clinical import RowStatus
 from chartlake.settings import Settings
 from chartlake.storage.base import Store
+from chartlake.tables import Row, Rows
 from chartlake.tasks.clinical import Vocabulary, load_vocabulary
 from chartlake.tasks.clinical.medications.grammar import AMOUNT
 from chartlake.tasks.clinical.names import is_known
@@ -23,7 +24,6 @@ from chartlake.tasks.coding.site_codes import system_of, wording_key
 from chartlake.tasks.landing.audit_chain import local_actor
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.review.printed_text import occurrences
-from chartlake.tasks.review.values import Row, Rows
 
 _KINDS = {"diagnoses": "diagnosis", "lab_results": "test", "medications": "drug"}
 _LONGEST_TERM = 100

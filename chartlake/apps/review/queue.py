@@ -21,14 +21,14 @@ from chartlake.apps.review.searching import (
     wordings,
 )
 from chartlake.apps.review.wording import DECIDED, KINDS
-from chartlake.lake.journal import is_among, rows_of
+from chartlake.lake.journal import rows_of, rows_without
 from chartlake.records.clinical import Assertion, RowStatus
 from chartlake.records.reasons import Reason
 from chartlake.storage.base import Store
-from chartlake.tables import CLINICAL_TABLES, schema_of
+from chartlake.tables import CLINICAL_TABLES, Row, schema_of
 from chartlake.tasks.landing.catalog import Catalog
 from chartlake.tasks.review.sampling import sample_limit
-from chartlake.tasks.review.values import Row, main_column, name_column
+from chartlake.tasks.review.values import main_column, name_column
 
 _RISKS = {"medications": 0, "patient_id": 1, "lab_results": 2, "diagnoses": 3, "fields": 4, "mentions": 5}
 _MOST_ITEMS = 200
@@ -127,7 +127,7 @@ class Queue:
             items = items.filter(has_text(text) | (pc.field("document_id") == text))
         matching, first = items.num_rows, rows_of(items, list(own))
         if own or taken:
-            items = items.filter(pc.invert(is_among(items, "document_id", [*own, *taken])))
+            items = rows_without(items, [*own, *taken])
         # Decisions shorten the queue, so the page that was asked for may have gone.
         offset = last_page_from(query.offset, query.limit, items.num_rows)
         shown = pa.concat_tables([first.slice(0, _MOST_ITEMS), items.slice(offset, query.limit)])

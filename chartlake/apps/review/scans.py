@@ -14,10 +14,10 @@ from chartlake.settings import Settings
 from chartlake.storage import locate
 from chartlake.storage.base import Denied, Store
 from chartlake.storage.source_store import SourceStore
+from chartlake.tables import Row
 from chartlake.tasks.pages.checkpoints import Checkpoints
 from chartlake.tasks.pages.download import download
 from chartlake.tasks.pages.jpeg import as_jpeg, is_whole
-from chartlake.tasks.review.values import Row
 from chartlake.tasks.workers.pool import WorkerPool
 from chartlake.tasks.workers.process import Call
 

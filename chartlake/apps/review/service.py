@@ -29,14 +29,13 @@ from chartlake.lake.journal import rows_of
 from chartlake.records.ledger import WITHHELD_STATUSES
 from chartlake.settings import Settings
 from chartlake.storage.base import Store
-from chartlake.tables import EXTRACTED_TABLES
+from chartlake.tables import EXTRACTED_TABLES, Row
 from chartlake.tasks.landing.landing import Landing
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.review.applying import Applier
 from chartlake.tasks.review.log import Decision, Entry, Finish, PageCheck, Release, Undo, append, without_undone
 from chartlake.tasks.review.printed_text import text_under
 from chartlake.tasks.review.sampling import is_spot_check, tally_spot_check
-from chartlake.tasks.review.values import Row
 
 Request = TypeVar("Request", bound=SealedRow | JointAcceptance | Addition | MarkRequest)
 

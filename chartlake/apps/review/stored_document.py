@@ -8,10 +8,10 @@ from chartlake.apps.review.requests import RowAddress, SealedRow
 from chartlake.lake.journal import rows_of
 from chartlake.records.clinical import Assertion, RowStatus
 from chartlake.storage.base import Store
-from chartlake.tables import DOCUMENT_TABLES, EXTRACTED_TABLES
+from chartlake.tables import DOCUMENT_TABLES, EXTRACTED_TABLES, Row, Rows
 from chartlake.tasks.landing.landing import Landing
 from chartlake.tasks.review.log import Log, read_whole_log, without_undone
-from chartlake.tasks.review.values import Row, Rows, seal_of
+from chartlake.tasks.review.values import seal_of
 
 
 class StoredDocument:

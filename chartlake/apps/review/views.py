@@ -4,12 +4,12 @@ from chartlake.apps.review.codes import CodeBook
 from chartlake.apps.review.queue import AS_A_VALUE
 from chartlake.apps.review.stored_document import StoredDocument
 from chartlake.records.reasons import Reason
-from chartlake.tables import EXTRACTED_TABLES
+from chartlake.tables import EXTRACTED_TABLES, Row
 from chartlake.tasks.review.finishing import doubts_of, open_count
 from chartlake.tasks.review.history import history_of
 from chartlake.tasks.review.log import Decision, Undo
 from chartlake.tasks.review.printed_text import blocks_at
-from chartlake.tasks.review.values import EDITABLE, Row, main_column, name_column, seal_of
+from chartlake.tasks.review.values import EDITABLE, main_column, name_column, seal_of
 
 _OF_A_DOCUMENT = (
     *("document_id", "version", "status", "error_code", "remedy", "page_count", "content_sha256"),

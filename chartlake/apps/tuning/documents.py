@@ -12,8 +12,8 @@ from chartlake.errors import ChartlakeError
 from chartlake.lake import layout
 from chartlake.lake.reader import Lake
 from chartlake.storage.base import Store
+from chartlake.tables import Row
 from chartlake.tasks.review.log import Decision, read_log
-from chartlake.tasks.review.values import Row
 
 LEAST_DOCUMENTS = 5
 _HELD_BACK_SHARE, _LEAST_HELD_BACK = 0.2, 2

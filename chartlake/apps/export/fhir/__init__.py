@@ -16,10 +16,9 @@ from chartlake.apps.export.selection import ExportSelection
 from chartlake.lake.layout import CHANGES_PER_SHARD
 from chartlake.records.clinical import RowStatus
 from chartlake.records.ledger import PUBLISHED_STATUSES
-from chartlake.tables import EXTRACTED_TABLES
+from chartlake.tables import EXTRACTED_TABLES, Rows, columns_of
 from chartlake.tasks.landing.catalog import read_shard
 from chartlake.tasks.landing.writer import LakeWriter
-from chartlake.tasks.review.values import Rows
 
 _DELETIONS_PER_BUNDLE = 500
 
@@ -68,7 +67,7 @@ def _changed(writer: LakeWriter, start: int, end: int) -> list[str]:
     changed: set[str] = set()
     for number in range(start // CHANGES_PER_SHARD, end // CHANGES_PER_SHARD + 1):
         if rows := read_shard(writer.store, "changes", number):
-            changes = zip(rows["sequence"].to_pylist(), rows["document_id"].to_pylist(), strict=True)
+            changes = columns_of(rows, "sequence", "document_id")
             changed.update(document for sequence, document in changes if sequence > start)
     return sorted(changed)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
-from chartlake.tasks.review.values import Row
+from chartlake.tables import Row
 
 Resource = dict[str, Any]
 Coding = tuple[str, str | None]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from chartlake.apps.export.fhir.elements import Resource, without_empty
 from chartlake.patient_ids import LIFELONG_KINDS
 from chartlake.records.clinical import RowStatus
-from chartlake.tasks.review.values import Row, Rows
+from chartlake.tables import Row, Rows
 
 _PSEUDONYM, _SITE_ID = "pseudonym", "site_patient"
 _SYSTEMS = {_PSEUDONYM: "urn:chartlake:patient-pseudonym", _SITE_ID: "urn:chartlake:site-patient"}

@@ -19,10 +19,9 @@ from chartlake.apps.export.fhir.elements import (
 )
 from chartlake.apps.export.fhir.patients import patient_id
 from chartlake.records.clinical import Assertion, DateKind, DocType, RowStatus
-from chartlake.tables import EXTRACTED_TABLES
+from chartlake.tables import EXTRACTED_TABLES, Row, Rows
 from chartlake.tasks.clinical.medications.grammar import slots_of
 from chartlake.tasks.clinical.text import fold
-from chartlake.tasks.review.values import Row, Rows
 
 RESOURCE_TYPES = (
     "Patient",

@@ -7,12 +7,13 @@ from chartlake.apps.evaluation.findings import key_field
 from chartlake.apps.evaluation.labels import Values
 from chartlake.apps.tuning.documents import TuningDocument
 from chartlake.records.clinical import ClinicalContent, RowStatus
+from chartlake.tables import Row
 from chartlake.tasks.clinical.acceptance import Features
 from chartlake.tasks.clinical.tuned_acceptance import doubts_of, is_tunable, key_rows
 from chartlake.tasks.quality.measures import is_key_field_right, pair_up
 from chartlake.tasks.review.log import Action, Decision
 from chartlake.tasks.review.places import has_values, rows_at
-from chartlake.tasks.review.values import Row, main_column, name_column
+from chartlake.tasks.review.values import main_column, name_column
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
