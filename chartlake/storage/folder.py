@@ -100,24 +100,19 @@ class FolderStore(Store):
 
     def read_range(self, info: ObjectInfo, start: int, length: int) -> bytes:
         def attempt() -> bytes:
-            with file_errors(), (self.root / info.key).open("rb") as file:
+            with self._opened(info) as file:
                 file.seek(start)
-                data = file.read(length)
-                if _etag(os.fstat(file.fileno())) != info.etag:
-                    raise Conflict
-                return data
+                return file.read(length)
 
         return self._retrying(attempt)
 
     def download(self, info: ObjectInfo, target: BinaryIO) -> None:
         def attempt() -> None:
-            with file_errors(), (self.root / info.key).open("rb") as file:
+            with self._opened(info) as file:
                 target.seek(0)
                 target.truncate()
                 shutil.copyfileobj(file, target, COPY_BYTES)
                 target.flush()
-                if _etag(os.fstat(file.fileno())) != info.etag:
-                    raise Conflict
 
         self._retrying(attempt)
 
@@ -147,6 +142,14 @@ class FolderStore(Store):
                 with suppress(OSError):
                     for emptied in Path(key).parents[:-1]:
                         (self.root / emptied).rmdir()
+
+    @contextmanager
+    def _opened(self, info: ObjectInfo) -> Iterator[BinaryIO]:
+        """Checks the version last, since the file may change while it is read."""
+        with file_errors(), (self.root / info.key).open("rb") as file:
+            yield file
+            if _etag(os.fstat(file.fileno())) != info.etag:
+                raise Conflict
 
     @contextmanager
     def _write_lock(self) -> Iterator[None]:

@@ -92,20 +92,14 @@ class S3Store(Store):
 
     def read_range(self, info: ObjectInfo, start: int, length: int) -> bytes:
         def attempt() -> bytes:
-            answer = self._client.get_object(**self._address(info.key), Range=f"bytes={start}-{start + length - 1}")
-            with closing(answer["Body"]) as body:
-                if _etag(answer) != info.etag:
-                    raise Conflict
+            with self._body_of(info, Range=f"bytes={start}-{start + length - 1}") as body:
                 return bytes(body.read())
 
         return self._call(attempt)
 
     def download(self, info: ObjectInfo, target: BinaryIO) -> None:
         def attempt() -> None:
-            answer = self._client.get_object(**self._address(info.key))
-            with closing(answer["Body"]) as body:
-                if _etag(answer) != info.etag:
-                    raise Conflict
+            with self._body_of(info) as body:
                 target.seek(0)
                 target.truncate()
                 shutil.copyfileobj(body, target, COPY_BYTES)
@@ -130,6 +124,14 @@ class S3Store(Store):
         # One call each: servers disagree on which checksum a bulk delete must carry.
         for key in keys:
             self._call(partial(self._client.delete_object, **self._address(key)))
+
+    @contextmanager
+    def _body_of(self, info: ObjectInfo, **request: str) -> Iterator[Any]:
+        answer = self._client.get_object(**self._address(info.key), **request)
+        with closing(answer["Body"]) as body:
+            if _etag(answer) != info.etag:
+                raise Conflict
+            yield body
 
     def _put(self, key: str, data: bytes, **condition: str | None) -> str:
         options = {
