@@ -15,7 +15,6 @@ from chartlake.apps.single_document import DocumentReader, LocalDocument
 from chartlake.errors import ChartlakeError, DocumentError, ErrorCode, ExitCode, Stopped, without_a_lake
 from chartlake.logs import apply_log_settings
 from chartlake.models.registry import check_engine
-from chartlake.processes import usable_cores
 from chartlake.scratch import scratch_folder
 from chartlake.settings.loading import load_settings
 from chartlake.storage.folder import file_errors
@@ -96,7 +95,7 @@ class Converter:
         check_row_settings(chosen)
         with ExitStack() as held:
             self._scratch = held.enter_context(scratch_folder(chosen.scratch_folder))
-            pool = held.enter_context(closing(WorkerPool(chosen, chosen.workers or usable_cores())))
+            pool = held.enter_context(closing(WorkerPool(chosen, chosen.worker_count)))
             pool.load_gate_early()
             self._reader = DocumentReader(chosen, pool, extract_in_one_worker=True)
             self._held = held.pop_all()

@@ -1,7 +1,6 @@
 """Says what a backfill would do, and changes nothing."""
 
 from chartlake.lake.layout import is_lake
-from chartlake.processes import usable_cores
 from chartlake.records.ledger import RunCounts
 from chartlake.runs.request import Request
 from chartlake.scratch import scratch_folder
@@ -31,5 +30,5 @@ def dry_run(request: Request) -> Estimate:
             raise plan.listing_fault
         if not settings.allow_copies:
             refuse_moved_source(plan.move)
-        workers = settings.workers or usable_cores()
+        workers = settings.worker_count
         return estimate(plan.jobs, writer, settings.engine, engine_fingerprint(settings), workers)

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from chartlake.models.registry import pages_in_flight
-from chartlake.processes import usable_cores
 from chartlake.records.ledger import Run
 from chartlake.runs.runners import TaskRunner
 from chartlake.scratch import scratch_folder
@@ -62,7 +61,7 @@ class RunResources:
     @cached_property
     def pool(self) -> WorkerPool:
         """This machine's workers. Beside a cluster there is one, for the gate."""
-        size = 1 if self._settings.dask_scheduler else self._settings.workers or usable_cores()
+        size = 1 if self._settings.dask_scheduler else self._settings.worker_count
         return self._held.enter_context(closing(WorkerPool(self._settings, size)))
 
     @cached_property

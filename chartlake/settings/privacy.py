@@ -1,9 +1,8 @@
-import json
 import re
 
 from pydantic import field_validator
 
-from chartlake.settings.group import SettingsGroup
+from chartlake.settings.group import SettingsGroup, as_list
 
 _BETWEEN_PHRASES = re.compile(r"[,;，；、\r\n]")
 
@@ -19,9 +18,7 @@ class PrivacySettings(SettingsGroup):
     @field_validator("exempt_phrases", mode="before")
     @classmethod
     def _phrases_from_text(cls, given: object) -> object:
-        if isinstance(given, str):
-            return json.loads(given) if given.startswith("[") else _BETWEEN_PHRASES.split(given)
-        return given
+        return as_list(given, _BETWEEN_PHRASES)
 
     @field_validator("exempt_phrases")
     @classmethod

@@ -1,10 +1,11 @@
-import json
 import re
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field, field_validator
 
-from chartlake.settings.group import SettingsGroup
+from chartlake.settings.group import SettingsGroup, as_list
+
+_BETWEEN_PREFIXES = re.compile(r"[,，\n]")
 
 
 class ReportSettings(SettingsGroup):
@@ -21,7 +22,5 @@ class ReportSettings(SettingsGroup):
 
     @field_validator("report_prefixes", mode="before")
     @classmethod
-    def _prefixes_from_text(cls, given: Any) -> Any:
-        if isinstance(given, str) and not given.startswith("["):
-            return [prefix.strip() for prefix in re.split("[,，\n]", given) if prefix.strip()]
-        return json.loads(given) if isinstance(given, str) else given
+    def _prefixes_from_text(cls, given: object) -> object:
+        return as_list(given, _BETWEEN_PREFIXES)

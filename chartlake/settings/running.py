@@ -2,6 +2,7 @@ from pathlib import Path
 
 from pydantic import ByteSize, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
 
+from chartlake.processes import usable_cores
 from chartlake.settings.group import SettingsGroup
 
 
@@ -42,6 +43,10 @@ class RunSettings(SettingsGroup):
     """Finished sub-flow runs that a backfill leaves in Prefect's database."""
     failure_webhook: SecretStr | None = None
     """A URL that is sent a JSON message when a run fails."""
+
+    @property
+    def worker_count(self) -> int:
+        return self.workers or usable_cores()
 
 
 class LogSettings(SettingsGroup):

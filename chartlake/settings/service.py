@@ -1,13 +1,13 @@
-import json
 import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 
-from chartlake.settings.group import SettingsGroup
+from chartlake.settings.group import SettingsGroup, as_list
 from chartlake.settings.tokens import NamedTokens
 
+_BETWEEN_ADDRESSES = re.compile(r"[,;，\s]")
 _Url = Annotated[str, Field(pattern=r"^https?://[^/\s@]+(/\S*)?$")]
 
 
@@ -67,10 +67,8 @@ class ServiceClientSettings(SettingsGroup):
 
     @field_validator("ocr_services", mode="before")
     @classmethod
-    def _addresses_from_text(cls, given: Any) -> Any:
-        if isinstance(given, str):
-            return json.loads(given) if given.startswith("[") else list(filter(None, re.split(r"[,;，\s]+", given)))
-        return given
+    def _addresses_from_text(cls, given: object) -> object:
+        return as_list(given, _BETWEEN_ADDRESSES)
 
 
 class MetricsSettings(SettingsGroup):

@@ -9,7 +9,6 @@ from chartlake.apps.evaluation.labels import Labelled
 from chartlake.apps.evaluation.meter import Meter
 from chartlake.apps.evaluation.results import EngineResult, gather
 from chartlake.flows.pipeline import Pipeline
-from chartlake.processes import usable_cores
 from chartlake.runs.request import Request
 from chartlake.scratch import scratch_folder
 from chartlake.settings import Settings
@@ -42,9 +41,7 @@ def evaluate_engine(
             pages = pipeline.run().run.pages_read
         found = {int(Path(each.source_uri).name): each for each in read_findings(open_store(lake)).values()}
     pairs = [(document, found[number]) for number, document in enumerate(documents)]
-    return gather(
-        settings.engine, engine_fingerprint(settings), pairs, meter, pages, settings.workers or usable_cores()
-    )
+    return gather(settings.engine, engine_fingerprint(settings), pairs, meter, pages, settings.worker_count)
 
 
 def _note_progress(meter: Meter, on_progress: Callable[[int, int], None], done: int, expected: int) -> None:

@@ -17,7 +17,6 @@ from chartlake.errors import DocumentError, ErrorCode, Stage
 from chartlake.lake import layout
 from chartlake.lake.damage import Damage
 from chartlake.lake.journal import rows_of, rows_without
-from chartlake.processes import usable_cores
 from chartlake.records.ledger import PUBLISHED_STATUSES, WITHHELD_STATUSES, Document, DocumentStatus
 from chartlake.settings import Settings
 from chartlake.storage.base import ObjectInfo
@@ -70,7 +69,7 @@ class Rebuilder:
 
     @cached_property
     def _pool(self) -> WorkerPool:
-        return self._held.enter_context(closing(WorkerPool(self._settings, self._settings.workers or usable_cores())))
+        return self._held.enter_context(closing(WorkerPool(self._settings, self._settings.worker_count)))
 
     def _remains(self, number: int) -> Tables:
         """The shard's documents, with those rows of their present versions that can still be read."""

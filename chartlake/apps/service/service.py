@@ -18,7 +18,6 @@ from chartlake.apps.single_document import LocalDocument
 from chartlake.errors import without_details
 from chartlake.metrics import QUEUE_LENGTH
 from chartlake.models.served.wire import Readings
-from chartlake.processes import usable_cores
 from chartlake.scratch import scratch_folder
 from chartlake.settings import Settings
 from chartlake.storage import open_store
@@ -39,7 +38,7 @@ class Service:
         folder = settings.service_folder or _usual_folder()
         with ExitStack() as held:
             self.scratch = held.enter_context(scratch_folder(settings.scratch_folder))
-            self._pool = held.enter_context(closing(WorkerPool(settings, settings.workers or usable_cores())))
+            self._pool = held.enter_context(closing(WorkerPool(settings, settings.worker_count)))
             self._reader = UploadReader(settings, self._pool)
             self.health = self._reader.health
             self._job_store = held.enter_context(

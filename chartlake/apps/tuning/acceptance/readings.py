@@ -10,7 +10,6 @@ from chartlake.apps.single_document import DocumentReader, LocalDocument
 from chartlake.apps.tuning.documents import TuningDocument
 from chartlake.apps.tuning.run import TuningRun
 from chartlake.errors import DocumentError
-from chartlake.processes import usable_cores
 from chartlake.records.clinical import ClinicalContent
 from chartlake.records.page import Crop, Line
 from chartlake.storage import open_store
@@ -55,7 +54,7 @@ def _read_files(run: TuningRun, documents: Sequence[TuningDocument]) -> list[Rea
     """The checkpoints stay in the run's folder, so a run that resumes reads no page twice."""
     if not documents:
         return []
-    workers = run.settings.workers or usable_cores()
+    workers = run.settings.worker_count
 
     def read(document: TuningDocument) -> ReadDocument:
         assert document.labelled
