@@ -1,19 +1,10 @@
 """What a patient's timeline leaves out or cannot place: stable codes, with their English and Chinese wording."""
 
-from enum import StrEnum
-from typing import Self
+from chartlake.records.worded_code import WordedCode
 
 
-class Gap(StrEnum):
+class Gap(WordedCode):
     """A kind of thing that a timeline counts because it cannot show it as sure."""
-
-    english: str
-    chinese: str
-
-    def __new__(cls, code: str, english: str, chinese: str) -> Self:
-        gap = str.__new__(cls, code)
-        gap._value_, gap.english, gap.chinese = code, english, chinese
-        return gap
 
     LATEST_ORDERS_IN_REVIEW = (
         "latest_orders_in_review",

@@ -1,19 +1,10 @@
 """Why a row is not accepted: stable codes, with their English and Chinese wording."""
 
-from enum import StrEnum
-from typing import Self
+from chartlake.records.worded_code import WordedCode
 
 
-class Reason(StrEnum):
+class Reason(WordedCode):
     """A value of `reason_codes`. A code keeps its meaning in every release; its wording may change."""
-
-    english: str
-    chinese: str
-
-    def __new__(cls, code: str, english: str, chinese: str) -> Self:
-        reason = str.__new__(cls, code)
-        reason._value_, reason.english, reason.chinese = code, english, chinese
-        return reason
 
     # Reading.
     UNREAD = "unread", "a value belongs here, but none could be read", "此处应有数值，但未能读出"

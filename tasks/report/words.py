@@ -63,7 +63,7 @@ class Messages:
         return str(self.groups.get("remedies", {}).get(code) or ErrorCode(code).remedy)
 
     def reason(self, code: str) -> str:
-        reason = next((reason for reason in Reason if reason == code), None)
+        reason = Reason.known(code)
         if reason is None:
             return self.name("reasons", code)
         return reason.chinese if self.language == "zh" else reason.english[0].upper() + reason.english[1:]

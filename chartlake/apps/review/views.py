@@ -83,6 +83,5 @@ def _event(entry: Decision | Undo) -> Row:
 
 
 def _worded(code: str) -> Row:
-    """A code that a later release wrote has no wording here."""
-    reason = next((reason for reason in Reason if reason == code), None)
+    reason = Reason.known(code)
     return {"code": code, "english": reason.english if reason else "", "chinese": reason.chinese if reason else ""}
