@@ -6,7 +6,7 @@ from dataclasses import replace
 from chartlake.apps.review.corrections import Corrector
 from chartlake.apps.review.refusals import InvalidDecision, StaleDecision
 from chartlake.apps.review.requests import Addition, DecisionRequest, JointAcceptance, MarkRequest, SealedRow
-from chartlake.apps.review.stored_document import StoredDocument
+from chartlake.apps.review.reviewed_document import ReviewedDocument
 from chartlake.apps.review.wording import DECIDED, Message
 from chartlake.records.clinical import RowStatus
 from chartlake.records.page import PageStatus
@@ -31,7 +31,7 @@ _SMALLEST_BOX = 0.002
 class Entries:
     """Collects the log entries of one request, and the warnings that the reviewer must confirm first."""
 
-    def __init__(self, stored: StoredDocument, reviewer: str, corrector: Corrector, sample: float) -> None:
+    def __init__(self, stored: ReviewedDocument, reviewer: str, corrector: Corrector, sample: float) -> None:
         self.stored = stored
         self.made: Log = []
         self.warnings: list[Message] = []

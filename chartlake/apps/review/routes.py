@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from chartlake.apps.review.document_list import DocumentQuery
+from chartlake.apps.review.entries import Entries
 from chartlake.apps.review.leases import Reviewer
 from chartlake.apps.review.queue import QueueQuery
 from chartlake.apps.review.refusals import InvalidDecision, Refusal, StaleDecision, UnusualDecision
@@ -103,23 +104,23 @@ def make_app(reviews: ReviewService, tokens: Mapping[str, str]) -> FastAPI:
 
     @app.post("/api/decisions")
     def decide(request: DecisionRequest, reviewer: SignedIn) -> Answer:
-        return reviews.decide(reviewer, request)
+        return reviews.save(reviewer, request, Entries.decide)
 
     @app.post("/api/acceptances")
     def accept_together(request: JointAcceptance, reviewer: SignedIn) -> Answer:
-        return reviews.accept_together(reviewer, request)
+        return reviews.save(reviewer, request, Entries.accept_together)
 
     @app.post("/api/additions")
     def add(request: Addition, reviewer: SignedIn) -> Answer:
-        return reviews.add(reviewer, request)
+        return reviews.save(reviewer, request, Entries.add)
 
     @app.post("/api/undo")
     def undo(request: SealedRow, reviewer: SignedIn) -> Answer:
-        return reviews.undo(reviewer, request)
+        return reviews.save(reviewer, request, Entries.undo)
 
     @app.post("/api/marks")
     def mark(request: MarkRequest, reviewer: SignedIn) -> Answer:
-        return reviews.mark(reviewer, request)
+        return reviews.save(reviewer, request, Entries.mark)
 
     @app.post("/api/leave")
     def leave(reviewer: SignedIn) -> None:

@@ -13,7 +13,6 @@ from chartlake.apps.review.refusals import StaleDecision, UnusualDecision
 from chartlake.apps.review.requests import (
     Addition,
     CodeQuery,
-    DecisionRequest,
     DocumentAddress,
     JointAcceptance,
     MarkRequest,
@@ -21,21 +20,20 @@ from chartlake.apps.review.requests import (
     RowAddress,
     SealedRow,
 )
+from chartlake.apps.review.reviewed_document import ReviewedDocument
+from chartlake.apps.review.saving import land_entries
 from chartlake.apps.review.scans import Scans
-from chartlake.apps.review.stored_document import StoredDocument
 from chartlake.apps.review.views import document_view, item_view
 from chartlake.apps.review.wording import Message
-from chartlake.lake.journal import rows_of
-from chartlake.records.ledger import WITHHELD_STATUSES
 from chartlake.settings import Settings
 from chartlake.storage.base import Store
 from chartlake.tables import EXTRACTED_TABLES, Row
 from chartlake.tasks.landing.landing import Landing
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.review.applying import Applier
-from chartlake.tasks.review.log import Decision, Entry, Finish, PageCheck, Release, Undo, append, without_undone
+from chartlake.tasks.review.log import Decision
 from chartlake.tasks.review.printed_text import text_under
-from chartlake.tasks.review.sampling import is_spot_check, tally_spot_check
+from chartlake.tasks.review.sampling import is_spot_check
 
 Request = TypeVar("Request", bound=SealedRow | JointAcceptance | Addition | MarkRequest)
 
@@ -64,9 +62,8 @@ class ReviewService:
             own: list[str] = []
             taken: list[str] = []
             for lease in self._leases.current() if reviewer.session and query.pile is not QueueKind.DECIDED else ():
-                (own if lease.is_of(reviewer) else taken).extend(
-                    self._writer.catalog.with_content(lease.content_sha256)
-                )
+                copies = self._writer.catalog.with_content(lease.content_sha256)
+                (own if lease.is_of(reviewer) else taken).extend(copies)
             # Spot checks keep their random order.
             found = self._queue.select(query, own if query.pile is QueueKind.DOUBTFUL else (), taken)
             self._audit_listing(reviewer, found.items, "queue")
@@ -81,7 +78,7 @@ class ReviewService:
         return found | {"items": [item | {"held_by": others.get(item["content_sha256"])} for item in found["items"]]}
 
     def item(self, reviewer: Reviewer, address: RowAddress) -> Row:
-        def view(stored: StoredDocument) -> Row:
+        def view(stored: ReviewedDocument) -> Row:
             row = stored.row(address)
             shown = item_view(stored, address.table, row, self._corrector.codes)
             return shown | {"is_spot_check": is_spot_check(row, self._settings.review_sample)}
@@ -97,7 +94,7 @@ class ReviewService:
             return shown | {"field_names": self._corrector.field_names, "piles": self._queue.sizes()}
 
     def text_at(self, reviewer: Reviewer, place: Place) -> Row:
-        def view(stored: StoredDocument) -> Row:
+        def view(stored: ReviewedDocument) -> Row:
             return {"text": text_under(stored.rows["blocks"], place.page_number, place.bbox)}
 
         return self._show(reviewer, place, ["blocks"], f"page {place.page_number}", view)
@@ -122,20 +119,22 @@ class ReviewService:
     def leave(self, reviewer: Reviewer) -> None:
         self._leases.take(reviewer, None)
 
-    def decide(self, reviewer: Reviewer, request: DecisionRequest) -> Row:
-        return self._save(reviewer, request, Entries.decide)
+    def save(self, reviewer: Reviewer, request: Request, make: Callable[[Entries, Request], None]) -> Row:
+        """Returns the ids of the rows that were decided, and whether that released a withheld document."""
 
-    def accept_together(self, reviewer: Reviewer, request: JointAcceptance) -> Row:
-        return self._save(reviewer, request, Entries.accept_together)
+        def plan(landing: Landing) -> Row:
+            stored = ReviewedDocument(self._writer.store, landing, request.document_id)
+            entries = Entries(stored, reviewer.name, self._corrector, self._settings.review_sample)
+            make(entries, request)
+            if lease := self._leases.take(reviewer, stored.content):
+                entries.warnings.append(Message("{name} is working on this document.", name=lease.reviewer))
+            if entries.warnings and not request.confirmed:
+                raise UnusualDecision(*entries.warnings)
+            is_freed = bool(entries.made) and land_entries(landing, entries, reviewer.name, self._applier)
+            return {"freed": is_freed, "row_ids": [each.row_id for each in entries.made if isinstance(each, Decision)]}
 
-    def add(self, reviewer: Reviewer, request: Addition) -> Row:
-        return self._save(reviewer, request, Entries.add)
-
-    def undo(self, reviewer: Reviewer, request: SealedRow) -> Row:
-        return self._save(reviewer, request, Entries.undo)
-
-    def mark(self, reviewer: Reviewer, request: MarkRequest) -> Row:
-        return self._save(reviewer, request, Entries.mark)
+        with self._lock:
+            return self._writer.commit(plan)
 
     def _audit_listing(self, reviewer: Reviewer, items: list[Row], detail: str) -> None:
         if items:
@@ -147,12 +146,12 @@ class ReviewService:
         address: DocumentAddress,
         tables: list[str],
         detail: str,
-        view: Callable[[StoredDocument], Row],
+        view: Callable[[ReviewedDocument], Row],
     ) -> Row:
         """Whoever is shown a part of a document gets the lease on it, unless a colleague has it."""
 
         def plan(landing: Landing) -> tuple[str, Row]:
-            stored = StoredDocument(self._writer.store, landing, address.document_id, ["documents", *tables])
+            stored = ReviewedDocument(self._writer.store, landing, address.document_id, ["documents", *tables])
             shown = view(stored)
             landing.audit("view", reviewer.name, [address.document_id], detail)
             return stored.content, shown
@@ -161,47 +160,3 @@ class ReviewService:
             content, shown = self._writer.commit(plan)
             lease = self._leases.take(reviewer, content)
         return shown | {"held_by": lease and lease.reviewer}
-
-    def _save(self, reviewer: Reviewer, request: Request, make: Callable[[Entries, Request], None]) -> Row:
-        """Returns the ids of the rows that were decided, and whether that released a withheld document."""
-
-        def plan(landing: Landing) -> Row:
-            stored = StoredDocument(self._writer.store, landing, request.document_id)
-            entries = Entries(stored, reviewer.name, self._corrector, self._settings.review_sample)
-            make(entries, request)
-            if lease := self._leases.take(reviewer, stored.content):
-                entries.warnings.append(Message("{name} is working on this document.", name=lease.reviewer))
-            if entries.warnings and not request.confirmed:
-                raise UnusualDecision(*entries.warnings)
-            row_ids = [entry.row_id for entry in entries.made if isinstance(entry, Decision)]
-            return {"freed": bool(entries.made) and self._land(landing, reviewer, entries), "row_ids": row_ids}
-
-        with self._lock:
-            return self._writer.commit(plan)
-
-    def _land(self, landing: Landing, reviewer: Reviewer, entries: Entries) -> bool:
-        stored = entries.stored
-        log = without_undone([*stored.whole_log, *entries.made])
-        lasting = [entry for entry in log if isinstance(entry, Release | Finish) and entry not in entries.made]
-        decided = self._applier.apply(stored.tables, {stored.content: [*lasting, *entries.made]})
-        landing.upsert(decided)
-        status = rows_of(decided["documents"], [stored.document["document_id"]])["status"][0].as_py()
-        is_freed = stored.document["status"] in WITHHELD_STATUSES and status not in WITHHELD_STATUSES
-        for entry in entries.made:
-            append(landing, stored.content, entry)
-            tally_spot_check(landing, log, entry)
-            detail = f"{_summary(entry)}{', which freed the document' * is_freed}"
-            landing.audit("decision", reviewer.name, stored.copies, detail)
-        return is_freed
-
-
-def _summary(entry: Entry) -> str:
-    """For the audit trail, so without any value."""
-    match entry:
-        case Undo():
-            return f"undo {_summary(entry.undone[-1])}"
-        case Decision():
-            return f"{entry.action} {entry.table} {entry.row_id}"
-        case PageCheck():
-            return f"check page {entry.page_number}"
-    return "finish document"

@@ -2,7 +2,7 @@
 
 from chartlake.apps.review.codes import CodeBook
 from chartlake.apps.review.queue import AS_A_VALUE
-from chartlake.apps.review.stored_document import StoredDocument
+from chartlake.apps.review.reviewed_document import ReviewedDocument
 from chartlake.records.reasons import Reason
 from chartlake.tables import EXTRACTED_TABLES, Row
 from chartlake.tasks.review.finishing import doubts_of, open_count
@@ -18,7 +18,7 @@ _OF_A_DOCUMENT = (
 _OF_A_ROW = ("document_id", "row_id", "page_number", "bbox", "decision", "reviewer")
 
 
-def item_view(stored: StoredDocument, table: str, row: Row, codes: CodeBook) -> Row:
+def item_view(stored: ReviewedDocument, table: str, row: Row, codes: CodeBook) -> Row:
     offered = dict.fromkeys(filter(None, [row.get("code"), *row.get("candidates", ())]))
     columns = AS_A_VALUE | row if table == "mentions" else row
     around = blocks_at(stored.rows["blocks"], row["page_number"], row["bbox"])
@@ -37,7 +37,7 @@ def item_view(stored: StoredDocument, table: str, row: Row, codes: CodeBook) -> 
     }
 
 
-def document_view(stored: StoredDocument) -> Row:
+def document_view(stored: ReviewedDocument) -> Row:
     """Rows come in reading order. `order` is that of the block in which each is printed."""
     on_pages: dict[int, list[Row]] = {}
     for block in stored.rows["blocks"]:

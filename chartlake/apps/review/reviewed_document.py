@@ -14,7 +14,7 @@ from chartlake.tasks.review.log import Log, read_whole_log, without_undone
 from chartlake.tasks.review.values import seal_of
 
 
-class StoredDocument:
+class ReviewedDocument:
     """Its rows and its log. Raises StaleDecision for a document or a row that is not there."""
 
     def __init__(
