@@ -32,8 +32,13 @@ def cut_chunks(
     for passage in join_small(passages, settings, bundle_parts):
         if text := _text_of(passage):
             seen[text] += 1
-            chunks.append(_chunk(f"{document_id}\n{seen[text]}", text, passage))
+            chunks.append(_chunk(chunk_id(document_id, seen[text], text), text, passage))
     return chunks
+
+
+def chunk_id(document_id: str, rank: int, text: str) -> str:
+    """`rank` counts the document's chunks with this text, from 1. The id gives away nothing that was removed."""
+    return hashlib.sha256(f"{document_id}\n{rank}\n{text}".encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 def _text_of(passage: Passage) -> str:
@@ -42,11 +47,10 @@ def _text_of(passage: Passage) -> str:
     return "\n".join(text.strip(" \n") for text in blocks if text.strip())
 
 
-def _chunk(scope: str, text: str, passage: Passage) -> Chunk:
+def _chunk(identity: str, text: str, passage: Passage) -> Chunk:
     places = list(dict.fromkeys(place for part in passage.parts for place in part.places))
     return Chunk(
-        # Made only from what the row itself shows, so it gives away nothing that was removed.
-        chunk_id=hashlib.sha256(f"{scope}\n{text}".encode(errors="surrogatepass")).hexdigest()[:32],
+        chunk_id=identity,
         text=text,
         heading_path=[heading.text for heading in passage.headings],
         page_start=min(page for page, _ in places),

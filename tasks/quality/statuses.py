@@ -136,7 +136,7 @@ def decide_chunks(tables: Tables, places: Places) -> pa.Table:
         on_page = doubts.get((document_id, page))
         return (document_id, page) in doubtful_pages or (
             on_page is not None
-            and any(_may_overlap(box, own) for own in own_boxes for box in on_page.near(*_extent(own)))
+            and any(may_overlap(box, own) for own in own_boxes for box in on_page.near(*_extent(own)))
         )
 
     chunks = tables["chunks"]
@@ -152,7 +152,7 @@ def _extent(box: Sequence[float] | None) -> tuple[float, float]:
     return (min(box[1], box[3]), max(box[1], box[3])) if box else (-math.inf, math.inf)
 
 
-def _may_overlap(a: Sequence[float] | None, b: Sequence[float] | None) -> bool:
+def may_overlap(a: Sequence[float] | None, b: Sequence[float] | None) -> bool:
     """Without a box, a thing could be anywhere on its page."""
     return not a or not b or (a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3])
 

@@ -1,1 +1,1 @@
-"""A person's decisions on doubtful values: the queue, the checks on a correction, and how decisions reach the rows."""
+"""A person's decisions on doubtful values: their log, spot checks, and how decisions reach the rows and chunks."""

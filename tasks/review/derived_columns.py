@@ -1,16 +1,16 @@
 """Recomputes the derived columns of a stored row that a reviewer has corrected or accepted."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any
 
 from chartlake.records.clinical import LabResult, Medication
 from chartlake.records.reasons import Reason
-from chartlake.tasks.clinical.finding import RowType
 from chartlake.tasks.clinical.standards.orders import standardise_order
 from chartlake.tasks.clinical.standards.results import standardise_result
 from chartlake.tasks.clinical.standards.specimens import BLOOD, Cue
 from chartlake.tasks.clinical.vocabulary import Vocabulary
+from chartlake.tasks.review.values import as_record
 
 Row = Mapping[str, Any]
 
@@ -28,7 +28,7 @@ def derived_columns(table: str, row: Row, before: Row, vocabulary: Vocabulary) -
 
 
 def _of_order(row: Row, before: Row, vocabulary: Vocabulary) -> dict[str, Any]:
-    old, order = _record(Medication, before), _record(Medication, row)
+    old, order = as_record(Medication, before), as_record(Medication, row)
     standardise_order(old, vocabulary)
     # Words that no column keeps, such as `cream`, may have ruled the amount out. A reviewer only settles doubts.
     is_ruled_out = old.drug_amount is not None and before["drug_amount"] is None
@@ -38,7 +38,7 @@ def _of_order(row: Row, before: Row, vocabulary: Vocabulary) -> dict[str, Any]:
 
 
 def _of_result(row: Row, before: Row, vocabulary: Vocabulary) -> dict[str, Any]:
-    old, result = _record(LabResult, before), _record(LabResult, row)
+    old, result = as_record(LabResult, before), as_record(LabResult, row)
     standardise_result(old, vocabulary)
     specimen, is_renamed = before["specimen"], row["name"] != before["name"]
     if old.specimen and not (specimen or is_renamed):
@@ -48,10 +48,6 @@ def _of_result(row: Row, before: Row, vocabulary: Vocabulary) -> dict[str, Any]:
     is_kept = specimen != old.specimen or not (is_renamed or specimen == BLOOD)
     standardise_result(result, vocabulary, Cue(specimen) if specimen and is_kept else None)
     return _columns(result, _OF_RESULTS)
-
-
-def _record(kind: type[RowType], row: Row) -> RowType:
-    return kind(**{column.name: row[column.name] for column in fields(kind) if column.init and column.name in row})
 
 
 def _columns(record: LabResult | Medication, names: tuple[str, ...]) -> dict[str, Any]:

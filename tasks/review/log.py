@@ -118,6 +118,10 @@ def read_whole_log(store: Store, content_sha256: str) -> Log:
     return [_ENTRY.validate_json(entry) for entry in rows["entry"].to_pylist()] if rows else []
 
 
+def contents_with_logs(store: Store) -> set[str]:
+    return {info.key.removeprefix(f"{layout.DECISIONS}/").partition("/")[0] for info in store.walk(layout.DECISIONS)}
+
+
 def without_undone(log: Log) -> Log:
     undone = [each for entry in log if isinstance(entry, Undo) for each in entry.undone]
     return [entry for entry in log if not isinstance(entry, Undo) and entry not in undone]

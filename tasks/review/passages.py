@@ -1,16 +1,16 @@
 """Carries corrections into a document's blocks, page texts and chunks."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
 from typing import Any
 
 from chartlake.records.clinical import ClinicalContent, DocType, RowStatus
 from chartlake.records.structure import Structure
 from chartlake.settings import Settings
 from chartlake.tables import CLINICAL_TABLES, ROW_TYPES, Row, Rows
+from chartlake.tasks.chunks import chunk_id
 from chartlake.tasks.privacy.document import DocumentIdentifiers, is_identifying
 from chartlake.tasks.privacy.spans import replace
+from chartlake.tasks.quality.statuses import may_overlap
 from chartlake.tasks.review.adding import is_added
 from chartlake.tasks.review.edits import Found, Note, locate, names_around, plan_edits
 from chartlake.tasks.review.log import Action, Decision
@@ -24,7 +24,7 @@ from chartlake.tasks.review.printed_text import (
     text_of_row,
     text_under,
 )
-from chartlake.tasks.review.values import EDITABLE, main_column, name_column
+from chartlake.tasks.review.values import EDITABLE, as_record, main_column, name_column
 
 
 class Passages:
@@ -160,7 +160,7 @@ class Passages:
     def _holds_any(self, chunk: Row, rows: Sequence[Row]) -> bool:
         """The lake keeps a chunk's blocks but not its lines, so all parts of a split paragraph hold its values."""
         boxes = list(self._boxes_of(chunk)) if rows else []
-        return any(page == row["page_number"] and _overlap(box, row["bbox"]) for row in rows for page, box in boxes)
+        return any(page == row["page_number"] and may_overlap(box, row["bbox"]) for row in rows for page, box in boxes)
 
     def _boxes_of(self, chunk: Row) -> Iterator[tuple[int, list[float] | None]]:
         for block in self._rows["blocks"]:
@@ -210,13 +210,8 @@ def _distance(block: Sequence[float] | None, box: Sequence[float]) -> float:
 def _new_id(chunk: Row, chunks: Sequence[Row]) -> str:
     """Follows from the text, however many corrections led to it."""
     rank = next(rank for rank, each in enumerate(c for c in chunks if c["text"] == chunk["text"]) if each is chunk)
-    return hashlib.sha256(f"{chunk['document_id']}\n{rank + 1}\n{chunk['text']}".encode()).hexdigest()[:32]
+    return chunk_id(chunk["document_id"], rank + 1, chunk["text"])
 
 
 def _record(table: str, row: Row) -> Any:
-    columns = {field.name: row[field.name] for field in fields(ROW_TYPES[table]) if field.init and field.name in row}
-    return ROW_TYPES[table](**{**columns, "status": RowStatus(row["status"])})
-
-
-def _overlap(a: Sequence[float] | None, b: Sequence[float] | None) -> bool:
-    return not a or not b or (max(a[0], b[0]) <= min(a[2], b[2]) and max(a[1], b[1]) <= min(a[3], b[3]))
+    return as_record(ROW_TYPES[table], row | {"status": RowStatus(row["status"])})

@@ -27,8 +27,7 @@ class Quarantine:
 
     def settle(self, rows: Rows, releases: Sequence[Release]) -> None:
         document = rows["documents"][0]
-        ids = [row for row in rows["fields"] if row["name"] in ID_FIELDS and row["value"]]
-        sure_ids = [row for row in ids if row["status"] == RowStatus.ACCEPTED]
+        ids, sure_ids = _ids(rows)
         if document["status"] not in WITHHELD_STATUSES and _any_corrected(ids) and _are_mixed(sure_ids):
             _set_status(document, DocumentStatus.QUARANTINED, ErrorCode.MIXED_PATIENTS)
         if document["status"] not in WITHHELD_STATUSES and _any_decided(ids) and self._is_misfiled(rows, sure_ids):
@@ -40,8 +39,7 @@ class Quarantine:
     def take_back(self, rows: Rows, decision: Decision) -> None:
         """Undoes what the decision may have done to the document's status. `settle` then applies the others."""
         document, before = rows["documents"][0], decision.document_status
-        ids = [row for row in rows["fields"] if row["name"] in ID_FIELDS and row["value"]]
-        sure_ids = [row for row in ids if row["status"] == RowStatus.ACCEPTED]
+        ids, sure_ids = _ids(rows)
         is_of_an_id = decision.table == "fields" and decision.seen["name"] in ID_FIELDS
         if document["status"] in WITHHELD_STATUSES:
             was_published = before and before["status"] not in WITHHELD_STATUSES
@@ -81,6 +79,12 @@ class Quarantine:
     @cached_property
     def _gate(self) -> Gate:
         return Gate(self._settings, load_coder(self._settings, site_codes=load_vocabulary(self._settings).diagnoses))
+
+
+def _ids(rows: Rows) -> tuple[list[Row], list[Row]]:
+    """The fields that hold an id, and the accepted ones among them."""
+    ids = [row for row in rows["fields"] if row["name"] in ID_FIELDS and row["value"]]
+    return ids, [row for row in ids if row["status"] == RowStatus.ACCEPTED]
 
 
 def _any_corrected(rows: Sequence[Row]) -> bool:

@@ -1,5 +1,6 @@
 """Spot checks: a random sample of accepted values, by which a site measures its own precision."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 import pyarrow as pa
@@ -52,12 +53,9 @@ def record_spot_check(landing: Landing, row_id: str, was_right: bool, checked_at
 
 def measured_precision(store: Store, since: datetime | None = None, until: datetime | None = None) -> Share:
     """The values found right, among the accepted values that were spot-checked in the period."""
-    years = filter(None, (layout.shard_number(info.key) for info in store.walk(layout.SPOT_CHECKS)))
-    first_year = since.astimezone(UTC).year if since else 0
-    shards = filter(None, (read_shard(store, layout.SPOT_CHECKS, year) for year in years if year >= first_year))
     verdicts = [
         check["was_right"]
-        for shard in shards
+        for shard in _shards(store, since.astimezone(UTC).year if since else 0)
         for check in shard.to_pylist()
         if (since is None or check["checked_at"] >= since) and (until is None or check["checked_at"] < until)
     ]
@@ -66,6 +64,9 @@ def measured_precision(store: Store, since: datetime | None = None, until: datet
 
 def spot_checked_rows(store: Store) -> set[str]:
     """Returns the ids of all rows that were spot-checked."""
+    return {row_id for shard in _shards(store) for row_id in shard["row_id"].to_pylist()}
+
+
+def _shards(store: Store, first_year: int = 0) -> Iterator[pa.Table]:
     years = filter(None, (layout.shard_number(info.key) for info in store.walk(layout.SPOT_CHECKS)))
-    shards = filter(None, (read_shard(store, layout.SPOT_CHECKS, year) for year in years))
-    return {row_id for shard in shards for row_id in shard["row_id"].to_pylist()}
+    return filter(None, (read_shard(store, layout.SPOT_CHECKS, year) for year in years if year >= first_year))

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import fields
+from typing import Any
 
 from chartlake.records.clinical import Assertion, ClinicalRow, RowStatus
 from chartlake.records.reasons import Reason
@@ -36,6 +38,10 @@ def other_values(table: str, row: Row) -> Row:
     """What a row says beside `values_of`, without its keys, its place and its verdict."""
     left_out = {"document_id", "version", *(column.name for column in fields(ClinicalRow)), *values_of(table, row)}
     return {column: value for column, value in row.items() if column not in left_out and value is not None}
+
+
+def as_record(kind: type[Any], row: Mapping[str, Any]) -> Any:
+    return kind(**{column.name: row[column.name] for column in fields(kind) if column.init and column.name in row})
 
 
 def is_open_mention(mention: Row) -> bool:

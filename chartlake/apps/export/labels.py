@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict
 from pathlib import Path, PurePosixPath
 
-from chartlake.apps.evaluation.labels import EXPORTED_BY
+from chartlake.apps.evaluation.labels import DOCUMENT_SUFFIXES, EXPORTED_BY
 from chartlake.apps.export.selection import ExportSelection
 from chartlake.apps.review.scans import NoScan, download_source
 from chartlake.errors import ChartlakeError
@@ -14,7 +14,6 @@ from chartlake.settings import Settings
 from chartlake.tables import CLINICAL_TABLES, EXTRACTED_TABLES, Row, Rows
 from chartlake.tasks.review.finishing import lacks_a_row
 
-_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".heic")
 _LABELS = {
     "lab_results": {"name": "name", "value": "value", "unit": "unit", "reference": "reference"},
     "medications": {"name": "name", "dose": "dose"},
@@ -54,7 +53,9 @@ def _write(rows: Rows, folder: Path, settings: Settings) -> None:
     document = rows["documents"][0]
     stem, suffix = folder / document["document_id"], PurePosixPath(document["source_uri"]).suffix.lower()
     # Readers go by a file's content, so any known ending will do for one that has none.
-    download_source(document, folder, settings).rename(stem.with_suffix(suffix if suffix in _SUFFIXES else ".pdf"))
+    download_source(document, folder, settings).rename(
+        stem.with_suffix(suffix if suffix in DOCUMENT_SUFFIXES else ".pdf")
+    )
     labels = json.dumps(_labels(rows), ensure_ascii=False, indent=1)
     stem.with_suffix(".labels.json").write_text(f"{labels}\n", encoding="utf-8")
     pages = sorted(rows["pages"], key=lambda page: page["page_number"])

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from chartlake.apps.export.private_files import private_file
 from chartlake.apps.export.selection import ExportSelection
-from chartlake.lake import layout
 from chartlake.records.clinical import RowStatus
 from chartlake.settings import Settings
 from chartlake.storage.base import Store
@@ -23,6 +22,7 @@ from chartlake.tasks.coding import Coder, load_coder
 from chartlake.tasks.coding.site_codes import system_of, wording_key
 from chartlake.tasks.landing.audit_chain import local_actor
 from chartlake.tasks.landing.writer import LakeWriter
+from chartlake.tasks.review.log import contents_with_logs
 from chartlake.tasks.review.printed_text import occurrences
 
 _KINDS = {"diagnoses": "diagnosis", "lab_results": "test", "medications": "drug"}
@@ -47,7 +47,7 @@ def write_proposals(store: Store, settings: Settings, out: Path, least_documents
     """Writes the site's vocabulary, with the proposals after it. With none to make, it writes nothing."""
     writer = LakeWriter(store)
     writer.catch_up()
-    decided = {info.key.removeprefix(f"{layout.DECISIONS}/").partition("/")[0] for info in store.walk(layout.DECISIONS)}
+    decided = contents_with_logs(store)
     ids = [document for document, entry in writer.catalog.entries() if entry.content_sha256 in decided]
     proposals = propose(ExportSelection(writer, ids).documents(*_KINDS), settings, least_documents)
     if not proposals:

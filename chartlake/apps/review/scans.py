@@ -72,7 +72,7 @@ class Scans:
         if reading is None:
             raise NoScan(_NO_READING)
         if content not in self._files:
-            self._files[content] = self._first_download(copies)
+            self._files[content] = download_any(copies, self._scratch, self._settings)
             if len(self._files) > _FILES_KEPT:
                 self._files.popitem(last=False)[1].unlink()
         try:
@@ -80,14 +80,16 @@ class Scans:
         except DocumentError as error:
             raise NoScan(f"The page cannot be shown ({error.code}). {error.code.remedy}") from None
 
-    def _first_download(self, copies: Sequence[Row]) -> Path:
-        faults = []
-        for document in copies:
-            try:
-                return download_source(document, self._scratch, self._settings)
-            except NoScan as fault:
-                faults.append(fault)
-        raise faults[0]
+
+def download_any(copies: Sequence[Row], scratch: Path, settings: Settings) -> Path:
+    """The source of the first copy that still has one. With none, raises the first copy's fault."""
+    faults = []
+    for document in copies:
+        try:
+            return download_source(document, scratch, settings)
+        except NoScan as fault:
+            faults.append(fault)
+    raise faults[0]
 
 
 def download_source(document: Row, scratch: Path, settings: Settings) -> Path:

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from chartlake.apps.evaluation.labels import Labelled, read_folder
 from chartlake.errors import ChartlakeError
-from chartlake.lake import layout
 from chartlake.lake.reader import Lake
 from chartlake.storage.base import Store
 from chartlake.tables import Row
-from chartlake.tasks.review.log import Decision, read_log
+from chartlake.tasks.review.log import Decision, contents_with_logs, read_log
 
 LEAST_DOCUMENTS = 5
 _HELD_BACK_SHARE, _LEAST_HELD_BACK = 0.2, 2
@@ -64,7 +63,7 @@ def split_documents(documents: Sequence[TuningDocument]) -> Split:
 
 
 def _reviewed(lake: Store) -> Iterator[TuningDocument]:
-    decided = {info.key.removeprefix(f"{layout.DECISIONS}/").partition("/")[0] for info in lake.walk(layout.DECISIONS)}
+    decided = contents_with_logs(lake)
     copies: dict[str, list[Row]] = {}
     for batch in Lake(lake).arrow(["documents"])["documents"].to_batches():
         for row in batch.to_pylist():

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from chartlake.apps.review.scans import NoScan, download_source
+from chartlake.apps.review.scans import NoScan, download_any
 from chartlake.apps.tuning.documents import Split, TuningDocument, find_documents, split_documents
 from chartlake.apps.tuning.examples import ExampleReader, LabelledPage
 from chartlake.apps.tuning.output import finish_output, private_output
@@ -60,7 +60,7 @@ class TuningRun:
             yield document.labelled.path
             return
         with scratch_folder(self.settings.scratch_folder) as scratch:
-            yield self._download(document, scratch)
+            yield download_any(document.copies, scratch, self.settings)
 
     def pages(self, document: TuningDocument) -> Iterator[LabelledPage]:
         """Those with any true text. What cannot be read is left out, and the report says so."""
@@ -96,14 +96,6 @@ class TuningRun:
     @cached_property
     def _reader(self) -> ExampleReader:
         return ExampleReader(self.settings, self.lake)
-
-    def _download(self, document: TuningDocument, scratch: Path) -> Path:
-        for copy in document.copies[1:]:
-            try:
-                return download_source(copy, scratch, self.settings)
-            except NoScan:
-                continue
-        return download_source(document.copies[0], scratch, self.settings)
 
 
 @contextmanager
