@@ -1,6 +1,5 @@
 """ICD-10 coding as the other stages call it."""
 
-from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
 
@@ -83,11 +82,6 @@ class Coder:
     def fits_patient(self, code: str, sex: str | None, age: float | None) -> bool:
         parsed = parse_code(code)
         return parsed is None or patient_conflict(parsed, sex, age) is None
-
-    def stands_alone(self, code: str, role: str | None = None, beside: Iterable[str] = ()) -> bool:
-        """Whether the code may stand in that role, among the other codes of its document."""
-        parsed = parse_code(code)
-        return parsed is None or lone_code_fault(parsed, role, filter(None, map(parse_code, beside))) is None
 
     def _match(self, edition: Edition, text: str) -> tuple[Edition, list[Match]]:
         return match_in_edition(self._editions, edition, text, self._rerank, self._site_codes)

@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from rapidfuzz.distance import Levenshtein
 
@@ -27,6 +27,9 @@ class Share:
 
     def __str__(self) -> str:
         return f"{self.rate:.2%} ({self.count}/{self.total})" if self.total else "n/a (0/0)"
+
+    def as_json(self) -> dict[str, Any]:
+        return {"count": self.count, "total": self.total, "rate": self.rate if self.total else None}
 
     @property
     def rate(self) -> float:

@@ -100,7 +100,7 @@ def _figures(
         ],
         "icd10": {
             "diagnoses": {kind: counts.codes[kind] for kind in CODE_KINDS},
-            "printed_codes_valid": history.share_figures(Share(valid, valid + counts.codes["printed_invalid"])),
+            "printed_codes_valid": Share(valid, valid + counts.codes["printed_invalid"]).as_json(),
         },
         "reasons": {"values": _commonest(counts.value_reasons), "pages": _commonest(counts.page_reasons)},
         "mentions": _totals(counts.mentions, Assertion),
@@ -127,7 +127,7 @@ def _scope(run_id: str | None, since: datetime | None, until: datetime | None) -
 def _precision(store: Store, since: datetime | None, until: datetime | None) -> Figures:
     share = measured_precision(store, since, until)
     interval = list(share.interval) if share.total else None
-    return history.share_figures(share) | {"interval_95": interval, "since": _moment(since), "until": _moment(until)}
+    return share.as_json() | {"interval_95": interval, "since": _moment(since), "until": _moment(until)}
 
 
 def _within(column: str, since: datetime | None, until: datetime | None) -> pc.Expression:

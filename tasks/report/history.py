@@ -17,10 +17,6 @@ MOST_POINTS = 30
 _TRENDS = {"key_values_accepted": COVERAGE, "printed_codes_valid": VALID_CODES, "pages_readable": FAILED_PAGES}
 
 
-def share_figures(share: Share) -> Row:
-    return {"count": share.count, "total": share.total, "rate": share.rate if share.total else None}
-
-
 def working_runs(runs: pa.Table) -> list[Row]:
     """Returns the runs that read a page or handled a document, oldest first."""
     counts = ["pages_read", *(f"documents_{status}" for status in DocumentStatus)]
@@ -65,7 +61,7 @@ def trend(runs: Sequence[Row], checks: pa.Table) -> list[Row]:
             "runs": len(pooled),
             **throughput(pooled),
             **{
-                name: share_figures(sum((shares[run["run_id"], expectation] for run in pooled), Share()))
+                name: sum((shares[run["run_id"], expectation] for run in pooled), Share()).as_json()
                 for name, expectation in _TRENDS.items()
             },
         }

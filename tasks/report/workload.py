@@ -15,7 +15,6 @@ from chartlake.settings.report import ReportSettings
 from chartlake.tables import CLINICAL_TABLES, Row, Tables
 from chartlake.tasks.quality.measures import Share
 from chartlake.tasks.report.grouping import Grouping
-from chartlake.tasks.report.history import share_figures
 from chartlake.tasks.review.log import Action
 
 
@@ -95,10 +94,10 @@ class Workload:
         seconds += (total["pages"] + total["withheld"]) * self._settings.report_seconds_per_page
         return {
             "documents": total["documents"],
-            "needed_no_person": share_figures(Share(total["automatic"], total["documents"])),
-            "linked_to_patient": share_figures(Share(total["linked"], total["documents"])),
-            "tests_mapped": share_figures(Share(total["with_tests_mapped"], total["with_tests"])),
-            "results_mapped": share_figures(Share(total["results_mapped"], total["results"])),
+            "needed_no_person": Share(total["automatic"], total["documents"]).as_json(),
+            "linked_to_patient": Share(total["linked"], total["documents"]).as_json(),
+            "tests_mapped": Share(total["with_tests_mapped"], total["with_tests"]).as_json(),
+            "results_mapped": Share(total["results_mapped"], total["results"]).as_json(),
             "backlog": {"hours": seconds / 3600, **{name: total[name] for name in ("values", "pages", "withheld")}},
         }
 

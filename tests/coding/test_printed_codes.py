@@ -231,7 +231,6 @@ def test_the_checks_for_the_quality_gate(site):
     assert not any([site.exists("J18.900", "who"), site.exists("E11", "who"), site.exists("I10", "site:other")])
     assert site.fits_text("I25.103", "site:table", "冠心病") and not site.fits_text("I25.103", "site:table", "肺炎")
     assert site.fits_patient("N40", "male", 70) and not site.fits_patient("N40", "male", 3)
-    assert site.stands_alone("W19", beside=["S72.0"]) and not site.stands_alone("W19")
 
 
 def test_threads_share_a_coder(tmp_path):

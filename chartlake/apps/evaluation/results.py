@@ -113,12 +113,7 @@ def _measures(score: Score) -> dict[str, Any]:
 
 
 def _plain(score: Score) -> dict[str, Any]:
-    return {
-        name: {"count": value.count, "total": value.total, "rate": value.rate if value.total else None}
-        if isinstance(value, Share)
-        else value
-        for name, value in _measures(score).items()
-    }
+    return {name: value.as_json() if isinstance(value, Share) else value for name, value in _measures(score).items()}
 
 
 def _cell(value: Share | float | None) -> str:

@@ -13,6 +13,7 @@ from chartlake.lake.journal import rows_of
 from chartlake.lake.reader import Lake
 from chartlake.lake.skipped import NoDocument, SkippedFiles
 from chartlake.records.ledger import DocumentStatus
+from chartlake.tables import columns_of
 
 _RUNS_SHOWN = 5
 _COLUMNS = ["document_id", "source_uri", "status", "error_code", "page_count", "doc_type", "pipeline_version"]
@@ -24,7 +25,7 @@ def lake_status(
     documents = lake.arrow(["documents"], columns=_COLUMNS)["documents"]
     runs = lake.arrow(["runs"])["runs"].sort_by([("started_at", "descending")]).slice(0, _RUNS_SHOWN)
     troubled = documents.filter(pc.field("error_code").is_valid())
-    causes = Counter(zip(troubled["status"].to_pylist(), troubled["error_code"].to_pylist(), strict=True))
+    causes = Counter(columns_of(troubled, "status", "error_code"))
     return {
         "lake": lake.uri,
         "damaged_files": len(damage),
@@ -66,13 +67,11 @@ def status_text(status: dict[str, Any]) -> str:
     for cause in status["causes"]:
         lines += ["", f"{cause['count']} {cause['status']}, {cause['error_code']}. {cause['remedy']}"]
         lines += [f"  {document['document_id']}  {document['source_uri']}" for document in cause["documents"]]
-        if unnamed := cause["count"] - len(cause["documents"]):
-            lines.append(f"  and {unnamed} more; raise --limit to see them")
+        lines += _unnamed(cause["count"], cause["documents"])
     for kind in status["skipped"]:
         lines += ["", f"{kind['count']} skipped, {kind['reason']}. {kind['explanation']}"]
         lines += [f"  {uri}" for uri in kind["source_uris"]]
-        if unnamed := kind["count"] - len(kind["source_uris"]):
-            lines.append(f"  and {unnamed} more; raise --limit to see them")
+        lines += _unnamed(kind["count"], kind["source_uris"])
     lines += _doubtful_lines(status["doubtful_pages"])
     lines += ["", "Latest runs:"]
     lines += [
@@ -100,9 +99,9 @@ def _doubtful_pages(lake: Lake, documents: pa.Table, limit: int) -> dict[str, An
     pages = lake.arrow(["pages"], columns=["document_id", "page_number", "needs_review", "reasons"])["pages"]
     # A landing between the two reads may have added a document.
     pages = rows_of(pages.filter(pc.field("needs_review")), documents["document_id"].to_pylist())
-    shown = pages.drop_columns("needs_review").sort_by([("document_id", "ascending"), ("page_number", "ascending")])[
-        :limit
-    ]
+    shown = pages.sort_by([("document_id", "ascending"), ("page_number", "ascending")])[:limit].drop_columns(
+        "needs_review"
+    )
     named = rows_of(documents, shown["document_id"].to_pylist()).to_pylist()
     uris = {document["document_id"]: document["source_uri"] for document in named}
     return {
@@ -119,9 +118,11 @@ def _doubtful_lines(doubtful: dict[str, Any]) -> list[str]:
         f"  {page['document_id']}  {page['source_uri']}  page {page['page_number']}: {'; '.join(page['reasons'])}"
         for page in doubtful["pages"]
     ]
-    if unnamed := doubtful["count"] - len(doubtful["pages"]):
-        lines.append(f"  and {unnamed} more; raise --limit to see them")
-    return lines
+    return lines + _unnamed(doubtful["count"], doubtful["pages"])
+
+
+def _unnamed(count: int, named: Sequence[object]) -> list[str]:
+    return [f"  and {count - len(named)} more; raise --limit to see them"] if count > len(named) else []
 
 
 def _counts(column: pa.ChunkedArray) -> dict[str, int]:

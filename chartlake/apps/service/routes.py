@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 _FILE = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
 _REFUSED = {"model": Problem, "description": "The cause, as `error_code`, and its `remedy`."}
-# The guard checks the token before a byte of the body is read. This only describes it.
+# The middleware checks the token before a byte of the body is read. This only describes it.
 _GUARDED: dict[str, Any] = {"dependencies": [Depends(HTTPBearer(auto_error=False))]}
 _PROBLEMS: dict[int | str, dict[str, Any]] = {"4XX": _REFUSED, "5XX": _REFUSED}
 _SPARE_THREADS = 32
