@@ -1,15 +1,15 @@
 """Reads the paragraphs and tables of one part: the body, a header, a footer or the notes."""
 
-import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from chartlake.tasks.pages.reading.docx.fields import field_text
+from chartlake.tasks.pages.reading.docx.fields import OpenFields, field_text
 from chartlake.tasks.pages.reading.docx.numbering import Numbering
 from chartlake.tasks.pages.reading.docx.package import Package, Part
-from chartlake.tasks.pages.reading.docx.styles import Properties, Styles, is_on, properties_in, value_of
+from chartlake.tasks.pages.reading.docx.pictures import crop_of, size_of
+from chartlake.tasks.pages.reading.docx.styles import Styles, is_on, properties_in, text_style, value_of
 from chartlake.tasks.pages.reading.markup.symbols import as_shown
 from chartlake.tasks.pages.reading.markup.xml import Element, attribute, number
 from chartlake.tasks.pages.reading.typeset.content import (
@@ -25,12 +25,9 @@ from chartlake.tasks.pages.reading.typeset.content import (
     Picture,
     Span,
     Table,
-    TextStyle,
 )
 
-_TWIPS, _EMUS, _CROP_UNITS = 20, 12700, 100_000
-_SIZE_SHARE = 0.88
-"""Our font is wider than Word's usual ones."""
+_TWIPS = 20
 _LARGEST_SIGN = 24
 """In points. A smaller picture in a line of text may be a tick box, an arrow or a unit."""
 _NOT_SHOWN = {
@@ -51,7 +48,6 @@ _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen
 _OBJECTS = {"chart", "relIds", "contentPart", "OLEObject", "control", "altChunk", "custGeom", "oval", "curve"}
 _PLAIN_SHAPES = {"line", "straightConnector1", "rect", "roundRect"}
 _ALIGNMENTS: dict[str | None, Alignment] = {"center": "center", "right": "right", "end": "right"}
-_VML_SIZE = re.compile(r"\b(width|height):([0-9.]{1,9})(pt|in)")
 
 
 @dataclass
@@ -66,18 +62,10 @@ class Shared:
     """The number of each footnote and endnote that is referred to, by its kind and its id."""
 
 
-@dataclass
-class _Field:
-    form: Element | None
-    instruction: str = ""
-    is_evaluated: bool = False
-    shows_result: bool = False
-
-
 class Story:
     def __init__(self, part: Part, shared: Shared) -> None:
         self._targets, self._shared = part.targets, shared
-        self._fields: list[_Field] = []
+        self._fields = OpenFields()
 
     def blocks(self, parent: Element) -> list[Block]:
         return [block for blocks, _ in self.sections(parent) for block in blocks]
@@ -135,8 +123,7 @@ class Story:
                 is_sign = isinstance(item, Picture) and max(item.width, item.height) < _LARGEST_SIGN
                 spans += [Span(UNKNOWN_SIGN)] if is_sign else []
                 after.append(item)
-        # A field that lacks its end must not hide the rest of the document.
-        self._fields = [each for each in self._fields if each.shows_result]
+        self._fields.end_paragraph()
         if not is_joined:
             marker = self._shared.numbering.next_marker(own.get("numPr"))
             lead = [Span(marker, spans[0].style._replace(is_raised=False))] if marker and spans else []
@@ -157,13 +144,13 @@ class Story:
 
     def _run(self, run: Element, paragraph: Element) -> Iterator[Span | Block]:
         own = self._shared.styles.of_run(run, paragraph)
-        style = _text_style(own)
+        style = text_style(own)
         for element in run:
             tag = element.tag
             if tag in ("fldChar", "instrText"):
-                shown = self._field_part(element)
+                shown = self._fields.follow(element)
                 yield Span("" if is_on(own, "vanish") else shown, style)
-            elif is_on(own, "vanish") or not all(each.shows_result for each in self._fields):
+            elif is_on(own, "vanish") or self._fields.hide_text:
                 continue
             elif tag == "t":
                 yield Span(as_shown(element.text or "", value_of(own, "rFonts", "ascii")), style)
@@ -181,32 +168,16 @@ class Story:
             elif tag != "rPr":
                 yield from self._drawn(element)
 
-    def _field_part(self, element: Element) -> str:
-        """Follows a field from its start over its instruction to its result. Returns any text that replaces that."""
-        kind = element.get("fldCharType")
-        if kind == "begin":
-            self._fields.append(_Field(element.find("ffData")))
-        if kind == "begin" or not self._fields:
-            return ""
-        current = self._fields.pop() if kind == "end" else self._fields[-1]
-        if element.tag == "instrText":
-            current.instruction += element.text or ""
-        if element.tag == "instrText" or current.is_evaluated:
-            return ""
-        text = field_text(current.instruction, current.form)
-        current.is_evaluated, current.shows_result = True, text is None
-        return text if text and all(each.shows_result for each in self._fields if each is not current) else ""
-
     def _drawn(self, drawing: Element) -> Iterator[Block]:
         """The pictures and the text boxes in a drawing."""
         for element in _shown(drawing, {"txbxContent", "blip", "imagedata", "prstGeom", *_OBJECTS}):
             if element.tag == "txbxContent":
-                outer, self._fields = self._fields, []
+                outer, self._fields = self._fields, OpenFields()
                 yield from self.blocks(element)
                 self._fields = outer
             elif element.tag in ("blip", "imagedata"):
                 if name := self._targets.get(element.get("embed") or element.get("id", "")):
-                    yield Picture(partial(self._shared.package.picture, name), *_size(element), _crop(element))
+                    yield Picture(partial(self._shared.package.picture, name), *size_of(element), crop_of(element))
                 else:
                     self._shared.review_reasons[UNREAD_PICTURE] = None
             elif element.get("prst") not in _PLAIN_SHAPES:
@@ -224,15 +195,6 @@ def _shown(parent: Element, tags: set[str]) -> Iterator[Element]:
             yield from _shown(child, tags)
 
 
-def _text_style(own: Properties) -> TextStyle:
-    return TextStyle(
-        min(max(8, number(value_of(own, "sz"), 20) / 2 * _SIZE_SHARE), 24),
-        is_on(own, "b"),
-        is_on(own, "strike") or is_on(own, "dstrike"),
-        value_of(own, "vertAlign") == "superscript" or number(value_of(own, "position")) >= 6,
-    )
-
-
 def _symbol(element: Element) -> str:
     try:
         code = int(element.get("char", ""), 16)
@@ -240,21 +202,3 @@ def _symbol(element: Element) -> str:
         return UNKNOWN_SIGN
     is_character = 0 < code < 0xD800 or 0xE000 <= code <= sys.maxunicode
     return as_shown(chr(code), element.get("font")) if is_character else UNKNOWN_SIGN
-
-
-def _size(picture: Element) -> tuple[float, float]:
-    for parent in picture.iterancestors("inline", "anchor", "shape"):
-        sizes = {
-            name: number(size) * (72 if unit == "in" else 1)
-            for name, size, unit in _VML_SIZE.findall(parent.get("style", ""))
-        }
-        width, height = (number(attribute(parent, "extent", side)) / _EMUS for side in ("cx", "cy"))
-        width, height = width or sizes.get("width", 0), height or sizes.get("height", 0)
-        if min(width, height) > 0:
-            return width, height
-    return 400, 400
-
-
-def _crop(picture: Element) -> tuple[float, float, float, float]:
-    left, top, right, bottom = (max(0, number(attribute(picture, "../srcRect", side)) / _CROP_UNITS) for side in "ltrb")
-    return left, top, 1 - right, 1 - bottom

@@ -1,10 +1,13 @@
 """Works out the properties that a paragraph or a run has from its styles and from its own settings."""
 
-from chartlake.tasks.pages.reading.markup.xml import Element, attribute
+from chartlake.tasks.pages.reading.markup.xml import Element, attribute, number
+from chartlake.tasks.pages.reading.typeset.content import TextStyle
 
 Properties = dict[str, Element]
 
 _LONGEST_CHAIN = 20
+_SIZE_SHARE = 0.88
+"""Our font is wider than Word's usual ones."""
 
 
 class Styles:
@@ -57,3 +60,12 @@ def is_on(properties: Properties, name: str) -> bool:
 
 def value_of(properties: Properties, name: str, attribute_name: str = "val") -> str | None:
     return properties[name].get(attribute_name) if name in properties else None
+
+
+def text_style(own: Properties) -> TextStyle:
+    return TextStyle(
+        min(max(8, number(value_of(own, "sz"), 20) / 2 * _SIZE_SHARE), 24),
+        is_on(own, "b"),
+        is_on(own, "strike") or is_on(own, "dstrike"),
+        value_of(own, "vertAlign") == "superscript" or number(value_of(own, "position")) >= 6,
+    )
