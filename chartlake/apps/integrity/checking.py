@@ -20,7 +20,7 @@ from chartlake.records.page import PageStatus
 from chartlake.storage.base import Store
 from chartlake.tables import ROW_TYPES, columns_of
 from chartlake.tasks.landing.decision_copies import COPY_SCHEMA, damaged_logs
-from chartlake.tasks.landing.landing import CHILD_FOLDERS, WITHHELD_STATUSES, no_rows
+from chartlake.tasks.landing.landing import CHILD_FOLDERS, no_rows
 from chartlake.tasks.pages.checkpoints import Checkpoints
 
 _DOCUMENT_COLUMNS = ("status", "error_code", "page_count", "content_sha256", "engine_fingerprint")

@@ -24,7 +24,7 @@ from chartlake.tables import DOCUMENT_TABLES, Row, Tables, columns_of, schema_of
 from chartlake.tasks.extraction.checking import check_row_settings
 from chartlake.tasks.extraction.requests import ExtractionRequest
 from chartlake.tasks.landing.audit_chain import local_actor
-from chartlake.tasks.landing.landing import CHILD_FOLDERS, WITHHELD_STATUSES, Landing, no_rows
+from chartlake.tasks.landing.landing import CHILD_FOLDERS, Landing, no_rows
 from chartlake.tasks.landing.rows import failed_rows
 from chartlake.tasks.landing.versions import with_versions
 from chartlake.tasks.landing.writer import LakeWriter
