@@ -45,5 +45,6 @@ def test_all_code_that_extraction_and_the_gate_import_is_counted():
     files = (file.relative_to(PACKAGE.parent).with_suffix("") for file in row_files(PACKAGE))
     counted = {".".join(file.parts).removesuffix(".__init__") for file in files}
     # Settings count by their values. The others make no row.
-    left_out = ("cache", "errors", "settings", "tasks.quality.data_docs", "tasks.redaction", "tasks.workers")
+    left_out = ("cache", "errors", "processes", "settings")
+    left_out += ("tasks.quality.data_docs", "tasks.redaction", "tasks.workers")
     assert {name for name in used - counted if not name.removeprefix("chartlake.").startswith(left_out)} == set()
