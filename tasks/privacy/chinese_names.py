@@ -5,17 +5,11 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from chartlake.tasks.privacy.dictionaries import medical_words
+from chartlake.tasks.privacy.name_characters import CLEAR, COMPOUND, FREQUENT, GIVEN, GRAMMAR, PLAIN, SURNAMES
 from chartlake.tasks.privacy.segmented_names import is_one_word, segmented_names
 from chartlake.tasks.privacy.spans import IdentifierSpan, Kind
-from chartlake.tasks.privacy.words import GAP, HAN, any_of, chinese_characters, chinese_words, label
+from chartlake.tasks.privacy.words import GAP, HAN, any_of, chinese_words, is_sure_name_label, label
 
-_COMPOUND = chinese_words("compound_surnames")
-_CLEAR = chinese_characters("clear_surnames") | _COMPOUND
-_FREQUENT = _CLEAR | chinese_characters("frequent_surnames")
-_SURNAMES = _FREQUENT | chinese_characters("other_surnames")
-_GRAMMAR = chinese_characters("grammar_surnames")
-_GIVEN = chinese_characters("given_characters")
-_PLAIN = chinese_characters("plain_characters")
 _WORDS = chinese_words("words")
 _LONGEST_WORD = 6
 
@@ -29,7 +23,6 @@ _INTRODUCED = re.compile(
     rf"[,( ] ?[男女](?:性|(?!{HAN}))"
 )
 _LABELLED = re.compile(rf"(?P<label>{label('name')})(?! ?{label('name')}){GAP}(?={HAN})")
-_WEAK_LABEL = re.compile(label("weak_name"))
 _NEXT_LABEL = re.compile(label("name", "id", "phone", "birth_date", "address", "other"))
 # Forms pad a name with spaces, and the names of some peoples have a dot.
 _VALUE = re.compile(rf"{HAN}{{2,8}}(?:[·.]{HAN}{{1,8}})+|{HAN}(?: {{1,4}}{HAN}){{1,2}}(?!{HAN})|[*{HAN[1:]}+")
@@ -63,7 +56,7 @@ class ChineseNames:
 
     def learn(self, value: str) -> None:
         for name in _RUN.findall(value.replace(" ", "")):
-            if len(name) >= 2 and (name not in _WORDS or name[0] in _FREQUENT):
+            if len(name) >= 2 and (name not in _WORDS or name[0] in FREQUENT):
                 self._known.add(name)
                 self._lengths.add(len(name))
                 self._with_one_blank.update(_blanked(name, index) for index in range(len(name)))
@@ -72,10 +65,10 @@ class ChineseNames:
         if text.isascii():
             return
         for match in _INTRODUCED.finditer(text):
-            if match["value"][0] in _SURNAMES or not _PLAIN.intersection(match["value"][:2]):
+            if match["value"][0] in SURNAMES or not PLAIN.intersection(match["value"][:2]):
                 yield IdentifierSpan(*match.span("value"), Kind.NAME)
         for match in _LABELLED.finditer(text):
-            is_sure = ":" in match["gap"] and "\n" not in match["gap"] and not _WEAK_LABEL.fullmatch(match["label"])
+            is_sure = is_sure_name_label(match)
             if match["gap"] or match["label"].endswith("名"):
                 yield from self._listed(text, match.end(), is_sure or match["label"].startswith("姓"))
         introduced = {match.end() for match in _BEFORE.finditer(text)}
@@ -138,20 +131,20 @@ class ChineseNames:
         A blank signature can be followed by any word, so even a sure label does not make a word a name.
         """
         is_word = value[:2] in _WORDS or value in _WORDS or value in self._clinical
-        given = value[2:] if value[:2] in _COMPOUND else value[1:] if value[0] in _SURNAMES else ""
+        given = value[2:] if value[:2] in COMPOUND else value[1:] if value[0] in SURNAMES else ""
         is_name_like = 1 <= len(given) <= 2 and _may_be_given(given)
         if not is_sure:
             return is_name_like and not is_word
-        if value[0] in _FREQUENT:
+        if value[0] in FREQUENT:
             return is_name_like or not is_word
         is_phrase = len(value) == 4 and not given and is_one_word(value, 2, 3) and not _may_be_given(value[2:])
-        return len(value) > 1 and not is_word and not is_phrase and not _PLAIN.issuperset(value)
+        return len(value) > 1 and not is_word and not is_phrase and not PLAIN.issuperset(value)
 
     def _end_in_prose(self, text: str, start: int, run_end: int, introduced: bool) -> int | None:
         """Where a name that begins at `start` ends, if one does."""
-        surname = text[start : start + 2] if text[start : start + 2] in _COMPOUND else text[start]
+        surname = text[start : start + 2] if text[start : start + 2] in COMPOUND else text[start]
         given_start = start + len(surname)
-        if surname not in _SURNAMES and (surname in _PLAIN or text[given_start : given_start + 1] not in _GIVEN):
+        if surname not in SURNAMES and (surname in PLAIN or text[given_start : given_start + 1] not in GIVEN):
             return None
         if (len(surname) == 1 and self._is_in_word(text, start)) or _EPONYM.match(text, start):
             return None
@@ -164,14 +157,14 @@ class ChineseNames:
             if end == given_start + 2 < run_end and not is_followed and self._opens_other_word(text, end - 1):
                 continue
             is_name = _is_name(surname, text[given_start:end], introduced, is_followed, end == run_end)
-            if is_name and (surname in _CLEAR or not _reads_as_words(text, start, end, introduced, is_followed)):
+            if is_name and (surname in CLEAR or not _reads_as_words(text, start, end, introduced, is_followed)):
                 return end
         return None
 
     def _opens_other_word(self, text: str, index: int) -> bool:
         """Whether the character more likely begins the next word than ends a name."""
-        is_listed = text[index] in _PLAIN or text[index : index + 2] in _WORDS
-        return is_listed or (text[index] not in _GIVEN and is_one_word(text, index, index + 1))
+        is_listed = text[index] in PLAIN or text[index : index + 2] in _WORDS
+        return is_listed or (text[index] not in GIVEN and is_one_word(text, index, index + 1))
 
     def _words_at(self, text: str, index: int) -> Iterator[tuple[int, int]]:
         for size in range(2, _LONGEST_WORD + 1):
@@ -195,15 +188,15 @@ class ChineseNames:
             if _blanked(candidate, index) not in self._with_one_blank:
                 continue
             has_cue = introduced or bool(_AFTER.match(text, start + size))
-            if self._is_in_word(text, start + index) or (character in _PLAIN and (size == 2 or not has_cue)):
+            if self._is_in_word(text, start + index) or (character in PLAIN and (size == 2 or not has_cue)):
                 continue
             # One character of two is little to go by.
             if size == 2 and (is_one_word(text, start, start + 1) or self._ends_inside_word(text, start + size)):
                 continue
             if has_cue or (size > 2 and not self._is_in_word(text, start + (index == 0))):
                 return True
-            is_likely = candidate[0] in _CLEAR or (
-                candidate[0] in _FREQUENT and candidate[1] in _GIVEN and candidate[0] not in _GRAMMAR
+            is_likely = candidate[0] in CLEAR or (
+                candidate[0] in FREQUENT and candidate[1] in GIVEN and candidate[0] not in GRAMMAR
             )
             if is_likely and not self._is_in_word(text, start):
                 return True
@@ -219,19 +212,19 @@ def _words_and_terms() -> frozenset[str]:
 def _is_name(surname: str, given: str, introduced: bool, followed: bool, ends_phrase: bool) -> bool:
     """Whether it is a name. The weaker the cues before and after it, the more name-like its characters must be."""
     is_possible = _may_be_given(given)
-    is_usual = bool(given) and _GIVEN.issuperset(given)
-    is_telling = is_usual and not _PLAIN.issuperset(given)
-    if surname in _GRAMMAR and not (followed and is_telling):
-        return introduced and len(given) == 2 and is_usual and _PLAIN.isdisjoint(given)
-    if surname in _CLEAR:
+    is_usual = bool(given) and GIVEN.issuperset(given)
+    is_telling = is_usual and not PLAIN.issuperset(given)
+    if surname in GRAMMAR and not (followed and is_telling):
+        return introduced and len(given) == 2 and is_usual and PLAIN.isdisjoint(given)
+    if surname in CLEAR:
         return is_telling or given[:1] == "某" or (is_possible and (followed or (introduced and bool(given))))
-    if surname in _FREQUENT:
+    if surname in FREQUENT:
         if followed or (introduced and ends_phrase and given):
             return is_possible
         return given[:1] == "某" or (is_usual if introduced else is_telling and len(given) == 2)
-    if surname in _SURNAMES:
+    if surname in SURNAMES:
         return is_usual if followed else introduced and is_telling
-    return (followed or (introduced and ends_phrase)) and len(given) == 2 and is_usual and _PLAIN.isdisjoint(given)
+    return (followed or (introduced and ends_phrase)) and len(given) == 2 and is_usual and PLAIN.isdisjoint(given)
 
 
 def _reads_as_words(text: str, start: int, end: int, introduced: bool, followed: bool) -> bool:
@@ -242,7 +235,7 @@ def _reads_as_words(text: str, start: int, end: int, introduced: bool, followed:
 
 
 def _may_be_given(characters: str) -> bool:
-    return all(character in _GIVEN or character not in _PLAIN for character in characters)
+    return all(character in GIVEN or character not in PLAIN for character in characters)
 
 
 def _blanked(name: str, index: int) -> str:

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
-from chartlake.tasks.privacy.latin_words import CREDENTIALS, GIVEN, SURNAMES, WORDLIKE, Word, words_of
+from chartlake.tasks.privacy.latin_words import CREDENTIALS, GIVEN, RELATIVES, SURNAMES, WORDLIKE, Word, words_of
 from chartlake.tasks.privacy.near import NearSet
 from chartlake.tasks.privacy.spans import IdentifierSpan, Kind
 from chartlake.tasks.privacy.unlisted_names import unlisted_names
-from chartlake.tasks.privacy.words import GAP, any_of, english_words, label
+from chartlake.tasks.privacy.words import GAP, any_of, english_words, is_sure_name_label, label
 
 _AFTER_EPONYM = english_words("after_eponym")
-_RELATIVES = f"(?i:{any_of(english_words('relatives'))})"
 _MOST_WORDS = 5
 
 # In capitals, MS, MR and DR are also a disease, a scan and a kind of tablet.
@@ -21,16 +20,15 @@ _TITLE = re.compile(
 )
 _PERSONAL_TITLE = re.compile(r"(?:DR\.|MRS\.?|PROF\.) ?$")
 _LABELLED = re.compile(rf"(?P<thing>{label('thing')} )?(?P<label>{label('name')})(?! ?{label('name')}){GAP}")
-_WEAK_LABEL = re.compile(label("weak_name"))
-_RELATIVE = re.compile(rf"\b(?:[Hh]is|[Hh]er|[Tt]heir|[Pp]atient's|by|with) {_RELATIVES}(?:,| named)? \(?(?![\w-]+'s)")
+_RELATIVE = re.compile(rf"\b(?:[Hh]is|[Hh]er|[Tt]heir|[Pp]atient's|by|with) {RELATIVES}(?:,| named)? \(?(?![\w-]+'s)")
 _INTRODUCTION = re.compile(
-    rf"\b{_RELATIVES}(?:,| is| named)? \(?|/s/ ?|\b(?i:sincerely|regards),?\s+"
+    rf"\b{RELATIVES}(?:,| is| named)? \(?|/s/ ?|\b(?i:sincerely|regards),?\s+"
     r"|\b(?i:(?:spoke|spoken|talked|explained|discussed|lives|met) (?:to|with)|witnessed by"
     r"|for (?:referring|seeing)|informed|notified|called) "
 )
 _PERSON_AHEAD = re.compile(
     rf",? (?=[A-Z])(?i:{any_of(CREDENTIALS)})\b|, DO\b|,? (?:is|was) an? (?:\w+ ){{0,2}}\d+[- ]?(?:y|month)"
-    rf"|, an? \d+[- ]?y| \({_RELATIVES}\)|, (?:his|her|the patient's) {_RELATIVES}\b"
+    rf"|, an? \d+[- ]?y| \({RELATIVES}\)|, (?:his|her|the patient's) {RELATIVES}\b"
 )
 _INSTITUTION_AHEAD = re.compile(
     r" (?i:(?:general|community|university|regional|memorial) (?:hospital|clinic)|(?:medical|health) cent)"
@@ -203,7 +201,7 @@ def _cues(text: str) -> Iterator[tuple[int, _Cue]]:
         yield match.end(), _Cue.TITLE if match[0][:2].istitle() else _Cue.CAPITAL_TITLE
     for match in _LABELLED.finditer(text):
         if not match["thing"] and match["gap"]:
-            is_sure = ":" in match["gap"] and "\n" not in match["gap"] and not _WEAK_LABEL.fullmatch(match["label"])
+            is_sure = is_sure_name_label(match)
             yield (_TITLE.match(text, match.end()) or match).end(), _Cue.LABEL if is_sure else _Cue.WEAK_LABEL
     for match in _RELATIVE.finditer(text):
         yield match.end(), _Cue.RELATIVE

@@ -10,6 +10,7 @@ WORDLIKE = english_words("wordlike_names")
 GIVEN = english_words("given_names")
 SURNAMES = english_words("surnames")
 CREDENTIALS = english_words("credentials")
+RELATIVES = f"(?i:{any_of(english_words('relatives'))})"
 _ORDINARY = (english_words("ordinary_words") | CREDENTIALS) - WORDLIKE
 _MEDICAL_ENDING = re.compile(
     r"\w{3}(?:olog(?:y|ist)|itis|a?emia|osis|pathy|tomy|scopy|graphy|iatrics?|[ts]ion|statin|cillin"

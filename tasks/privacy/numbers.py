@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from chartlake.tasks.privacy.near import NearSet
 from chartlake.tasks.privacy.spans import IdentifierSpan, Kind, matches
-from chartlake.tasks.privacy.words import GAP, UNIT, label
+from chartlake.tasks.privacy.words import GAP, MEASURED, UNIT, label
 
 _START, _END = r"(?<![A-Za-z\d])(?<!\d[.,])", rf"(?![A-Za-z\d]|\.\d|{UNIT})"
 _TOKEN = r"[A-Za-z\d*]++(?:[-/][A-Za-z\d*]++)*+"
@@ -45,7 +45,6 @@ _EMAIL = re.compile(
 _CANDIDATE = re.compile(rf"(?<!\d\.){_TOKEN}")
 _PART = re.compile(r"[^-/*]+")
 _MOST_PARTS = 6
-_MEASURED = re.compile(rf"\.\d|{UNIT}")
 _SHORTEST_KNOWN, _SHORTEST_UNMISTAKABLE = 5, 7
 
 
@@ -72,7 +71,7 @@ class Numbers:
             return
         for match in _LABELLED_ID.finditer(text):
             digits = sum(character.isdigit() for character in match["value"])
-            is_id = digits >= 3 if ":" in match["gap"] else digits >= 4 and not _MEASURED.match(text, match.end())
+            is_id = digits >= 3 if ":" in match["gap"] else digits >= 4 and not MEASURED.match(text, match.end())
             if is_id and not _DATE_OR_CODE.fullmatch(match["value"].split()[0]):
                 yield IdentifierSpan(*match.span("value"), Kind.ID)
         for match in _LABELLED_PHONE.finditer(text):
@@ -98,7 +97,7 @@ class Numbers:
         for first, (start, _) in enumerate(parts):
             for _, end in parts[first : first + _MOST_PARTS]:
                 piece = token[0][start:end]
-                is_measured = piece in self._lab_values or _MEASURED.match(token.string, token.start() + end)
+                is_measured = piece in self._lab_values or MEASURED.match(token.string, token.start() + end)
                 for kind, known in self._known.items():
                     if _key(piece) in known:
                         is_found = len(piece) >= _SHORTEST_UNMISTAKABLE or not is_measured

@@ -4,13 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate
 
-from chartlake.tasks.privacy.words import any_of, chinese_characters, chinese_words
+from chartlake.tasks.privacy.name_characters import FREQUENT, GIVEN, GRAMMAR, PLAIN, SURNAMES
+from chartlake.tasks.privacy.words import any_of, chinese_words
 
-_FREQUENT = chinese_characters("clear_surnames") | chinese_characters("frequent_surnames")
-_SURNAMES = _FREQUENT | chinese_characters("other_surnames")
-_GRAMMAR = chinese_characters("grammar_surnames")
-_GIVEN = chinese_characters("given_characters")
-_PLAIN = chinese_characters("plain_characters")
 _HINT_BEFORE = re.compile(rf"{any_of(chinese_words('hint_before_name'))}$")
 _HINT_AFTER = re.compile(any_of(chinese_words("hint_after_name")))
 _LONGEST_HINT = 4
@@ -19,13 +15,13 @@ _CONTEXT = 6
 
 def segmented_names(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """The ranges of the names in `text[start:end]`, which is all Chinese characters."""
-    if _SURNAMES.isdisjoint(text[start:end]):
+    if SURNAMES.isdisjoint(text[start:end]):
         return
     words = _tagged(text[start:end])
     edges = list(accumulate((len(word) for word, _ in words), initial=start))
     for first, left in enumerate(edges[:-1]):
         # 2周 and 3张 are counts.
-        if text[left] not in _SURNAMES or text[left - 1 : left].isdigit():
+        if text[left] not in SURNAMES or text[left - 1 : left].isdigit():
             continue
         is_hinted = bool(_HINT_BEFORE.search(text, max(0, left - _LONGEST_HINT), left))
         for last in range(min(first + 3, len(words)), first, -1):
@@ -62,14 +58,14 @@ def _is_name(words: list[tuple[str, str]], hints: int) -> bool:
     """Whether the words make a name. Each comes with its part of speech, of which `nr` is a person's name."""
     name = "".join(word for word, _ in words)
     surname, given = name[0], name[1:]
-    if _PLAIN.issuperset(given) or not _GIVEN.issuperset(_PLAIN.intersection(given)):
+    if PLAIN.issuperset(given) or not GIVEN.issuperset(PLAIN.intersection(given)):
         return False
     is_everyday = any(_is_everyday(word, role) for word, role in words)
-    is_usual = _GIVEN.issuperset(given)
-    is_frequent = surname in _FREQUENT and surname not in _GRAMMAR
-    signs = hints + is_frequent + is_usual + (len(given) == 2 and not _GIVEN.isdisjoint(given))
+    is_usual = GIVEN.issuperset(given)
+    is_frequent = surname in FREQUENT and surname not in GRAMMAR
+    signs = hints + is_frequent + is_usual + (len(given) == 2 and not GIVEN.isdisjoint(given))
     # A character that is mostly found in given names seldom stands alone as a word.
-    signs += is_usual and _PLAIN.isdisjoint(given) and len(words[-1][0]) == 1 and surname not in _GRAMMAR
+    signs += is_usual and PLAIN.isdisjoint(given) and len(words[-1][0]) == 1 and surname not in GRAMMAR
     if is_everyday:
         return is_usual and signs >= 4
     if len(words) == 1:

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from chartlake.tasks.privacy.spans import IdentifierSpan, Kind, fold
-from chartlake.tasks.privacy.words import UNIT
+from chartlake.tasks.privacy.words import MEASURED
 
 _SHORTEST_NUMBER, _SHORTEST_CODE = 5, 4
 """A shorter id could as well be a result, a year or a name such as B12."""
 _SEPARATORS = " \n-_/"
-_MEASURED = re.compile(rf"\.\d|{UNIT}")
 _WORD_CHARACTER = re.compile(r"[^\W_]")
 
 
@@ -30,7 +29,7 @@ class SiteIds:
             while text[start].isdigit() and text[start - 1 : start] == "0":
                 start -= 1
             is_fraction = text[start - 1 : start] == "." and text[start - 2 : start - 1].isdigit()
-            is_value = text[start:end].isdigit() and (is_fraction or _MEASURED.match(text, end))
+            is_value = text[start:end].isdigit() and (is_fraction or MEASURED.match(text, end))
             if _stands_alone(text, start, end) and not is_value:
                 yield IdentifierSpan(start, end, Kind.ID)
 

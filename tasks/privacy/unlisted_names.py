@@ -4,24 +4,23 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from chartlake.tasks.privacy.dictionaries import everyday_english, medical_words
-from chartlake.tasks.privacy.latin_words import GIVEN, SURNAMES, WORDLIKE, Word
+from chartlake.tasks.privacy.latin_words import GIVEN, RELATIVES, SURNAMES, WORDLIKE, Word
 from chartlake.tasks.privacy.words import UNIT, any_of, english_words
 
 _LISTED = GIVEN | SURNAMES
 _ROLES = f"(?i:{any_of(english_words('roles'))})"
-_RELATIVES = f"(?i:{any_of(english_words('relatives'))})"
 _REACH = 40
 
 _PROSE_BEFORE = re.compile(r"(?:\b[a-z]+|\bI|\bPer),? [\"“(]?$|[a-z] \($")
 _PROSE_AFTER = re.compile(r"(?:'s|[\"”)]?,?) [a-z]{2}")
 _PERSON_BEFORE = re.compile(
-    rf"\b(?:{_ROLES}|{_RELATIVES}s?)(?: named|,)? \(?$|\b(?i:(?:explained|spoke|talked|said|according) to|dear|told"
+    rf"\b(?:{_ROLES}|{RELATIVES}s?)(?: named|,)? \(?$|\b(?i:(?:explained|spoke|talked|said|according) to|dear|told"
     r"|asked|advised|reassured|(?:tele)?phoned|(?:met|discussed|spoke) with|thanks?,?) $"
 )
 _PERSON_AFTER = re.compile(
     r" (?:\w+ly |first |also |now |then |has |had )?(?:says|said|states|stated|reports|denies|denied|feels|felt|agrees"
     r"|agreed|noticed|complains|complained|lives|understands|phoned|telephoned|attended|tells|told|asks|wishes|wants"
-    rf"|recalls|declined|refused|consented|family)\b| \((?:his |her )?(?:{_RELATIVES}|{_ROLES})\)"
+    rf"|recalls|declined|refused|consented|family)\b| \((?:his |her )?(?:{RELATIVES}|{_ROLES})\)"
 )
 # What shows a whole name to be a person's, though it stands outside any sentence.
 _SIGNED = re.compile(

@@ -11,6 +11,8 @@ UNIT = (
     r"(?:[ ]?(?:(?i:[mµμunk]?(?:g|l|mol|iu|eq)|mcg|u|units?|cells|copies|cfu|[mc]m|mmhg|million|lakhs?|per)"
     r"(?![A-Za-z:])|/[A-Za-zµμ]|[%×]|(?:单位|毫克|拷贝)(?!:)))"
 )
+MEASURED = re.compile(rf"\.\d|{UNIT}")
+"""What follows the digits of a measurement."""
 
 _LATIN_BEFORE_CHINESE = 6
 """The most Latin letters with which a Chinese label may start, as `CT号` does."""
@@ -54,3 +56,9 @@ def label(*kinds: str) -> str:
 
 # Between a label and its value: a hint in brackets or a second language, a colon, and at most one line end.
 GAP = r"(?: ?\([^()\n\t]{1,30}\))?(?P<gap>[ \t]{0,8}[:#;=]?[ \t_.-]{0,40}\n? {0,8}[【\[]?)"
+_WEAK_LABEL = re.compile(label("weak_name"))
+
+
+def is_sure_name_label(match: re.Match[str]) -> bool:
+    """For a match with a `label` and a `GAP`: whether a name must follow on the same line."""
+    return ":" in match["gap"] and "\n" not in match["gap"] and not _WEAK_LABEL.fullmatch(match["label"])
