@@ -15,7 +15,7 @@ from benchmarks.readings import read_cached
 from chartlake.records.clinical import Assertion, ClinicalContent, RowStatus
 from chartlake.settings import Settings
 from chartlake.tables import CLINICAL_TABLES
-from chartlake.tasks.coding import load_coder
+from chartlake.tasks.coding import Coder
 from chartlake.tasks.extraction.requests import standalone_document
 from chartlake.tasks.landing.rows import document_rows
 from chartlake.tasks.quality.measures import ScoredLabRow, Share, is_similar_name, lab_rows_whole
@@ -26,7 +26,7 @@ from chartlake.tasks.structure import build_structure
 def _gate() -> Any:
     from chartlake.tasks.quality.gate import Gate
 
-    return Gate(Settings(), load_coder(Settings()))
+    return Gate(Settings(), Coder(Settings()))
 
 
 def flagged_pages(path: Path, content: ClinicalContent, *, is_gated: bool) -> list[bool]:

@@ -13,7 +13,7 @@ from chartlake.records.page import Crop, Line
 from chartlake.settings.clinical import ClinicalSettings
 from chartlake.settings.coding import CodingSettings
 from chartlake.tasks.clinical import extract_clinical, load_vocabulary
-from chartlake.tasks.coding import Coder, load_coder
+from chartlake.tasks.coding import Coder
 from chartlake.tasks.quality.measures import KeyField, ScoredLabRow, Share, is_key_field_right, pair_up
 from chartlake.tasks.structure import build_structure
 from samples import Labels
@@ -57,7 +57,7 @@ class Calibration:
 
 @cache
 def _coder(edition: str | None) -> Coder:
-    return load_coder(CodingSettings.model_validate({"icd_edition": edition}))
+    return Coder(CodingSettings.model_validate({"icd_edition": edition}))
 
 
 def extract(path: Path, cost: Cost, edition: str | None = None) -> ClinicalContent:

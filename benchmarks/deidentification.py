@@ -19,7 +19,7 @@ from chartlake.records.structure import Structure
 from chartlake.settings import Settings
 from chartlake.tasks.chunks import cut_chunks
 from chartlake.tasks.clinical import extract_clinical, load_vocabulary
-from chartlake.tasks.coding import load_coder
+from chartlake.tasks.coding import Coder
 from chartlake.tasks.privacy.document import DocumentIdentifiers
 from chartlake.tasks.privacy.spans import IdentifierSpan, fold
 from chartlake.tasks.quality.measures import Share, normalise
@@ -125,7 +125,7 @@ def main() -> None:
     parser.add_argument("--quality", default="digital")
     parser.add_argument("--show", action="store_true", help="list each miss")
     arguments = parser.parse_args()
-    vocabulary, coder = load_vocabulary(SETTINGS), load_coder(SETTINGS)
+    vocabulary, coder = load_vocabulary(SETTINGS), Coder(SETTINGS)
     shares: defaultdict[str, defaultdict[str, Share]] = defaultdict(lambda: defaultdict(Share))
     with tempfile.TemporaryDirectory() as folder:
         for record in make_records(arguments.count, seed=arguments.seed, family=arguments.family):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.icd_phrases import FOLDER_HELP, PROFILES, Phrase, read_phrases, settings_for
 from chartlake.records.clinical import RowStatus
-from chartlake.tasks.coding import CodedPhrase, load_coder
+from chartlake.tasks.coding import CodedPhrase, Coder
 from chartlake.tasks.quality.measures import Share
 
 Answered = list[tuple[Phrase, list[CodedPhrase]]]
@@ -53,7 +53,7 @@ def main() -> None:
         phrases = read_phrases(options.folder, profile, for_tuning=options.tuning_half)
         phrases = phrases[:: max(1, len(phrases) // (options.limit or len(phrases)))]
         began = time.process_time()
-        coder = load_coder(settings_for(options.folder, profile, options.embedding_model))
+        coder = Coder(settings_for(options.folder, profile, options.embedding_model))
         coder.code_phrase(phrases[0].text)
         loaded = time.process_time()
         answered = [(phrase, coder.code_phrase(phrase.text)) for phrase in phrases]

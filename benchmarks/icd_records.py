@@ -9,7 +9,7 @@ from itertools import cycle
 
 from chartlake.records.clinical import ClinicalContent, Diagnosis, DocType, Field, RowStatus
 from chartlake.settings.coding import CodingSettings
-from chartlake.tasks.coding import load_coder
+from chartlake.tasks.coding import Coder
 from chartlake.tasks.quality.measures import Share
 from samples import PLANTS, TYPES_WITH_DIAGNOSES, Labels, make_record
 
@@ -31,7 +31,7 @@ def perfectly_read(labels: Labels, language: str) -> ClinicalContent:
 
 
 def run(family: str, count: int, show_misses: bool) -> None:
-    coders = {edition: load_coder(CodingSettings(icd_edition=edition)) for edition in ("who", "cm")}
+    coders = {edition: Coder(CodingSettings(icd_edition=edition)) for edition in ("who", "cm")}
     totals: dict[str, Share] = defaultdict(Share)
     misses = set()
     kinds = cycle([("zh", "who"), ("en", "who"), ("zh", "who"), ("en", "cm")])

@@ -19,7 +19,7 @@ from chartlake.records.reasons import Reason
 from chartlake.settings import Settings
 from chartlake.tasks.clinical import extract_clinical, load_vocabulary
 from chartlake.tasks.clinical.site_file import Term
-from chartlake.tasks.coding import load_coder
+from chartlake.tasks.coding import Coder
 from chartlake.tasks.quality.measures import Share, normalise, score_key_fields
 from chartlake.tasks.structure import build_structure
 from samples import make_records
@@ -49,7 +49,7 @@ def read_records(folder, count, seed):
 
 def extract_all(records, settings):
     vocabulary = load_vocabulary(settings)
-    coder = load_coder(settings, site_codes=vocabulary.diagnoses)
+    coder = Coder(settings, site_codes=vocabulary.diagnoses)
     for record, path, readings in records:
         content = extract_clinical(readings, build_structure(readings), second_reader(path, readings), vocabulary)
         coder.code_diagnoses(content)

@@ -13,6 +13,7 @@ from chartlake.apps.review.scans import Scans
 from chartlake.errors import ChartlakeError
 from chartlake.lake.journal import rows_of
 from chartlake.lake.reader import Lake
+from chartlake.models.rows import around
 from chartlake.settings import Settings
 from chartlake.settings.loading import load_settings
 from chartlake.storage.base import Store
@@ -100,8 +101,7 @@ def _box_on(block: Row, page_number: int) -> Sequence[float] | None:
     if block["page_number"] == page_number and block["bbox"]:
         return list(block["bbox"])
     if boxes := [cell["bbox"] for cell in block["cells"] if cell["page_number"] == page_number and cell["bbox"]]:
-        left, top, right, bottom = zip(*boxes, strict=True)
-        return min(left), min(top), max(right), max(bottom)
+        return around(boxes)
     return None
 
 

@@ -1,5 +1,5 @@
 """ICD-10: checks printed codes, and matches diagnoses that have none."""
 
-from chartlake.tasks.coding.coder import CodedPhrase, Coder, load_coder
+from chartlake.tasks.coding.coder import CodedPhrase, Coder
 
-__all__ = ["CodedPhrase", "Coder", "load_coder"]
+__all__ = ["CodedPhrase", "Coder"]

@@ -36,6 +36,7 @@ class Coder:
     def __init__(
         self, settings: CodingSettings, loading: Loading = nullcontext, site_codes: SiteCodes | None = None
     ) -> None:
+        """Reads the site's table at once, so that a bad one raises SettingsError. Other editions load on demand."""
         self._site_codes = site_codes or SiteCodes()
         self._editions = Editions(settings, loading)
         self._rerank = EmbeddingReranker(settings.icd_embedding_model) if settings.icd_embedding_model else None
@@ -90,11 +91,3 @@ class Coder:
         edition, parsed = self._editions.edition(edition_name), parse_code(code)
         entry = find_entry(edition, parsed) if edition and parsed else None
         return (edition, entry) if edition and entry else None
-
-
-def load_coder(settings: CodingSettings, loading: Loading = nullcontext, site_codes: SiteCodes | None = None) -> Coder:
-    """Makes the coder for a run.
-
-    Reads the site's table at once, so that a bad one raises SettingsError. The built-in editions load on demand.
-    """
-    return Coder(settings, loading, site_codes)

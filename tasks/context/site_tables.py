@@ -61,5 +61,5 @@ class SiteTable:
 
 
 def _as_typed(cell: str) -> str:
-    """A workbook gives a whole number as a float."""
+    """A program such as pandas writes a whole number as `123.0`."""
     return cell.removesuffix(".0") if _WHOLE_NUMBER.fullmatch(cell) else cell

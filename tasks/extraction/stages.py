@@ -15,7 +15,7 @@ from chartlake.tasks.chunks import cut_chunks
 from chartlake.tasks.chunks.embedding import check_embeddings, with_embeddings
 from chartlake.tasks.clinical import extract_clinical, load_vocabulary
 from chartlake.tasks.clinical.tuned_acceptance import TunedAcceptance
-from chartlake.tasks.coding import load_coder
+from chartlake.tasks.coding import Coder
 from chartlake.tasks.coding.editions import Loading
 from chartlake.tasks.context.dates import with_dates
 from chartlake.tasks.context.headers import with_header_patient
@@ -40,7 +40,7 @@ class Extraction:
         self._settings = settings
         self._vocabulary = load_vocabulary(settings)
         self._acceptance = TunedAcceptance.load(settings.acceptance_model) if settings.acceptance_model else None
-        self.coder = load_coder(settings, loading, self._vocabulary.diagnoses)
+        self.coder = Coder(settings, loading, self._vocabulary.diagnoses)
 
     def rows(
         self, document_id: str, document: Document, readings: Sequence[PageReading], second_reader: SecondReader

@@ -14,7 +14,7 @@ from chartlake.records.ledger import WITHHELD_STATUSES, DocumentStatus, Severity
 from chartlake.settings import Settings
 from chartlake.tables import CLINICAL_TABLES, Row, Rows, schema_of
 from chartlake.tasks.clinical import load_vocabulary
-from chartlake.tasks.coding import load_coder
+from chartlake.tasks.coding import Coder
 from chartlake.tasks.context.contradictions import is_contradicted
 from chartlake.tasks.landing.rows import status_by_pages
 from chartlake.tasks.quality.gate import Gate
@@ -78,7 +78,7 @@ class Quarantine:
 
     @cached_property
     def _gate(self) -> Gate:
-        return Gate(self._settings, load_coder(self._settings, site_codes=load_vocabulary(self._settings).diagnoses))
+        return Gate(self._settings, Coder(self._settings, site_codes=load_vocabulary(self._settings).diagnoses))
 
 
 def _ids(rows: Rows) -> tuple[list[Row], list[Row]]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from chartlake.models.height_index import HeightIndex
+from chartlake.models.rows import around
 from chartlake.records import Box
 from chartlake.records.page import Line, PageReading
 from chartlake.records.structure import Source
@@ -192,10 +193,7 @@ def bounds(areas: Sequence[Area]) -> Area:
 
 def enclosing(boxes: Iterable[Box | None]) -> Box | None:
     known = [box for box in boxes if box]
-    if not known:
-        return None
-    x0, y0, x1, y1 = zip(*known, strict=True)
-    return min(x0), min(y0), max(x1), max(y1)
+    return around(known) if known else None
 
 
 def box_of(fragments: Iterable[Fragment]) -> Box | None:

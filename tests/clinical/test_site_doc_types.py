@@ -5,7 +5,7 @@ import pytest
 import chartlake
 from chartlake.errors import SettingsError
 from chartlake.settings import Settings
-from chartlake.tasks.coding import load_coder
+from chartlake.tasks.coding import Coder
 from chartlake.tasks.quality.gate import Gate
 from tests.clinical.pages import extract
 from tests.reading.pages import pdf_bytes, write_orders
@@ -65,7 +65,7 @@ def test_the_gate_refuses_rules_for_a_type_that_the_site_lacks(site, tmp_path):
     rules.write_text('[required_fields]\ndialysis_recrd = ["patient_id"]')
     settings = Settings(vocabulary=site, quality_rules=rules)
     with pytest.raises(SettingsError, match="the nearest is 'dialysis_record'"):
-        Gate(settings, load_coder(settings))
+        Gate(settings, Coder(settings))
 
 
 def test_a_sites_type_passes_the_gate_and_has_its_own_required_fields(site, tmp_path):

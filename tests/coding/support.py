@@ -1,6 +1,6 @@
 from chartlake.records.clinical import ClinicalContent, Diagnosis, DocType, Field, RowStatus
 from chartlake.settings.coding import CodingSettings
-from chartlake.tasks.coding import load_coder
+from chartlake.tasks.coding import Coder
 
 # Made up for these tests, in the shape of the national table.
 TABLE = [
@@ -28,7 +28,7 @@ TABLE = [
 
 
 def coder(**settings):
-    return load_coder(CodingSettings(**settings))
+    return Coder(CodingSettings(**settings))
 
 
 def write_table(folder, rows=TABLE):

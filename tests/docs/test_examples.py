@@ -9,7 +9,7 @@ import pytest
 
 from chartlake.settings import Settings
 from chartlake.settings.loading import load_settings
-from chartlake.tasks.coding import load_coder
+from chartlake.tasks.coding import Coder
 from chartlake.tasks.quality.gate import Gate
 from samples.__main__ import main as write_samples
 from tests.support import commands
@@ -70,6 +70,6 @@ def test_settings_and_rules_load(example, tmp_path):
     example = re.sub(r'"\.\.\."', lambda _: f'"{secrets.token_hex(24)}"', example.replace("/etc/chartlake/", ""))
     (file := tmp_path / "example.toml").write_text(example, encoding="utf-8")
     if example.startswith("["):
-        assert Gate(Settings(quality_rules=file), load_coder(Settings()))
+        assert Gate(Settings(quality_rules=file), Coder(Settings()))
     else:
         assert load_settings(file).model_fields_set

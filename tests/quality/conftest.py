@@ -1,13 +1,13 @@
 import pytest
 
 from chartlake.settings import Settings
-from chartlake.tasks.coding import load_coder
+from chartlake.tasks.coding import Coder
 from chartlake.tasks.quality.gate import Gate
 
 
 @pytest.fixture(scope="session")
 def coder():
-    return load_coder(Settings())
+    return Coder(Settings())
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from chartlake.errors import SettingsError
 from chartlake.records.clinical import ClinicalContent, Diagnosis, RowStatus
 from chartlake.settings import Settings
 from chartlake.tasks.clinical import load_vocabulary
-from chartlake.tasks.coding import load_coder
+from chartlake.tasks.coding import Coder
 from chartlake.tasks.coding.site_codes import SiteCodes
 from chartlake.tasks.coding.syntax import parse_code
 from chartlake.tasks.discover.selection import Selection
@@ -64,7 +64,7 @@ def test_a_new_name_is_proposed_and_a_value_never_is(table, row, expected):
 def test_an_approved_wording_gets_its_code_and_no_other_wording_does(tmp_path):
     path = tmp_path / "terms.csv"
     path.write_text("kind,term,system,code\ndiagnosis,Pump failure I-II,WHO,i50.9\n")
-    coder = load_coder(Settings(), site_codes=load_vocabulary(Settings(vocabulary=path)).diagnoses)
+    coder = Coder(Settings(), site_codes=load_vocabulary(Settings(vocabulary=path)).diagnoses)
     assert [(each.code, each.status) for each in coder.code_phrase("PUMP FAILURE I-II")] == [("I50.9", "accepted")]
     assert not coder.accepts("Pump failure III", "I50.9", "who")
 
@@ -73,7 +73,7 @@ def test_an_approved_wording_gets_its_code_and_no_other_wording_does(tmp_path):
 def test_an_approved_wording_confirms_only_its_own_printed_code(printed, status):
     codes = SiteCodes({("who", "raisedlipids"): parse_code("E78.5")})
     row = Diagnosis(text="Raised lipids", printed_code=printed, page_number=1, confidence=1, status=RowStatus.ACCEPTED)
-    load_coder(Settings(), site_codes=codes).code_diagnoses(
+    Coder(Settings(), site_codes=codes).code_diagnoses(
         ClinicalContent(doc_type="other", language="en", pages={}, diagnoses=[row])
     )
     assert (row.code, row.status) == (printed, status)

@@ -29,13 +29,13 @@ _MOST_REQUEST_BYTES = 1 << 20
 
 def warm_up():
     from chartlake.settings import Settings
-    from chartlake.tasks.coding import load_coder
+    from chartlake.tasks.coding import Coder
     from chartlake.tasks.extraction.actions import warm_up_rows
     from chartlake.tasks.quality.gate import Gate
 
     for module in _MODULES:
         import_module(f"chartlake.{module}")
-    gate = Gate(Settings(), load_coder(Settings()))
+    gate = Gate(Settings(), Coder(Settings()))
     for tables in warm_up_rows(Settings()):
         gate.check_document(tables)
     gc.freeze()

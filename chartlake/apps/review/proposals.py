@@ -18,7 +18,7 @@ from chartlake.tasks.clinical.medications.grammar import AMOUNT
 from chartlake.tasks.clinical.names import is_known
 from chartlake.tasks.clinical.site_file import Term, read_terms
 from chartlake.tasks.clinical.text import fold
-from chartlake.tasks.coding import Coder, load_coder
+from chartlake.tasks.coding import Coder
 from chartlake.tasks.coding.site_codes import system_of, wording_key
 from chartlake.tasks.landing.audit_chain import local_actor
 from chartlake.tasks.landing.writer import LakeWriter
@@ -74,7 +74,7 @@ def propose(documents: Iterable[Rows], settings: Settings, least_documents: int)
                 key = table, wording_key(row.get("text") or row.get("name") or ""), system_of(row.get("edition") or "")
                 decided[key].append(row | {"content": content})
     vocabulary = load_vocabulary(settings)
-    coder = load_coder(settings, site_codes=vocabulary.diagnoses)
+    coder = Coder(settings, site_codes=vocabulary.diagnoses)
     proposals = []
     for (table, wording, _), alike in decided.items():
         count = len({row["content"] for row in alike})

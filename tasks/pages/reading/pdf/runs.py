@@ -11,6 +11,7 @@ import numpy as np
 from chartlake.models.height_index import HeightIndex, index_boxes
 from chartlake.models.imaging.geometry import box_around
 from chartlake.models.imaging.typography import ASCENT, DESCENT, is_wide
+from chartlake.models.rows import around
 from chartlake.records import Box
 from chartlake.records.page import Line
 from chartlake.tasks.pages.reading.pdf.characters import Character
@@ -55,8 +56,7 @@ def overprinted(runs: Sequence[Run]) -> set[int]:
 
 
 def ink_box(run: Run) -> Box:
-    x0s, y0s, x1s, y1s = zip(*(character.ink for character in run), strict=True)
-    return min(x0s), min(y0s), max(x1s), max(y1s)
+    return around([character.ink for character in run])
 
 
 def to_line(run: Run, width: float, height: float) -> Line:

@@ -10,6 +10,7 @@ from PIL import ImageDraw
 from chartlake.models.contract import EngineReading, Image
 from chartlake.models.imaging.ink import to_grey
 from chartlake.models.imaging.typography import ASCENT, DESCENT
+from chartlake.models.rows import area_of
 from chartlake.records import Box
 from chartlake.records.page import Line, Mark, MarkKind, Region
 from chartlake.settings.reading import ReadingSettings
@@ -69,9 +70,7 @@ class TypesetFile:
     def _add_pictures(self, layer: TextLayer, page: Strip) -> bool:
         """Returns whether all could be decoded."""
         boxes = [_on_page(placed.box, page) for placed in page.pictures]
-        is_whole = (
-            len(boxes) > _MOST_PICTURES or sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in boxes) > _SHARE_OF_A_SCAN
-        )
+        is_whole = len(boxes) > _MOST_PICTURES or sum(map(area_of, boxes)) > _SHARE_OF_A_SCAN
         image, cut_out = self._without_text(page, keeps_pictures=not is_whole)
         layer.backdrop = to_grey(np.asarray(image))
         layer.reading.regions = [Region(kind="figure", bbox=box) for box in boxes]
