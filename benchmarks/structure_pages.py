@@ -9,7 +9,7 @@ import json
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -17,7 +17,6 @@ from typing import Any
 from rapidfuzz import fuzz
 
 from benchmarks.readings import documents_in, read_cached
-from chartlake.records.page import PageReading
 from chartlake.records.structure import Block, BlockKind, Cell
 from chartlake.tasks.quality.measures import Share, character_errors, table_rows_right, text_distance
 from chartlake.tasks.structure import build_structure
@@ -82,13 +81,13 @@ def passes(fact: dict[str, Any], blocks: Sequence[Block]) -> bool:
     raise ValueError(f"Unknown kind of fact: {kind}")
 
 
-def report(folder: Path, read: Callable[[Path], list[PageReading]] = read_cached) -> None:
+def report(folder: Path) -> None:
     distances, rows, facts = [], Share(), Share()
     for path in documents_in(folder):
         family = path.name.split("_")[0]
         if family not in ("omni", "unlv", "tab", "olm"):
             continue
-        readings = read(path)
+        readings = read_cached(path)
         structure = build_structure(readings)
         blocks = structure.blocks
         if family == "olm":
