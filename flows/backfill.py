@@ -2,7 +2,7 @@
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -114,7 +114,8 @@ def run_in_parts(pipeline: Pipeline, parameters: dict[str, Any] | None = None) -
     numbers = itertools.count(1)
     went_well: deque[UUID] = deque()
 
-    def run_part(jobs: Sequence[DocumentJob], work: Callable[[], int]) -> None:
+    def run_part(jobs: Iterable[DocumentJob], work: Callable[[], int]) -> None:
+        ids = [job.document_id for job in jobs]
         faults: list[Exception] = []
 
         def body() -> State[Any]:
@@ -123,10 +124,10 @@ def run_in_parts(pipeline: Pipeline, parameters: dict[str, Any] | None = None) -
             except Exception as error:
                 faults.append(error)
                 return Failed(message=str(without_details(error)))
-            message = f"Documents: {len(jobs)}, of which {troubled} did not land whole."
+            message = f"Documents: {len(ids)}, of which {troubled} did not land whole."
             return Completed(name="NeedsAttention" if troubled else "Completed", message=message)
 
-        save_part(writer.store, writer.run_id, number := next(numbers), [job.document_id for job in jobs])
+        save_part(writer.store, writer.run_id, number := next(numbers), ids)
         state = _run_sub_flow(
             in_place_of(backfill_part, body), {"part": f"{writer.run_id}/{number}", **(parameters or {})}
         )

@@ -1,13 +1,14 @@
 """The order of the tasks that take documents into the lake: read pages, extract, gate, land."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Any
 
 from chartlake.errors import ErrorCode, WorkerLost
 from chartlake.metrics import QUEUE_LENGTH
+from chartlake.on_disk import DiskList
 from chartlake.records.ledger import DocumentStatus
 from chartlake.runs.batching import Batcher
 from chartlake.runs.documents import DocumentTracker
@@ -45,7 +46,7 @@ class DocumentTasks:
     """Submits each task as soon as its input is ready, and keeps a bounded number in flight."""
 
     def __init__(
-        self, run: RunResources, planned: Sequence[DocumentJob], on_progress: Callable[[int, int], None]
+        self, run: RunResources, planned: DiskList[DocumentJob], on_progress: Callable[[int, int], None]
     ) -> None:
         self._run = run
         self._on_progress = on_progress
@@ -64,9 +65,9 @@ class DocumentTasks:
     def is_out_of_time(self) -> bool:
         return self._has_begun and self._run.is_past_deadline()
 
-    def work(self, jobs: Sequence[DocumentJob]) -> None:
+    def work(self, jobs: Iterable[DocumentJob]) -> None:
         """Returns when the jobs have landed, or the run's time is up."""
-        self._documents.add(jobs)
+        self._documents.start(jobs)
         while True:
             self._submit_reading()
             self._submit_batches()

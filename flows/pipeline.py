@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,6 +13,7 @@ from chartlake.errors import ChartlakeError, DocumentError, Stage, describe_faul
 from chartlake.flows.document_tasks import DocumentTasks
 from chartlake.flows.image_tasks import keep_missing_images
 from chartlake.lake.layout import REPORTS, SUITES
+from chartlake.on_disk import DiskList
 from chartlake.records.ledger import Outcome, Run
 from chartlake.runs.monitoring.publishing import RunMetrics
 from chartlake.runs.request import Request
@@ -40,7 +41,7 @@ from chartlake.tasks.workers.retries import with_retries
 
 logger = logging.getLogger(__name__)
 
-PartRunner = Callable[[Sequence[DocumentJob], Callable[[], int]], object]
+PartRunner = Callable[[Iterable[DocumentJob], Callable[[], int]], object]
 """Is given a part's jobs and a function, which it must call. That does them, and counts those that need attention."""
 
 
@@ -110,34 +111,34 @@ class Pipeline:
         report = self._write_report(run, with_data_docs=True)
         return summarise(self._record, run.run_writer.error_codes, documents_left, self.writer, problem, report)
 
-    def _take_in(self, run: RunResources, jobs: Sequence[DocumentJob], run_part: PartRunner) -> int:
+    def _take_in(self, run: RunResources, jobs: DiskList[DocumentJob], run_part: PartRunner) -> int:
         """Returns how many were left at the time limit."""
         tasks = DocumentTasks(run, jobs, self.on_progress)
 
-        def work(part: Sequence[DocumentJob]) -> int:
+        def work(part: Iterable[DocumentJob]) -> int:
             before = run.run_writer.error_codes.total()
             tasks.work(part)
             return run.run_writer.error_codes.total() - before
 
         # For one page, a second worker would cost more than it saves.
-        is_one_page = len(jobs) == 1 and tasks.guess_pages(jobs[0]) == 1
+        is_one_page = len(jobs) == 1 and tasks.guess_pages(next(iter(jobs))) == 1
         if not is_one_page and any(job.redo or job.seen is None for job in jobs):
             run.pool.load_gate_early()
-        for part in self._parts(jobs, tasks.guess_pages):
+        for part in self._parts(jobs, tasks.guess_pages) if self.request.selection.backfill else [jobs]:
             run_part(part, partial(work, part))
             if tasks.is_out_of_time:
                 break
         return len(jobs) - tasks.documents_finished
 
     def _parts(
-        self, jobs: Sequence[DocumentJob], guess_pages: Callable[[DocumentJob], int]
-    ) -> Iterator[list[DocumentJob]]:
+        self, jobs: Iterable[DocumentJob], guess_pages: Callable[[DocumentJob], int]
+    ) -> Iterator[Iterable[DocumentJob]]:
         part: list[DocumentJob] = []
         pages = 0
         for job in jobs:
             part.append(job)
             pages += guess_pages(job)
-            if self.request.selection.backfill and pages >= self.request.settings.backfill_part_pages:
+            if pages >= self.request.settings.backfill_part_pages:
                 yield part
                 part, pages = [], 0
         if part:

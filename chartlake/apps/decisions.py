@@ -24,7 +24,7 @@ def forget(writer: LakeWriter, document_id: str) -> int:
     def plan(landing: Landing) -> int:
         content = _content_of(landing, document_id)
         _erase(landing, [document_id])
-        return landing.catalog.tally("content_sha256")[content,] - 1 if content else 0
+        return len(landing.catalog.with_content(content)) - 1 if content else 0
 
     return writer.commit(plan)
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from chartlake.errors import ChartlakeError
-from chartlake.storage.base import Store, Stored
+from chartlake.storage.base import ObjectInfo, Store, Stored
 from chartlake.tables import ROW_TYPES, partial_schema, schema_of, with_all_columns
 
 FORMAT_VERSION = 2
@@ -70,6 +70,11 @@ def shard_number(file: str) -> int | None:
 
 def folder_of(file: str) -> str:
     return file.rpartition("/")[0]
+
+
+def checkpoint_set(checkpoint: ObjectInfo) -> str:
+    """Its content's hash, a slash and its engine's fingerprint."""
+    return folder_of(checkpoint.key.removeprefix(f"{CHECKPOINTS}/"))
 
 
 def format_of(file: str) -> int:

@@ -1,7 +1,7 @@
 """Reads a lake's tables as they stood after one landing, whatever is being written meanwhile."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
@@ -13,11 +13,19 @@ import pyarrow.compute as pc
 
 from chartlake.errors import ChartlakeError
 from chartlake.lake.journal import Journal, read_journal, rows_of
-from chartlake.lake.layout import CHANGES_PER_SHARD, Shard, decode_shard, folder_of, require_lake, shard_number
+from chartlake.lake.layout import (
+    CHANGES_PER_SHARD,
+    Shard,
+    decode_shard,
+    folder_of,
+    require_lake,
+    shard_file,
+    shard_number,
+)
 from chartlake.settings.storage import StorageSettings
 from chartlake.storage import open_store
 from chartlake.storage.base import Denied, Store
-from chartlake.tables import DOCUMENT_TABLES, ROW_TYPES, schema_of
+from chartlake.tables import DOCUMENT_TABLES, ROW_TYPES, Tables, partial_schema, schema_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +36,7 @@ if TYPE_CHECKING:
 ShardFilter = Callable[[str, int], bool]
 
 _OVERLAP_SECONDS = 60
+_THREADS = 8
 _CHANGES = {"changes": schema_of("changes")}
 
 
@@ -156,7 +165,7 @@ def _read_shards(
         journal = _journal_if_permitted(store)
         listed = [info for table in schemas for info in store.walk(table) if wanted(info.key)]
         stale = [info.key for info in listed if etags.get(info.key) != info.etag]
-        with ThreadPoolExecutor(8) as threads:
+        with ThreadPoolExecutor(_THREADS) as threads:
             list(threads.map(fetch, stale))
         if all(shard.landing <= journal.landing for shard in shards.values()) if journal else not stale:
             break
@@ -185,12 +194,29 @@ def read_snapshot(
     }
 
 
-def shard_after(store: Store, journal: Journal, file: str, schema: pa.Schema) -> pa.Table:
+def shard_after(store: Store, journal: Journal | None, file: str, schema: pa.Schema) -> pa.Table:
     """Returns some columns of one shard, as they stand after the journal's landing or a later one."""
     stored = store.read(file)
     shard = decode_shard(file, stored.data, schema.names) if stored else Shard(schema.empty_table(), 0)
-    edit = next((edit for edit in journal.edits if edit.file == file), None)
-    return edit.apply(shard.rows) if edit and shard.landing < journal.landing else shard.rows
+    edits = journal.edits if journal and shard.landing < journal.landing else ()
+    edit = next((edit for edit in edits if edit.file == file), None)
+    return edit.apply(shard.rows) if edit else shard.rows
+
+
+def each_shard(store: Store, **columns: Sequence[str]) -> Iterator[Tables]:
+    """Gives some columns of tables of any size, a shard number at a time. A shard may be from a later landing."""
+    journal = _journal_if_permitted(store)
+    schemas = {table: partial_schema(table, names) for table, names in columns.items()}
+    files = [info.key for table in columns for info in store.walk(table)]
+    files += [edit.file for edit in (journal.edits if journal else ()) if folder_of(edit.file) in columns]
+    numbers = sorted({number for number in map(shard_number, files) if number is not None})
+
+    def read(number: int) -> Tables:
+        return {table: shard_after(store, journal, shard_file(table, number), schemas[table]) for table in schemas}
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        for start in range(0, len(numbers), _THREADS):
+            yield from threads.map(read, numbers[start : start + _THREADS])
 
 
 def _journal_if_permitted(store: Store) -> Journal | None:

@@ -1,7 +1,7 @@
 """Follows documents from their jobs to the gate: groups them for tasks, and gathers what the tasks bring back."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -45,14 +45,16 @@ class DocumentTracker:
         self._guess_pages = guess_pages
         self._size_for = pages_per_task
         self._pages_per_task = pages_per_task(pages)
-        self._waiting: deque[tuple[DocumentJob, int]] = deque()
+        self._waiting: Iterator[DocumentJob] = iter(())
+        self._starting_again: list[tuple[DocumentJob, int]] = []
         self._later_ranges: deque[PageRange] = deque()
         self._open: dict[str, _OpenDocument] = {}
         self.finished: deque[FinishedJob] = deque()
         """Those that are ready for the gate, for the caller to take."""
 
-    def add(self, jobs: Iterable[DocumentJob]) -> None:
-        self._waiting.extend((job, 1) for job in jobs)
+    def start(self, jobs: Iterable[DocumentJob]) -> None:
+        """Each is taken from `jobs` when its turn comes. Any earlier jobs that still wait are dropped."""
+        self._waiting = iter(jobs)
 
     def next_ranges(self) -> Group[PageRange] | None:
         """The next task's pages: more of a long document, or else some new documents."""
@@ -61,8 +63,10 @@ class DocumentTracker:
             return Group(self._run, [each], f"{label_of([each.job])} pages {each.first}-{each.numbers[-1]}")
         ranges: list[PageRange] = []
         pages = 0
-        while self._waiting and pages < self._pages_per_task:
-            job, versions_tried = self._waiting.popleft()
+        while pages < self._pages_per_task:
+            job, versions_tried = self._starting_again.pop() if self._starting_again else (next(self._waiting, None), 1)
+            if job is None:
+                break
             self._open[job.document_id] = _OpenDocument(job, self._blank_row(job), versions_tried)
             ranges.append(PageRange(job, 1, self._pages_per_task))
             pages += max(1, self._guess_pages(job))
@@ -122,7 +126,7 @@ class DocumentTracker:
         job = opened.job
         may_start_again = code is ErrorCode.SOURCE_CHANGED and opened.versions_tried < _VERSIONS_TRIED
         if may_start_again and (newer := self._source.store.stat(job.info.key)):
-            self._waiting.appendleft((replace(job, info=newer), opened.versions_tried + 1))
+            self._starting_again.append((replace(job, info=newer), opened.versions_tried + 1))
             return
         if code is ErrorCode.STORAGE_UNAVAILABLE:
             # If the whole source is down, end the run instead of failing every document in turn.

@@ -56,22 +56,21 @@ class FolderStore(Store):
     def _walk(
         self, folder: str, wanted: str, parents: frozenset[tuple[int, int]], faults: list[OSError]
     ) -> Iterator[ObjectInfo]:
+        path = self.root / folder
         try:
-            here = (self.root / folder).stat()
-            with os.scandir(self.root / folder) as found:
-                entries = sorted(
-                    (e for e in found if e.name.lower() not in _SYSTEM_FOLDERS), key=lambda entry: entry.name
-                )
+            here = path.stat()
+            # Only the names, since one folder may hold millions of files.
+            names = sorted(each.name for each in path.iterdir() if each.name.lower() not in _SYSTEM_FOLDERS)
         except OSError as error:
             if parents or error.errno not in (errno.ENOENT, errno.ENOTDIR):
                 faults.append(error)
             return
         if (here.st_dev, here.st_ino) in parents:
             return
-        for entry in entries:
-            key = f"{folder}/{entry.name}" if folder else entry.name
+        for name in names:
+            key = f"{folder}/{name}" if folder else name
             try:
-                status = _status_of(entry)
+                status = _status_of(path / name)
             except FileNotFoundError:
                 continue
             except OSError as error:
@@ -186,12 +185,12 @@ def _storage_error(error: OSError) -> StorageError:
     return StorageError(f"A path cannot be used ({cause}). Check that it names a folder.")
 
 
-def _status_of(entry: os.DirEntry[str]) -> os.stat_result:
+def _status_of(path: Path) -> os.stat_result:
     try:
-        return entry.stat()
+        return path.stat()
     except OSError:
         # A broken link is listed too, so that it fails in plain view.
-        return entry.stat(follow_symlinks=False)
+        return path.lstat()
 
 
 def _describe(key: str, status: os.stat_result) -> ObjectInfo:

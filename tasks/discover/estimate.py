@@ -1,10 +1,12 @@
 """What a plan will cost, judged without downloading anything."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from chartlake.lake.reader import Lake
-from chartlake.tasks.landing.catalog import Catalog
+from chartlake.on_disk import DiskList
+from chartlake.tasks.landing.catalog import Catalog, CatalogEntry
 from chartlake.tasks.landing.jobs import DocumentJob
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.pages.checkpoints import Checkpoints
@@ -37,15 +39,16 @@ class PageGuesser:
         return 1 if job.info.key.lower().endswith(_ONE_PAGE) else max(1, round(job.info.size / self._bytes_per_page))
 
 
-def estimate(jobs: Sequence[DocumentJob], writer: LakeWriter, engine: str, fingerprint: str, workers: int) -> Estimate:
-    guess_pages = PageGuesser(writer.catalog)
-    pages = sum(map(guess_pages, jobs))
-    counted = [job.seen for job in jobs if job.seen and _is_counted(job)]
-    sample = counted[:: len(counted) // _SAMPLE + 1]
+def estimate(jobs: DiskList[DocumentJob], writer: LakeWriter, engine: str, fingerprint: str, workers: int) -> Estimate:
+    def counted() -> Iterator[CatalogEntry]:
+        return (job.seen for job in jobs if job.seen and _is_counted(job))
+
+    pages = sum(map(PageGuesser(writer.catalog), jobs))
+    sample = list(islice(counted(), 0, None, sum(1 for _ in counted()) // _SAMPLE + 1))
     checkpointed = sum(
         Checkpoints(writer.store, entry.content_sha256 or "", fingerprint).count() for entry in sample
     ) / max(1, sum(entry.page_count for entry in sample))
-    reused = round(checkpointed * sum(entry.page_count for entry in counted))
+    reused = round(checkpointed * sum(entry.page_count for entry in counted()))
     pace = _measured_pace(writer, engine) or _WORKER_SECONDS_PER_PAGE / workers
     return Estimate(
         len(jobs), pages, pages - reused, round((pages - reused) * pace + reused * _SECONDS_PER_REUSED_PAGE)

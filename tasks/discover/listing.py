@@ -1,34 +1,36 @@
 """A source's documents: its objects, with archives unpacked and the images of page folders put together."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from itertools import chain
 
 from chartlake.errors import DocumentError
 from chartlake.lake.skipped import NoDocument
+from chartlake.on_disk import DiskGroups, DiskSet
 from chartlake.storage import page_folders
 from chartlake.storage.archives import archives_above, is_named_archive
 from chartlake.storage.base import Conflict, Denied, Missing, ObjectInfo, StorageError
 from chartlake.tasks.discover.archive_index import ArchiveIndex
 from chartlake.tasks.discover.skipping import Skipper
 from chartlake.tasks.discover.source import Source
-from chartlake.tasks.landing.document_ids import DocumentIds
+from chartlake.tasks.landing.document_ids import document_id_of
 from chartlake.tasks.landing.writer import LakeWriter
 
 
 class Listing:
     """One pass over a source."""
 
-    def __init__(self, source: Source, writer: LakeWriter, known: Mapping[str, str]) -> None:
-        """`known` is the catalog's source URI by id, of that source's documents."""
-        self.ids, self.skipper = DocumentIds(writer, known), Skipper(source, writer)
-        self._source, self._forgotten = source, writer.catalog.forgotten_ids
-        self._index = ArchiveIndex(source, writer, [*known.values(), *self.skipper.known])
-        self._pattern = source.store.settings.page_folders
-        self._unpacked: set[str] = set()
-        self._unopened: set[str] = set()
-        self._members: set[str] = set()
-        self._folders: set[str] = set()
+    def __init__(self, source: Source, writer: LakeWriter) -> None:
+        self.skipper = Skipper(source, writer)
+        self._source, self._writer, self._forgotten = source, writer, writer.catalog.forgotten_ids
+        known = (uri for _, uri in writer.catalog.under(source.uri))
+        self._index = ArchiveIndex(source, writer, chain(known, self.skipper.known))
+        self._settings = settings = source.store.settings
+        self._pattern = settings.page_folders
+        self._unpacked = DiskSet(settings)
+        self._unopened = DiskSet(settings)
+        self._members = DiskSet(settings)
+        self._folders = DiskSet(settings)
 
     def objects(self, prefix: str = "") -> Iterator[ObjectInfo]:
         """It may give more than what starts with `prefix`."""
@@ -46,7 +48,7 @@ class Listing:
 
     def may_hide(self, key: str) -> bool:
         """Whether the key lies in an archive that could not be opened, so that its absence proves nothing."""
-        return not self._unopened.isdisjoint(archives_above(key))
+        return any(archive in self._unopened for archive in archives_above(key))
 
     def was_unpacked(self, key: str) -> bool:
         return key in self._unpacked
@@ -66,7 +68,7 @@ class Listing:
                 members = self._index.members(info) or self._list_archive(info)
                 inside = [member.key for member in members if member.key != info.key]
                 self._members.update(inside)
-                self._unpacked.update(above for key in inside for above in archives_above(key))
+                self._unpacked.update({above for key in inside for above in archives_above(key)})
                 yield from members
             else:
                 yield info
@@ -86,21 +88,22 @@ class Listing:
         if not (self._pattern or self._forgotten):
             yield from objects
             return
-        images: defaultdict[str, list[ObjectInfo]] = defaultdict(list)
-        files: set[str] = set()
+        images: DiskGroups[ObjectInfo] = DiskGroups(self._settings)
+        files = DiskSet(self._settings)
         fault = None
         try:
             for info in objects:
                 folder = page_folders.folder_key(info.key)
                 if page_folders.is_page_image(info) and (self._is_chosen(folder) or self._is_forgotten(folder)):
-                    images[folder].append(info)
+                    images.add(folder, info)
                 else:
                     files.add(info.key)
                     yield info
         except StorageError as error:
             # An unreadable folder must not hold up its neighbours.
             fault = error
-        for folder, pages in images.items():
+        for folder, group in images:
+            pages = list(group)
             if folder in files or any(self._is_forgotten(page.key) for page in pages):
                 yield from pages
             else:
@@ -110,7 +113,7 @@ class Listing:
 
     def _is_forgotten(self, key: str) -> bool:
         """What was forgotten must not return in another form."""
-        return bool(self._forgotten) and self.ids.of(self._source.uri_of(key)) in self._forgotten
+        return bool(self._forgotten) and document_id_of(self._writer, self._source.uri_of(key)) in self._forgotten
 
     def _is_chosen(self, folder: str) -> bool:
         path = page_folders.path_of(folder)

@@ -1,9 +1,9 @@
 """Notices that files which seem new are in the lake already, under the address that they had before a move."""
 
 import hashlib
+import heapq
 import logging
-from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,8 +11,8 @@ from itertools import compress
 from typing import NamedTuple
 
 from chartlake.errors import ChartlakeError, DocumentError
+from chartlake.on_disk import DiskDict, DiskGroups, DiskList, DiskSet
 from chartlake.storage.base import ObjectInfo, StorageError
-from chartlake.tables import columns_of
 from chartlake.tasks.discover.source import Source
 from chartlake.tasks.landing.catalog import Catalog
 
@@ -21,6 +21,9 @@ logger = logging.getLogger(__name__)
 _FEW_FILES = 10
 _SAMPLES = 3
 _LARGEST_SAMPLE_BYTES = 64 << 20
+
+NewFiles = Callable[[], Iterable[ObjectInfo]]
+"""Gives them afresh with each call."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,16 +43,25 @@ class _Match(NamedTuple):
     document_id: str
     uri: str
     content_sha256: str
+    old: str
+    new: str
 
 
-def find_move(source: Source, catalog: Catalog, new: Sequence[ObjectInfo], unlisted: Container[str]) -> Move | None:
-    """The move that explains the most of the `new` files. `unlisted` are this source's ids that its listing lacked."""
-    groups = _matches(source, catalog, new, unlisted)
-    if not groups:
+def find_move(source: Source, catalog: Catalog, new: NewFiles, listed: Container[str]) -> Move | None:
+    """The move that explains the most of the `new` files. `listed` are the lake's ids that the source's listing had."""
+    if catalog.is_empty:
         return None
-    (old, moved_to), matches = max(groups.items(), key=lambda group: len(group[1]))
+    groups: DiskGroups[_Match] = DiskGroups(source.store.settings)
+    explained = DiskSet(source.store.settings)
+    for match in _matches(source, catalog, new, listed):
+        groups.add(repr((match.old, match.new)), match)
+        explained.add(match.info.key)
+    if not explained:
+        return None
+    largest, _ = max(groups, key=lambda group: sum(1 for _ in group[1]))
+    matches = next(matches for addresses, matches in groups if addresses == largest)
     # Uncompressed scans can have equal names and sizes, so a few are hashed.
-    samples = sorted(matches, key=lambda match: match.info.size)[:_SAMPLES]
+    samples = heapq.nsmallest(_SAMPLES, matches, key=lambda match: match.info.size)
     if 2 * sum(_differs(source, sample) for sample in samples) > len(samples):
         return None
     # A link from the old place to the new one leaves no file behind.
@@ -57,9 +69,9 @@ def find_move(source: Source, catalog: Catalog, new: Sequence[ObjectInfo], unlis
     is_gone = is_linked or not still_existing(source, [sample.uri for sample in samples])
     if (is_within := _lies_in(source, samples[0].uri)) and not is_gone:
         return None
-    count = len({match.info.key for group in groups.values() for match in group})
-    is_many = count > _FEW_FILES or (is_gone and not catalog.under(source.uri))
-    return Move(old, moved_to, count, samples[0].document_id, is_whole_source=is_many and not is_within)
+    first, count = samples[0], len(explained)
+    is_many = count > _FEW_FILES or (is_gone and not any(catalog.under(source.uri)))
+    return Move(first.old, first.new, count, first.document_id, is_whole_source=is_many and not is_within)
 
 
 def refuse_moved_source(move: Move | None) -> None:
@@ -91,28 +103,31 @@ def still_existing(source: Source, uris: Sequence[str]) -> set[str]:
         return set(compress(uris, threads.map(exists, uris)))
 
 
-def _matches(
-    source: Source, catalog: Catalog, new: Sequence[ObjectInfo], unlisted: Container[str]
-) -> dict[tuple[str, str], list[_Match]]:
-    """By the old and new address, which are what precedes the longest path that both URIs end in."""
-    rows = catalog.with_sizes({info.size for info in new} - {0})
-    known = [row for row in columns_of(rows, *rows.column_names) if row[0] in unlisted or not _lies_in(source, row[1])]
-    sizes = {size for _, _, size, _ in known}
-    by_ending: dict[tuple[str, int], ObjectInfo] = {}
-    for info in (info for info in new if info.size in sizes):
-        uri = source.uri_of(info.key)
-        for ending in _endings(uri.removeprefix(source.uri.rstrip("/")) or uri[uri.rfind("/") :]):
-            by_ending.setdefault((ending, info.size), info)
-    groups = defaultdict(list)
+def _matches(source: Source, catalog: Catalog, new: NewFiles, listed: Container[str]) -> Iterator[_Match]:
+    """A match's old and new address are what precedes the longest path that both URIs end in."""
+    settings = source.store.settings
+    new_names = DiskSet(settings, (_sized_name(source.uri_of(info.key), info.size) for info in new() if info.size))
+    rows = catalog.downloaded() if new_names else ()
+    known = DiskList(
+        settings, (row for row in rows if _sized_name(row[1], row[2]) in new_names and row[0] not in listed)
+    )
+    known_names = DiskSet(settings, (_sized_name(uri, size) for _, uri, size, _ in known))
+    by_ending: DiskDict[ObjectInfo] = DiskDict(settings)
+    for info in new() if known else ():
+        if _sized_name(uri := source.uri_of(info.key), info.size) in known_names:
+            for ending in _endings(uri.removeprefix(source.uri.rstrip("/")) or uri[uri.rfind("/") :]):
+                by_ending.put(f"{info.size}{ending}", info)
     for document_id, uri, size, content in known:
-        if shared := next(
-            (ending for ending in _endings(uri.removeprefix("s3://")) if (ending, size) in by_ending), None
-        ):
-            info = by_ending[shared, size]
-            old, moved_to = uri.removesuffix(shared), source.uri_of(info.key).removesuffix(shared)
-            if old != moved_to:
-                groups[old, moved_to].append(_Match(info, document_id, uri, content))
-    return groups
+        for shared in _endings(uri.removeprefix("s3://")):
+            if found := by_ending.get(f"{size}{shared}"):
+                old, moved_to = uri.removesuffix(shared), source.uri_of(found.key).removesuffix(shared)
+                if old != moved_to:
+                    yield _Match(found, document_id, uri, content, old, moved_to)
+                break
+
+
+def _sized_name(uri: str, size: int) -> str:
+    return f"{size}/{uri.rpartition('/')[2]}"
 
 
 def _endings(path: str) -> Iterator[str]:

@@ -1,9 +1,10 @@
 """Lists the source once, and turns it into jobs and deletions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from chartlake.errors import ChartlakeError, Stopped
+from chartlake.on_disk import DiskList, DiskSet
 from chartlake.records.ledger import RunCounts
 from chartlake.storage.base import ObjectInfo, StorageError
 from chartlake.storage.page_folders import is_page_folder
@@ -13,6 +14,7 @@ from chartlake.tasks.discover.moves import Move, find_move
 from chartlake.tasks.discover.selection import Selection
 from chartlake.tasks.discover.site_facts import FactsPlanner
 from chartlake.tasks.discover.source import Source
+from chartlake.tasks.landing.document_ids import document_id_of
 from chartlake.tasks.landing.jobs import DocumentJob
 from chartlake.tasks.landing.writer import LakeWriter
 
@@ -24,14 +26,14 @@ _MASS_DELETE_COUNT = 10
 class Plan:
     """What a run has to do."""
 
-    jobs: list[DocumentJob] = field(default_factory=list)
-    departed: list[DocumentJob] = field(default_factory=list)
+    jobs: DiskList[DocumentJob]
+    departed: DiskList[DocumentJob]
     """Documents of this source whose objects were not listed. Empty if the listing broke off."""
-    unpacked: list[DocumentJob] = field(default_factory=list)
+    unpacked: DiskList[DocumentJob]
     """The failed rows of archives that have now been unpacked."""
     documents_listed: int = 0
     documents_known: int = 0
-    """Of this source, in the lake."""
+    """Of this source, in the lake. Zero if the listing broke off."""
     listing_fault: StorageError | None = None
     move: Move | None = None
     """Where the lake seems to hold the new files already."""
@@ -58,11 +60,11 @@ def make_plan(
 ) -> Plan:
     # Before the listing, so that a document which another run lands meanwhile is never taken for departed.
     writer.catch_up()
-    catalog = writer.catalog
-    unlisted = catalog.under(source.uri)
-    plan = Plan(documents_known=len(unlisted))
-    doubtful = documents_with_doubtful_scans(writer.store) if selection.doubtful else set()
-    listing = Listing(source, writer, unlisted)
+    catalog, settings = writer.catalog, source.store.settings
+    plan = Plan(DiskList(settings), DiskList(settings), DiskList(settings))
+    listed = DiskSet(settings)
+    doubtful = documents_with_doubtful_scans(writer.store) if selection.doubtful else ()
+    listing = Listing(source, writer)
 
     def consider(job: DocumentJob, is_listed: bool = True) -> None:
         may_work = is_listed or selection.backfill
@@ -77,7 +79,9 @@ def make_plan(
                 return
             is_retold = job.seen is not None and not selection.failed and site.have_changed(job.document_id, facts)
             if is_wanted or is_retold:
-                plan.jobs.append(replace(job, redo=redo or is_retold, facts=facts))
+                # So that a backfill limited to a night does not spend each night on the same documents.
+                rank = job.seen.read_at.timestamp() if job.seen and (selection.failed or selection.doubtful) else 0
+                plan.jobs.append(replace(job, redo=redo or is_retold, facts=facts), rank)
                 return
         if may_work and job.seen and job.seen.source_etag == job.info.etag:
             counts.documents_unchanged += 1
@@ -86,11 +90,12 @@ def make_plan(
         for info in listing.objects(selection.prefix):
             if is_stopped():
                 raise Stopped
-            document_id = listing.ids.of(source.uri_of(info.key))
-            unlisted.pop(document_id, None)
+            document_id = document_id_of(writer, source.uri_of(info.key))
+            if entry := catalog.entry(document_id):
+                listed.add(document_id)
             if not selection.covers(document_id, source.name_within(info.key), info.modified):
                 continue
-            is_new = document_id not in catalog and document_id not in catalog.forgotten_ids
+            is_new = not entry and document_id not in catalog.forgotten_ids
             if is_new and listing.skipper.skips(info):
                 counts.files_skipped += 1
                 continue
@@ -98,16 +103,21 @@ def make_plan(
             if document_id in catalog.forgotten_ids:
                 counts.documents_forgotten += 1
             else:
-                consider(DocumentJob(document_id, info, catalog.entry(document_id)))
+                consider(DocumentJob(document_id, info, entry))
     except StorageError as fault:
         plan.listing_fault = fault
-    plan.move = find_move(source, catalog, [job.info for job in plan.jobs if job.seen is None], unlisted)
+    plan.move = find_move(source, catalog, lambda: (job.info for job in plan.jobs if job.seen is None), listed)
     if plan.listing_fault:
         return plan
     if not dry:
         listing.remember(whole_listing=not selection.backfill)
 
-    for document_id, uri in unlisted.items():
+    for document_id, uri in catalog.under(source.uri):
+        if is_stopped():
+            raise Stopped
+        plan.documents_known += 1
+        if document_id in listed:
+            continue
         entry = catalog.entry(document_id)
         assert entry
         info = ObjectInfo(source.key_of(uri), entry.source_size, entry.source_etag, entry.source_modified)
@@ -121,7 +131,4 @@ def make_plan(
             consider(job, is_listed=False)
     if not selection.backfill:
         site.warn()
-    if selection.failed or selection.doubtful:
-        # So that a backfill limited to a night does not spend each night on the same documents.
-        plan.jobs.sort(key=lambda job: job.seen.read_at.timestamp() if job.seen else 0)
     return plan

@@ -1,19 +1,20 @@
 """Compares what the site says of each file with what the lake was told before."""
 
 import logging
+from collections.abc import Iterator
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from chartlake.lake.reader import read_snapshot
+from chartlake.lake.reader import each_shard
+from chartlake.on_disk import DiskDict, DiskSet
 from chartlake.patient_ids import ID_FIELDS
 from chartlake.records.ledger import FactsOrigin, SiteFacts
 from chartlake.settings import Settings
 from chartlake.storage.base import Store
-from chartlake.tables import columns_of, schema_of
+from chartlake.tables import columns_of
 from chartlake.tasks.discover.source import Source
 
 if TYPE_CHECKING:
@@ -77,29 +78,27 @@ class FactsPlanner:
             logger.warning("Warning: %d of the manifest's keys name no file of this source.", unused)
 
     @cached_property
-    def _stored(self) -> dict[str, SiteFacts]:
+    def _stored(self) -> DiskDict[SiteFacts]:
         # A header's facts come from the file itself, each time it is read.
         is_told = pc.field("site_origin").isin([FactsOrigin.MANIFEST.value, FactsOrigin.PATTERN.value])
         rows = self._read("documents", SiteFacts._fields, is_told)
-        return {document: SiteFacts(*facts) for document, *facts in columns_of(rows, *rows.column_names)}
+        return DiskDict(self._lake.settings, ((document, SiteFacts(*facts)) for document, *facts in rows))
 
     @cached_property
-    def _dates(self) -> dict[str, date]:
+    def _dates(self) -> DiskDict[date]:
         rows = self._read("documents", ("clinical_date",), pc.field("clinical_date").is_valid())
-        return dict(columns_of(rows, *rows.column_names))
+        return DiskDict(self._lake.settings, rows)
 
     @cached_property
-    def _with_stale_links(self) -> set[str]:
+    def _with_stale_links(self) -> DiskSet:
         if not self._knowledge or not (links := self._knowledge.links):
-            return set()
+            return DiskSet(self._lake.settings)
         columns = ("linked_patient", "name", "id_kind", "value", "status")
         rows = self._read("fields", columns, pc.field("name").isin(ID_FIELDS))
-        return {
-            document
-            for document, linked, *row in columns_of(rows, *rows.column_names)
-            if links.of_field(*row) != linked
-        }
+        stale = (document for document, linked, *row in rows if links.of_field(*row) != linked)
+        return DiskSet(self._lake.settings, stale)
 
-    def _read(self, table: str, columns: tuple[str, ...], wanted: pc.Expression) -> pa.Table:
-        schema = pa.schema([schema_of(table).field(name) for name in ("document_id", *columns)])
-        return read_snapshot(self._lake, {table: schema}, lambda rows: rows.filter(wanted))[table]
+    def _read(self, table: str, columns: tuple[str, ...], wanted: pc.Expression) -> Iterator[Any]:
+        names = "document_id", *columns
+        for shard in each_shard(self._lake, **{table: names}):
+            yield from columns_of(shard[table].filter(wanted), *names)

@@ -1,12 +1,10 @@
 """What the lake holds, as far as planning and landing need to know."""
 
-import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from datetime import datetime
-from functools import cached_property
+from datetime import UTC, datetime, timedelta
+from itertools import count, takewhile
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -14,13 +12,17 @@ import pyarrow.compute as pc
 
 from chartlake.errors import ErrorCode
 from chartlake.lake import layout
-from chartlake.lake.journal import is_among
+from chartlake.lake.journal import Journal
 from chartlake.lake.record import Record, digest
+from chartlake.on_disk import Database, DiskSet
 from chartlake.records.ledger import Operation
 from chartlake.storage.base import Store
-from chartlake.tables import columns_of, schema_of
+from chartlake.tables import columns_of, partial_schema, schema_of
 
 _FORGOTTEN_FILE = layout.shard_file(layout.FORGOTTEN, 0)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SHARDS_AT_ONCE = 8
+_PLACES_PER_SHARD = 1 << 24
 
 
 class CatalogEntry(NamedTuple):
@@ -43,50 +45,50 @@ class CatalogEntry(NamedTuple):
         return self.error_code is not None and ErrorCode(self.error_code).is_transient
 
 
-@dataclass(frozen=True)
-class _Shard:
+_ENTRY = ", ".join(CatalogEntry._fields)
+_COLUMNS = ["document_id", "source_uri", "duplicate_of", *CatalogEntry._fields]
+# A row's place counts its shard and its position there. Times are microseconds.
+_SCHEMA = f"""
+    create table documents (place integer primary key, {", ".join(_COLUMNS)});
+    create index by_id on documents (document_id);
+    create index by_uri on documents (source_uri);
+    create index by_content on documents (content_sha256);
+"""
+
+
+class _Shard(NamedTuple):
     etag: str
     digest: str
-    rows: pa.Table
-
-    @cached_property
-    def ids(self) -> list[str]:
-        return list(self.rows["document_id"].to_pylist())
-
-    @cached_property
-    def entries(self) -> dict[str, CatalogEntry]:
-        # Many values repeat, and a lake may hold millions of documents.
-        columns = [
-            [sys.intern(value) if isinstance(value, str) else value for value in self.rows[name].to_pylist()]
-            for name in CatalogEntry._fields
-        ]
-        return {document: CatalogEntry(*values) for document, *values in zip(self.ids, *columns, strict=True)}
+    documents: int
+    pages: int
 
 
 class Catalog:
-    """A refresh reads only the shards that changed, so its cost does not grow with the lake."""
+    """Some columns of `documents`, indexed in a scratch file. A refresh reads only the shards that changed."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._database = Database(store.settings, _SCHEMA)
         self._shards: dict[int, _Shard] = {}
-        self._shard_of: dict[str, int] = {}
         self._sequence: int | None = None
-        self.deleted_since_opened: set[str] = set()
+        self.deleted_since_opened = DiskSet(store.settings)
         self.forgotten_ids: frozenset[str] = frozenset()
         self.forgotten_contents: frozenset[str] = frozenset()
         self._forgotten_marks: dict[str | None, str] = {}
         self._forgotten_digest: str | None = None
 
     def __contains__(self, document_id: str) -> bool:
-        return document_id in self._shard_of
+        return bool(self._row(document_id, "place"))
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(shard.documents for shard in self._shards.values())
 
     def entry(self, document_id: str) -> CatalogEntry | None:
-        number = self._shard_of.get(document_id)
-        return None if number is None else self._shards[number].entries[document_id]
+        return _entry(row) if (row := self._row(document_id, _ENTRY)) else None
 
     def entries(self) -> Iterator[tuple[str, CatalogEntry]]:
-        for shard in self._shards.values():
-            yield from shard.entries.items()
+        return ((row[0], _entry(row[1:])) for row in self._scan(f"document_id, {_ENTRY}"))
 
     def is_forgotten(self, document_id: str, content_sha256: str | None) -> bool:
         """A forgotten document is known under a new name too. A copy that was in the lake already stays."""
@@ -101,11 +103,14 @@ class Catalog:
         return hashed_uri if hashed_uri in self.forgotten_ids else self._forgotten_marks.get(hashed_uri)
 
     def source_uri(self, document_id: str) -> str:
-        shard = self._shards[self._shard_of[document_id]]
-        return str(shard.rows["source_uri"][shard.ids.index(document_id)].as_py())
+        return str(self._row(document_id, "source_uri")[0])
+
+    def id_at(self, source_uri: str) -> str | None:
+        query = "select document_id from documents where source_uri = ? order by place limit 1"
+        return rows[0][0] if (rows := self._database.run(query, source_uri)) else None
 
     def shard_of(self, document_id: str) -> int:
-        return self._shard_of[document_id]
+        return int(self._row(document_id, "place")[0]) // _PLACES_PER_SHARD
 
     def shard_etags(self) -> dict[int, str]:
         """A shard's etag changes whenever one of its documents does."""
@@ -113,75 +118,55 @@ class Catalog:
 
     def with_content(self, content_sha256: str) -> list[str]:
         """The ids of all copies of one file."""
-        columns = (shard.rows.select(["document_id", "content_sha256"]) for shard in self._shards.values())
-        rows = pa.concat_tables(columns)
-        return list(rows["document_id"].filter(pc.equal(rows["content_sha256"], content_sha256)).to_pylist())
+        return [document for _, document in self._copies([content_sha256], "document_id")]
 
     def copies(self, contents: set[str], columns: list[str]) -> pa.Table:
         """The rows of all documents that have one of these contents."""
-        rows = pa.concat_tables([shard.rows.select(columns) for shard in self._shards.values()])
-        return rows.filter(is_among(rows, "content_sha256", list(contents)))
+        rows = [dict(zip(columns, row[1:], strict=True)) for row in self._copies(contents, ", ".join(columns))]
+        return pa.Table.from_pylist(rows, partial_schema("documents", columns))
 
-    def with_sizes(self, sizes: set[int]) -> pa.Table:
-        """The id, URI, size and content of each document that was downloaded and has one of these sizes."""
-        columns = ["document_id", "source_uri", "source_size", "content_sha256"]
-        rows = pa.concat_tables([shard.rows.select(columns) for shard in self._shards.values()])
-        return rows.filter(pc.field("source_size").isin(list(sizes)) & pc.field("content_sha256").is_valid())
+    def downloaded(self) -> Iterator[tuple[str, str, int, str]]:
+        """The id, URI, size and content of each document that was downloaded."""
+        return self._scan("document_id, source_uri, source_size, content_sha256", "and content_sha256 is not null")
 
     def last_shard(self) -> tuple[int, int, int]:
         """Its number, and how many documents and pages it holds."""
         number = max(self._shards)
-        rows = self._shards[number].rows
-        return number, rows.num_rows, pc.sum(rows["page_count"]).as_py() or 0
+        return number, self._shards[number].documents, self._shards[number].pages
 
     def bytes_and_pages(self) -> tuple[int, int]:
         """Totals over the documents that have several pages."""
-        long = [shard.rows.filter(pc.field("page_count") > 1) for shard in self._shards.values()]
-        size, pages = (sum(pc.sum(rows[name]).as_py() or 0 for rows in long) for name in ("source_size", "page_count"))
-        return size, pages
+        [(size, pages)] = self._database.run(
+            "select sum(source_size), sum(page_count) from documents where page_count > 1"
+        )
+        return size or 0, pages or 0
 
     def tally(self, *columns: str) -> Counter[tuple[Any, ...]]:
         """How many documents have each combination of values."""
-        rows = pa.concat_tables([shard.rows.select(columns) for shard in self._shards.values()])
-        groups = rows.group_by(list(columns)).aggregate([([], "count_all")]).to_pylist()
-        return Counter({tuple(group[name] for name in columns): group["count_all"] for group in groups})
+        names, counts = ", ".join(columns), Counter[tuple[Any, ...]]()
+        for row in self._scan(f"{names}, count(*)", f"group by {names}"):
+            counts[row[:-1]] += row[-1]
+        return counts
 
-    def under(self, uri: str) -> dict[str, str]:
-        """Source URI by id, of the documents whose object is `uri` or lies below it."""
-        source = pc.field("source_uri")
-        matches = (source == uri) | pc.starts_with(source, f"{uri.rstrip('/')}/")
-        found: dict[str, str] = {}
-        for shard in self._shards.values():
-            rows = shard.rows.select(["document_id", "source_uri"]).filter(matches)
-            found.update(zip(rows["document_id"].to_pylist(), rows["source_uri"].to_pylist(), strict=True))
-        return found
+    def under(self, uri: str) -> Iterator[tuple[str, str]]:
+        """The id and source URI of each document whose object is `uri` or lies below it."""
+        # "0" is the character after "/". The plus keeps SQLite from choosing `by_uri` once for each shard.
+        condition, folder = "and (+source_uri = ? or +source_uri >= ? and +source_uri < ?)", uri.rstrip("/")
+        return self._scan("document_id, source_uri", condition, uri, f"{folder}/", f"{folder}0")
 
     def contents_in_use(self, contents: set[str], but_by: set[str]) -> set[str]:
-        used: set[str] = set()
-        for shard in self._shards.values():
-            rows = shard.rows.filter(is_among(shard.rows, "content_sha256", list(contents)))
-            pairs = zip(rows["document_id"].to_pylist(), rows["content_sha256"].to_pylist(), strict=True)
-            used.update(content for document, content in pairs if document not in but_by)
-        return used
+        return {content for content in contents if not but_by.issuperset(self.with_content(content))}
 
-    def refresh(self, sequence: int) -> None:
-        """`sequence` is the journal's last change number."""
-        listed = {layout.shard_number(info.key): info.etag for info in self._store.walk("documents")}
-        listed.pop(None, None)
-        if missing := set(range(max([0, *filter(None, listed)]) + 1)) - set(listed):
-            raise layout.damaged(layout.shard_file("documents", min(missing)))
-        known = {number: shard.etag for number, shard in self._shards.items()}
-        stale = [number for number in range(len(listed)) if listed[number] != known.get(number)]
-        with ThreadPoolExecutor(8) as threads:
-            fresh = dict(zip(stale, threads.map(self._load, stale), strict=True))
-        for number in fresh.keys() & self._shards.keys():
-            for document in self._shards[number].ids:
-                if self._shard_of.get(document) == number:
-                    del self._shard_of[document]
-        for number, shard in fresh.items():
-            self._shards[number] = shard
-            self._shard_of.update(dict.fromkeys(shard.ids, number))
-        self._note_deletes(sequence)
+    def refresh(self, journal: Journal) -> None:
+        """`journal` has no pending edits. Once all shards are loaded, its record spares listing them."""
+        record = journal.record if self._sequence is not None else None
+        stale = self._unlike_record(record) if record else self._unlike_listing()
+        with ThreadPoolExecutor(_SHARDS_AT_ONCE) as threads:
+            for start in range(0, len(stale), _SHARDS_AT_ONCE):
+                some = stale[start : start + _SHARDS_AT_ONCE]
+                for number, (shard, rows) in zip(some, threads.map(self._load, some), strict=True):
+                    self._replace(number, shard, rows)
+        self._note_deletes(journal.sequence)
         self._load_forgotten()
 
     def require_as_recorded(self, record: Record) -> None:
@@ -192,13 +177,50 @@ class Catalog:
             if found != record.digest_of(file):
                 raise layout.damaged(file)
 
-    def _load(self, number: int) -> _Shard:
+    def _unlike_listing(self) -> list[int]:
+        listed = {layout.shard_number(info.key): info.etag for info in self._store.walk("documents")}
+        listed.pop(None, None)
+        if missing := set(range(max([0, *filter(None, listed)]) + 1)) - set(listed):
+            raise layout.damaged(layout.shard_file("documents", min(missing)))
+        known = self.shard_etags()
+        return [number for number in range(len(listed)) if listed[number] != known.get(number)]
+
+    def _unlike_record(self, record: Record) -> list[int]:
+        recorded = takewhile(bool, (record.digest_of(layout.shard_file("documents", number)) for number in count()))
+        known = {number: shard.digest for number, shard in self._shards.items()}
+        return [number for number, expected in enumerate(recorded) if expected != known.get(number)]
+
+    def _row(self, document_id: str, columns: str) -> tuple[Any, ...]:
+        """Empty if the lake has no such document."""
+        query = f"select {columns} from documents where document_id = ? order by place desc limit 1"
+        return rows[0] if (rows := self._database.run(query, document_id)) else ()
+
+    def _copies(self, contents: Iterable[str], columns: str) -> list[Any]:
+        """Each row starts with its place."""
+        query = f"select place, {columns} from documents where content_sha256 = ?"
+        return sorted(row for content in contents for row in self._database.run(query, content))
+
+    def _scan(self, columns: str, clauses: str = "", *values: Any) -> Iterator[Any]:
+        """Asks a shard at a time, so that the catalog may be refreshed between two rows."""
+        query = f"select {columns} from documents where place between ? and ? {clauses}"
+        for number in sorted(self._shards):
+            yield from self._database.run(query, *_places(number), *values)
+
+    def _load(self, number: int) -> tuple[_Shard, pa.Table]:
         file = layout.shard_file("documents", number)
         stored = self._store.read(file)
         if stored is None:
             raise layout.damaged(file)
-        columns = ["document_id", "source_uri", "duplicate_of", *CatalogEntry._fields]
-        return _Shard(stored.etag, digest(stored.data), layout.decode_shard(file, stored.data, columns).rows)
+        rows = layout.decode_shard(file, stored.data, _COLUMNS).rows
+        return _Shard(stored.etag, digest(stored.data), rows.num_rows, pc.sum(rows["page_count"]).as_py() or 0), rows
+
+    def _replace(self, number: int, shard: _Shard, rows: pa.Table) -> None:
+        first, last = _places(number)
+        columns = (each.cast(pa.int64()) if pa.types.is_timestamp(each.type) else each for each in rows.columns)
+        values = zip(range(first, first + rows.num_rows), *(each.to_pylist() for each in columns), strict=True)
+        self._database.run("delete from documents where place between ? and ?", first, last)
+        self._database.run_for_each(f"insert into documents values (?{', ?' * len(_COLUMNS)})", values)
+        self._shards[number] = shard
 
     def _note_deletes(self, sequence: int) -> None:
         if self._sequence is not None and sequence > self._sequence:
@@ -215,6 +237,16 @@ class Catalog:
         self._forgotten_marks = dict(columns_of(rows, "content_sha256", "document_id")) if rows else {}
         self.forgotten_ids = frozenset(rows["document_id"].to_pylist() if rows else ())
         self.forgotten_contents = frozenset(rows["content_sha256"].drop_null().to_pylist() if rows else ())
+
+
+def _places(number: int) -> tuple[int, int]:
+    """The first and the last of a shard."""
+    return number * _PLACES_PER_SHARD, (number + 1) * _PLACES_PER_SHARD - 1
+
+
+def _entry(row: tuple[Any, ...]) -> CatalogEntry:
+    times = (None if each is None else _EPOCH + timedelta(microseconds=each) for each in row[-2:])
+    return CatalogEntry._make((*row[:-2], *times))
 
 
 def read_shard(store: Store, table: str, number: int) -> pa.Table | None:

@@ -46,7 +46,7 @@ class Landing:
         self._changes: list[Change] = []
         self._purges: list[str] = []
         self._cleared: set[int] = set()
-        self._open_shard = catalog.last_shard()
+        self._open_shard: tuple[int, int, int] | None = None
 
     def stored_rows(self, document_ids: Sequence[str], tables: Sequence[str] = DOCUMENT_TABLES) -> Tables:
         """The documents' current rows, with any withheld chunks among `chunks`."""
@@ -231,7 +231,7 @@ class Landing:
         return shards
 
     def _admit(self, page_count: int) -> int:
-        number, documents, pages = self._open_shard
+        number, documents, pages = self._open_shard or self.catalog.last_shard()
         if documents >= SHARD_DOCUMENTS or pages >= SHARD_PAGES:
             number, documents, pages = number + 1, 0, 0
         self._open_shard = number, documents + 1, pages + page_count

@@ -7,10 +7,12 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
 
 from chartlake.lake import layout
 from chartlake.settings.running import RetentionSettings
 from chartlake.storage.base import Store
+from chartlake.tasks.landing.catalog import Catalog
 from chartlake.tasks.landing.landing import Landing
 from chartlake.tasks.landing.writer import RUN_ID, LakeWriter
 
@@ -41,14 +43,16 @@ def apply_retention(writer: LakeWriter, settings: RetentionSettings, now: dateti
 def _remove_checkpoints(writer: LakeWriter, now: datetime, rollback: timedelta) -> int:
     """The period runs from when retention first finds a set unused, since its age says nothing about that."""
     store = writer.store
+    writer.catch_up()
     written: dict[str, datetime] = {}
     files: dict[str, int] = defaultdict(int)
-    for info in store.walk(layout.CHECKPOINTS):
-        folder = info.key.removeprefix(f"{layout.CHECKPOINTS}/").rpartition("/")[0]
-        written[folder] = max(info.modified, written.get(folder, info.modified))
-        files[folder] += 1
+    for folder, infos in groupby(store.walk(layout.CHECKPOINTS), layout.checkpoint_set):
+        for info in () if _is_used(writer.catalog, folder) else infos:
+            written[folder] = max(info.modified, written.get(folder, info.modified))
+            files[folder] += 1
+    # The listing may have taken hours.
     writer.catch_up()
-    used = {f"{content}/{engine}" for content, engine in writer.catalog.tally("content_sha256", "engine_fingerprint")}
+    used = {folder for folder in written if _is_used(writer.catalog, folder)}
     marks = _read_marks(store)
     unused_since = {folder: max(marks.get(folder, now), last) for folder, last in written.items() if folder not in used}
     expired = {folder for folder, since in unused_since.items() if now - since >= rollback}
@@ -58,6 +62,7 @@ def _remove_checkpoints(writer: LakeWriter, now: datetime, rollback: timedelta) 
     store.write(layout.UNREFERENCED_FILE, json.dumps(waiting).encode())
 
     emptied = {folder.partition("/")[0] for folder in expired} - {f.partition("/")[0] for f in written.keys() - expired}
+    emptied -= writer.catalog.contents_in_use(emptied, but_by=set())
 
     def delete_decisions(landing: Landing) -> None:
         landing.delete_decisions(emptied - landing.catalog.contents_in_use(emptied, but_by=set()))
@@ -67,6 +72,12 @@ def _remove_checkpoints(writer: LakeWriter, now: datetime, rollback: timedelta) 
         writer.commit(delete_decisions)
         store.delete([info.key for info in store.walk(layout.CLAIMS) if info.key.rpartition("/")[2] in emptied])
     return sum(files[folder] for folder in expired)
+
+
+def _is_used(catalog: Catalog, folder: str) -> bool:
+    content, _, fingerprint = folder.partition("/")
+    entries = map(catalog.entry, catalog.with_content(content))
+    return any(entry and entry.engine_fingerprint == fingerprint for entry in entries)
 
 
 def _read_marks(store: Store) -> dict[str, datetime]:

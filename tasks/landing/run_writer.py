@@ -2,11 +2,12 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from itertools import islice
 
 from chartlake.records.ledger import Check, Outcome, Run
 from chartlake.storage import open_store
@@ -51,10 +52,10 @@ class RunWriter:
             open_store(batch.staging.uri, self._writer.store.settings).delete(batch.staged_keys)
         return landed.failures
 
-    def delete(self, departed: Sequence[DocumentJob], batch_size: int) -> None:
-        for start in range(0, len(departed), batch_size):
+    def delete(self, departed: Iterable[DocumentJob], batch_size: int) -> None:
+        waiting = iter(departed)
+        while jobs := list(islice(waiting, batch_size)):
             # The listing may be hours old by now.
-            jobs = departed[start : start + batch_size]
             gone = [job for job in jobs if job.is_replaced or self._source.stat(job.info.key) is None]
             self._commit(partial(land_deletions, departed=gone))
 

@@ -67,17 +67,18 @@ class LakeWriter:
     def catch_up(self) -> tuple[Journal, str]:
         """Finishes any pending landing, and brings the catalog up to date."""
         journal, etag = self.finish_pending()
-        self.catalog.refresh(journal.sequence)
+        self.catalog.refresh(journal)
         return journal, etag
 
-    def commit(self, plan: Callable[[Landing], T]) -> T:
+    def commit(self, plan: Callable[[Landing], T], needs_catalog: bool = True) -> T:
         """`plan` fills a landing. It is called again, on the new state, whenever another writer was quicker.
 
         A lake of an earlier format is migrated first, unless the landing only adds to the audit trail. A landing that
-        would build on a damaged shard is refused.
+        would build on a damaged shard is refused. One that only adds to the audit trail can do without the catalog,
+        which takes minutes to read in a large lake.
         """
         for turn in range(_TURNS):
-            last, etag = self.catch_up()
+            last, etag = self.catch_up() if needs_catalog else self.finish_pending()
             try:
                 landing = Landing(self.store, self.catalog, last, self.run_id, self._key)
                 result = plan(landing)
@@ -117,7 +118,7 @@ class LakeWriter:
     def audit(self, action: str, actor: str, document_ids: Iterable[str] = (), detail: str = "") -> None:
         """Commits an audit entry for something that changes no table. Call it before the data is handed out."""
         ids = list(document_ids)
-        self.commit(lambda landing: landing.audit(action, actor, ids, detail))
+        self.commit(lambda landing: landing.audit(action, actor, ids, detail), needs_catalog=False)
 
     def _whole_shards(self, journal: Journal, last: Journal) -> dict[str, Stored | None]:
         """Reads the shards that the landing builds on, and raises if one is damaged."""

@@ -3,14 +3,16 @@
 import gzip
 import re
 import zlib
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from itertools import groupby
 from typing import TypeVar
 
 from pydantic import TypeAdapter
 
-from chartlake.lake.layout import CHECKPOINTS
+from chartlake.lake.layout import CHECKPOINTS, checkpoint_set
 from chartlake.records.page import Crop, Line, PageReading
-from chartlake.storage.base import Store
+from chartlake.storage.base import ObjectInfo, Store
 
 T = TypeVar("T")
 
@@ -79,7 +81,7 @@ class Checkpoints:
         self._store.delete([info.key for info in self._store.walk(self._folder) if info.key.endswith(".jpg")])
 
     def pages_without_image(self) -> list[int]:
-        return sorted(pages_without_images(self._store, self._folder).get((self.content_sha256, self.fingerprint), ()))
+        return sorted(_without_image(self._store.walk(self._folder)))
 
     def _save(self, name: str, data: bytes) -> None:
         self._store.write(f"{self._folder}/{name}", gzip.compress(data, compresslevel=3, mtime=0))
@@ -93,18 +95,18 @@ class Checkpoints:
             return None
 
 
-def pages_without_images(store: Store, folder: str = CHECKPOINTS) -> dict[tuple[str, str], set[int]]:
-    """The pages that have a reading and no kept image, by content and engine fingerprint."""
-    lacking: dict[tuple[str, str], set[int]] = {}
-    for info in store.walk(folder):
-        *_, content, fingerprint, name = info.key.split("/")
-        if file := _PAGE_FILE.fullmatch(name):
+def sets_lacking_images(store: Store) -> Iterator[str]:
+    """The sets of checkpoints in which a page has a reading and no kept image."""
+    return (name for name, files in groupby(store.walk(CHECKPOINTS), checkpoint_set) if _without_image(files))
+
+
+def _without_image(files: Iterable[ObjectInfo]) -> set[int]:
+    pages: set[int] = set()
+    for info in files:
+        if file := _PAGE_FILE.fullmatch(info.key.rpartition("/")[2]):
             # A page's reading and its image cancel out, in whichever order they are listed.
-            pages = lacking.setdefault((content, fingerprint), set())
             pages ^= {int(file[1])}
-            if not pages:
-                del lacking[content, fingerprint]
-    return lacking
+    return pages
 
 
 def crop_key(crop: Crop) -> str:

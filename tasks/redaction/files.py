@@ -1,13 +1,13 @@
 """The redacted files of a lake: their names, which are due, and how pages are bound into one."""
 
 import io
-from collections import defaultdict
 from collections.abc import Iterable
 
 from PIL import Image, ImageDraw
 from pypdf import PdfReader, PdfWriter
 
 from chartlake.lake.layout import REDACTED
+from chartlake.on_disk import DiskGroups, DiskSet
 from chartlake.records.ledger import PUBLISHED_STATUSES
 from chartlake.tasks.landing.writer import LakeWriter
 
@@ -28,21 +28,23 @@ def files_due(writer: LakeWriter, document_id: str) -> dict[str, range]:
     }
 
 
-def sweep(writer: LakeWriter, document_id: str | None = None) -> dict[str, set[str]]:
-    """Removes what is no longer wanted, of one document or of all. Returns the files that stay, by document."""
-    found: defaultdict[str, set[str]] = defaultdict(set)
-    for info in writer.store.walk(f"{REDACTED}/{document_id}" if document_id else REDACTED):
-        found[info.key.split("/")[1]].add(info.key)
+def sweep(writer: LakeWriter, document_ids: Iterable[str] | None = None) -> DiskSet:
+    """Removes what is no longer wanted, of some documents or of all. Returns the files that stay."""
+    found: DiskGroups[str] = DiskGroups(writer.store.settings)
+    for folder in [REDACTED] if document_ids is None else [f"{REDACTED}/{document}" for document in document_ids]:
+        for info in writer.store.walk(folder):
+            found.add(info.key.split("/")[1], info.key)
     # After the listing, so that another run's newer files are never taken for stale ones.
     writer.catch_up()
-    for document, files in found.items():
-        due, prefix = set(files_due(writer, document)), _prefix(writer, document)
+    staying = DiskSet(writer.store.settings)
+    for document, keys in found:
+        files, due, prefix = set(keys), set(files_due(writer, document)), _prefix(writer, document)
         # An earlier drawing of the same content stays until its successor is whole: the source may have expired.
         kept = due if due <= files else {file for file in files if prefix and file.startswith(prefix)}
         if stale := files - kept:
             writer.store.delete(sorted(stale))
-        found[document] = kept
-    return found
+        staying.update(kept)
+    return staying
 
 
 def bind(pages: Iterable[bytes | None]) -> bytes:

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 
 from chartlake.errors import DocumentError, Stage
+from chartlake.on_disk import DiskList
 from chartlake.storage.base import ObjectInfo
 from chartlake.tasks.discover.source import Source
 from chartlake.tasks.landing.jobs import DocumentJob
@@ -24,11 +25,11 @@ class MissingPdfs:
     files: dict[str, range]
 
 
-def missing_pdfs(source: Source, writer: LakeWriter) -> list[MissingPdfs]:
-    present, found = sweep(writer), []
-    for document_id, uri in writer.catalog.under(source.uri).items():
+def missing_pdfs(source: Source, writer: LakeWriter) -> DiskList[MissingPdfs]:
+    present, found = sweep(writer), DiskList[MissingPdfs](writer.store.settings)
+    for document_id, uri in writer.catalog.under(source.uri):
         due = files_due(writer, document_id)
-        missing = {name: pages for name, pages in due.items() if name not in present.get(document_id, ())}
+        missing = {name: pages for name, pages in due.items() if name not in present}
         if missing and (entry := writer.catalog.entry(document_id)):
             info = ObjectInfo(source.key_of(uri), entry.source_size, entry.source_etag, entry.source_modified)
             found.append(MissingPdfs(DocumentJob(document_id, info, entry), missing))

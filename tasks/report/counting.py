@@ -1,7 +1,7 @@
-"""Counts documents, pages and values. Only a few columns of `documents` are held for the whole lake."""
+"""Counts documents, pages and values, a shard at a time."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -85,11 +85,15 @@ def count_shards(store: Store, numbers: Iterable[int], chosen: pc.Expression, se
     def read(table: str, number: int) -> pa.Table:
         return shard_after(store, journal, shard_file(table, number), _schema(table))
 
-    shards = {number: read("documents", number) for number in sorted(numbers)}
-    everything = pa.concat_tables([_schema("documents").empty_table(), *shards.values()])
-    grouping = Grouping(everything.filter(chosen), settings.report_prefixes)
-    counts = Counts(Workload(grouping, spot_checked_rows(store), settings), _tally(everything, "status", "error_code"))
-    for number, shard in shards.items():
+    def chosen_documents() -> Iterator[pa.Table]:
+        return (read("documents", number).filter(chosen) for number in in_order)
+
+    in_order = sorted(numbers)
+    grouping = Grouping(chosen_documents, settings.report_prefixes, store.settings)
+    counts = Counts(Workload(grouping, spot_checked_rows(store), settings))
+    for number in in_order:
+        shard = read("documents", number)
+        counts.lake += _tally(shard, "status", "error_code")
         documents = shard.filter(chosen)
         if ids := documents["document_id"].to_pylist():
             tables = {table: rows_of(read(table, number), ids) for table in _COLUMNS if table != "documents"}

@@ -103,7 +103,7 @@ def test_reading_fills_in_what_the_lake_lacks_and_writes_nothing(tmp_path):
     assert tables["mentions"].num_rows == 0
     codes = lake.arrow(["medications"], columns=["reason_codes"])["medications"]["reason_codes"].to_pylist()
     assert codes == [[]] * tables["medications"].num_rows != []
-    assert lake_status(lake, 1)["documents"] == 7
+    assert lake_status(store, 1)["documents"] == 7
     assert "Potassium" in document_markdown(lake, by_name(store.uri, "document_id")["labs.pdf"])
     figures = period_figures(store, None, None)
     assert figures["reasons"]["values"] == [{"code": "no_code", "count": figures["values"]["review"] + 16}]

@@ -8,7 +8,6 @@ import pytest
 
 from chartlake.apps.overview.status import lake_status, status_text
 from chartlake.errors import ChartlakeError
-from chartlake.lake.reader import Lake
 from chartlake.records.ledger import Check, Outcome, Run, Severity
 from chartlake.storage import open_store
 from chartlake.storage.folder import FolderStore
@@ -195,7 +194,7 @@ def test_the_report_says_whether_the_accepted_data_may_be_used(copied, checked, 
 
 def test_status_lists_the_doubtful_pages(reported):
     doubtful = read(reported[1], "pages").query("needs_review").merge(read(reported[1], "documents"), on="document_id")
-    lake = Lake(open_store(reported[1]))
+    lake = open_store(reported[1])
     text = status_text(lake_status(lake, 20))
     assert len(doubtful)
     assert all(

@@ -6,6 +6,7 @@ from chartlake.errors import ErrorCode
 from chartlake.records.clinical import RowStatus, SiteCode
 from chartlake.records.ledger import DocumentStatus
 from chartlake.settings.report import ReportSettings
+from chartlake.settings.storage import StorageSettings
 from chartlake.storage import open_store
 from chartlake.tasks.report.figures import period_figures
 from chartlake.tasks.report.grouping import Grouping
@@ -21,7 +22,8 @@ def filed(path, patient=None, days=0):
 
 def workload_of(records, spot_checked=(), **settings):
     tables, chosen = batch_of(*records), ReportSettings(**settings)
-    workload = Workload(Grouping(tables["documents"], chosen.report_prefixes), spot_checked, chosen)
+    grouping = Grouping(lambda: [tables["documents"]], chosen.report_prefixes, StorageSettings())
+    workload = Workload(grouping, spot_checked, chosen)
     workload.add(tables)
     return workload.figures()
 

@@ -27,7 +27,7 @@ def forget(
     from chartlake.apps.lookup import document_names, find_document, full_uri
     from chartlake.lake.reader import Lake
     from chartlake.tasks.landing.claims import claimed_contents
-    from chartlake.tasks.landing.document_ids import DocumentIds
+    from chartlake.tasks.landing.document_ids import document_id_of
     from chartlake.tasks.landing.writer import LakeWriter
 
     if (document is None) == (patient is None) or (undo and patient):
@@ -38,7 +38,7 @@ def forget(
         _forget_patient(writer, patient or "")
         return
     uri = full_uri(document)
-    by_uri = DocumentIds(writer, writer.catalog.under(uri)).of(uri)
+    by_uri = document_id_of(writer, uri)
     forgotten = {document.strip().lower(), by_uri} & writer.catalog.forgotten_ids
     if undo and not forgotten:
         raise ChartlakeError("No such document was forgotten. Give its id or its whole source URI.")

@@ -20,11 +20,10 @@ def status(
     """Count a lake's documents, and list those that need a look, with the remedy, and the files that were skipped."""
     from chartlake.apps.overview.status import lake_status, status_text
     from chartlake.lake.damage import find_damage, without_damaged
-    from chartlake.lake.reader import Lake
     from chartlake.lake.skipped import all_skipped
 
     damage = find_damage(store := lake_store(lake, config))
-    found = lake_status(Lake(without_damaged(store, damage)), limit, damage, all_skipped(store))
+    found = lake_status(without_damaged(store, damage), limit, damage, all_skipped(store))
     print_inert(json.dumps(found, ensure_ascii=False, default=str) if as_json else status_text(found))
 
 

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from chartlake.lake import layout
-from chartlake.lake.damage import Damage, Fault, list_shards
-from chartlake.lake.journal import Journal, read_journal
-from chartlake.lake.reader import shard_after
+from chartlake.lake.damage import Damage, Fault
+from chartlake.lake.journal import read_journal
+from chartlake.lake.reader import each_shard
 from chartlake.lake.record import digest
 from chartlake.storage.base import Store
-from chartlake.tables import columns_of, partial_schema
+from chartlake.tables import columns_of
 
 _TABLES = """
     create table documents (id, version, first_copy, file);
@@ -49,10 +48,10 @@ def damage_across_shards(store: Store) -> list[Damage]:
         documents = (
             # A URI may name a patient, and stays out of the temporary file.
             (*row, digest(f"{uri} {content}".encode()))
-            for *row, uri, content in _rows(store, began, "documents", columns)
+            for *row, uri, content in _rows(store, "documents", columns)
         )
         database.executemany("insert into documents values (?, ?, ?, ?)", documents)
-        changes = _rows(store, read_journal(store)[0], "changes", ("document_id", "version", "sequence"))
+        changes = _rows(store, "changes", ("document_id", "version", "sequence"))
         database.executemany("insert or replace into last_changes values (?, ?, ?)", changes)
         database.executescript(_INDEXES)
 
@@ -67,8 +66,5 @@ def damage_across_shards(store: Store) -> list[Damage]:
         ]
 
 
-def _rows(store: Store, journal: Journal, table: str, columns: tuple[str, ...]) -> Iterator[Any]:
-    schema = partial_schema(table, columns)
-    pending = {edit.file for edit in journal.edits if layout.folder_of(edit.file) == table}
-    for file in sorted({*list_shards(store, [table]), *pending}):
-        yield from columns_of(shard_after(store, journal, file, schema), *columns)
+def _rows(store: Store, table: str, columns: tuple[str, ...]) -> Iterator[Any]:
+    return (row for shard in each_shard(store, **{table: columns}) for row in columns_of(shard[table], *columns))

@@ -34,10 +34,12 @@ def check_lake(store: Store) -> list[Damage]:
     if layout.JOURNAL_FILE in files:
         return damage
     damage += _foreign_files(store)
+    # Once, as it grows with the lake. `confirmed` reads a later one for a shard that looks damaged.
+    journal = read_journal(store)[0]
     for number in _shard_numbers(store):
         if layout.shard_file("documents", number) not in files:
             own = [layout.shard_file(folder, number) for folder in (*CHILD_FOLDERS, "documents")]
-            damage += confirmed(store, read_journal(store)[0], own, partial(_shard_damage, store, number, files))
+            damage += confirmed(store, journal, own, partial(_shard_damage, store, number, files))
     if not any(layout.folder_of(file) in ("documents", "changes") for file in files):
         damage += damage_across_shards(store)
     damage += _decision_damage(store, files)

@@ -38,18 +38,18 @@ def rebase_source(writer: LakeWriter, source: Source, old: str | None = None, dr
     writer.require_whole()
     writer.catch_up()
     catalog = writer.catalog
-    objects = list(Listing(source, writer, catalog.under(source.uri)).objects())
+    objects = list(Listing(source, writer).objects())
     listed = {source.uri_of(info.key) for info in objects}
     if old is not None:
         old, new = _as_stored(writer, source, old), source.uri.rstrip("/")
     else:
-        unlisted = {document for document, uri in catalog.under(source.uri).items() if uri not in listed}
-        if not (move := find_move(source, catalog, objects, unlisted)):
+        in_place = {document for document, uri in catalog.under(source.uri) if uri in listed}
+        if not (move := find_move(source, catalog, lambda: objects, in_place)):
             raise ChartlakeError(
                 "The lake has none of these files under another address. If it has, give it as --from."
             )
         old, new = move.old, move.new
-    at_old = catalog.under(old).values()
+    at_old = [uri for _, uri in catalog.under(old)]
     absent = [uri for uri in at_old if new + uri.removeprefix(old) not in listed]
     if len(absent) == len(at_old) or old == new:
         raise ChartlakeError("SOURCE has none of the files that the lake holds under --from. Check both addresses.")
@@ -76,16 +76,16 @@ def _other_forms(source: Source, objects: Iterable[ObjectInfo]) -> Iterator[str]
 def _as_stored(writer: LakeWriter, source: Source, old: str) -> str:
     """The old path may be a link to the new one by now, so it is first taken as it is written."""
     written = str(Path(old).expanduser().absolute())
-    return (written if writer.catalog.under(written) else Source(old, source.store.settings).uri).rstrip("/")
+    return (written if any(writer.catalog.under(written)) else Source(old, source.store.settings).uri).rstrip("/")
 
 
 def _planned(writer: LakeWriter, old: str, new: str, stayed: Set[str]) -> Rebase:
     """A document whose file has expired goes along. One whose file has `stayed` behind does not."""
     catalog = writer.catalog
-    at_new = catalog.under(new)
+    at_new = dict(catalog.under(new))
     leaving = {
         document: new + uri.removeprefix(old)
-        for document, uri in catalog.under(old).items()
+        for document, uri in catalog.under(old)
         if uri not in stayed and not (new.startswith(f"{old}/") and document in at_new)
     }
     occupants = {uri: document for document, uri in at_new.items() if document not in leaving}

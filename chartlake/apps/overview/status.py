@@ -1,7 +1,9 @@
 """Summarises a lake: its documents by status, the causes of failures, and the latest runs."""
 
+import heapq
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
@@ -10,46 +12,81 @@ import pyarrow.compute as pc
 from chartlake.errors import ErrorCode
 from chartlake.lake.damage import Damage
 from chartlake.lake.journal import rows_of
-from chartlake.lake.reader import Lake
+from chartlake.lake.reader import Lake, each_shard
 from chartlake.lake.skipped import NoDocument, SkippedFiles
 from chartlake.records.ledger import DocumentStatus
+from chartlake.storage.base import Store
 from chartlake.tables import columns_of
 
 _RUNS_SHOWN = 5
 _COLUMNS = ["document_id", "source_uri", "status", "error_code", "page_count", "doc_type", "pipeline_version"]
+_PAGE_COLUMNS = ["document_id", "page_number", "needs_review", "reasons"]
+
+
+class _Counts:
+    """Takes a lake a shard at a time, and keeps only what is shown."""
+
+    def __init__(self, limit: int, skipped: SkippedFiles) -> None:
+        self._limit = limit
+        self.skipped = dict(skipped)
+        self.documents = self.pages = self.doubtful_pages = 0
+        self.by_column = {name: Counter[str]() for name in ("status", "doc_type", "pipeline_version")}
+        self.causes: Counter[tuple[str, str]] = Counter()
+        self.troubled: defaultdict[tuple[str, str], list[dict[str, str]]] = defaultdict(list)
+        self.first_doubtful_pages: list[dict[str, Any]] = []
+
+    def add(self, documents: pa.Table, pages: pa.Table) -> None:
+        self.documents += documents.num_rows
+        self.pages += pc.sum(documents["page_count"]).as_py() or 0
+        for name, counts in self.by_column.items():
+            counts.update(documents[name].drop_null().to_pylist())
+        for row in documents.filter(pc.field("error_code").is_valid()).to_pylist():
+            self.causes[cause := (row["status"], row["error_code"])] += 1
+            if self.causes[cause] <= self._limit:
+                self.troubled[cause].append({name: row[name] for name in ("document_id", "source_uri")})
+        uris = dict(columns_of(documents, "document_id", "source_uri"))
+        # A backfill, or a run over another part of the source, may have taken a file since.
+        for uri in uris.values():
+            if uri in self.skipped and self.skipped[uri][1] is not NoDocument.NAME_TAKEN:
+                del self.skipped[uri]
+        # A landing between the two reads may have added a document.
+        doubtful = rows_of(pages.filter(pc.field("needs_review")), list(uris)).drop_columns("needs_review")
+        self.doubtful_pages += doubtful.num_rows
+        named = [page | {"source_uri": uris[page["document_id"]]} for page in doubtful.to_pylist()]
+        self.first_doubtful_pages = heapq.nsmallest(
+            self._limit, self.first_doubtful_pages + named, key=itemgetter("document_id", "page_number")
+        )
 
 
 def lake_status(
-    lake: Lake, limit: int, damage: Sequence[Damage] = (), skipped: SkippedFiles | None = None
+    store: Store, limit: int, damage: Sequence[Damage] = (), skipped: SkippedFiles | None = None
 ) -> dict[str, Any]:
-    documents = lake.arrow(["documents"], columns=_COLUMNS)["documents"]
-    runs = lake.arrow(["runs"])["runs"].sort_by([("started_at", "descending")]).slice(0, _RUNS_SHOWN)
-    troubled = documents.filter(pc.field("error_code").is_valid())
-    causes = Counter(columns_of(troubled, "status", "error_code"))
+    runs = Lake(store).arrow(["runs"])["runs"].sort_by([("started_at", "descending")]).slice(0, _RUNS_SHOWN)
+    counts = _Counts(limit, skipped or {})
+    for shard in each_shard(store, documents=_COLUMNS, pages=_PAGE_COLUMNS):
+        counts.add(**shard)
+    statuses, doc_types, versions = (dict(each.most_common()) for each in counts.by_column.values())
     return {
-        "lake": lake.uri,
+        "lake": store.uri,
         "damaged_files": len(damage),
         "damage": [str(each) for each in damage[:limit]],
-        "documents": documents.num_rows,
-        "pages": pc.sum(documents["page_count"]).as_py() or 0,
-        "statuses": dict.fromkeys(map(str, DocumentStatus), 0) | _counts(documents["status"]),
-        "doc_types": _counts(documents["doc_type"]),
-        "doubtful_pages": _doubtful_pages(lake, documents, limit),
-        "pipeline_versions": _counts(documents["pipeline_version"]),
+        "documents": counts.documents,
+        "pages": counts.pages,
+        "statuses": dict.fromkeys(map(str, DocumentStatus), 0) | statuses,
+        "doc_types": doc_types,
+        "doubtful_pages": {"count": counts.doubtful_pages, "pages": counts.first_doubtful_pages},
+        "pipeline_versions": versions,
         "causes": [
             {
                 "status": status,
                 "error_code": code,
                 "count": count,
                 "remedy": ErrorCode(code).remedy,
-                "documents": troubled.filter((pc.field("status") == status) & (pc.field("error_code") == code))
-                .select(["document_id", "source_uri"])
-                .slice(0, limit)
-                .to_pylist(),
+                "documents": counts.troubled[status, code],
             }
-            for (status, code), count in causes.most_common()
+            for (status, code), count in counts.causes.most_common()
         ],
-        "skipped": _by_reason(skipped or {}, documents, limit),
+        "skipped": _by_reason(counts.skipped, limit),
         "latest_runs": runs.to_pylist(),
     }
 
@@ -82,32 +119,14 @@ def status_text(status: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _by_reason(skipped: SkippedFiles, documents: pa.Table, limit: int) -> list[dict[str, Any]]:
-    # A backfill, or a run over another part of the source, may have taken a file since.
-    taken = set(documents["source_uri"].to_pylist()) if skipped else set()
+def _by_reason(skipped: SkippedFiles, limit: int) -> list[dict[str, Any]]:
     uris = defaultdict(list)
     for uri, (_, reason) in sorted(skipped.items()):
-        if uri not in taken or reason is NoDocument.NAME_TAKEN:
-            uris[reason].append(uri)
+        uris[reason].append(uri)
     return [
         {"reason": reason, "count": len(some), "explanation": reason.explanation, "source_uris": some[:limit]}
         for reason, some in sorted(uris.items())
     ]
-
-
-def _doubtful_pages(lake: Lake, documents: pa.Table, limit: int) -> dict[str, Any]:
-    pages = lake.arrow(["pages"], columns=["document_id", "page_number", "needs_review", "reasons"])["pages"]
-    # A landing between the two reads may have added a document.
-    pages = rows_of(pages.filter(pc.field("needs_review")), documents["document_id"].to_pylist())
-    shown = pages.sort_by([("document_id", "ascending"), ("page_number", "ascending")])[:limit].drop_columns(
-        "needs_review"
-    )
-    named = rows_of(documents, shown["document_id"].to_pylist()).to_pylist()
-    uris = {document["document_id"]: document["source_uri"] for document in named}
-    return {
-        "count": pages.num_rows,
-        "pages": [page | {"source_uri": uris[page["document_id"]]} for page in shown.to_pylist()],
-    }
 
 
 def _doubtful_lines(doubtful: dict[str, Any]) -> list[str]:
@@ -123,10 +142,6 @@ def _doubtful_lines(doubtful: dict[str, Any]) -> list[str]:
 
 def _unnamed(count: int, named: Sequence[object]) -> list[str]:
     return [f"  and {count - len(named)} more; raise --limit to see them"] if count > len(named) else []
-
-
-def _counts(column: pa.ChunkedArray) -> dict[str, int]:
-    return dict(Counter(column.drop_null().to_pylist()).most_common())
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -44,6 +44,6 @@ class RequestTrail:
         with self._turn:
             with self._counting:
                 counts = self._counts.copy()
-            self._writer.commit(plan)
+            self._writer.commit(plan, needs_catalog=False)
             with self._counting:
                 self._counts -= counts
