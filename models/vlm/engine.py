@@ -28,7 +28,7 @@ from chartlake.settings import Settings
 
 @dataclass(slots=True)
 class _PageInProgress:
-    """A page on its way."""
+    """A page that ppocr has read, and its final reading once there is one."""
 
     source: Image
     first: EngineReading
@@ -52,7 +52,7 @@ class VlmEngine:
     def __init__(self, settings: Settings, backend: Backend, ppocr: Engine) -> None:
         self.name = settings.engine
         self._settings = settings
-        self._asker = Prompter(family_for(settings.engine, settings), backend, settings)
+        self._prompter = Prompter(family_for(settings.engine, settings), backend, settings)
         self._ppocr = ppocr
 
     def read_lines(self, crops: Sequence[Image]) -> list[Line | None]:
@@ -67,14 +67,14 @@ class VlmEngine:
             _PageInProgress(image, first, self._choose(first)) for image, first in zip(images, firsts, strict=True)
         ]
         self._read_patches([sheet for sheet in sheets if sheet.patches])
-        if follows and self._asker.family.windows:
+        if follows and self._prompter.family.windows:
             self._read_windows(sheets, follows)
         whole = [sheet for sheet in sheets if sheet.patches is None and sheet.result is None]
-        (self._read_regions if self._asker.family.region_prompts else self._read_whole)(whole)
+        (self._read_regions if self._prompter.family.region_prompts else self._read_whole)(whole)
         return [sheet.result or replace(sheet.first, engine=PPOCREngine.name) for sheet in sheets]
 
     def _choose(self, first: EngineReading) -> list[Line] | None:
-        # On an empty page a model writes whatever comes to mind.
+        # On an empty page a model invents text.
         if not first.lines and not is_stained(first):
             return []
         if self._settings.cascade == "off" or not first.lines:
@@ -86,12 +86,12 @@ class VlmEngine:
 
     def _read_patches(self, sheets: Sequence[_PageInProgress]) -> None:
         requests = [
-            self._asker.request(cut(page, patch.bbox, _margin(sheet)), BlockKind.PARAGRAPH, PATCH_TOKENS)
+            self._prompter.request(cut(page, patch.bbox, _margin(sheet)), BlockKind.PARAGRAPH, PATCH_TOKENS)
             for sheet in sheets
             for page in [sheet.upright()]
             for patch in sheet.patches or ()
         ]
-        answers = iter(self._asker.ask(requests))
+        answers = iter(self._prompter.ask(requests))
         for sheet in sheets:
             patches = sheet.patches or []
             sheet.result = patched(sheet.first, patches, list(islice(answers, len(patches))))
@@ -99,16 +99,16 @@ class VlmEngine:
     def _read_windows(self, sheets: Sequence[_PageInProgress], follows: Sequence[bool]) -> None:
         """A page that does not come back well is left to be read alone."""
         wanted = {index: sheet.first for index, sheet in enumerate(sheets) if sheet.patches is None}
-        cuts = cut_windows(wanted, follows, self._asker.family, self._settings)
+        cuts = cut_windows(wanted, follows, self._prompter.family, self._settings)
         windows = [[sheets[index] for index in indices] for indices in cuts]
-        answers = self._asker.ask_once([self._window_request(window) for window in windows])
+        answers = self._prompter.ask_once([self._window_request(window) for window in windows])
         for window, answer in zip(windows, answers, strict=True):
             pages = answer and pages_of_window(answer, [sheet.first for sheet in window])
             for sheet, page in zip(window, pages or (), strict=False):
                 sheet.result = checked(page.regions, sheet.first)
 
     def _window_request(self, window: Sequence[_PageInProgress]) -> Request:
-        family = self._asker.family
+        family = self._prompter.family
         assert family.windows
         return Request(
             images=tuple(scaled(sheet.upright(), family.sizing, is_page=True) for sheet in window),
@@ -119,11 +119,11 @@ class VlmEngine:
         )
 
     def _read_whole(self, sheets: Sequence[_PageInProgress]) -> None:
-        requests = [self._asker.request(sheet.upright(), None, most_tokens_for(sheet.first)) for sheet in sheets]
-        answers = self._asker.ask(requests)
+        requests = [self._prompter.request(sheet.upright(), None, most_tokens_for(sheet.first)) for sheet in sheets]
+        answers = self._prompter.ask(requests)
         turns = {index: page.turn_degrees // 90 for index, page in enumerate(answers) if page and page.turn_degrees}
-        turned = [self._asker.request(np.rot90(sheets[index].upright(), count)) for index, count in turns.items()]
-        for index, page in zip(turns, self._asker.ask(turned), strict=True):
+        turned = [self._prompter.request(np.rot90(sheets[index].upright(), count)) for index, count in turns.items()]
+        for index, page in zip(turns, self._prompter.ask(turned), strict=True):
             answers[index] = page and ParsedPage([replace(region, bbox=None) for region in page.regions])
         for sheet, page in zip(sheets, answers, strict=True):
             sheet.settle(page.regions if page else None)
@@ -134,11 +134,11 @@ class VlmEngine:
             page = sheet.upright()
             layouts.append(places := self._find_regions(page, sheet.first))
             requests += [
-                self._asker.request(cut(page, place.bbox, _margin(sheet)), place.kind)
+                self._prompter.request(cut(page, place.bbox, _margin(sheet)), place.kind)
                 for place in places
                 if place.bbox and place.kind != BlockKind.FIGURE
             ]
-        answers = iter(self._asker.ask(requests))
+        answers = iter(self._prompter.ask(requests))
         for sheet, places in zip(sheets, layouts, strict=True):
             read = [ParsedPage() if place.kind == BlockKind.FIGURE else next(answers) for place in places]
             regions = [

@@ -121,6 +121,7 @@ class ServerBackend:
             choice = answer["choices"][0]
             text, finish = choice["message"]["content"] or "", _FINISHES.get(choice["finish_reason"], Finish.ERROR)
             tokens = (answer.get("usage") or {}).get("completion_tokens", 0)
+            # The addition raises TypeError for content that is no text.
             return Completion(text="" + text, finish=finish, tokens=tokens)
         except (httpx.HTTPError, RuntimeError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise _Trouble(type(error).__name__) from None

@@ -30,8 +30,6 @@ class DraftBlock:
     indented: bool = False
     fills_last_line: bool = False
     is_form: bool = False
-    runs_in: bool = False
-    """A heading on the same printed line as the text that follows it."""
     from_engine: bool = False
     """Whether the engine gave its kind."""
     level: int | None = None
@@ -55,7 +53,7 @@ class DraftBlock:
         spans = [replace(s, start=max(s.start - start, 0), end=s.end - start) for s in self.spans if s.end > start]
         name_span = Span(0, len(name), self.page_number, box)
         return (
-            replace(self, kind=BlockKind.HEADING, text=name, spans=[name_span], bbox=box, cells=[], runs_in=True),
+            replace(self, kind=BlockKind.HEADING, text=name, spans=[name_span], bbox=box, cells=[]),
             replace(self, text=text, spans=spans, cells=[]),
         )
 
