@@ -88,6 +88,10 @@ class Region:
     """What another engine read in the same place, in order. It is evidence, and not part of the page's text."""
 
 
+UNREAD_STYLES = "a style sheet is not in the file, so text that it strikes out or hides was read as ordinary text"
+"""A reason for a page's review that also sends its orders to review."""
+
+
 class MarkKind(StrEnum):
     """What was seen on a page besides its characters."""
 

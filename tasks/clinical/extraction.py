@@ -158,7 +158,9 @@ def _read_running_text(part: _Found, doc_type: str, marks: Marks, vocabulary: Vo
 
 def _take_mentions(part: _Found, number: int, vocabulary: Vocabulary) -> list[Mention]:
     """Takes the findings that are no current facts out of the part, and adds what no finding accounts for."""
-    mentions = [mention_of(finding, number) for finding in part.findings() if finding.assertion]
+    mentions = [
+        mention_of(finding, number) for finding in part.findings() if finding.assertion or finding.is_partly_read
+    ]
     accounted = Accounted(part.findings())
     for page in part.pages:
         mentions += [mention(*leftover, number) for leftover in find_leftovers(page, accounted, vocabulary)]

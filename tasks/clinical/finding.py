@@ -31,6 +31,8 @@ class Finding(Generic[RowType]):
     """The vocabulary has the name just as it was read."""
     is_vouched_for: bool = False
     """Something besides its characters speaks for the value, such as a checksum."""
+    is_partly_read: bool = False
+    """Its row may not show all the values that are printed with it, so it is also an unexplained mention."""
     lead: str | None = None
     """For a lab result in running text: the words of its sentence before its name."""
 

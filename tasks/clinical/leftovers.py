@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from chartlake.records.clinical import Assertion, ClinicalRow, Medication, MentionKind
 from chartlake.tasks.clinical.finding import Finding
 from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, NUMBER
-from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY
+from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, read_amount
 from chartlake.tasks.clinical.page_text import PageText, TextRow
 from chartlake.tasks.clinical.text import HAN, Text, squash
 from chartlake.tasks.clinical.units import UNIT, unit_readings
@@ -31,6 +31,8 @@ _SAYS_ID = re.compile(
     r"[ .:#\t-]{0,4}(?P<value>[A-Z/-]{0,6}\d[\dA-Z/-]{3,24})"
 )
 _WORD = re.compile(rf"[A-Za-z]{{3}}|[{HAN}]{{2}}")
+_ROUTE = re.compile(r" (?:PO|IV|IM|SC|SQ|po|iv|im|sc)\b| ?(?:口服(?!葡萄糖|无水)|静[滴推注脉]|肌注|皮下)")
+_PIECES_OF_DRUGS = ("{tablet}", "{capsule}", "{pill}", "{puff}", "[drp]", "{patch}")
 _LONGEST_QUOTE = 60
 """Characters on either side of what was found."""
 
@@ -105,7 +107,7 @@ def _results(
 
 
 def _drugs(row: TextRow, accounted: Accounted, vocabulary: Vocabulary) -> Iterator[tuple[int, int]]:
-    """An amount soon after a known drug, or a measured one with a frequency."""
+    """An amount soon after a known drug, or any amount of a drug with a frequency or a route."""
     text = row.text
     for hit in vocabulary.drugs.find(text.text):
         gap = _NEAR_NAME.match(text.text, hit.end)
@@ -117,7 +119,9 @@ def _drugs(row: TextRow, accounted: Accounted, vocabulary: Vocabulary) -> Iterat
             else:
                 yield hit.start, amount.end()
     for amount in AMOUNT.finditer(text.text):
-        is_directed = amount["measure"] and FREQUENCY.search(text.text[amount.end() : amount.end() + 24].split("。")[0])
+        is_of_drug = amount["measure"] or read_amount(amount[0])[1] in _PIECES_OF_DRUGS
+        after = text.text[amount.end() : amount.end() + 32].split("。")[0]
+        is_directed = is_of_drug and (FREQUENCY.search(after) or _ROUTE.match(after))
         if is_directed and not accounted.touches(text.group(amount)):
             yield amount.span()
 

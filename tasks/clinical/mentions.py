@@ -22,9 +22,8 @@ KINDS: dict[type[ClinicalRow], MentionKind] = {
 
 
 def mention_of(finding: Finding[ClinicalRow], part: int) -> Mention:
-    assert finding.assertion
     text = finding.whole or Text.join([finding.name, finding.value], " ")
-    return mention(text, KINDS[type(finding.row)], finding.assertion, part)
+    return mention(text, KINDS[type(finding.row)], finding.assertion or Assertion.UNEXPLAINED, part)
 
 
 def mention(text: Text, kind: MentionKind, assertion: Assertion, part: int) -> Mention:

@@ -6,7 +6,7 @@ from typing import Any
 
 from chartlake.records.clinical import LabResult, Medication
 from chartlake.records.reasons import Reason
-from chartlake.tasks.clinical.standards.orders import standardise_order
+from chartlake.tasks.clinical.standards.orders import DOUBTS_OF_THE_DOSE, standardise_order
 from chartlake.tasks.clinical.standards.results import standardise_result
 from chartlake.tasks.clinical.standards.specimens import BLOOD, Cue
 from chartlake.tasks.clinical.vocabulary import Vocabulary
@@ -17,7 +17,6 @@ Row = Mapping[str, Any]
 _OF_RESULTS = ("standard_name", "specimen", "loinc", "standard_value", "standard_unit", "site_codes")
 _OF_THE_DRUG = ("standard_name", "rxnorm", "site_codes")
 _OF_THE_DOSE = ("drug_amount", "drug_amount_unit")
-_DOUBTS_OF_THE_DOSE = (Reason.NOT_ONE_ADMINISTRATION, Reason.SEVERAL_VALUES, Reason.UNEXPLAINED_WORDS)
 
 
 def derived_columns(table: str, row: Row, before: Row, vocabulary: Vocabulary) -> dict[str, Any]:
@@ -30,10 +29,14 @@ def derived_columns(table: str, row: Row, before: Row, vocabulary: Vocabulary) -
 def _of_order(row: Row, before: Row, vocabulary: Vocabulary) -> dict[str, Any]:
     old, order = as_record(Medication, before), as_record(Medication, row)
     standardise_order(old, vocabulary)
-    # Words that no column keeps, such as `cream`, may have ruled the amount out. A reviewer only settles doubts.
-    is_ruled_out = old.drug_amount is not None and before["drug_amount"] is None
-    was_doubted = any(reason in (before["reason_codes"] or ()) for reason in _DOUBTS_OF_THE_DOSE)
-    standardise_order(order, vocabulary, is_dose_sure=was_doubted or not is_ruled_out)
+    if doubts := DOUBTS_OF_THE_DOSE.intersection(before["reason_codes"] or ()):
+        # Accepting "2 tablets daily in divided doses" says that it was read right, and not that both are one dose.
+        is_bare = not (row["frequency"] or row["route"]) and row["strength"] in (None, row["dose"])
+        is_sure = row["dose"] != before["dose"] or (is_bare and doubts == {Reason.NOT_ONE_ADMINISTRATION})
+    else:
+        # Words that no column keeps, such as `cream`, may have ruled the amount out.
+        is_sure = old.drug_amount is None or before["drug_amount"] is not None
+    standardise_order(order, vocabulary, is_dose_sure=is_sure)
     return _columns(order, _OF_THE_DOSE + (_OF_THE_DRUG if row["name"] != before["name"] else ()))
 
 

@@ -38,7 +38,7 @@ LAYOUTS = {
         """,
         ["5 mg", "20 mg"],
         ["2"],
-        [],
+        ["unexplained"],
     ),
     "a column that says whether to continue": (
         """

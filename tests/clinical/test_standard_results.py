@@ -185,3 +185,9 @@ def test_the_data_files_name_known_tests_and_drugs():
 def test_every_standard_unit_can_be_converted_into():
     units = {unit.ucum for unit in data_files.standard_units().values() if not unit.conversions}
     assert {ucum for ucum in units if read_unit(ucum) is None} == {"1", "{INR}", "[pH]"}
+
+
+@pytest.mark.parametrize(("unit", "expected"), [("mL/min/1.73m2", (74, "69405-9")), ("mL/min", (None, None))])
+def test_a_filtration_rate_is_per_body_surface_only_where_that_is_printed(unit, expected):
+    (row,) = extract(f"Test      Result    Units\neGFR      74        {unit}").lab_results
+    assert (row.standard_value, row.loinc) == expected

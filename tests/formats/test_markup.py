@@ -3,6 +3,7 @@ import base64
 import pytest
 
 from chartlake.errors import ErrorCode
+from chartlake.records.page import UNREAD_STYLES
 from chartlake.tasks.pages.reading.typeset.content import UNREAD_PICTURE
 from tests.formats import files
 from tests.formats.files import clinical, doses, lines, readings, refusal, results
@@ -60,6 +61,45 @@ def test_hidden_struck_and_unticked_orders_are_no_current_ones(tmp_path):
     content = clinical(tmp_path, html(body, style).encode())
     assert doses(content) == [("Digoxin", "0.125 mg")]
     assert sorted(mention.assertion for mention in content.mentions) == ["struck", "unticked"]
+
+
+ORDERS = '<h2>Discharge Medications</h2><p class="a">Warfarin 5 mg once daily</p><p>Digoxin 0.125 mg once daily</p>'
+
+
+@pytest.mark.parametrize(
+    ("head", "statuses"),
+    [
+        ("<style>@media print { .a { text-decoration: line-through } }</style>", ["review", "accepted"]),
+        ("<style>@supports (color: red) { @media screen { .a { display: none } } }</style>", ["review", "accepted"]),
+        ('<style media="print">.a { text-decoration: line-through }</style>', ["review", "accepted"]),
+        ("<style>.a { color: transparent }</style>", ["review", "accepted"]),
+        ("<style>.a { opacity: 0; animation: appear 1s forwards }</style>", ["review", "accepted"]),
+        ("<style>@media (max-width: 600px) { .a { display: none; color: red } }</style>", ["accepted", "accepted"]),
+        ('<link rel="stylesheet" href="site.css">', ["review", "review"]),
+        ('<style>@import "site.css";</style>', ["review", "review"]),
+    ],
+)
+def test_an_order_whose_look_is_not_known_is_in_review(tmp_path, head, statuses):
+    assert [row.status for row in clinical(tmp_path, html(ORDERS, head).encode()).medications] == statuses
+
+
+def test_a_missing_style_sheet_flags_every_page(tmp_path):
+    body = f'{ORDERS}<p style="break-before: page">Overleaf</p>'
+    pages = readings(tmp_path, html(body, '<link rel="stylesheet" href="site.css">').encode())
+    assert [page.review_reasons for page in pages] == [[UNREAD_STYLES]] * 2
+
+
+@pytest.mark.parametrize(
+    "style", ["opacity: 0", "opacity: 0.0", "font-size: 0px", "font: 0/0 a", "height: 0; overflow: hidden"]
+)
+def test_text_that_cannot_be_seen_is_left_out(tmp_path, style):
+    body = f'<p>Letter</p><div style="{style}">Morphine <b style="font-size: 2em">10 mg</b></div>'
+    assert lines(tmp_path, html(body).encode()) == ["Letter"]
+
+
+def test_text_with_a_size_of_its_own_is_seen_in_a_box_without_one(tmp_path):
+    body = '<div style="font-size: 0">Unseen<p style="font-size: 14px; opacity: 0.5">Seen</p></div>'
+    assert lines(tmp_path, html(body).encode()) == ["Seen"]
 
 
 def test_text_after_an_early_ending_is_kept(tmp_path):

@@ -61,6 +61,12 @@ def test_accepting_a_doubted_dose_gives_its_amount():
     assert decided("medications", "Medications\nAtorvastatin 20 mg")["drug_amount"] == 20
 
 
+@pytest.mark.parametrize("order", ["Gliclazide 80 mg, 3 tablets daily in divided doses", "格列齐特片 80mg 早2片 晚1片"])
+def test_an_unclear_order_gets_its_amount_from_a_corrected_dose_and_not_from_accepting(order):
+    assert decided("medications", f"Medications\n{order}")["drug_amount"] is None
+    assert decided("medications", f"Medications\n{order}", dose="40 mg")["drug_amount"] == 40
+
+
 def test_a_correction_gives_no_amount_that_the_page_ruled_out():
     text = "出院带药：\n阿司匹林片 0.5g/瓶 每次2片 口服 qd"
     assert decided("medications", text, dose="1片")["drug_amount"] is None

@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from chartlake.records.reasons import Reason
-from chartlake.tasks.clinical.medications.grammar import read_amount, read_number, slots_of
-from chartlake.tasks.clinical.medications.supply import PACKS
+from chartlake.tasks.clinical.medications.grammar import read_amount, read_number, slots_of, times_per_day
+from chartlake.tasks.clinical.medications.schedule import doses_a_day
+from chartlake.tasks.clinical.medications.supply import PACKS, days_in
 from chartlake.tasks.clinical.medications.tokens import AMOUNTS, DIRECTIONS, Kind, Token, kind_at, kinds_of
 from chartlake.tasks.clinical.text import squash
 from chartlake.tasks.clinical.units import read_unit
@@ -29,7 +30,11 @@ _REACH = 8
 _FILLERS = frozenset({Kind.COLON, Kind.GLUE, Kind.DASH, Kind.CELL, Kind.OPEN})
 _INSIDE_DIRECTIONS = _FILLERS | DIRECTIONS | {Kind.COMMA, Kind.HARMLESS, Kind.TIME}
 _BEFORE_DIRECTIONS = _FILLERS | {Kind.COMMA, Kind.CLOSE, Kind.HARMLESS, Kind.EACH, Kind.FORM, Kind.NAME_PART}
-_DIVIDED = re.compile("分.{0,3}次")
+_DIVIDED = re.compile(r"(?i)分.{0,3}次|^分服|divided|^(?:in|daily)\b.{1,40} doses$")
+_OF_A_DAY = re.compile(r"(?i)(?:in|per|/) ?24")
+_PER_DAY = re.compile(r"(?i)([^/]{1,24}?) ?(?:/|per |a ) ?(?:[日天d]|day)")
+_PRICE = re.compile(r"\d{1,5}\.\d\d")
+_DISPENSED = ("supplied", "dispensed", "issued")
 
 
 class _Use(Enum):
@@ -109,6 +114,8 @@ def choose_dose(tokens: Sequence[Token], *, is_directed: bool) -> Choice:
         pieces = next((amount for amount in taken if amount.unit in _SOLIDS), None)
         if pieces and dose.is_measure and not strength:
             dose, strength = pieces, dose
+    elif not all(_fits_total(dose, total, strength, tokens) for total in totals):
+        doubts.append(Reason.SEVERAL_VALUES)
     is_said = any(amount.use is _Use.DOSE for amount in taken) or (bool(strength) and dose.is_directed)
     is_plain_strength = strength and (strength.is_measure or not re.search(r"(?i)m[l1]|毫升", strength.token.text))
     is_one_tablet = dose.is_one_piece and is_plain_strength and not dose.token.is_chinese
@@ -124,7 +131,9 @@ def _amounts(tokens: Sequence[Token]) -> Iterator[_Amount]:
         if token.kind not in AMOUNTS and token.kind is not Kind.NUMBER:
             continue
         bare = token.text.partition(" (")[0]
-        number, unit = (read_number(bare), None) if token.kind is Kind.NUMBER else read_amount(token.text)
+        of_a_day = _PER_DAY.fullmatch(token.text) if token.kind is Kind.RATE else None
+        printed = of_a_day[1] if of_a_day else token.text
+        number, unit = (read_number(bare), None) if token.kind is Kind.NUMBER else read_amount(printed)
         following = (other.kind for other in tokens[index + 1 : index + _REACH] if other.kind not in _BEFORE_DIRECTIONS)
         amount = _Amount(token, index, _Use.UNSAID, next(following, None) in DIRECTIONS, number, unit)
         is_adjacent = previous and kinds_of(tokens[previous.index + 1 : index]) <= {Kind.OPEN, Kind.DASH}
@@ -149,7 +158,10 @@ def _use_of(amount: _Amount, tokens: Sequence[Token]) -> _Use:
     is_few = amount.unit in _SOLIDS and (amount.number or 0) <= _MOST_PIECES
     if word and word.text in "x×*X" and is_few and not token.is_chinese:
         return _Use.UNSAID  # "5 mg x 2 tablets" may be a dose.
-    if said is _Use.SUPPLY or amount.unit == "{box}":
+    if word and word.text == "#" and amount.is_directed and 1 < (amount.number or 0) <= _MOST_PIECES_UNSAID:
+        return _Use.UNSAID  # So may "5 mg #2 daily".
+    is_dispensed = token.kind is Kind.COUNT and any(t.text.lower() in _DISPENSED for t in tokens[index + 1 : index + 2])
+    if said is _Use.SUPPLY or amount.unit == "{box}" or (is_dispensed and kind_at(tokens, index - 1) is Kind.OPEN):
         return _Use.SUPPLY
     if token.kind is Kind.RATE or said is _Use.TOTAL:
         return _Use.TOTAL
@@ -169,14 +181,24 @@ def _use_of(amount: _Amount, tokens: Sequence[Token]) -> _Use:
 
 
 def _is_quantity_or_price(number: _Amount, word_before: Token | None, tokens: Sequence[Token]) -> bool:
-    """Whether a bare number is a price after a pack, or a supply after the directions: `1 po bd (60)`."""
+    """Whether a bare number is a price after a pack, or a supply or a price after the directions: `1 po bd (60)`."""
     before, after = kind_at(tokens, number.index - 1), kind_at(tokens, number.index + 1)
+    is_price = _PRICE.fullmatch(number.token.text) is not None
     if word_before and read_amount(word_before.text)[1] in PACKS:
-        return re.fullmatch(r"\d{1,5}\.\d\d", number.token.text) is not None
-    is_bracketed = before is Kind.OPEN and (number.number or 0) > _MOST_PIECES
-    is_cell = before is Kind.CELL and after in (Kind.CELL, Kind.LINE, None) and number.number in _USUAL_SUPPLIES
-    is_late = not kinds_of(tokens[max(number.index - _REACH, 0) : number.index]).isdisjoint(DIRECTIONS)
-    return is_late and (is_bracketed or is_cell)
+        return is_price
+    earlier = tokens[max(number.index - _REACH, 0) : number.index]
+    fills_cell = before is Kind.CELL and after in (Kind.CELL, Kind.LINE, None)
+    if kinds_of(earlier).isdisjoint(DIRECTIONS) or not (fills_cell or before is Kind.OPEN):
+        return False
+    if word_before and word_before.kind is Kind.NUMBER:
+        return fills_cell and is_price
+    if fills_cell and any(_PRICE.fullmatch(token.text) for token in tokens[number.index + 2 : number.index + 3]):
+        return True
+    if word_before and (days := days_in(word_before)):
+        rates = (times_per_day(token.text) for token in earlier if token.kind is Kind.FREQUENCY)
+        if any(rate and number.number == round(rate * days) > _MOST_PIECES_UNSAID for rate in rates):
+            return True  # One piece for each dose of the course.
+    return number.number in _USUAL_SUPPLIES if fills_cell else (number.number or 0) > _MOST_PIECES
 
 
 def _is_stray(amount: _Amount, tokens: Sequence[Token]) -> bool:
@@ -207,7 +229,10 @@ def _without_product(
         # In "80 mg", then "Sig: once daily, take half a tablet", the directions begin after the measure.
         opens_directions = Kind.DOSE in kinds_of(tokens[first.index + 1 : first.index + 3]) and not second.is_measure
         is_only_routed = second.use is _Use.DOSE and (Kind.FREQUENCY not in between or opens_directions)
-        is_described = Kind.AND not in between and (is_only_routed or not is_directed)
+        # So they do in the next cell, where 每次 then names the dose.
+        is_each = tokens[second.index - 1].text == "每次" and kind_at(tokens, first.index + 1) is Kind.CELL
+        is_each &= between <= {Kind.MEASURE, Kind.DOSE, Kind.CELL, Kind.COLON, Kind.COMMA, *DIRECTIONS}
+        is_described = Kind.AND not in between and (is_only_routed or is_each or not is_directed)
         is_restated = kind_at(tokens, second.index - 1) is Kind.OPEN
         # Two measures side by side may as well be an old dose and a new one.
         is_apart = between & {Kind.FORM, Kind.DOSE, Kind.CLOSE, Kind.SUPPLY, Kind.LINE, Kind.COUNT} or (
@@ -217,11 +242,12 @@ def _without_product(
         if is_described and not is_restated and (not second.is_measure or (is_apart and not is_last_word)):
             strength, taken = strength or first, taken[1:]
     dose = next((a for a in taken if a.use is _Use.DOSE), None) or next((a for a in taken if a.is_directed), None)
-    return strength, [amount for amount in taken if not (dose and _is_dispensed(amount, dose, strength))]
+    return strength, [amount for amount in taken if not (dose and _is_dispensed(amount, dose, strength, tokens))]
 
 
-def _is_dispensed(amount: _Amount, dose: _Amount, strength: _Amount | None) -> bool:
-    if amount is dose or amount.use is _Use.DOSE or amount.token.kind is not Kind.COUNT:
+def _is_dispensed(amount: _Amount, dose: _Amount, strength: _Amount | None, tokens: Sequence[Token]) -> bool:
+    is_timed = kind_at(tokens, amount.index - 1) in (Kind.TIME, Kind.UNCLEAR)
+    if amount is dose or amount.use is _Use.DOSE or amount.token.kind is not Kind.COUNT or is_timed:
         return False
     is_dose_plain = dose.use is _Use.DOSE or strength is not None
     is_container = amount.unit in ("{ampoule}", "{packet}") and strength is not None
@@ -295,12 +321,24 @@ def _agree(dose: _Amount, other: _Amount, strength: _Amount | None, tokens: Sequ
     return is_restated and is_clear and dose.unit != other.unit
 
 
+def _fits_total(dose: _Amount, total: _Amount, strength: _Amount | None, tokens: Sequence[Token]) -> bool:
+    """Whether a total is that of one dose or of a day's doses. True where that cannot be checked."""
+    one, whole = _size(dose, strength), _size(total, strength)
+    times = doses_a_day(tokens) if Kind.FREQUENCY in kinds_of(tokens) else 1
+    if not (one and whole and times) or one[1] != whole[1]:
+        return True
+    return math.isclose(one[0], whole[0]) or math.isclose(one[0] * times, whole[0])
+
+
 def _is_one_administration(dose: _Amount, tokens: Sequence[Token], *, is_directed: bool) -> bool:
     frequencies = [token.text for token in tokens if token.kind is Kind.FREQUENCY]
     slots = {number for frequency in frequencies for number in slots_of(frequency)}
     if slots - {1} and (dose.is_measure or slots != {dose.number}):
         return False
-    if any(map(_DIVIDED.search, frequencies)):
+    remarks = [token.text for token in tokens if token.kind is Kind.HARMLESS]
+    if any(map(_OF_A_DAY.match, remarks)) and Kind.LIMIT not in kinds_of(tokens):
+        return False
+    if any(map(_DIVIDED.search, frequencies + remarks)):
         return any("次" in token.text for token in tokens if token.kind in (Kind.DOSE, Kind.EACH))
     if dose.use is _Use.DOSE:
         return True

@@ -22,6 +22,7 @@ from chartlake.tasks.clinical.medications.lines import (
 from chartlake.tasks.clinical.medications.order import Order
 from chartlake.tasks.clinical.medications.sentences import Phrase, split_line
 from chartlake.tasks.clinical.medications.tokens import (
+    AMOUNTS,
     ASSERTIONS,
     DIRECTIONS,
     PUNCTUATION,
@@ -43,6 +44,7 @@ DIAGNOSES = (Topic.DIAGNOSES, Topic.PRINCIPAL_DIAGNOSIS, Topic.OTHER_DIAGNOSES)
 _LISTS = (Topic.MEDICATIONS, Topic.DIRECTIONS, Topic.PLAN)
 _ORDER_LABEL = re.compile(pattern_of("label_inside_order"), re.IGNORECASE)
 POINTS_UP = re.compile(r"(?i)\b(?:the above|above (?:medic|drug)|(?:all|both) (?:of )?(?:these|them)|both)|以上|上述")
+_FIELD = re.compile(r"(?i)medication|medicine|drug|r[xp]?|℞|药品|处方")
 _HERB = re.compile(rf"[{HAN}]{{2,6}}(?<![片囊液粒丸])(?:\(.{{1,4}}\))?")
 _DIRECTS_BEFORE_NAME = OPENS_DIRECTIONS | {Kind.NUMBER, Kind.WEEKDAY, Kind.DATE, Kind.TIME}
 _LEAST_HERBS = 3
@@ -133,6 +135,11 @@ class _Reader:
                 return
             if self._is_part_of_order(line, phrases[0], above):
                 head, phrases = line.tokens, []
+            elif not (head or above.is_directed) and _are_directions(phrases[0].lead):
+                # They are more likely those that the order above lacks than those of the name after them.
+                head, phrases[0].lead = phrases[0].lead, ()
+                phrases[0].standing |= Standing(is_unexplained=True)
+                above.order.standing |= Standing(is_unexplained=True)
         has_head = not kinds_of(head) <= PUNCTUATION
         if is_labelled and above and not phrases:
             _continue(above, line, head, line.section.heading)
@@ -171,16 +178,17 @@ class _Reader:
         if section.topic is not None or line.gap > FAR or before.standing.assertion is Assertion.ALLERGY:
             self.current = None
         is_led = is_field and section.topic and line.gap <= FAR
-        if not is_led or before.section.topic in DIAGNOSES or self._is_end_of_story(before):
+        if not is_led or before.section.topic in DIAGNOSES or not self._may_head(section, before):
             self.lead_in = ()
 
-    def _is_end_of_story(self, before: Place) -> bool:
-        """Whether the words above are a narrative's last symptoms, and head nothing."""
-        if before.section.topic is not Topic.NARRATIVE:
-            return False
+    def _may_head(self, section: Section, before: Place) -> bool:
+        """Whether the words above a heading may be about its drugs. Unknown ones only head a form's field."""
         tokens = self.lead_in.tokens if isinstance(self.lead_in, Line) else self.lead_in
         kinds = kinds_of(tokens)
-        return Kind.CONDITION in kinds and kinds.isdisjoint(ASSERTIONS) and not announces_a_list(tokens)
+        if announces_a_list(tokens) or not kinds.isdisjoint(ASSERTIONS):
+            return True
+        is_end_of_story = before.section.topic is Topic.NARRATIVE and Kind.CONDITION in kinds
+        return not is_end_of_story and (Kind.UNCLEAR in kinds or bool(_FIELD.fullmatch(fold(section.heading or ""))))
 
     def _is_generic_name(self, line: Line, phrase: Phrase, above: Entry) -> bool:
         """Whether the line only names the drug above again, as Indian prescriptions do under a brand."""
@@ -274,6 +282,11 @@ class _Reader:
             self.last_list = len(self.entries)
         self.entries.append(self.current)
         place.has_known_drugs |= opens_line and phrase.name.is_known
+
+
+def _are_directions(tokens: Sequence[Token]) -> bool:
+    kinds = kinds_of(tokens)
+    return kind_at(tokens, 0) in OPENS_DIRECTIONS and Kind.FREQUENCY in kinds and not kinds.isdisjoint(AMOUNTS)
 
 
 def _changes_orders(tokens: Sequence[Token]) -> bool:

@@ -6,6 +6,8 @@ from functools import cached_property
 
 from chartlake.records.clinical import Assertion
 from chartlake.tasks.clinical.labels import without_numbering
+from chartlake.tasks.clinical.medications.drug_names import find_names
+from chartlake.tasks.clinical.medications.grammar import FREQUENCY
 from chartlake.tasks.clinical.medications.tokens import (
     AMOUNTS,
     ASSERTIONS,
@@ -24,7 +26,7 @@ from chartlake.tasks.clinical.medications.wording import (
     speaks_of_a_drug,
 )
 from chartlake.tasks.clinical.page_text import TextRow
-from chartlake.tasks.clinical.sections import Section
+from chartlake.tasks.clinical.sections import Section, SectionLine
 from chartlake.tasks.clinical.text import HAS_HAN, Text, fold, unwrap
 from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary
 
@@ -33,6 +35,9 @@ OPENS_DIRECTIONS = (
 )
 NEAR, FAR = 2.1, 4.5
 """In text heights: the next line of the same paragraph, and the farthest line of the same order."""
+_WIDER = 1.5
+"""A gap that is this much wider than the one before ends a paragraph."""
+_ENDS_DIRECTIONS = AMOUNTS | DIRECTIONS | {Kind.NUMBER, Kind.HARMLESS, Kind.CONDITION, Kind.TIME, Kind.DATE, Kind.CLOSE}
 _LONGEST_REMARK = 12
 """In tokens. A longer sentence under a list is about all of it, unless it speaks of a dose."""
 _LONGEST_HEADING = 60
@@ -77,11 +82,30 @@ def lines_of(sections: Sequence[Section], vocabulary: Vocabulary) -> Iterator[Li
     for section in sections:
         start, stretches = 0, section.stretches
         for end, stretch in enumerate(stretches, 1):
-            if end == len(stretches) or not stretch.runs_into(stretches[end]):
+            before = stretches[end - 2].row if end > start + 1 else above
+            if end == len(stretches) or not _wraps(stretch, stretches[end], _gap(before, stretch.row), vocabulary):
                 row, text = stretches[start].row, unwrap(part.text for part in stretches[start:end])
-                gap = max(row.y - above.y, 0) / above.height if above else 0
-                yield Line(text, section, row, gap, not start, vocabulary)
+                yield Line(text, section, row, _gap(above, row), not start, vocabulary)
                 start, above = end, stretch.row
+
+
+def _gap(above: TextRow | None, row: TextRow) -> float:
+    return max(row.y - above.y, 0) / above.height if above else 0
+
+
+def _wraps(row: SectionLine, following: SectionLine, gap_above: float, vocabulary: Vocabulary) -> bool:
+    """Whether a row goes on in the next. A row of directions may reach the margin and end there all the same."""
+    if not row.runs_into(following):
+        return False
+    if not FREQUENCY.search(row.text.text):
+        return True
+    tokens = tokenise(row.text.text, vocabulary)
+    if tokens[-1].kind not in _ENDS_DIRECTIONS or not kinds_of(tokens).isdisjoint({*ASSERTIONS, Kind.SWITCH}):
+        return True
+    if gap_above and _gap(row.row, following.row) > max(NEAR, _WIDER * gap_above):
+        return False
+    name = next(find_names(tokenise(following.text.text, vocabulary)), None)
+    return tokens[0].kind not in OPENS_DIRECTIONS or not name or name.start > 0 or following.text.text[0].islower()
 
 
 def continues(line: Line, tokens: Sequence[Token], order: Line, *, is_item: bool) -> bool:

@@ -4,14 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from chartlake.records.clinical import Medication
+from chartlake.records.clinical import Assertion, Medication
+from chartlake.records.page import UNREAD_STYLES
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding, unjudged
 from chartlake.tasks.clinical.medications.dose import Choice, choose_dose
-from chartlake.tasks.clinical.medications.grammar import AMOUNT, read_amount, times_per_day
+from chartlake.tasks.clinical.medications.grammar import AMOUNT, read_amount
+from chartlake.tasks.clinical.medications.schedule import doses_a_day, frequency_tokens, is_one_schedule, meals_of
 from chartlake.tasks.clinical.medications.supply import find_duration, find_quantity
-from chartlake.tasks.clinical.medications.tokens import DIRECTIONS, Kind, Token, kinds_of, text_of, tokenise
-from chartlake.tasks.clinical.medications.wording import Standing, own_tokens, read_tail
+from chartlake.tasks.clinical.medications.tokens import DIRECTIONS, Kind, Token, kind_at, kinds_of, text_of, tokenise
+from chartlake.tasks.clinical.medications.wording import Standing, is_understood, own_tokens, read_tail
 from chartlake.tasks.clinical.names import (
     identify_drug,
     is_contradictory,
@@ -22,7 +24,7 @@ from chartlake.tasks.clinical.names import (
 )
 from chartlake.tasks.clinical.plausibility import implausible_dose
 from chartlake.tasks.clinical.standards import standardise_order
-from chartlake.tasks.clinical.standards.orders import goes_on_as_combination
+from chartlake.tasks.clinical.standards.orders import DOUBTS_OF_THE_DOSE, goes_on_as_combination, has_one_ingredient
 from chartlake.tasks.clinical.text import HAS_HAN, Text, fold, squash
 from chartlake.tasks.clinical.vocabulary import Vocabulary, pattern_of
 
@@ -31,8 +33,10 @@ _HOLDS_MANY_DOSES = re.compile(pattern_of("form_with_many_doses"), re.IGNORECASE
 _LIQUID = re.compile(r"(?i)syrup|syp|suspension|elixir|liquid|糖浆|口服溶?液|混悬液|合剂")
 _SALT = re.compile(r"(?i) (?:magnesium|calcium|potassium|sodium)$")
 _LEAST_BOTTLE_ML = 60
-_TIME_OF_DAY = re.compile(r"(?i)morning|evening|night|bed|nocte|mane|^q?\.?h\.?s|[ap]\.?m|晚|晨|早|睡前")
-_MEAL = re.compile(r"(?i)breakfast|lunch|dinner|supper|[早午晚][餐饭]")
+_AS_DIRECTED = ("as directed", "as instructed", "as advised", "mdu", "ud")
+_LEAST_TUBE_G = 5
+_PLAIN_NUMBER = re.compile(r"\d{1,9}(?:\.\d{1,9})?")
+_LETTERS = re.compile(r"[^\W\d]{1,12}")
 _MOST_NUMBERS_A_DOSE = 6
 
 
@@ -77,7 +81,7 @@ def read_order(order: Order, vocabulary: Vocabulary) -> OrderFinding:
     route = _route(text, tokens) or _route(order.shared, shared)
     frequency = _frequency(text, tokens) or _frequency(order.shared, shared)
     is_herb = order.is_herb or bool(drug and drug.is_herb)
-    is_timed = order.has_schedule or any(t.kind is Kind.HARMLESS and _MEAL.search(t.text) for t in tokens)
+    is_timed = order.has_schedule or bool(meals_of(tokens))
     choice = choose_dose(tokens, is_directed=bool(route or frequency) or is_herb or is_timed)
     strength = _printed_strength(text, choice.strength)
     value = strength if choice.dose is choice.strength else text_of(text, [choice.dose] if choice.dose else [])
@@ -99,14 +103,14 @@ def read_order(order: Order, vocabulary: Vocabulary) -> OrderFinding:
         frequency=frequency.printed or None,
         dose_amount=amount,
         dose_unit=unit,
-        times_per_day=times_per_day(frequency.text),
+        times_per_day=doses_a_day(tokens if Kind.FREQUENCY in kinds_of(tokens) else shared),
         duration=duration.printed or None,
         quantity=quantity.printed or None,
         **unjudged(value or name or text),
     )
-    may_be_of_product = not is_herb and _may_be_of_product(choice, row, tokens)
-    standardise_order(row, vocabulary, text.text, is_dose_sure=not (choice.doubts or may_be_of_product))
-    standing = order.standing | read_tail(tokens) | read_tail(shared)
+    said = read_tail(tokens) | read_tail(shared)
+    # An allergy that is listed under "Past history" is not past.
+    standing = said | order.standing if said.assertion is Assertion.ALLERGY else order.standing | said
     doubts = [*choice.doubts, *(_doubts_of_print(value, name) if value else [])]
     is_two_drugs = (
         not re.search("[-/+(]", name.text)
@@ -115,14 +119,18 @@ def read_order(order: Order, vocabulary: Vocabulary) -> OrderFinding:
     )
     is_unclear_name = is_two_drugs or (not name.is_exact and _may_be_misread(fold(row.name), vocabulary))
     checks = (
-        (Reason.UNEXPLAINED_WORDS, standing.is_unexplained or not _is_one_schedule(tokens) or is_unclear_name),
+        (Reason.UNEXPLAINED_WORDS, standing.is_unexplained or not is_one_schedule(tokens) or is_unclear_name),
         # Of two dates, the second may be when it was stopped.
         (Reason.MAY_NOT_BE_CURRENT, standing.is_open or sum(token.kind is Kind.DATE for token in tokens) > 1),
         (Reason.INCOMPLETE_NAME, not name or (not drug and is_drug_stump(name.text, vocabulary))),
-        (Reason.NOT_ONE_ADMINISTRATION, may_be_of_product),
+        (Reason.MAY_NOT_BE_CURRENT, any(UNREAD_STYLES in origin.source.page.review_reasons for origin in name.origins)),
+        (Reason.NOT_ONE_ADMINISTRATION, not is_herb and _may_be_of_product(choice, row, tokens)),
+        (Reason.SEVERAL_VALUES, _holds_steps(value.text, row.name, vocabulary)),
         (Reason.IMPLAUSIBLE, _is_implausible(row, vocabulary)),
     )
-    doubts += [reason for reason, applies in checks if applies and reason not in doubts]
+    doubts = list(dict.fromkeys([*doubts, *(reason for reason, applies in checks if applies)]))
+    is_dose_sure = DOUBTS_OF_THE_DOSE.isdisjoint(doubts) and is_understood(tokens)
+    standardise_order(row, vocabulary, text.text, is_dose_sure=is_dose_sure)
     return OrderFinding(
         row,
         value,
@@ -132,7 +140,14 @@ def read_order(order: Order, vocabulary: Vocabulary) -> OrderFinding:
         whole=Text.join(order.printed, " "),
         is_key=True,
         is_name_known=is_known(name.text, vocabulary.drugs),
+        is_partly_read=_is_partly_read(choice, tokens),
     )
+
+
+def _is_partly_read(choice: Choice, tokens: Sequence[Token]) -> bool:
+    """Whether the order prints doses besides the one of its row, or unknown words that may hold its true dose."""
+    has_no_dose = Reason.NO_DOSE in choice.doubts or Reason.NOT_ONE_ADMINISTRATION in choice.doubts
+    return Reason.SEVERAL_VALUES in choice.doubts or (has_no_dose and not is_understood(tokens))
 
 
 def _may_be_misread(name: str, vocabulary: Vocabulary) -> bool:
@@ -148,14 +163,7 @@ def _route(text: Text, tokens: Sequence[Token]) -> Text:
 
 
 def _frequency(text: Text, tokens: Sequence[Token]) -> Text:
-    """The first frequency, with any that follow at once: "q6h prn"."""
-    run: list[Token] = []
-    for token in tokens:
-        if token.kind is Kind.FREQUENCY:
-            run.append(token)
-        elif run and token.kind is not Kind.COMMA:
-            break
-    return _without_full_stop(text_of(text, run))
+    return _without_full_stop(text_of(text, frequency_tokens(tokens)))
 
 
 def _without_full_stop(text: Text) -> Text:
@@ -171,37 +179,31 @@ def _printed_strength(text: Text, token: Token | None) -> Text:
     return text[token.start : token.end if has_volume else token.start + amount.end()]
 
 
-def _is_one_schedule(tokens: Sequence[Token]) -> bool:
-    """Whether all the frequencies, times of day and weekdays fit each other."""
-    frequencies = [token.text for token in tokens if token.kind is Kind.FREQUENCY]
-    times_of_day = {text for text in frequencies if times_per_day(text) == 1 and _TIME_OF_DAY.search(text)}
-    # A plain "daily" adds nothing to "1-0-1", and "at night" only says when.
-    rates = {times_per_day(text) for text in frequencies if text.lower() != "daily" and text not in times_of_day} - {
-        None
-    }
-    has_daily = any(text.lower() == "daily" for text in frequencies)
-    rate = max((rate for rate in rates if rate), default=1 if has_daily or times_of_day else None)
-    weekdays = sum(token.kind is Kind.WEEKDAY for token in tokens)
-    if rate is None:
-        return not weekdays
-    clock_times = sum(token.kind is Kind.TIME for token in tokens)
-    has_noon = any(token.kind is Kind.AND for token in tokens) and clock_times and times_of_day
-    times = len(times_of_day) + clock_times if has_noon else max(len(times_of_day), clock_times)
-    fits_week = (not weekdays or round(rate * 7) == weekdays) and not (has_daily and rate < 1)
-    return len(rates) <= 1 and times <= max(rate, 1) and fits_week
+def _holds_steps(dose: str, name: str, vocabulary: Vocabulary) -> bool:
+    """Whether a measure lists several doses, as `8-6-6 U` and `5/2.5 mg` do, and is no range and no combination."""
+    numbers = [float(number) for number in _PLAIN_NUMBER.findall(dose)]
+    if len(numbers) < 2 or read_amount(dose)[0] or not ((amount := AMOUNT.match(dose)) and amount["measure"]):
+        return False
+    is_falling = numbers[0] > numbers[1] and len(set(_LETTERS.findall(dose.lower())) - {"to", "or"}) < 2
+    is_listed = "/" in dose or "+" in dose
+    return (len(numbers) > 2 and not is_listed) or ((is_listed or is_falling) and has_one_ingredient(name, vocabulary))
 
 
 def _may_be_of_product(choice: Choice, row: Medication, tokens: Sequence[Token]) -> bool:
-    """Whether a measure that no word calls the dose may be the size of a tube, a bottle or a tablet."""
-    if choice.is_said or not choice.dose or choice.dose.kind is not Kind.MEASURE:
+    """Whether a measure may be the size of a tube, a bottle or a tablet."""
+    if not choice.dose or choice.dose.kind is not Kind.MEASURE:
         return False
     forms = " ".join([row.name, *(token.text for token in tokens if token.kind is Kind.FORM)])
+    holds_many = _HOLDS_MANY_DOSES.search(forms) is not None and not _LIQUID.search(forms)
+    if choice.is_said:
+        return holds_many and row.dose_unit == "g" and (row.dose_amount or 0) >= _LEAST_TUBE_G
     is_bottle = row.dose_unit == "mL" and (row.dose_amount or 0) >= _LEAST_BOTTLE_ML and _LIQUID.search(forms)
     # A Chinese prescription gives the product on one line and the dose with the directions on the next.
     rest = tokens[tokens.index(choice.dose) :]
     line = kinds_of(rest[: next((index for index, token in enumerate(rest) if token.kind is Kind.LINE), len(rest))])
     is_left_behind = HAS_HAN.search(row.name) and line.isdisjoint(DIRECTIONS) and not INFUSED.search(row.route or "")
-    return bool(is_bottle or is_left_behind or (_HOLDS_MANY_DOSES.search(forms) and not _LIQUID.search(forms)))
+    is_left_open = kind_at(rest, 1) is Kind.FORM and any(token.text.lower() in _AS_DIRECTED for token in rest)
+    return bool(is_bottle or is_left_behind or is_left_open or holds_many)
 
 
 def _is_implausible(row: Medication, vocabulary: Vocabulary) -> bool:

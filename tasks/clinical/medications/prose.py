@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from chartlake.records.clinical import Assertion, DocType, Medication
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding
+from chartlake.tasks.clinical.medications.allergies import is_denied_allergy
 from chartlake.tasks.clinical.medications.entries import Entry, find_entries
 from chartlake.tasks.clinical.medications.narrative import (
     changes_told,
@@ -15,7 +16,15 @@ from chartlake.tasks.clinical.medications.narrative import (
     tells_a_change,
 )
 from chartlake.tasks.clinical.medications.order import INFUSED, OrderFinding, read_order
-from chartlake.tasks.clinical.medications.tokens import AMOUNTS, DIRECTIONS, Kind, kinds_of, text_of, tokenise
+from chartlake.tasks.clinical.medications.tokens import (
+    AMOUNTS,
+    ASSERTIONS,
+    DIRECTIONS,
+    Kind,
+    kinds_of,
+    text_of,
+    tokenise,
+)
 from chartlake.tasks.clinical.medications.wording import Standing
 from chartlake.tasks.clinical.page_text import PageText
 from chartlake.tasks.clinical.sections import Section
@@ -44,6 +53,9 @@ def find_in_prose(
     for entry in entries:
         finding, section = read_order(entry.order, vocabulary), entry.place.section
         finding.row.heading = section.heading
+        name_start = entry.line.tokens[entry.phrase.name.start].start
+        if finding.assertion is Assertion.ALLERGY and is_denied_allergy(entry.line.text.text, name_start, vocabulary):
+            finding.assertion = Assertion.DENIED
         # A laboratory's comments name drugs as what is measured, as a test's load or as what disturbs a test.
         is_comment = doc_type is DocType.LAB_REPORT and section.topic not in (Topic.MEDICATIONS, Topic.PLAN)
         is_plain = entry.phrase.name.is_known and finding.row.dose and finding.row.frequency
@@ -115,7 +127,7 @@ def _is_vouched_for(entry: Entry) -> bool:
     if section.topic is Topic.NARRATIVE and is_history(section.heading):
         return phrase.is_present and not is_of_family(section.heading)
     if section.topic is Topic.NARRATIVE:
-        return phrase.is_stated or says_given(section.heading)
+        return phrase.is_stated or phrase.is_present or says_given(section.heading)
     return phrase.is_present or (section.topic not in _RESULTS and (entry.opens_line or phrase.is_stated))
 
 
@@ -124,10 +136,14 @@ def _doubts_of_place(entry: Entry, finding: OrderFinding, *, is_open: bool) -> l
     is_under_allergies = finding.assertion is Assertion.ALLERGY and topic is Topic.NOT_ORDERS
     if is_under_allergies and entry.opens_line and not entry.line.is_beside_heading and row.dose and row.frequency:
         finding.assertion = None  # The list of allergies may have ended without a new heading.
+    is_in_past_history = topic is Topic.NARRATIVE and entry.place.standing.assertion is Assertion.PAST
+    is_said = entry.phrase.standing.assertion or not entry.kinds.isdisjoint(ASSERTIONS)
+    if is_in_past_history and row.dose and row.frequency and not is_said:
+        finding.assertion = None  # What is taken for an old illness may still be taken.
     is_in_list = entry.is_listed or (entry.opens_line and entry.place.has_known_drugs)
     is_set_as_order = _is_complete(row) and is_in_list and entry.phrase.opens_sentence
     checks = (
-        (Reason.MAY_NOT_BE_CURRENT, is_under_allergies or is_open or not _is_vouched_for(entry)),
+        (Reason.MAY_NOT_BE_CURRENT, is_under_allergies or is_in_past_history or is_open or not _is_vouched_for(entry)),
         (Reason.UNKNOWN_NAME, not (name.is_known or _is_drug(entry) or is_set_as_order)),
     )
     return [reason for reason, applies in checks if applies and reason not in finding.doubts]

@@ -190,4 +190,6 @@ def _pass_tails_back(phrases: Sequence[Phrase], tokens: Sequence[Token], *, is_h
         is_step = any(token.kind in (Kind.UNCLEAR, Kind.SWITCH) for token in phrase.lead) and before is not Kind.MARKER
         if is_doubtful_name or is_step or (is_run_on and read_lead(phrase.lead) != Standing()):
             earlier.standing |= Standing(is_unexplained=True)
+        if is_run_on and not (phrase.name.is_known or is_herbal) and kinds_of(earlier.tail).isdisjoint(DIRECTIONS):
+            phrase.standing |= Standing(is_unexplained=True)  # It may be a word of the earlier order's directions.
         earlier.standing |= carried

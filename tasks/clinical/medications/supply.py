@@ -76,6 +76,12 @@ def find_duration(text: Text, tokens: Sequence[Token]) -> Text:
     )
 
 
+def days_in(token: Token) -> float | None:
+    """The days of a phrase such as `x 5/7`."""
+    match = _IS_DURATION.fullmatch(token.text)
+    return days_of(match["period"]) if match else None
+
+
 def _is_part_of_a_number(text: str, token: Token) -> bool:
     """As `半月` is in `一个半月`, and `one days` in `twenty one days`."""
     before = text[max(token.start - _LONGEST_NUMBER_WORD, 0) : token.start]

@@ -52,6 +52,7 @@ _DATE_OR_TIME = re.compile(r"\d[-/.:月]\d")
 _NO_STOP_TIME = re.compile(r"(?i)执行|开始|起始|开立|start")
 _SIGNATURE = re.compile(rf"{pattern_of('surname')}[{HAN}]{{1,2}}")
 _CLERICAL = re.compile(pattern_of("clerical_heading"), re.IGNORECASE)
+_ABOUT_SUPPLY = re.compile(pattern_of("heading_about_supply"), re.IGNORECASE)
 _ENDS_TAKING = frozenset({Kind.HELD, Kind.STOPPED})
 
 
@@ -225,6 +226,8 @@ class _Table:
                 return Standing()
             # In English a stop date may lie in the future.
             return Standing(ends) if is_answer or HAS_HAN.search(heading) else Standing(is_open=True)
+        if is_answer and _ABOUT_SUPPLY.fullmatch(heading):
+            return Standing()
         is_bare = says.isdisjoint({*AMOUNTS, *DIRECTIONS, *ASSERTIONS, Kind.GO, Kind.FORM})
         is_clerical = column.role == "unknown" and is_bare and not is_answer and _CLERICAL.fullmatch(heading)
         if is_clerical or column.role in ("other", "quantity", "brand", "unit", "earlier"):

@@ -148,13 +148,15 @@ _MARKS = {
     for mark in marks
 }
 _MARKER = re.compile(
-    r"(?:^|(?<=\n))(?:[•●○▪■◆·*►➢-]|\d\d?(?=\t| (?!times|tab|cap|puff|drop|unit)[A-Z][a-zA-Z]{3}"
+    r"(?:^|(?<=\n))(?:Rp?/|[•●○▪■◆·*►➢-]|\d\d?(?=\t| (?!times|tab|cap|puff|drop|unit)[A-Z][a-zA-Z]{3}"
     rf"| (?![片粒袋支盒瓶包丸锭天次周])[{HAN}]{{2}})|[a-h][.)] )"
     r"|(?:^|(?<=[\n;。\t:,])|(?<=[^\d.] )|(?<=[a-z]\. ))"
     r"(?:(?<![\da-zA-Z] )\(\d\d?\)|\d\d?(?:、|\.(?=\D)(?! \d)|\.(?=0\.\d{1,2}%|[125]0%|5%)))"
     r"(?=\s?[^\s\d]|\s?[\d.]{1,4}%)"
     r"|(?:^|(?<=[\n;。\t:]))(?:\d\d?[.)](?!\d)|[一二三四五六七八九十]、)|[①-⑳⒈-⒛]"
 )
+_NUMBER_OF_ITEM = re.compile(r"(?:^|(?<=\n))\d\d?\t(?:Tab|Cap|TAB|CAP)[A-Za-z]{0,5}\.? ?[A-Z]")
+"""In `2  Tab. Folic acid`, the number counts the list and not the tablets."""
 _PER_PIECE = re.compile(
     r" ?(?:/|per |in (?=\d))(?: ?[\d.]{0,6} ?(?:m[l1]|g\b|毫升)|[片粒支袋瓶包丸喷揿吸贴锭颗]"
     r"|(?:tab|cap|act|puff|dose(?=\)| inh)|spray|vial|amp|inh|sachet)[a-z]{0,8})"
@@ -169,6 +171,7 @@ _NUMBER = re.compile(
     r"(?:\d ?[½¼]|\d{1,9}(?:[.,/-]\d{1,9}){0,3}\d*+|[½¼]|(?:one|two|three|four|half)\b(?: \(\d\))?)(?P<percent> ?%)?",
     re.IGNORECASE,
 )
+_JOINED = re.compile(r"[A-Za-z][A-Za-z\d]{1,15}+(?![A-Za-z\d.])")
 _LONGEST_WORD = 40
 _UNKNOWN = re.compile(r"[A-Za-zÀ-ÖØ-öø-ÿ]++(?:'s)?|.", re.DOTALL)
 _SENTENCE_END = re.compile(r"\.(?:\s{1,4}[A-Z]|\s{0,4}$)")
@@ -192,6 +195,10 @@ def tokenise(text: str, vocabulary: Vocabulary) -> list[Token]:
         if text[at].isspace() and text[at] not in _MARKS:
             at += 1
             continue
+        if tokens and tokens[-1].end == at and tokens[-1].kind in AMOUNTS and (joined := _joined_directions(text, at)):
+            tokens += joined
+            at = joined[-1].end
+            continue
         readings = [] if text[at].isspace() else list(_readings(text, flat, small, at, drugs))
         kind, end = max(readings, key=lambda reading: reading[1]) if readings else _unknown(text, at, tokens)
         start = at
@@ -207,11 +214,29 @@ def tokenise(text: str, vocabulary: Vocabulary) -> list[Token]:
     return tokens
 
 
+def _joined_directions(text: str, at: int) -> list[Token]:
+    """The route and the frequency that follow an amount without spaces: `5mgpoqd`. Empty if any letter is left."""
+    word = _JOINED.match(text, at)
+    tokens: list[Token] = []
+    while word and at < word.end():
+        readings = (
+            Token(kind, at, end, text[at:end])
+            for end in range(word.end(), at + 1, -1)
+            for kind, pattern in ((Kind.FREQUENCY, FREQUENCY), (Kind.ROUTE, ROUTE))
+            if pattern.fullmatch(text[at:end])
+        )
+        if not (token := next(readings, None)):
+            return []
+        tokens.append(token)
+        at = token.end
+    return tokens
+
+
 def _readings(text: str, flat: str, small: str, at: int, drugs: dict[int, int]) -> Iterator[tuple[Kind, int]]:
     """Each kind that starts here, with its end. Of two that are equally long, the earlier wins."""
     if at in drugs:
         yield Kind.DRUG, drugs[at]
-    if amount := AMOUNT.match(text, at):
+    if (amount := AMOUNT.match(text, at)) and not _NUMBER_OF_ITEM.match(text, at):
         yield _amount(text, amount)
     if marker := _MARKER.match(text, at):
         yield Kind.MARKER, marker.end()

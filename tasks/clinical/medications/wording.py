@@ -25,8 +25,14 @@ _ENDS_TAKING = frozenset({Kind.HELD, Kind.STOPPED})
 _ABOUT_A_DRUG = frozenset({*_ENDS_TAKING, *AMOUNTS, Kind.GO, Kind.SWITCH, Kind.DRUG})
 _IN_ANY_ADVICE = re.compile(pattern_of("unclear_but_usual_in_advice"), re.IGNORECASE)
 _CLAUSE_ENDS = frozenset({Kind.COMMA, Kind.END, Kind.LINE, Kind.CELL})
+_OPENS_TERM = frozenset({"until", "till", "while", "whilst"})
+_INSIDE_TERM = frozenset({Kind.WORD, Kind.DRUG, Kind.CONDITION, Kind.SUBJECT, Kind.GLUE, Kind.HARMLESS, Kind.CAPTION})
+_ALREADY_OVER = re.compile(pattern_of("already_over"), re.IGNORECASE)
+_LONGEST_TERM = 4
 _PURPOSES = frozenset({"prophylaxis", "prevention", "protection", "control", "relief"})
 _POINTS_BACK = frozenset({"it", "which", "dose", "dosage", "once", "剂量"})
+_LATER = re.compile(r"(?i)^后|(?:[后时则即前]|期间|^(?:to|will|then|after|when|once|until|tomorrow))$")
+_DONE = re.compile(r"(?i)^已|ed$|held$|hold$|^do")
 _LONGEST_BRACKET = 14
 """In tokens, of a bracket that holds another name for the drug."""
 
@@ -55,7 +61,10 @@ class Standing:
 def read_lead(tokens: Sequence[Token]) -> Standing:
     """What a heading, or the words before a drug's name, say."""
     # The last clause leads to the drug, whatever else it speaks of: "Ask your doctor about".
-    last = max((index + 1 for index, token in enumerate(tokens[:-1]) if token.kind in _CLAUSE_ENDS), default=0)
+    # In Chinese, a drug needs no verb and is a clause of its own: `低盐饮食，氨氯地平 5mg`.
+    is_closed = len(tokens) > 1 and tokens[-1].text == "," and tokens[-2].is_chinese
+    ends = tokens if is_closed else tokens[:-1]
+    last = max((index + 1 for index, token in enumerate(ends) if token.kind in _CLAUSE_ENDS), default=0)
     own = [token for token in (*without_other_subjects(tokens[:last]), *tokens[last:]) if token.kind is not Kind.SWITCH]
     cues = [token.kind for token in own if token.kind in ASSERTIONS]
     if not cues:
@@ -85,7 +94,8 @@ def read_tail(tokens: Sequence[Token]) -> Standing:
     is_about_dose = cues == [Kind.PAST] and sum(token.kind in AMOUNTS for token in tokens) > 1
     if cues and Kind.CONDITIONAL not in kinds and not is_about_dose:
         at = next(index for index, token in enumerate(tokens) if token.kind is cues[0])
-        return Standing(is_open=True) if _may_be_of_another(tokens, at) else Standing(ASSERTIONS[cues[0]])
+        is_open = _may_be_of_another(tokens, at) or _may_lie_ahead(tokens, at)
+        return Standing(is_open=True) if is_open else Standing(ASSERTIONS[cues[0]])
     return Standing(is_unexplained=not is_understood(tokens))
 
 
@@ -99,6 +109,15 @@ def _may_be_of_another(tokens: Sequence[Token], cue: int) -> bool:
     has_object = Kind.DRUG in kinds_of(sentence) or (kind_at(after, 0) is Kind.WORD and after[0].text.istitle())
     is_far = sum(tokens[index].kind is Kind.END for index in earlier) > 1
     return (has_object or is_far) and Kind.SWITCH not in kinds_of(sentence)
+
+
+def _may_lie_ahead(tokens: Sequence[Token], cue: int) -> bool:
+    """Whether a word such as "stop" follows directions and is tied to a time or an event: `bid，退热后停用`."""
+    if tokens[cue].kind not in _ENDS_TAKING or Kind.FREQUENCY not in kinds_of(tokens[:cue]):
+        return False
+    clause = takewhile(lambda token: token.kind not in (*PUNCTUATION, Kind.FREQUENCY), reversed(tokens[:cue]))
+    near = [*clause, *tokens[cue + 1 : cue + 2]]
+    return any(_LATER.search(token.text) for token in near) and not _DONE.search(tokens[cue].text)
 
 
 def is_understood(tokens: Sequence[Token]) -> bool:
@@ -160,9 +179,7 @@ def _without_free_text(tokens: Sequence[Token]) -> Iterator[Token]:
                 end += 1
         elif token.kind is Kind.OPEN and (close := _end_of_other_name(tokens, at)):
             end = close
-        elif (
-            other_end := _end_of_indication(tokens, at) or _end_of_translation(tokens, at) or _end_of_brand(tokens, at)
-        ):
+        elif other_end := next(filter(None, (find(tokens, at) for find in _FREE_TEXTS)), None):
             end = other_end
         else:
             yield token
@@ -213,6 +230,21 @@ def _end_of_brand(tokens: Sequence[Token], start: int) -> int | None:
     if start != 1 or [token.kind for token in tokens[:3]] != [Kind.CELL, Kind.WORD, Kind.CELL]:
         return None
     return 2 if tokens[1].text.isupper() and is_name_like(tokens[1]) and kind_at(tokens, 3) in AMOUNTS else None
+
+
+def _end_of_term(tokens: Sequence[Token], start: int) -> int | None:
+    """Where a clause ends that follows the directions and only says how long they hold: "until fully mobile"."""
+    if tokens[start].text.lower() not in _OPENS_TERM or kind_at(tokens, start - 1) not in (*DIRECTIONS, Kind.HARMLESS):
+        return None
+    rest = tokens[start + 1 : start + _LONGEST_TERM + 2]
+    words = list(takewhile(lambda token: token.kind not in (*_CLAUSE_ENDS, Kind.OPEN, Kind.CLOSE), rest))
+    is_plain = kinds_of(words) <= _INSIDE_TERM and not any(_ALREADY_OVER.search(token.text) for token in words)
+    # "Until the bleed" tells of the past, and "until the pain settles" does not.
+    is_event = tokens[start].text.lower().endswith(("til", "till")) and kind_at(words, len(words) - 1) is Kind.CONDITION
+    return start + 1 + len(words) if is_plain and not is_event and 0 < len(words) <= _LONGEST_TERM else None
+
+
+_FREE_TEXTS = (_end_of_indication, _end_of_translation, _end_of_brand, _end_of_term)
 
 
 def without_other_subjects(tokens: Sequence[Token]) -> list[Token]:

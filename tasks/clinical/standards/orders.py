@@ -3,6 +3,7 @@
 import re
 
 from chartlake.records.clinical import Medication
+from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.medications.grammar import read_amount, slots_of
 from chartlake.tasks.clinical.medications.supply import days_of
 from chartlake.tasks.clinical.names import identify_drug, is_known
@@ -15,6 +16,8 @@ from chartlake.tasks.clinical.vocabulary import Concept, Vocabulary, pattern_of
 
 Amount = tuple[float, str]
 
+DOUBTS_OF_THE_DOSE = frozenset({Reason.NOT_ONE_ADMINISTRATION, Reason.SEVERAL_VALUES, Reason.UNEXPLAINED_WORDS})
+"""With one of these, the printed dose may not be what is taken at one time."""
 _COMBINED = re.compile(pattern_of("combined_product"), re.IGNORECASE)
 _JOINED = re.compile(r"(?i)[a-z\u3400-\u9fff] ?[/+&] ?[a-z\u3400-\u9fff]|\b(?:and|with)\b")
 _ON_THE_SKIN = re.compile(pattern_of("on_the_skin"), re.IGNORECASE)
@@ -53,6 +56,13 @@ def goes_on_as_combination(name: str, words: str) -> bool:
     """Whether the first of the words belongs to the brand, as in `Tylenol PM` and `Tylenol #3`."""
     match = _COMBINED.search(f"{name} {words[:_LONGEST_SUFFIX].strip()}")
     return match is not None and match.start() < len(name) < match.end()
+
+
+def has_one_ingredient(name: str, vocabulary: Vocabulary) -> bool:
+    """False also where that is not known."""
+    name = fold(name)
+    drug = identify_drug(name, vocabulary) if is_known(name, vocabulary.drugs) else None
+    return drug is not None and not _is_combined(name, drug, vocabulary, is_whole=True)
 
 
 def _is_combined(name: str, drug: Concept | None, vocabulary: Vocabulary, *, is_whole: bool) -> bool:

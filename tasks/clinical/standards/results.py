@@ -25,6 +25,7 @@ _IS_TITER = re.compile(r"[<>≤≥]?=? ?1 ?: ?\d+")
 _SAYS_SHARE = re.compile(r"(?i)%|percent|百分|比[率例]")
 _EQUIVALENTS = re.compile(r"(?<![A-Za-z])(?:FEU|DDU)(?![A-Za-z])|(?<=[Ll])(?:FEU|DDU)")
 _SAYS_NITROGEN = re.compile(r"\bBUN\b")
+_BODY_SURFACE = "1.73"
 _ABOVE_NORMAL_UREA_NITROGEN = 0.3
 """In g/L. The ranges of urea end higher."""
 _NOT_OF_WHOLE_BLOOD = re.compile(r"Serum|[Pp]lasma")
@@ -40,8 +41,9 @@ def standardise_result(row: LabResult, vocabulary: Vocabulary, cue: Cue | None =
     unit = lab_unit(row.unit, test)
     row.specimen = specimen_of(row, test.name if test else None, unit, cue)
     unit = unit or _implied_unit(row, test)
-    if unit and test and test.name == "Creatinine clearance" and "m2" in unit.ucum:
-        unit = None  # A clearance for 1.73 m² is not the patient's own.
+    usual = standard_units().get(test.name) if test else None
+    if unit and usual and (_BODY_SURFACE in f"{unit.ucum} {row.name}") != (_BODY_SURFACE in usual.ucum):
+        unit = None  # A rate for a standard body is not the patient's own.
     kind = _kind_of_value(row, test, unit)
     row.standard_name = name = _standard_name(test.name, row.specimen, kind) if test else None
     row.site_codes = vocabulary.codes_of(row.name, name, is_drug=False)

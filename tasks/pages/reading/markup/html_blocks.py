@@ -8,8 +8,17 @@ from typing import NamedTuple
 from cssselect2 import ElementWrapper
 
 from chartlake.errors import DocumentError, ErrorCode
+from chartlake.records.page import UNREAD_STYLES
 from chartlake.settings.reading import ReadingSettings
-from chartlake.tasks.pages.reading.markup.css import Declarations, Stylesheet, points
+from chartlake.tasks.pages.reading.markup.css import (
+    MAY_CANCEL,
+    Declarations,
+    Stylesheet,
+    decoration,
+    is_invisible,
+    is_zero,
+    points,
+)
 from chartlake.tasks.pages.reading.markup.symbols import as_shown
 from chartlake.tasks.pages.reading.markup.xml import Element, number
 from chartlake.tasks.pages.reading.typeset.content import (
@@ -46,6 +55,7 @@ _DISPLAYS = {
 _HEADING_SIZES = {"h1": 17, "h2": 14, "h3": 12}
 _BOLD = {"b", "strong", "th", "h1", "h2", "h3", "h4", "h5", "h6", "legend", "caption"}
 _OBJECTS = {"iframe", "frame", "object", "embed", "canvas", "svg", "math"}
+_WITH_OWN_FONT = {"input", "select", "textarea", "font"}
 _GAPS = [f"{kind}{side}" for kind in ("margin", "padding") for side in ("", "-left", "-right")]
 _ALIGNMENTS: dict[str | None, Alignment] = {"left": "left", "center": "center", "right": "right"}
 _WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
@@ -63,6 +73,8 @@ class _Inherited(NamedTuple):
     indent: float = 0
     white_space: str = "normal"
     font: str = ""
+    is_sizeless: bool = False
+    """The font's size is zero."""
 
 
 class _Flow:
@@ -81,7 +93,7 @@ class _Flow:
         self.put(as_shown(text or "", inherited.font), inherited)
 
     def put(self, text: str, inherited: _Inherited) -> None:
-        if text:
+        if text and (text.isspace() or not inherited.is_sizeless):
             is_fixed = inherited.white_space == "pre"
             self._open = self._open or Paragraph([], inherited.alignment, inherited.indent, is_fixed_width=is_fixed)
             self._open.spans.append(Span(text, inherited.style))
@@ -113,6 +125,9 @@ class HtmlBlocks:
         self._sheet = Stylesheet(root)
         self._item_numbers: dict[Element, int] = {}
         self.review_reasons: dict[str, None] = {}
+        # A style that cancels one order has to pick it out.
+        if self._sheet.is_incomplete and root.xpath("//@class | //@id | //@*[starts-with(name(), 'data-')]"):
+            self.review_reasons[UNREAD_STYLES] = None
 
     def blocks(self) -> list[Block]:
         return self._blocks_of(ElementWrapper.from_html_root(self._root), _Inherited())
@@ -223,8 +238,7 @@ class HtmlBlocks:
                         rows.append(row := [])
                     column = _continue_merges(row, merges)
                     across = min(max(1, int(number(node.get("colspan"), 1))), max(1, MOST_COLUMNS - column))
-                    is_hidden = own.get("visibility") == "hidden"
-                    row.append(Cell([] if is_hidden else self._blocks_of(child, outer), across))
+                    row.append(Cell([] if is_invisible(own) else self._blocks_of(child, outer), across))
                     if (down := int(number(node.get("rowspan"), 1))) > 1:
                         merges[column] = down - 1, across
                 elif display != "none" and (node.tag in ("thead", "tbody", "tfoot", "form") or "-group" in display):
@@ -243,8 +257,7 @@ class HtmlBlocks:
 
 def _display(node: Element, own: Declarations) -> str:
     # An invisible cell keeps its column.
-    is_invisible = own.get("visibility") in ("hidden", "collapse") and node.tag not in ("td", "th")
-    if is_invisible or node.get("hidden") is not None:
+    if (is_invisible(own) and node.tag not in ("td", "th")) or node.get("hidden") is not None:
         return "none"
     return own.get("display") or _DISPLAYS.get(node.tag, "inline")
 
@@ -253,21 +266,29 @@ def _inherit(node: Element, own: Declarations, outer: _Inherited) -> _Inherited:
     tag, style, weight = node.tag, outer.style, own.get("font-weight")
     length = points(own.get("font-size"), style.size * _BROWSER_SIZE / BODY_SIZE)
     size = length * BODY_SIZE / _BROWSER_SIZE if length else _HEADING_SIZES.get(tag, style.size)
-    decoration = own.get(
-        "text-decoration-line", own.get("text-decoration", "line-through" * (tag in ("s", "strike", "del")))
-    )
+    may_be_unseen = own.get("color") == "transparent" or is_zero(own.get("opacity"))
     return _Inherited(
         TextStyle(
             min(max(BODY_SIZE, size), 24),
             ("bold" in weight or number(weight) >= 600) if weight else style.is_bold or tag in _BOLD,
-            style.is_struck or "line-through" in decoration,
+            style.is_struck or "line-through" in decoration(own, "line-through" * (tag in ("s", "strike", "del"))),
             style.is_raised or _is_raised(node, own, is_small=size < _RAISED_SIZE_SHARE * style.size),
+            style.may_be_struck or MAY_CANCEL in own or may_be_unseen,
         ),
         _ALIGNMENTS.get(own.get("text-align") or node.get("align") or tag, outer.alignment),
         outer.indent + _LIST_INDENT * (tag in ("ul", "ol", "dd", "blockquote")),
         own.get("white-space") or {"pre": "pre", "textarea": "pre-line"}.get(tag, outer.white_space),
         _first_family(own.get("font-family") or own.get("font") or node.get("face")) or outer.font,
+        _is_sizeless(node, own, outer),
     )
+
+
+def _is_sizeless(node: Element, own: Declarations, outer: _Inherited) -> bool:
+    size = own.get("font-size") or own.get("font", "").replace("/", " ").partition(" ")[0]
+    if not size:
+        return outer.is_sizeless and node.tag not in _WITH_OWN_FONT
+    is_relative = size == "inherit" or (size.endswith(("em", "%")) and not size.endswith("rem"))
+    return is_zero(size) or (outer.is_sizeless and is_relative)
 
 
 def _is_raised(node: Element, own: Declarations, *, is_small: bool) -> bool:

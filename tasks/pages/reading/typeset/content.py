@@ -25,6 +25,8 @@ class TextStyle(NamedTuple):
     is_bold: bool = False
     is_struck: bool = False
     is_raised: bool = False
+    may_be_struck: bool = False
+    """It is struck or hidden under a condition that cannot be judged."""
 
 
 class Span(NamedTuple):

@@ -1,6 +1,6 @@
 """Draws a page of ours with Pillow."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from PIL import Image, ImageDraw
@@ -9,7 +9,7 @@ from chartlake.errors import DocumentError, ErrorCode
 from chartlake.settings.reading import ReadingSettings
 from chartlake.tasks.pages.reading.formats import IMAGE_FORMATS, sniff_format
 from chartlake.tasks.pages.reading.image_file import ImageFile
-from chartlake.tasks.pages.reading.typeset.content import Picture, TextStyle
+from chartlake.tasks.pages.reading.typeset.content import Picture
 from chartlake.tasks.pages.reading.typeset.font import RAISED_SHARE, font_at, glyphs_for, is_drawn_small
 from chartlake.tasks.pages.reading.typeset.strips import PlacedText
 
@@ -49,15 +49,15 @@ def draw_text(pen: ImageDraw.ImageDraw, text: PlacedText, scale: float) -> None:
         font, stroke = font_at(max(1, round(pixels))), style.is_bold * _BOLD_STROKE * pixels
         for glyph in glyphs_for(character).strip():
             pen.text(place, glyph, "black", font, anchor="ms", stroke_width=stroke)
-    for start, end in struck_ranges(text.styles):
+    for start, end in true_ranges(style.is_struck for style in text.styles):
         height = (text.baseline - _STRIKE_HEIGHT * text.styles[start].size) * scale
         pen.line((edges[start] * scale, height, edges[end] * scale, height), "black", round(RULE_WIDTH * scale))
 
 
-def struck_ranges(styles: list[TextStyle]) -> Iterator[tuple[int, int]]:
+def true_ranges(flags: Iterable[bool]) -> Iterator[tuple[int, int]]:
     start = 0
-    for is_struck, run in groupby(style.is_struck for style in styles):
+    for is_set, run in groupby(flags):
         end = start + len(list(run))
-        if is_struck:
+        if is_set:
             yield start, end
         start = end

@@ -12,7 +12,7 @@ from chartlake.models.imaging.ink import to_grey
 from chartlake.models.imaging.typography import ASCENT, DESCENT
 from chartlake.models.rows import area_of
 from chartlake.records import Box
-from chartlake.records.page import Line, Mark, MarkKind, Region
+from chartlake.records.page import UNREAD_STYLES, Line, Mark, MarkKind, Region
 from chartlake.settings.reading import ReadingSettings
 from chartlake.tasks.pages.reading.doubts import STRUCK_OUT
 from chartlake.tasks.pages.reading.limits import RENDERED_PIXELS
@@ -20,7 +20,7 @@ from chartlake.tasks.pages.reading.pdf import text_layer
 from chartlake.tasks.pages.reading.pdf.runs import SUPERSCRIPTS
 from chartlake.tasks.pages.reading.pdf.text_layer import TextLayer
 from chartlake.tasks.pages.reading.typeset.content import UNKNOWN_SIGN, UNREAD_PICTURE, UNREAD_SIGN, Content
-from chartlake.tasks.pages.reading.typeset.drawing import RULE_WIDTH, decoded, draw_text, struck_ranges
+from chartlake.tasks.pages.reading.typeset.drawing import RULE_WIDTH, decoded, draw_text, true_ranges
 from chartlake.tasks.pages.reading.typeset.pages import Pages
 from chartlake.tasks.pages.reading.typeset.strips import PlacedText, Strip
 
@@ -57,7 +57,7 @@ class TypesetFile:
         rules = [_on_page(rule, page, RULE_WIDTH / 2) for rule in page.rules]
         layer = TextLayer(EngineReading(width=width, height=height, lines=lines, rules=rules))
         layer.marks = [mark for text, line in zip(page.texts, lines, strict=True) for mark in _marks(text, line)]
-        findings = dict.fromkeys(self._review_reasons, page_number == 1)
+        findings = {reason: page_number == 1 or reason == UNREAD_STYLES for reason in self._review_reasons}
         findings[STRUCK_OUT] = any(mark.kind is MarkKind.STROKE for mark in layer.marks)
         findings[UNREAD_SIGN] = any(_is_unknown(character) for line in lines for character in line.text)
         if page.pictures and not self._add_pictures(layer, page):
@@ -149,7 +149,10 @@ def _line(text: PlacedText, page: Strip) -> Line:
 
 def _marks(text: PlacedText, line: Line) -> list[Mark]:
     styles = [text.styles[index] for index in _kept(text)]
-    struck = [(start, end) for start, end in struck_ranges(styles) if line.text[start:end].strip()]
     raised = [index for index, style in enumerate(styles) if style.is_raised and line.text[index].isdigit()]
-    strokes = [Mark(MarkKind.STROKE, line.span_box(start, end)) for start, end in struck]
+    strokes = [
+        Mark(MarkKind.STROKE, line.span_box(start, end), is_sure=all(style.is_struck for style in styles[start:end]))
+        for start, end in true_ranges(style.is_struck or style.may_be_struck for style in styles)
+        if line.text[start:end].strip()
+    ]
     return strokes + [Mark(MarkKind.RAISED, line.span_box(index, index + 1)) for index in raised]
