@@ -62,12 +62,11 @@ def partial_schema(table: str, columns: Iterable[str]) -> pa.Schema:
 
 def to_arrow(table: str, rows: Iterable[Any], **constants: Any) -> pa.Table:
     """Rows as an Arrow table. `constants` fill the columns that the records lack, such as `document_id`."""
-    records = list(rows)
-    columns = {
-        name: [constants[name]] * len(records) if name in constants else [_plain(getattr(r, name)) for r in records]
-        for name in schema_of(table).names
-    }
-    return pa.table(columns, schema=schema_of(table))
+    schema = schema_of(table)
+    names = schema.names
+    values = [tuple([constants[n] if n in constants else _plain(getattr(row, n)) for n in names]) for row in rows]
+    # One conversion for all columns: on a document's few rows, Arrow's cost is mostly per call.
+    return pa.Table.from_batches([pa.RecordBatch.from_struct_array(pa.array(values, pa.struct(schema)))])
 
 
 def with_all_columns(rows: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -42,6 +42,7 @@ ROW_CODE = (
     "models/imaging/shapes.py",
     "models/rows.py",
     "chinese.py",
+    "document_cache.py",
     "patient_ids.py",
     "records",
     "tables.py",

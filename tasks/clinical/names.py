@@ -8,6 +8,7 @@ from itertools import accumulate, islice, permutations
 
 from rapidfuzz.distance import Levenshtein
 
+from chartlake.document_cache import document_cache
 from chartlake.tasks.clinical.terms import Terms, key_of
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text
 from chartlake.tasks.clinical.units import read_unit, unit_readings
@@ -129,6 +130,7 @@ def _read(name: str, terms: Terms[Concept]) -> _Reading:
     return _read_drug(name, terms) if holds_drugs else _read_test(name, terms)
 
 
+@document_cache
 def _read_test(name: str, tests: Terms[Concept]) -> _Reading:
     if len(name) > _LONGEST_NAME:
         return _Reading([], False)
@@ -171,6 +173,7 @@ def _named_tests(text: str, tests: Terms[Concept]) -> list[list[Concept]]:
     return parts if all(parts) else []
 
 
+@document_cache
 def _look_up(text: str, tests: Terms[Concept]) -> list[Concept]:
     return next(filter(None, map(tests.meanings, _wordings(text))), [])
 
@@ -184,7 +187,8 @@ def _wordings(name: str) -> Iterator[str]:
     if plain.startswith("anti"):
         yield plain.removesuffix("antibody")
     words = re.sub(r"[()\[\],;:*★☆△▲]| - ", " ", plain)
-    for text in (words, _BESIDE_TEST.sub(" ", words, count=1), _BESIDE_TEST.sub(" ", words)):
+    shorter = _BESIDE_TEST.sub(" ", words, count=1)
+    for text in (words,) if shorter == words else (words, shorter, _BESIDE_TEST.sub(" ", words)):
         yield text
         if len(split := text.split()) <= _MOST_WORDS_TURNED:
             yield from (" ".join(split[at:] + split[:at]) for at in range(1, len(split)))
@@ -206,6 +210,7 @@ def _is_reported_in(test: Concept, printed: str | None) -> bool:
     )
 
 
+@document_cache
 def _misread_test(name: str, tests: Terms[Concept]) -> Concept | None:
     """The test a character away, unless that character is what tells tests apart, as in IgG and IgM."""
     bare = _BRACKETED.sub("", name)
@@ -224,6 +229,7 @@ def _misread_test(name: str, tests: Terms[Concept]) -> Concept | None:
     return None if is_telling or not (read + known).isalnum() else tests.get(nearest)
 
 
+@document_cache
 def _read_drug(name: str, drugs: Terms[Concept]) -> _Reading:
     if whole := drugs.get(name):
         return _Reading([whole], True)

@@ -7,6 +7,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from heapq import merge
 from itertools import pairwise
 from operator import itemgetter
@@ -66,7 +67,7 @@ class TextRow:
         self.text = Text.join(parts)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class BlockCell:
     """A cell of a table, or a phrase of another block's line."""
 
@@ -79,12 +80,12 @@ class BlockCell:
     def pieces(self) -> list[TextCell]:
         return [piece for line in self.lines for piece in line]
 
-    @property
+    @cached_property
     def text(self) -> Text:
         return unwrap(Text.join((piece.text for piece in line), " ") for line in self.lines)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class BlockRow:
     """A row of a table, whose cells may wrap, or a line of another block."""
 
@@ -100,7 +101,7 @@ class BlockRow:
     def pieces(self) -> list[TextCell]:
         return [piece for cell in self.cells for piece in cell.pieces]
 
-    @property
+    @cached_property
     def text(self) -> Text:
         return Text.join((cell.text for cell in self.cells), "\t")
 

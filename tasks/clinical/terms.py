@@ -6,17 +6,21 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Generic, TypeVar
 
 from rapidfuzz.distance import Levenshtein
 
 from chartlake.chinese import simplified
+from chartlake.document_cache import document_cache
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, fold
 
 Entry = TypeVar("Entry")
 
 _IGNORED = " \t\n.'_-,·"
 _IS_IGNORED = re.compile(f"[{re.escape(_IGNORED)}]")
+_PIECE = re.compile(f"[A-Za-z]+|[0-9]+|[^{re.escape(_IGNORED)}]")
+"""What a term takes whole or not at all: a Latin word, a number, or any other character."""
 _DIGITS = re.compile(r"\d")
 # A label may be letter-spaced, but two whole words in neighbouring cells or rows are not one term.
 _JOINS_WORDS = re.compile(rf"\n|\S\S\t\S\S|[{HAN}]{{2}} [{HAN}]{{2}}")
@@ -95,24 +99,22 @@ class Terms(Generic[Entry]):
 
     def find(self, text: str) -> Iterator[Hit[Entry]]:
         """The longest terms in folded text, left to right. A term neither starts nor ends inside a Latin word."""
-        places = [index for index, character in enumerate(text) if character not in _IGNORED]
-        key = "".join(text[index].lower()[0] for index in places)
-        at = 0
-        while at < len(key):
+        key, spans, offsets = _pieces_of(text)
+        reached = 0
+        for first, at in enumerate(offsets[:-1]):
             lengths = self._lengths.get(key[at : at + 2], 0) | self._lengths.get(key[at], 0)
-            step = 1
-            if lengths and not _is_inside_word(text, places[at]):
-                for length in range(min(lengths.bit_length() - 1, len(key) - at), 0, -1):
-                    if lengths >> length & 1 and (entry := self._entries.get(key[at : at + length])) is not None:
-                        end = places[at + length - 1] + 1
-                        if self._stands(key[at : at + length], text, places[at], end):
-                            yield Hit(entry, places[at], end)
-                            step = length
-                            break
-            at += step
+            if not lengths or at < reached:
+                continue
+            for after in range(bisect_left(offsets, at + lengths.bit_length()) - 1, first, -1):
+                if lengths >> (offsets[after] - at) & 1 and (term := key[at : offsets[after]]) in self._entries:
+                    start, end = spans[first][0], spans[after - 1][1]
+                    if self._stands(term, text, start, end):
+                        yield Hit(self._entries[term], start, end)
+                        reached = offsets[after]
+                        break
 
     def _stands(self, key: str, text: str, start: int, end: int) -> bool:
-        if _is_inside_word(text, end) or _JOINS_WORDS.search(text, start, end):
+        if _JOINS_WORDS.search(text, start, end):
             return False
         # A name does not take the first digits of a value: "Vitamin K 1 mg" is not vitamin K1.
         if key[-1].isdigit() and (
@@ -160,6 +162,10 @@ def _starting(keys: list[str], prefix: str) -> list[str]:
     return keys[start:end] if end - start <= _MOST_NEIGHBOURS else []
 
 
-def _is_inside_word(text: str, position: int) -> bool:
-    pair = text[position - 1 : position + 1] if position else ""
-    return len(pair) == 2 and pair.isascii() and (pair.isalpha() or pair.isdigit())
+@document_cache
+def _pieces_of(text: str) -> tuple[str, list[tuple[int, int]], list[int]]:
+    """The text's key, each piece's span in the text, and the places in the key where pieces start and end."""
+    pieces = list(_PIECE.finditer(text))
+    words = [piece[0] for piece in pieces]
+    key = "".join([word.lower()[: len(word)] for word in words])
+    return key, [piece.span() for piece in pieces], list(accumulate(map(len, words), initial=0))

@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from operator import attrgetter
 from statistics import median_low
 from typing import NamedTuple, Self
@@ -113,20 +113,23 @@ class Text:
     @classmethod
     def join(cls, parts: Iterable["Text | str"], separator: str = "") -> Self:
         """Joins the parts that are not empty. Plain strings, like the separator, have no place on the page."""
-        pieces = [piece for part in parts if part for piece in (separator, part)][1:]
-        texts = [piece if isinstance(piece, Text) else Text(piece, piece) for piece in pieces]
-        origins = [
-            Origin(origin.start + offset, origin.end + offset, origin.source, origin.shift - offset)
-            for text, offset in zip(texts, accumulate(map(len, texts), initial=0), strict=False)
-            for origin in text.origins
-        ]
-        return cls("".join(text.raw for text in texts), "".join(text.text for text in texts), origins)
+        texts = [part if isinstance(part, Text) else Text(part, part) for part in parts if part]
+        if len(texts) == 1:
+            return cls(texts[0].raw, texts[0].text, texts[0].origins)
+        origins, offset = [], 0
+        for text in texts:
+            for start, end, source, shift in text.origins:
+                origins.append(Origin(start + offset, end + offset, source, shift - offset))
+            offset += len(text.text) + len(separator)
+        return cls(separator.join([text.raw for text in texts]), separator.join([text.text for text in texts]), origins)
 
     def __len__(self) -> int:
         return len(self.text)
 
     def __getitem__(self, span: slice) -> "Text":
-        start, end, _ = span.indices(len(self))
+        start, end, _ = span.indices(len(self.text))
+        if 0 < end - start == len(self.text):
+            return Text(self.raw, self.text, self.origins)
         first, last = bisect_right(self.origins, start, key=_END), bisect_left(self.origins, end, key=_START)
         origins = [
             Origin(max(origin.start, start) - start, min(origin.end, end) - start, origin.source, origin.shift + start)
@@ -141,7 +144,7 @@ class Text:
 
     def strip(self, characters: str = "") -> "Text":
         characters += " \t\n"
-        return self[len(self) - len(self.text.lstrip(characters)) : len(self.text.rstrip(characters))]
+        return self[len(self.text) - len(self.text.lstrip(characters)) : len(self.text.rstrip(characters))]
 
     def without(self, pattern: re.Pattern[str]) -> "Text":
         return Text.join(self.split(pattern)).strip()

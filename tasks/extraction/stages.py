@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
+from chartlake.document_cache import one_document
 from chartlake.errors import Stage
 from chartlake.records import Box
 from chartlake.records.clinical import ClinicalContent
@@ -42,6 +43,7 @@ class Extraction:
         self._acceptance = TunedAcceptance.load(settings.acceptance_model) if settings.acceptance_model else None
         self.coder = Coder(settings, loading, self._vocabulary.diagnoses)
 
+    @one_document()
     def rows(
         self, document_id: str, document: Document, readings: Sequence[PageReading], second_reader: SecondReader
     ) -> Tables:

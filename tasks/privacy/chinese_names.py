@@ -51,6 +51,7 @@ class ChineseNames:
         }
         self._words = _words_and_terms()
         self._known: set[str] = set()
+        self._characters: set[str] = set()
         self._with_one_blank: set[str] = set()
         self._lengths: set[int] = set()
 
@@ -58,6 +59,7 @@ class ChineseNames:
         for name in _RUN.findall(value.replace(" ", "")):
             if len(name) >= 2 and (name not in _WORDS or name[0] in FREQUENT):
                 self._known.add(name)
+                self._characters.update(name)
                 self._lengths.add(len(name))
                 self._with_one_blank.update(_blanked(name, index) for index in range(len(name)))
 
@@ -84,7 +86,7 @@ class ChineseNames:
                     yield IdentifierSpan(start, end, Kind.NAME, is_guess=end - start == 2)
 
     def find_known(self, text: str) -> Iterator[IdentifierSpan]:
-        if not self._known or text.isascii():
+        if self._characters.isdisjoint(text):
             return
         # Line ends and padding can fall inside a name.
         positions = [index for index, character in enumerate(text) if character not in " \n"]

@@ -89,14 +89,16 @@ class EnglishNames:
             joined = _JOINED_AT_END.search(word.text)
             if joined and joined[1].lower() in GIVEN and joined[1].lower() not in WORDLIKE and not word.is_dosed:
                 yield IdentifierSpan(word.start + joined.start(), word.end, Kind.NAME)
+            if not _fits(word):
+                continue
             if word.lower in GIVEN and word.lower not in self._clinical and not word.may_be_abbreviation:
                 name = self._name_from(words, index, _Cue.PROSE)
                 if len(name) > 1 and self._looks_like_name(name):
                     yield _span(name)
             is_surname = word.lower in SURNAMES and not word.may_be_abbreviation and word.lower not in WORDLIKE
-            if is_surname and _fits(word) and (given := _given_name_after_comma(words, index)):
+            if is_surname and (given := _given_name_after_comma(words, index)):
                 yield _span([word, given])
-            if _fits(word) and (word.precedes(_PERSON_AHEAD) or is_surname):
+            if is_surname or word.precedes(_PERSON_AHEAD):
                 name = self._name_up_to(words, index)
                 if (len(name) > 1 or word.precedes(_PERSON_AHEAD)) and self._looks_like_name(name):
                     yield _span(name)

@@ -1,8 +1,9 @@
 """Words in Latin letters, and what each one's spelling and neighbours say about its being a name."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
+from chartlake.document_cache import document_cache
 from chartlake.tasks.privacy.dictionaries import everyday_english, medical_words
 from chartlake.tasks.privacy.words import UNIT, any_of, english_words
 
@@ -39,18 +40,14 @@ _DOSE_AHEAD = re.compile(rf" [\d.]+{UNIT}|\d")
 _LABEL_AHEAD = re.compile(r" ?[:#]| (?i:no|number|id)\b\.? ?[:#]")
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(NamedTuple):
     """A word in Latin letters, and its place in a passage."""
 
     text: str
+    lower: str
     start: int
     end: int
     passage: str
-
-    @property
-    def lower(self) -> str:
-        return self.text.lower()
 
     @property
     def key(self) -> str:
@@ -137,6 +134,8 @@ def _is_common(word: str) -> bool:
     return word in everyday_english() or word in medical_words() or bool(_VERB_ENDING.search(word))
 
 
+@document_cache
 def words_of(passage: str) -> list[Word]:
     """The words of a passage. Particles such as `van` count as part of the space between two words."""
-    return [Word(match[0], *match.span(), passage) for match in _WORD.finditer(passage) if match[0] not in _PARTICLES]
+    found = (match for match in _WORD.finditer(passage) if match[0] not in _PARTICLES)
+    return [Word(match[0], match[0].lower(), *match.span(), passage) for match in found]

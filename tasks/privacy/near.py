@@ -15,6 +15,8 @@ class NearSet:
         self._near_lengths: set[int] = set()
 
     def add(self, member: str) -> None:
+        if member in self._members:
+            return
         self._members.add(member)
         if not self._shortest_inexact <= len(member) <= _LONGEST_INEXACT:
             return

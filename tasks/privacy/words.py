@@ -50,7 +50,7 @@ def label(*kinds: str) -> str:
     english = [p for p in patterns if not re.search(HAN, p)]
     # Each look-ahead spares trying hundreds of words at a place where none can start.
     choices = [rf"(?=[\0-~]{{0,{_LATIN_BEFORE_CHINESE}}}+[^\0-~])(?:{'|'.join(chinese)})"] if chinese else []
-    choices += [rf"(?<![a-z])(?=[!-~])(?:{'|'.join(english)})(?![a-z])"] if english else []
+    choices += [rf"(?<![a-z])(?=[a-z])(?:{'|'.join(english)})(?![a-z])"] if english else []
     return f"(?i:{'|'.join(choices)})"
 
 

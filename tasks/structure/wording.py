@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+from chartlake.document_cache import document_cache
+
 CJK = "\u2e80-\u303f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"
 TICK_BOXES = "☐☑☒□✓✔√"
 _HEADING_BULLETS = "■◆●▶►"
@@ -101,14 +103,17 @@ def heading_numbering(text: str) -> Numbering | None:
     return numbering_of(text) or (Numbering("1.", alone.end(), int(alone[0]), int(alone[0]) == 1) if alone else None)
 
 
+@document_cache
 def is_section_name(text: str) -> bool:
     return bool(_words("sections").fullmatch(_bare(text)))
 
 
+@document_cache
 def is_column_name(text: str) -> bool:
     return bool(_words("columns").fullmatch(_bare(text)))
 
 
+@document_cache
 def is_field_name(text: str) -> bool:
     return bool(_words("fields").fullmatch(_bare(text)))
 
