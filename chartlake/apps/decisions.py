@@ -1,12 +1,13 @@
 """What a person decides about whole documents: to erase one, or to publish it after a look."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from chartlake.errors import ErrorCode
 from chartlake.lake.patients import documents_of
 from chartlake.records.ledger import WITHHELD_STATUSES
+from chartlake.storage.archives import is_named_archive
 from chartlake.tables import with_column
 from chartlake.tasks.landing.audit_chain import local_actor
 from chartlake.tasks.landing.landing import Landing
@@ -18,15 +19,32 @@ from chartlake.tasks.review.log import remember_releases
 _RELEASED_AT_ONCE = 200
 
 
-def forget(writer: LakeWriter, document_id: str) -> int:
-    """Erases the document and keeps it from coming back. Returns how many copies of it remain under other names."""
+def forget(writer: LakeWriter, document_id: str, uri: str | None = None) -> int:
+    """Erases the document and keeps it from coming back. Returns how many copies of it remain under other names.
+
+    An archive takes its members along. One that was unpacked is no document, and needs its `uri`.
+    """
 
     def plan(landing: Landing) -> int:
-        content = _content_of(landing, document_id)
-        _erase(landing, [document_id])
-        return len(landing.catalog.with_content(content)) - 1 if content else 0
+        catalog = landing.catalog
+        members = members_of(writer, catalog.source_uri(document_id) if document_id in catalog else uri or "")
+        ids = [document_id, *members]
+        contents = [_content_of(landing, each) for each in ids]
+        landing.delete(ids, why="forget")
+        if document_id not in catalog.forgotten_ids:
+            # The members' bans are the archive's, so that one `unforget` lifts them all.
+            landing.mark_forgotten(document_id, [*contents, *map(writer.keyed_hash, members.values())])
+        else:
+            _ban(landing, members)
+        return len({copy for each in set(filter(None, contents)) for copy in catalog.with_content(each)} - set(ids))
 
     return writer.commit(plan)
+
+
+def members_of(writer: LakeWriter, uri: str) -> dict[str, str]:
+    """The source URI by id of each document that came out of the archive at `uri`, if that is one."""
+    found = dict(writer.catalog.under(uri)) if is_named_archive(uri) else {}
+    return {document: each for document, each in found.items() if each != uri}
 
 
 def forget_patient(writer: LakeWriter, patient: str) -> list[str]:
@@ -36,7 +54,8 @@ def forget_patient(writer: LakeWriter, patient: str) -> list[str]:
         own = documents_of(writer.store, patient)
         contents = set(filter(None, (_content_of(landing, document) for document in own)))
         ids = sorted({*own, *(copy for content in contents for copy in landing.catalog.with_content(content))})
-        _erase(landing, ids)
+        landing.delete(ids, why="forget")
+        _ban(landing, ids)
         return ids
 
     return writer.commit(plan)
@@ -48,8 +67,7 @@ def _content_of(landing: Landing, document_id: str) -> str | None:
     return entry.content_sha256 if entry and entry.source_size else None
 
 
-def _erase(landing: Landing, document_ids: Sequence[str]) -> None:
-    landing.delete(document_ids, why="forget")
+def _ban(landing: Landing, document_ids: Iterable[str]) -> None:
     for document_id in document_ids:
         if document_id not in landing.catalog.forgotten_ids:
             landing.mark_forgotten(document_id, [_content_of(landing, document_id)])

@@ -64,9 +64,13 @@ def pseudonyms_of(store: Store, patient: str) -> list[str]:
         return known.linked_to(told)
     patients = {tuple(known.linked_to(each)) for each in known.of_printed_id(patient)}
     if not patients:
-        raise ChartlakeError(
-            "The lake has no such patient. Give a pseudonym, the site's id of the patient, or a printed id."
-        )
+        advice = "Give a pseudonym, the site's id of the patient, or a printed id."
+        if count := unlinked_documents(store).total():
+            advice += (
+                f" Documents that are linked to no patient: {count}. They could not be read, print no sure id, "
+                "or are from an earlier release and need `chartlake backfill --outdated`."
+            )
+        raise ChartlakeError(f"The lake has no such patient. {advice}")
     if len(patients) > 1:
         raise SettingsError(
             f"Several patients have that id. Give one of their pseudonyms: {', '.join(sorted(p[0] for p in patients))}."
@@ -85,6 +89,13 @@ def documents_of(store: Store, patient: str) -> list[str]:
         or (row["site_patient"] and pseudonym(key, site_identity(row["site_patient"])) in names)
     }
     return sorted({*found, *_read(store, "fields", "patient_pseudonym", wanted=is_theirs)["document_id"].to_pylist()})
+
+
+def unlinked_documents(store: Store) -> Counter[str]:
+    """How many documents of each status are linked to no one patient."""
+    is_unlinked = pc.field("patient_pseudonym").is_null() & pc.field("site_patient").is_null()
+    rows = _read(store, "documents", "patient_pseudonym", "site_patient", "status", wanted=is_unlinked)
+    return Counter(rows["status"].to_pylist())
 
 
 def _key(store: Store) -> bytes:

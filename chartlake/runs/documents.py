@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from chartlake.errors import ErrorCode
 from chartlake.records.ledger import Document, DocumentStatus
+from chartlake.runs.failed_files import with_patient_of_header
 from chartlake.tasks.discover.source import Source
 from chartlake.tasks.extraction.task import ReadDocument
 from chartlake.tasks.landing.jobs import DocumentJob, FinishedJob, SkipReason
@@ -108,7 +109,8 @@ class DocumentTracker:
         elif ErrorCode.WORKER_LOST in failed.values() and _has_landed_whole(job):
             self._fail(opened, ErrorCode.WORKER_LOST)
         elif each.page_count is not None and len(opened.pages) == each.page_count:
-            return ReadDocument(job, opened.document, failed)
+            document = self._unread(opened) if len(failed) == each.page_count else opened.document
+            return ReadDocument(job, document, failed)
         # Otherwise the deadline cut it off, and it is left to the next run.
         del self._open[job.document_id]
         return None
@@ -133,7 +135,10 @@ class DocumentTracker:
             self._source.check()
         keeps_its_rows = code.keeps_rows and _has_good_rows(job, code)
         reason = SkipReason.UNAVAILABLE if keeps_its_rows else None
-        self.finished.append(FinishedJob(job, opened.document.failed(code), skip_reason=reason))
+        self.finished.append(FinishedJob(job, self._unread(opened).failed(code), skip_reason=reason))
+
+    def _unread(self, opened: _OpenDocument) -> Document:
+        return with_patient_of_header(opened.document, self._source.store, opened.job.info.key)
 
     def _blank_row(self, job: DocumentJob) -> Document:
         return Document(

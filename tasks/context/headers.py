@@ -11,8 +11,11 @@ _NOBODY = {"unknown", "anonymous", "anonymized", "anonymised", "anon", "none", "
 
 
 def with_header_patient(document: Document, readings: Sequence[PageReading]) -> Document:
-    """It counts as told by the site, unless the manifest or the pattern speaks of the file."""
-    patient = next((reading.header_patient for reading in readings if reading.header_patient), "")
+    return with_patient(document, next((each.header_patient for each in readings if each.header_patient), ""))
+
+
+def with_patient(document: Document, patient: str) -> Document:
+    """A header's patient counts as told by the site, unless the manifest or the pattern speaks of the file."""
     # A placeholder would make one patient of many.
     if document.site_origin not in (None, FactsOrigin.HEADER) or comparable(patient) in ("", *_NOBODY):
         return document

@@ -92,8 +92,13 @@ class Skipper:
             return NoDocument.OTHER_FILE
         if path.suffix == ".txt":
             return None if self._takes_text else NoDocument.TEXT_FILE
-        # An archive of images names its files by their UIDs, which end in digits.
-        return NoDocument.DIAGNOSTIC_IMAGE if path.suffix in _DICOM_SUFFIXES or path.suffix[1:].isdigit() else None
+        return NoDocument.DIAGNOSTIC_IMAGE if may_be_dicom(path.name) else None
+
+
+def may_be_dicom(key: str) -> bool:
+    suffix = PurePosixPath(key.lower()).suffix
+    # An archive of images names its files by their UIDs, which end in digits.
+    return suffix in _DICOM_SUFFIXES or suffix[1:].isdigit()
 
 
 def _verdict(head: bytes, suspicion: NoDocument | None) -> NoDocument | None:

@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 from pydicom import uid
 
-from chartlake.errors import ErrorCode
+from chartlake.errors import ChartlakeError, ErrorCode
 from chartlake.records.ledger import FactsOrigin
 from chartlake.tasks.context.headers import with_header_patient
 from chartlake.tasks.extraction.requests import standalone_document
+from chartlake.tasks.pages.reading.dicom import patient_in
 from tests.formats.files import ct_slice, dicom, dicom_pdf, lines, printed, readings, refusal
+from tests.handover.chart import command
 from tests.reading.pages import pdf_bytes, write_orders
-from tests.support.lakes import put, read, record
+from tests.support.lakes import by_name, put, read, record
 
 ORDER = "Digoxin 0.125 mg daily"
 PAGE = np.asarray(printed(ORDER))
@@ -71,3 +73,22 @@ def test_the_headers_patient_counts_as_told_by_the_site(source, lake, ingest, fa
         ("", ""),
     ]
     assert rows.patient_pseudonym.iloc[1] == rows.patient_pseudonym.iloc[2] != rows.patient_pseudonym.iloc[0]
+
+
+def test_a_file_that_fails_is_erased_with_its_headers_patient(source, lake, ingest, faulty_worker):
+    put(source, "cut.dcm", dicom_pdf(PDF, "P77")[:-200])
+    put(source, "unread.dcm", dicom_pdf(record("raise"), "P77"))
+    put(source, "other.dcm", dicom_pdf(PDF, "P78")[:-200])
+    put(source, "cut.pdf", PDF[:-200])
+    assert ingest(source, lake).run.documents_failed == 4
+    assert "linked to no patient, but they may be this one's: 1 failed" in command("forget", lake, "--patient", "P77")
+    assert set(by_name(lake)) == {"other.dcm", "cut.pdf"}
+    with pytest.raises(ChartlakeError, match="linked to no patient: 1"):
+        command("forget", lake, "--patient", "P79")
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value")
+def test_an_id_that_is_cut_short_names_no_patient():
+    whole = dicom_pdf(PDF, "P7712345")
+    found = {patient_in(whole[:end]) for end in range(whole.index(b"P7712345") + 40)}
+    assert found == {"", "P7712345"}

@@ -22,7 +22,8 @@ from chartlake.tasks.discover.source import Source
 from chartlake.tasks.landing.writer import LakeWriter
 from chartlake.tasks.pages.reading.files import open_document
 from tests.formats.files import ct_slice, docx, locked, paragraph, png, table, zipped
-from tests.support.lakes import page_text, put, read, record, remove
+from tests.handover.chart import command
+from tests.support.lakes import checkpoints, page_text, put, read, record, remove
 
 pytestmark = pytest.mark.usefixtures("faulty_worker")
 
@@ -99,6 +100,27 @@ def test_a_damaged_archive_fails_in_view_and_loses_no_member(source, lake, inges
     put(source, "a.zip", whole)
     ingest(source, lake)
     assert within(source, lake, "error_code") == expected
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_forgotten_archive_takes_its_members_along(source, lake, ingest, is_damaged):
+    whole = zipped({"a.pdf": record("Quillon"), "ward/b.pdf": record("b")})
+    put(source, "a.zip", whole)
+    put(source, "a.zip.pdf", record("b"))
+    ingest(source, lake)
+    if is_damaged:
+        put(source, "a.zip", whole[:-40])
+        ingest(source, lake)
+    said = command("forget", lake, "a.zip" if is_damaged else source / "a.zip")
+    assert "erased with it: 2" in said and "under other names: 1" in said
+    assert ("Quillon" in page_text(lake), len(checkpoints(lake))) == (False, 1)
+
+    put(source, "a.zip", whole)
+    put(source, "renamed.pdf", record("Quillon"))
+    ingest(source, lake)
+    assert list(within(source, lake)) == ["a.zip.pdf"]
+    command("forget", lake, source / "a.zip", "--undo")
+    assert ingest(source, lake).run.documents_landed == 3
 
 
 def test_a_member_can_be_backfilled_forgotten_and_rebased(source, lake, ingest):

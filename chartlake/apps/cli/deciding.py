@@ -47,20 +47,35 @@ def forget(
         print("The next run may ingest it again.")
         return
     # A run that was cut short may have left checkpoints of a document that never landed.
-    known = forgotten or ({by_uri} if claimed_contents(writer.store, by_uri) else None)
+    has_traces = claimed_contents(writer.store, by_uri) or decisions.members_of(writer, uri)
+    known = forgotten or ({by_uri} if has_traces else None)
     document_id = known.pop() if known else find_document(document_names(Lake(writer.store)), document)
-    copies = decisions.forget(writer, document_id)
+    if document_id in writer.catalog:
+        uri = writer.catalog.source_uri(document_id)
+    members = decisions.members_of(writer, uri)
+    copies = decisions.forget(writer, document_id, uri)
     print(f"Document {document_id} is erased and will not be ingested again. Its source object is untouched.")
+    if members:
+        print(f"It is an archive. Its members that are erased with it: {len(members)}.")
     if copies:
         print(f"Copies of the same file remain under other names: {copies}. Forget them too to erase its text.")
 
 
 def _forget_patient(writer: "LakeWriter", patient: str) -> None:
     from chartlake.apps import decisions
+    from chartlake.lake.patients import unlinked_documents
 
+    # A missing shard would hide some of the patient's documents.
+    writer.require_whole()
     erased = decisions.forget_patient(writer, patient)
     print(f"Documents erased, which will not be ingested again: {len(erased)}. Their source objects are untouched.")
     print("\n".join(erased))
+    if unlinked := unlinked_documents(writer.store):
+        counts = ", ".join(f"{count} {status}" for status, count in sorted(unlinked.items()))
+        print(
+            f"Not erased, as they are linked to no patient, but they may be this one's: {counts}. Their "
+            "patient_pseudonym in `documents` is null. Look at them, and forget any that is this patient's by its id."
+        )
 
 
 def release(

@@ -32,7 +32,7 @@ warnings.filterwarnings("ignore", module="pydicom")
 _ENCAPSULATED = uid.EncapsulatedPDFStorage, uid.EncapsulatedCDAStorage
 _REPORTS = "1.2.840.10008.5.1.4.1.1.88."
 _OPEN_MODALITIES = "OT", "SC", ""
-_PIXEL_DATA, _UNDEFINED_LENGTH = 0x7FE00010, 0xFFFFFFFF
+_PATIENT_ID, _PIXEL_DATA, _UNDEFINED_LENGTH = 0x00100020, 0x7FE00010, 0xFFFFFFFF
 _END_OF_FRAMES = b"\xfe\xff\xdd\xe0\0\0\0\0"
 _LOADED_BYTES = 1 << 16
 """A longer value is read only when it is needed."""
@@ -60,6 +60,22 @@ def is_diagnostic(head: bytes) -> bool:
             return not _is_capture(kind)
         return not _is_scan(read_partial(file, lambda tag, *_: tag.group > 8), kind)
     return False
+
+
+def patient_in(head: bytes) -> str:
+    """The patient's id in a DICOM file's first bytes, or "" unless they hold all of it."""
+    later_tags = []
+
+    def is_past_the_id(tag: int, *_: object) -> bool:
+        if tag > _PATIENT_ID:
+            later_tags.append(tag)
+        return bool(later_tags)
+
+    with suppress(DocumentError), _as_document_error():
+        if not _is_deflated(file := BytesIO(head)):
+            dataset = read_partial(file, is_past_the_id)
+            return str(dataset.get("PatientID") or "").strip() if later_tags else ""
+    return ""
 
 
 class DicomFile:
