@@ -1,6 +1,7 @@
 """The lake's tables. Each schema is derived from the record that is its row."""
 
 import dataclasses
+import json
 import types
 import typing
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -116,3 +117,8 @@ def with_column(rows: pa.Table, name: str, values: Sequence[Any]) -> pa.Table:
 def columns_of(rows: pa.Table, *names: str) -> list[Any]:
     """Each row's values in these columns."""
     return list(zip(*(rows[name].to_pylist() for name in names), strict=True))
+
+
+def rows_as_json(rows: object) -> str:
+    """Dates and times are written in ISO 8601."""
+    return json.dumps(rows, ensure_ascii=False, default=lambda moment: moment.isoformat())

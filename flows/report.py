@@ -46,7 +46,7 @@ def report(
         start = start or end - timedelta(days=days)
         figures = period_figures(store, start, end, settings)
         name = "-".join(["period", *(f"{moment.astimezone(UTC):%Y%m%dT%H%MZ}" for moment in (start, end))])
-        uri, markdown = store_report(store, name, figures, settings.report_language)
+        uri, markdown, _ = store_report(store, name, figures, settings.report_language)
         show_report("chartlake-period-report", markdown)
     except Exception as error:
         message = str(without_details(error))

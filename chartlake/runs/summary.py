@@ -60,13 +60,16 @@ class Summary:
         if self.documents_left:
             lines.append(f"Left at the time limit: {self.documents_left}. Run the same command again to go on.")
         if not self.lake_statuses and not self.problem:
-            lines.append("The lake is empty: the source holds no documents. Check its address.")
+            return "\n".join([*lines, "The lake is empty: the source holds no documents. Check its address."])
         if waiting := [f"{n} {status}" for status, n in self.lake_statuses.items() if status != DocumentStatus.LANDED]:
             lines.append(f"In the lake, needing a look: {', '.join(waiting)}. `chartlake status` lists them.")
         if self.lake_outdated:
             lines.append(
-                f"Made with other rules or settings: {self.lake_outdated}. `chartlake backfill --outdated` redoes them."
+                f"Made with other rules or settings: {self.lake_outdated}. "
+                "`chartlake backfill --outdated` redoes them, given the source that they came from."
             )
+        if self.report and self.report.backlog:
+            lines.append(f"{self.report.backlog} Decide in `chartlake review`.")
         if self.report:
             lines.append(f"The quality report is {self.report.uri}")
         else:

@@ -17,10 +17,12 @@ from chartlake.tasks.report.verdict import LEAST_PRECISION
 
 
 class WrittenReport(NamedTuple):
-    """The address of a stored report, and its summary in Markdown."""
+    """The address of a stored report, and what it says in short."""
 
     uri: str
     markdown: str
+    backlog: str
+    """The verdict in English, if it is that values or pages await review."""
 
 
 def as_html(figures: Figures, language: str) -> str:
@@ -38,7 +40,9 @@ def store_report(store: Store, name: str, figures: Figures, language: str) -> Wr
     store.write(f"{REPORTS}/{name}/report.json", as_json(figures).encode())
     store.write(page := f"{REPORTS}/{name}/report.html", as_html(figures, language).encode())
     uri = store.uri_of(page)
-    return WrittenReport(uri, _render("summary.md", figures, opens_in=language, report_uri=uri))
+    verdict = figures["verdict"]
+    backlog = words.Messages("en").finding(verdict, "says") if verdict["level"] == "review" else ""
+    return WrittenReport(uri, _render("summary.md", figures, opens_in=language, report_uri=uri), backlog)
 
 
 def axis_top(largest: float) -> float:

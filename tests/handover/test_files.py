@@ -7,6 +7,7 @@ import pytest
 from chartlake.errors import SettingsError
 from tests.handover.chart import ORLA, command, revise
 from tests.review.test_export import cells_of
+from tests.support.lakes import put
 
 
 def test_the_workbook_and_json_carry_patient_date_codes_and_amounts(chart, tmp_path):
@@ -43,3 +44,14 @@ def test_a_report_replaces_its_own_figures_but_no_export(chart, tmp_path):
     assert (tmp_path / "e1.json").read_bytes() == exported and not (tmp_path / "e1.html").exists()
     for _ in range(2):
         assert "Wrote" in command("report", chart.path, "--out", tmp_path / "e2.html")
+
+
+def test_a_dated_record_is_converted_to_json(chart, tmp_path):
+    command("convert", chart.source / "january.pdf", "--out", out := tmp_path / "新 a.json", "--workers", 1)
+    assert json.loads(out.read_bytes())["lab_results"][0]["clinical_date"] == "2025-01-15"
+
+
+def test_a_run_says_that_values_await_review(chart, ingest):
+    put(chart.source, "again.pdf", (chart.source / "june.pdf").read_bytes() + b"\n")
+    command("release", chart.path)
+    assert "review. Decide in `chartlake review`." in ingest(chart.source, chart.path).as_text()

@@ -1,8 +1,6 @@
 """The command that converts one file."""
 
-import json
 import sys
-from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from chartlake.apps.cli.options import AsJson, Config, Engine, IcdEdition, IcdTable, Verbose, Workers
-from chartlake.apps.cli.output import print_inert
+from chartlake.apps.cli.output import print_inert, refuse_binary_name
 from chartlake.errors import ExitCode, SettingsError
 
 
@@ -36,13 +34,16 @@ def convert(
     """Turn one file into Markdown, or into JSON with all its rows. It needs no lake and no Prefect."""
     import chartlake
     from chartlake.apps.export.private_files import private_file
+    from chartlake.tables import rows_as_json
 
     if out and out.expanduser().resolve() == Path(file).expanduser().resolve():
         raise SettingsError("--out names the file that is to be converted. Give another.")
+    if out:
+        refuse_binary_name(out, "End --out in .md or .json. `chartlake export` writes a lake's tables for Excel.")
     as_json = as_json or (form is Format.JSON if form else bool(out and out.suffix.lower() == ".json"))
     flags = {"engine": engine, "workers": workers, "icd_table": icd_table, "icd_edition": icd_edition}
     result = chartlake.convert(sys.stdin.buffer.read() if file == "-" else file, config, **flags)
-    text = json.dumps(result.as_dict(), ensure_ascii=False, default=datetime.isoformat) if as_json else result.markdown
+    text = rows_as_json(result.as_dict()) if as_json else result.markdown
     if out:
         with private_file(out.expanduser()) as draft:
             draft.write_text(f"{text.rstrip()}\n", encoding="utf-8")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from chartlake.apps.cli.options import AsJson, Config, LakeUri, lake_store
+from chartlake.apps.cli.output import refuse_binary_name
 from chartlake.errors import ChartlakeError, SettingsError
 
 if TYPE_CHECKING:
@@ -62,7 +63,10 @@ def _page_path(out: str) -> Path:
     if "://" in out:
         raise SettingsError("--out takes a local file. The deployment chartlake-report writes to the lake.")
     page = Path(out).expanduser()
-    return page / "report.html" if page.is_dir() or out.endswith("/") else page
+    if page.is_dir() or out.endswith("/"):
+        return page / "report.html"
+    refuse_binary_name(page, "End --out in .html. A browser can print that page as a PDF.")
+    return page
 
 
 def _holds_figures(file: Path) -> bool:

@@ -1,11 +1,10 @@
 """Exports whole documents as JSON or Markdown."""
 
-import json
 from pathlib import Path
 
 from chartlake.apps.export.selection import ExportSelection
 from chartlake.apps.overview.document import rows_as_markdown
-from chartlake.tables import EXTRACTED_TABLES
+from chartlake.tables import EXTRACTED_TABLES, rows_as_json
 
 _TABLES = ("pages", "blocks", *EXTRACTED_TABLES)
 _KEYS = ("document_id", "version")
@@ -20,7 +19,7 @@ def write_json(selection: ExportSelection, path: Path) -> list[str]:
             document = rows["documents"][0]
             for table in _TABLES:
                 document[table] = [{name: row[name] for name in row if name not in _KEYS} for row in rows[table]]
-            text = json.dumps(document, ensure_ascii=False, default=lambda moment: moment.isoformat())
+            text = rows_as_json(document)
             file.write(f"{',' if exported else ''}\n{text}")
             exported.append(document["document_id"])
         file.write("\n]\n")

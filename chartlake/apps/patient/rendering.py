@@ -1,6 +1,5 @@
 """Turns a timeline into text, JSON or one HTML file that loads nothing."""
 
-import json
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -8,6 +7,7 @@ from rich.cells import cell_len
 
 from chartlake.apps.patient.sections import Summary, Table
 from chartlake.lake.timeline import Timeline
+from chartlake.tables import rows_as_json
 from chartlake.tasks.report.words import LANGUAGES
 
 _WIDEST_PADDING = 40
@@ -28,7 +28,7 @@ def as_html(timeline: Timeline, language: str) -> str:
 
 def as_json(timeline: Timeline) -> str:
     about = {"pseudonyms": timeline.pseudonyms, **timeline.identity, "gaps": timeline.gaps, "notes": timeline.notes}
-    return json.dumps(about | timeline.rows, ensure_ascii=False, default=lambda moment: moment.isoformat())
+    return rows_as_json(about | timeline.rows)
 
 
 def as_text(timeline: Timeline, language: str) -> str:
