@@ -5,7 +5,9 @@ import sys
 from datetime import date
 
 import pytest
+from typer.testing import CliRunner
 
+from chartlake.apps.cli import app
 from chartlake.apps.patient.plots import plot_of
 from chartlake.errors import ChartlakeError, SettingsError
 from tests.handover.chart import ORLA, SCRIPT, WANG, command, last_audit_entry, revise
@@ -109,3 +111,12 @@ def test_a_timeline_loads_no_pipeline_library(chart):
     script = f"import sys, chartlake; chartlake.open_lake(sys.argv[1]).timeline({ORLA!r}).results; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script, chart.path], capture_output=True, text=True, check=True)
     assert not {"prefect", "pypdfium2", "cv2", "onnxruntime", "chartlake.tasks"} & set(loaded.stdout.split())
+
+
+def test_a_lost_shard_does_not_pass_for_a_patient_without_results(chart):
+    (chart.path / "lab_results/part-000000.parquet").unlink()
+    for arguments in (("patient", chart.path, ORLA), ("forget", chart.path, "--patient", ORLA)):
+        with pytest.raises(ChartlakeError, match="check --repair"):
+            command(*arguments)
+    shown = CliRunner().invoke(app, ["show", str(chart.path), "june.pdf"])
+    assert ("Potassium" in shown.stdout, "the lake is damaged" in shown.stderr) == (True, True)

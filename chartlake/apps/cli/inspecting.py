@@ -1,6 +1,7 @@
 """The commands that only read a lake."""
 
 import json
+import sys
 from typing import Annotated
 
 from typer import Option
@@ -31,10 +32,13 @@ def show(lake: LakeUri, document: DocumentName, config: Config = None) -> None:
     """Print one document as Markdown."""
     from chartlake.apps.lookup import document_names, find_document
     from chartlake.apps.overview.document import document_markdown
+    from chartlake.lake.damage import find_damage
     from chartlake.lake.reader import Lake
 
-    opened = Lake(lake_store(lake, config))
+    opened = Lake(store := lake_store(lake, config))
     print_inert(document_markdown(opened, find_document(document_names(opened), document)))
+    if find_damage(store):
+        print("Warning: the lake is damaged, so text or doubts may be missing. Run `chartlake check`.", file=sys.stderr)
 
 
 def pseudonym(lake: LakeUri, patient: PatientName, config: Config = None) -> None:

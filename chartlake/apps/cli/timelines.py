@@ -31,9 +31,12 @@ def patient(
     if out is not None and ("://" in out or Path(out).suffix.lower() not in (".html", ".htm")):
         raise SettingsError("--out takes a local file that ends in .html. For JSON, give --json and redirect it.")
     store = lake_store(lake, config)
+    writer = LakeWriter(store)
+    # A missing shard would look like a patient without those results or allergies.
+    writer.require_whole()
     timeline = Lake(store).timeline(patient)
     documents = [row["document_id"] for row in timeline.rows["documents"]]
-    LakeWriter(store).audit("export" if out else "view", local_actor(), documents, "patient")
+    writer.audit("export" if out else "view", local_actor(), documents, "patient")
     if out:
         with private_file(Path(out).expanduser()) as draft:
             draft.write_text(rendering.as_html(timeline, language), encoding="utf-8")
