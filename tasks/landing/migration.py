@@ -28,7 +28,9 @@ def migrate(store: Store, commit_note: Callable[[str], None]) -> None:
         raise layout.damaged(layout.FORMAT_FILE)
     if (earlier := layout.decode_format(stored.data)) == layout.FORMAT_VERSION:
         return
-    logger.info("Migrating the lake from format %d to %d.", earlier, layout.FORMAT_VERSION)
+    logger.warning(
+        "Migrating the lake from format %d to %d. Earlier releases cannot open it.", earlier, layout.FORMAT_VERSION
+    )
     # A running writer of an earlier release stops at this shard before its next landing. The commit finishes the
     # landing that it may have made, and voids the one that it may have planned. So no old shard can appear later.
     _rewrite(store, _shards(store, "documents")[-1])

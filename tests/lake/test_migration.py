@@ -15,7 +15,7 @@ import chartlake
 from chartlake.apps.audit.trail import Trail
 from chartlake.apps.export import export_lake
 from chartlake.apps.overview.document import document_markdown
-from chartlake.apps.overview.status import lake_status
+from chartlake.apps.overview.status import lake_status, status_text
 from chartlake.lake import layout
 from chartlake.lake.journal import Edit, read_journal
 from chartlake.settings import Settings
@@ -108,6 +108,14 @@ def test_reading_fills_in_what_the_lake_lacks_and_writes_nothing(tmp_path):
     figures = period_figures(store, None, None)
     assert figures["reasons"]["values"] == [{"code": "no_code", "count": figures["values"]["review"] + 16}]
     assert set(store.walk()) == files
+
+
+def test_status_and_the_migration_say_that_the_format_changes(tmp_path, caplog):
+    store = old_lake(tmp_path)
+    assert "has format 1" in status_text(lake_status(store, 1))
+    land(store, 3)
+    assert "Earlier releases cannot open it" in caplog.text
+    assert "has format" not in status_text(lake_status(store, 1))
 
 
 def test_an_export_adds_to_the_trail_and_leaves_the_lake_to_the_earlier_release(tmp_path):

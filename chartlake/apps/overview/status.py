@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from chartlake.errors import ErrorCode
 from chartlake.lake.damage import Damage
 from chartlake.lake.journal import rows_of
+from chartlake.lake.layout import FORMAT_VERSION, require_lake
 from chartlake.lake.reader import Lake, each_shard
 from chartlake.lake.skipped import NoDocument, SkippedFiles
 from chartlake.records.ledger import DocumentStatus
@@ -68,6 +69,7 @@ def lake_status(
     statuses, doc_types, versions = (dict(each.most_common()) for each in counts.by_column.values())
     return {
         "lake": store.uri,
+        "format_version": require_lake(store),
         "damaged_files": len(damage),
         "damage": [str(each) for each in damage[:limit]],
         "documents": counts.documents,
@@ -98,6 +100,9 @@ def status_text(status: dict[str, Any]) -> str:
         f"Types:     {_listed(status['doc_types'])}",
         f"Made with: {_listed(status['pipeline_versions'])}",
     ]
+    if (earlier := status["format_version"]) < FORMAT_VERSION:
+        lines += ["", f"The lake has format {earlier}, and the next change to it migrates it to {FORMAT_VERSION}."]
+        lines += ["Back it up, then run `chartlake backfill SOURCE LAKE --outdated` to fill what is new."]
     if count := status["damaged_files"]:
         lines += ["", f"The lake is damaged. Files left out of these counts: {count}. Run `chartlake check --repair`."]
         lines += [f"  {each}" for each in status["damage"]]
