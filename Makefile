@@ -10,6 +10,7 @@ demo: .venv/.demo
 	$(BIN)/python -m samples demo/scans
 	$(BIN)/chartlake ingest demo/scans demo/lake
 	$(BIN)/python examples/findings.py demo/lake
+	@printf '\nNext: source .venv/bin/activate, then chartlake review demo/lake, or follow docs/tutorial.md.\n'
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'

@@ -75,5 +75,6 @@ def test_no_help_shows_a_python_type():
             yield from helps(subcommand, *names, name)
 
     shown = "".join(helps(get_command(app)))
-    assert re.findall(r"<[a-z |]+>", shown) == []
+    assert re.findall(r"<[a-z |]+>|\{[A-Z]+\}|\[\[|[<>]=", shown) == []
+    assert " forget [OPTIONS] LAKE [DOC] " in shown
     assert all(re.search(words, shown) for words in ("--port +PORT", "--config +FILE", r"--format +markdown\|json"))

@@ -126,6 +126,7 @@ def changes_in(output):
 
 def test_the_schedule_starts_a_run_that_lands_a_document(server, deploy, inbox, tmp_path):
     output = deploy("--interval", "10s")
+    assert "every 10 seconds" in output
     assert output.endswith("prefect worker start --type process --pool chartlake-cpu\n")
 
     def finished():

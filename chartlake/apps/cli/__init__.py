@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Annotated, NoReturn
@@ -31,35 +32,19 @@ from chartlake.errors import ExitCode, without_details
 from chartlake.logs import log_to_console
 from chartlake.processes import collect_garbage_rarely
 
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Read records": [running.ingest, running.backfill, converting.convert, deploying.deploy, serving.serve],
+    "Use the data": [inspecting.status, inspecting.show, timelines.patient, inspecting.pseudonym, reviewing.export],
+    "Check the data": [reviewing.review, reporting.report, deciding.release, evaluating.evaluate, evaluating.compare],
+    "Maintain a lake": [maintaining.check, maintaining.rebase, deciding.forget, deciding.retention, reporting.audit],
+    "Adapt to a site": [reviewing.propose, coding.code, provisioning.plan, provisioning.models],
+}
+
 app = typer.Typer(cls=PlainHelp, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (
-    running.ingest,
-    running.backfill,
-    converting.convert,
-    inspecting.status,
-    inspecting.show,
-    inspecting.pseudonym,
-    timelines.patient,
-    reporting.report,
-    reporting.audit,
-    reviewing.review,
-    reviewing.propose,
-    reviewing.export,
-    deciding.forget,
-    deciding.release,
-    deciding.retention,
-    maintaining.check,
-    maintaining.rebase,
-    coding.code,
-    evaluating.evaluate,
-    evaluating.compare,
-    serving.serve,
-    deploying.deploy,
-    provisioning.plan,
-    provisioning.models,
-):
-    app.command()(command)
-app.add_typer(tuning.tune, name="tune")
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.add_typer(tuning.tune, name="tune", rich_help_panel="Adapt to a site")
 
 
 def _print_version(wanted: bool) -> None:
@@ -74,7 +59,10 @@ def chartlake(
     verbose: Verbose = False,
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Turns scanned medical records, Chinese and English, into checked Parquet tables."""
+    """Turns scanned medical records, Chinese and English, into checked Parquet tables.
+
+    A lake is the folder or S3 prefix that holds the tables. Start with `chartlake ingest SOURCE LAKE`.
+    """
     if config:
         os.environ["CHARTLAKE_CONFIG"] = str(config)
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from prefect.client.schemas.objects import DeploymentSchedule
 
     from chartlake.apps.deploying.deployments import Deployed
+
+_UNITS = {"day": 86400, "hour": 3600, "minute": 60}
 
 
 def deploy(
@@ -36,7 +39,7 @@ def deploy(
     delete: Annotated[bool, Option("--delete", help="Scheduled runs also remove what left the source.")] = False,
     config: Config = None,
 ) -> None:
-    """Create or update the pools, deployments and automations on the Prefect server."""
+    """Ingest on a schedule: create or update the pools, deployments and automations on the Prefect server."""
     from chartlake.apps.deploying.choices import Choices, chosen_schedule, known_timezone, stored_parameters
     from chartlake.settings.loading import CONFIG_VARIABLE, load_settings
 
@@ -102,7 +105,13 @@ def _in_words(stored: "DeploymentSchedule") -> str:
         return "schedule off"
     if isinstance(timing, CronSchedule):
         return f'at "{timing.cron}" {timing.timezone or "UTC"}'
-    return f"every {timing.interval}" if isinstance(timing, IntervalSchedule) else "by its own rule"
+    return f"every {_with_unit(timing.interval)}" if isinstance(timing, IntervalSchedule) else "by its own rule"
+
+
+def _with_unit(interval: timedelta) -> str:
+    seconds = interval.total_seconds()
+    unit, size = next((each for each in _UNITS.items() if seconds % each[1] == 0), ("second", 1))
+    return unit if seconds == size else f"{seconds / size:.10g} {unit}s"
 
 
 def _print_worker_commands(deployments: list["Deployed"], places: str) -> None:

@@ -1,4 +1,4 @@
-"""Keeps the names of Python's types, such as `<bool>` and `<str>`, out of the help of every command."""
+"""Keeps Typer's notation, such as `<bool>`, `{LAKE}` and `[x>=0]`, out of the help of every command."""
 
 from typing import Any
 
@@ -17,6 +17,9 @@ def _name_values(command: Any, context: Any) -> None:
         if hasattr(parameter, "display_type_rich"):
             name = _value_name(parameter, parameter.display_type(context))
             parameter.display_type_rich = lambda ctx, name=name: name
+            parameter._get_number_range_help_str = lambda: None
+        if parameter.param_type_name == "argument":
+            parameter.get_usage_pieces = lambda ctx, name=parameter.metavar or parameter.name: [name]
     for subcommand in getattr(command, "commands", {}).values():
         _name_values(subcommand, context)
 

@@ -55,7 +55,7 @@ def ingest(
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Land what is new or changed in SOURCE."""
+    """Read what is new or changed in SOURCE into the tables of LAKE."""
     from chartlake.runs.request import Request
 
     settings = _settings(context)
@@ -116,9 +116,10 @@ def _print_estimate(request: "Request", as_json: bool) -> None:
     from chartlake.apps.dry_run import dry_run
 
     cost = dry_run(request)
+    time = timedelta(seconds=cost.seconds) if cost.seconds >= 60 else "under a minute"
     text = (
         f"Documents to take up: {cost.documents}. Pages: about {cost.pages}, {cost.pages_to_read} of them "
-        f"without a checkpoint. Estimated time: {timedelta(seconds=cost.seconds)}. Nothing was changed."
+        f"without a checkpoint. Estimated time: {time}. Nothing was changed."
     )
     print(json.dumps(asdict(cost)) if as_json else text)
 
