@@ -77,7 +77,7 @@ def extract_clinical(
     by_page = {page.page_number: _read_page(page, marks, lab_tables, vocabulary) for page in pages}
     roles = assign_parts(
         {
-            number: read_signals(found.pages[0], marks, vocabulary, has_lab_table=bool(found.lab_results))
+            number: read_signals(found.pages[0], marks, vocabulary, has_lab_table=_has_lab_table(found))
             for number, found in by_page.items()
         },
         {number: _identity(found) for number, found in by_page.items()},
@@ -128,6 +128,12 @@ def _read_page(page: PageText, marks: Marks, lab_tables: LabTables, vocabulary: 
     found.lab_results += lab_tables.read(page, marks)
     found.fields += find_fields(page, marks)
     return found
+
+
+def _has_lab_table(found: _Found) -> bool:
+    """A log of one test over several dates belongs to a clinic's notes."""
+    rows = [finding.row for finding in found.lab_results]
+    return len({row.name for row in rows}) > 1 or len(rows) == 1 or any(not row.collected for row in rows)
 
 
 def _identity(found: _Found) -> dict[str, str]:

@@ -31,7 +31,7 @@ _ADVICE = re.compile(
 )
 # In capitals, "DX" is a kind of X-ray.
 _SHORT_DIAGNOSIS_LABEL = re.compile(r"Dx (?!Code|Date)[A-Z]")
-_ID_FOLLOWS = re.compile(r"[ .:#]{0,4}[A-Z/ -]{0,6}\d[\d -]{3}")
+_ID_FOLLOWS = re.compile(r"[ .:#\t]{0,4}[A-Z/ -]{0,6}\d[\d /-]{3}")
 _ID_PREFIX = re.compile(r"[A-Z]-?\d")
 _ANOTHERS = re.compile(rf"{pattern_of('other_owner')}(?:'s)?\.? ?$", re.IGNORECASE)
 _REST_OF_HEADING = re.compile(r"(?: ?(?:&|/|and\b|AND\b)[A-Za-z &/-]{2,40}| ?\([^()\t]{1,32}\))?[.)\]]?(?=\t|$)")

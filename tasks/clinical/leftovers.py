@@ -3,34 +3,23 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from chartlake.records.clinical import Assertion, ClinicalRow, Medication, MentionKind
+from chartlake.records.clinical import Assertion, ClinicalRow, LabResult, Medication, MentionKind
 from chartlake.tasks.clinical.finding import Finding
-from chartlake.tasks.clinical.labs.grammar import HAS_BOUND, NUMBER
+from chartlake.tasks.clinical.labs.lookalikes import ResultSearch
 from chartlake.tasks.clinical.medications.grammar import AMOUNT, FREQUENCY, read_amount
 from chartlake.tasks.clinical.page_text import PageText, TextRow
-from chartlake.tasks.clinical.text import HAN, Text, squash
-from chartlake.tasks.clinical.units import UNIT, unit_readings
+from chartlake.tasks.clinical.text import Text, squash
 from chartlake.tasks.clinical.vocabulary import Vocabulary
 from chartlake.tasks.coding.syntax import find_codes
 
 Leftover = tuple[Text, MentionKind, Assertion]
 
-_MEASUREMENT = re.compile(
-    rf"(?<![\w.,/^*×~-])(?<!\d [-~] )(?<!\d[-~] )(?<!\d to )"
-    rf"(?P<value>{NUMBER})[ \t]?(?:[HL↑↓*] )?(?!/ ?1)(?P<unit>{UNIT})"
-)
-_VALUE_BESIDE = re.compile(
-    rf"(?: ?\([^()]{{1,18}}\))?(?:\t| ?: ?| - | ?\.{{2,}}+)\s*+(?:[HL↑↓*] )?"
-    rf"(?P<value>{NUMBER}|[阴阳]性|(?i:negative|positive))"
-    r"(?![-/:.]\d|\d| ?[年月日次项元])"
-)
 _NEAR_NAME = re.compile(r"[^\d。;]{0,32}")
 _SAYS_CODE = re.compile(r"(?i)\bICD|diagnos|\bdx\b|诊断|编码")
 _SAYS_ID = re.compile(
     r"(?i)(?:\b(?:MRN|UHID|(?:patient|hospital|record|chart) (?:id|no|number))\b|[住门病患][院诊案历人者](?:编?号|ID))"
     r"[ .:#\t-]{0,4}(?P<value>[A-Z/-]{0,6}\d[\dA-Z/-]{3,24})"
 )
-_WORD = re.compile(rf"[A-Za-z]{{3}}|[{HAN}]{{2}}")
 _ROUTE = re.compile(r" (?:PO|IV|IM|SC|SQ|po|iv|im|sc)\b| ?(?:口服(?!葡萄糖|无水)|静[滴推注脉]|肌注|皮下)")
 _PIECES_OF_DRUGS = ("{tablet}", "{capsule}", "{pill}", "{puff}", "[drp]", "{patch}")
 _LONGEST_QUOTE = 60
@@ -42,6 +31,8 @@ class Accounted:
 
     def __init__(self, findings: Iterable[Finding[ClinicalRow]]) -> None:
         self._characters: set[tuple[int, int]] = set()
+        self._only_quoted: set[tuple[int, int]] = set()
+        """The words around a stopped drug or a denied condition. No parser of results has judged them."""
         self.values: set[str] = set()
         self.orders: set[tuple[str | None, str]] = set()
         """Each drug's standard name with its dose, and with its strength."""
@@ -49,13 +40,18 @@ class Accounted:
             self.values.add(finding.value.text)
             if isinstance(row := finding.row, Medication):
                 self.orders.update((row.standard_name, squash(amount)) for amount in (row.dose, row.strength) if amount)
-            for text in (finding.name, finding.value, finding.whole):
-                self.add(text)
+            is_quoted = finding.assertion and not isinstance(row, LabResult)
+            (self._only_quoted if is_quoted else self._characters).update(_characters(finding.whole))
+            self.add(finding.name)
+            self.add(finding.value)
 
     def add(self, text: Text) -> None:
         self._characters.update(_characters(text))
 
     def touches(self, text: Text) -> bool:
+        return self.explains(text) or not self._only_quoted.isdisjoint(_characters(text))
+
+    def explains(self, text: Text) -> bool:
         return not self._characters.isdisjoint(_characters(text))
 
 
@@ -69,47 +65,30 @@ def find_leftovers(page: PageText, accounted: Accounted, vocabulary: Vocabulary)
         if not accounted.touches(unread.text):
             accounted.add(unread.text)
             yield unread.text[: 4 * _LONGEST_QUOTE].strip(), MentionKind.LAB_RESULT, Assertion.UNEXPLAINED
+    results = ResultSearch(accounted.explains, vocabulary)
     for above, row in zip([None, *page.rows], page.rows, strict=False):
-        searches = {
-            MentionKind.MEDICATION: _drugs(row, accounted, vocabulary),
-            MentionKind.LAB_RESULT: _results(row, row in page.taken, accounted, vocabulary),
-            MentionKind.DIAGNOSIS: _codes(row, above, accounted),
-            MentionKind.IDENTIFIER: _ids(row, accounted),
-        }
-        for kind, places in searches.items():
-            reported: set[Assertion] = set()
-            for start, end in places:
-                is_limit = kind is MentionKind.LAB_RESULT and HAS_BOUND.match(row.text.text, start) is not None
-                assertion = Assertion.CONDITIONAL if is_limit else Assertion.UNEXPLAINED
-                accounted.add(row.text[start:end])
-                if assertion not in reported:
-                    yield row.text[max(start - _LONGEST_QUOTE, 0) : end + _LONGEST_QUOTE].strip(), kind, assertion
-                if not is_limit:
-                    break
-                reported.add(assertion)
+        reported: set[tuple[MentionKind, Assertion]] = set()
+        for kind, start, end, assertion in _in_row(row, above, results, accounted, vocabulary):
+            accounted.add(row.text[start:end])
+            if (kind, assertion) not in reported:
+                reported.add((kind, assertion))
+                yield row.text[max(start - _LONGEST_QUOTE, 0) : end + _LONGEST_QUOTE].strip(), kind, assertion
 
 
-def _results(
-    row: TextRow, is_in_table: bool, accounted: Accounted, vocabulary: Vocabulary
-) -> Iterator[tuple[int, int]]:
-    """A value after a known test, or after a word and before a unit that only a laboratory uses."""
-    text = row.text
-    for hit in vocabulary.tests.find(text.text):
-        match = _VALUE_BESIDE.match(text.text, hit.end)
-        is_name = hit.end - hit.start > 2 or not text.text[hit.start].isascii()
-        if match and is_name and not accounted.touches(text[hit.start : match.end()]):
-            yield match.span("value")
-    for match in () if is_in_table and accounted.touches(text) else _MEASUREMENT.finditer(text.text):
-        before = text.text[max(match.start() - 40, 0) : match.start()]
-        is_concentration = any(unit.base.endswith("/L") for unit in unit_readings(match["unit"]))
-        if is_concentration and _WORD.search(before) and not accounted.touches(text.group(match)):
-            yield match.span()
+def _in_row(
+    row: TextRow, above: TextRow | None, results: ResultSearch, accounted: Accounted, vocabulary: Vocabulary
+) -> Iterator[tuple[MentionKind, int, int, Assertion]]:
+    yield from ((MentionKind.MEDICATION, *span, Assertion.UNEXPLAINED) for span in _drugs(row, accounted, vocabulary))
+    yield from ((MentionKind.LAB_RESULT, *found) for found in results.in_row(row))
+    yield from ((MentionKind.DIAGNOSIS, *span, Assertion.UNEXPLAINED) for span in _codes(row, above, accounted))
+    yield from ((MentionKind.IDENTIFIER, *span, Assertion.UNEXPLAINED) for span in _ids(row, accounted))
 
 
 def _drugs(row: TextRow, accounted: Accounted, vocabulary: Vocabulary) -> Iterator[tuple[int, int]]:
     """An amount soon after a known drug, or any amount of a drug with a frequency or a route."""
     text = row.text
-    for hit in vocabulary.drugs.find(text.text):
+    amounts = list(AMOUNT.finditer(text.text))
+    for hit in vocabulary.drugs.find(text.text) if amounts else ():
         gap = _NEAR_NAME.match(text.text, hit.end)
         amount = gap and AMOUNT.match(text.text, gap.end())
         is_concentration = amount and re.match(r"(?i) ?/ ?d?l", text.text[amount.end() :][:4])
@@ -118,7 +97,7 @@ def _drugs(row: TextRow, accounted: Accounted, vocabulary: Vocabulary) -> Iterat
                 accounted.add(text[hit.start : amount.end()])
             else:
                 yield hit.start, amount.end()
-    for amount in AMOUNT.finditer(text.text):
+    for amount in amounts:
         is_of_drug = amount["measure"] or read_amount(amount[0])[1] in _PIECES_OF_DRUGS
         after = text.text[amount.end() : amount.end() + 32].split("。")[0]
         is_directed = is_of_drug and (FREQUENCY.search(after) or _ROUTE.match(after))

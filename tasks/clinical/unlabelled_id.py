@@ -14,9 +14,13 @@ from chartlake.tasks.clinical.text import HAN
 from chartlake.tasks.clinical.vocabulary import pattern_of
 
 _SAYS_ITSELF = re.compile(r"\b(?=(?:MRN|UHID)-?\d{4})")
+_OF_A_RECORD = r"(?i:file|folder|docket|chart|record|card|account|acct|patient)"
 _SOME_NUMBER = re.compile(
-    rf"(?:(?<![A-Za-z])(?i:no|number|id|ref)\b\.? ?#?|#|(?<=[{HAN}])号码?)[ :\t]{{0,4}}(?=[A-Za-z/.-]{{0,8}} ?\d)"
+    rf"(?:(?<![A-Za-z])(?:(?i:no|number|id|ref)|{_OF_A_RECORD})\b\.? ?#?|#|(?<=[{HAN}])号码?)"
+    r"[ :\t]{0,4}(?=[A-Za-z/.-]{0,8} ?\d)(?!(?i:no|number|id|ref)\b)"
+    rf"|(?:(?<=[A-Za-z{HAN}]):|\b[A-Z]{{3,4}}\b)[ \t]{{0,4}}(?=[A-Z]{{0,3}}(?:\d{{6}}|\d{{3,4}} \d{{3}} \d{{3}}))"
 )
+_SAYS_RECORD = re.compile(rf"{_OF_A_RECORD}|MRN|UHID|病|患|档案")
 _ANOTHERS = re.compile(pattern_of("another_number"), re.IGNORECASE)
 _OF_THE_PATIENT = ("patient_name", "birth_date", "sex", "age")
 _NEAR = 0.05
@@ -26,11 +30,16 @@ _SHORTEST = 5
 
 def find_unlabelled_id(page: PageText, fields: Sequence[Finding[Field]], marks: Marks) -> list[Finding[Field]]:
     """At most one, and for review: a wrong id would file the record under another patient."""
-    accounts = (replace(finding.row, name="patient_id") for finding in fields if finding.row.name == "encounter_id")
-    values = (finding.value for finding in fields if finding.row.name == "encounter_id")
+    numbers = list(_numbers(page, fields, marks))
+    accounts = (
+        Finding(replace(finding.row, name="patient_id"), finding.value, is_key=True)
+        for finding in fields
+        if finding.row.name == "encounter_id"
+    )
     candidates = [
-        *_numbers(page, fields, marks),
-        *(Finding(row, value, is_key=True) for row, value in zip(accounts, values, strict=True)),
+        *(finding for label, finding in numbers if _SAYS_RECORD.search(label)),
+        *accounts,
+        *(finding for _, finding in numbers),
     ]
     for finding in candidates[:1]:
         finding.row.id_kind = "other"
@@ -38,7 +47,8 @@ def find_unlabelled_id(page: PageText, fields: Sequence[Finding[Field]], marks: 
     return candidates[:1]
 
 
-def _numbers(page: PageText, fields: Sequence[Finding[Field]], marks: Marks) -> Iterator[Finding[Field]]:
+def _numbers(page: PageText, fields: Sequence[Finding[Field]], marks: Marks) -> Iterator[tuple[str, Finding[Field]]]:
+    """The numbers near the patient's fields, each with its label."""
     own = [finding.row for finding in fields if finding.row.page_number == page.page_number]
     heights = [row.bbox[1] for row in own if row.bbox and row.name in _OF_THE_PATIENT][:8]
     taken = {row.value for row in own}
@@ -52,4 +62,4 @@ def _numbers(page: PageText, fields: Sequence[Finding[Field]], marks: Marks) -> 
             value = read_value("patient_id", row.text[match.end() : match.end() + 40])
             is_free = not is_labelled and not (match[0] and _ANOTHERS.search(label))
             if value and is_free and len(value.value) >= _SHORTEST and value.value not in taken:
-                yield field_finding("patient_id", value)
+                yield label[-12:] + (match[0] or value.value), field_finding("patient_id", value)

@@ -85,11 +85,16 @@ TABLES = {
     ),
     "an earlier result beside the current one": (
         """
-        Test         Previous Result   Current Result   Flag   Units      Reference Interval
+        Test         Prev 02/01/2024   Current Result   Flag   Units      Reference Interval
         Sodium       141               133              Low    mmol/L     134-144
         WBC          6.1               5.8                     x10E3/uL   3.4-10.8
         """,
-        [("Sodium", "133", "mmol/L", "134-144", "low"), ("WBC", "5.8", "x10E3/uL", "3.4-10.8", None)],
+        [
+            ("Sodium", "141", "mmol/L", "134-144", None),
+            ("Sodium", "133", "mmol/L", "134-144", "low"),
+            ("WBC", "6.1", "x10E3/uL", "3.4-10.8", None),
+            ("WBC", "5.8", "x10E3/uL", "3.4-10.8", None),
+        ],
     ),
     "wrapped names and ranges": (
         """

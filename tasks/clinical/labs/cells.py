@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from chartlake.tasks.clinical.labs.grammar import FLAG, HAS_BOUND, IS_FLAG, IS_UNIT, IS_VALUE, METHOD, VALUE
 from chartlake.tasks.clinical.text import Text
-from chartlake.tasks.clinical.units import UNIT
+from chartlake.tasks.clinical.units import UNIT, unit_readings
 from chartlake.tasks.clinical.vocabulary import read_data
 
 
@@ -42,12 +42,14 @@ class Part(NamedTuple):
     text: Text
 
 
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?i:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+MONTH_NAME = (
+    r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?i:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+)
 TIME = r"\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?"
 FULL_DATE = (
     r"(?<![\d.])(?:\d{1,4}(?:/\d\d?/|-\d\d?-|\.\d\d?\.)\d{1,4}|(?:\d{2,4} ?年 ?)?\d\d? ?月 ?\d\d? ?日"
-    rf"|\d\d?(?:st|nd|rd|th)?[- /]?{_MONTH}(?:[- /,]{{1,2}}(?:\d{{4}}|\d\d(?![:\d])))?(?![A-Za-z])"
-    rf"|\b{_MONTH} \d\d?(?:,? \d{{4}}|\d\d)?)(?!\d)"
+    rf"|\d\d?(?:st|nd|rd|th)?[- /]?{MONTH_NAME}(?:[- /,]{{1,2}}(?:\d{{4}}|\d\d(?![:\d])))?(?![A-Za-z])"
+    rf"|\b{MONTH_NAME} \d\d?(?:,? \d{{4}}|\d\d)?)(?!\d)"
 )
 DATE = rf"{FULL_DATE}(?:,? ?(?:{TIME}|(?<= )[0-2]\d[0-5]\d(?!\d)))?"
 HAS_WORD = re.compile(r"[^\W\d_]{2}|[A-Z\u3400-\u9fff]")
@@ -86,6 +88,7 @@ _AFTER_VALUE = [
     ),
     (Kind.FOOTNOTE, re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹ᵃᵇᶜᵈᵉ†‡§]+")),
 ]
+_OF_A_LABORATORY = re.compile(r"/(?:L|mol|[hl]pf)$|^m/s$")
 _LONGEST_CELL = 200
 
 
@@ -139,6 +142,14 @@ def read_rest(text: Text) -> Iterator[Part]:
             return
         yield Part(found[0], text.group(found[1]))
         position = found[1].end()
+
+
+def is_lab_unit(text: str) -> bool:
+    """Whether it is a unit of results, and not of doses or of anything else that a record counts."""
+    return any(
+        _OF_A_LABORATORY.search(unit.base) or unit.ucum in ("fL", "kPa", "mg/g", "ug/g") or "1.73" in unit.ucum
+        for unit in unit_readings(text)
+    )
 
 
 def is_unit(text: str) -> bool:

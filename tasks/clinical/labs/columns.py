@@ -23,6 +23,7 @@ from chartlake.tasks.clinical.page_text import BlockCell, BlockRow, TextCell
 from chartlake.tasks.clinical.text import Text
 
 _MISREAD_SIGN = re.compile(r"(?:[阴阳]性)?\(?(?:[1-4]?[十+]{1,4}|[-一士土])\)?")
+_MISREAD_GAS = re.compile(r"(?i)(?:[ps][av]?|p[av]?c|tc)02|hc03-?")
 _LEADER = re.compile(
     r"(?<![.…_])(?<![.…_] )[.…_](?: ?[.…_]){2,}+|^[:=](?: |$)"
     r"|(?<![-·])[-·]{4,}+(?= )|^[.…]{1,2} (?=[^\W\d])"
@@ -115,7 +116,7 @@ def _pieces(cell: BlockCell) -> Iterator[tuple[TextCell, bool]]:
             for text in filter(None, (part.strip() for part in whole.text.split(_LEADER))):
                 label = RANGE_LABEL.match(text.text)
                 piece = whole if len(text) == len(whole.text) else whole.part(text)
-                yield _with_signs(piece), is_awaited or label is not None
+                yield _restored(piece), is_awaited or label is not None
                 is_awaited = label is not None and label.end() == len(text)
 
 
@@ -225,13 +226,13 @@ def fits_columns(pieces: Sequence[AssignedCell]) -> bool:
     )
 
 
-def _with_signs(cell: TextCell) -> TextCell:
-    """The cell with its plus and minus signs restored, which OCR takes for Chinese characters that look like them."""
+def _restored(cell: TextCell) -> TextCell:
+    """The cell with what OCR takes for look-alikes restored: plus and minus signs, and the O of a blood gas."""
     text = cell.text
-    if text.is_exact or not _MISREAD_SIGN.fullmatch(text.text):
+    if text.is_exact or not (_MISREAD_SIGN.fullmatch(text.text) or _MISREAD_GAS.fullmatch(text.text)):
         return cell
-    signs = text.text.translate(str.maketrans("十一士土", "+-±±"))
-    return replace(cell, text=Text(signs, signs, text.origins))
+    restored = text.text.translate(str.maketrans("十一士土0", "+-±±O"))
+    return replace(cell, text=Text(restored, restored, text.origins))
 
 
 def _cheapest_split(cell: TextCell, tokens: list[tuple[int, int]], columns: Sequence[Column]) -> list[AssignedCell]:

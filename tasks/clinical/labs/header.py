@@ -63,12 +63,16 @@ def read_header(rows: Sequence[BlockRow], position: int, vocabulary: Vocabulary)
         row = rows[end]
         if columns and not -row.height < row.y - rows[end - 1].last_y < 3 * row.height:
             break
-        if columns and are_of_two_tables(rows[end - 1], row):
+        dated = [column for column in columns if _is_moment(column.heading.text)]
+        is_dated = len(dated) > 1
+        # Rows of dates may be set off from the table that they head.
+        if columns and not is_dated and are_of_two_tables(rows[end - 1], row):
             break
-        is_dated = sum(_is_moment(column.heading.text) for column in columns) > 1
         more, height = read_headings(rows, end, vocabulary.columns["lab"], _AMONG_HEADINGS)
-        if is_dated and IS_TIME_LABEL.fullmatch(row.cells[0].text.text) and len(more) < 3:
-            columns, height = _with_times(columns, row), 1
+        if is_dated and IS_TIME_LABEL.fullmatch(row.cells[0].text.text):
+            # Under the dates stand their times or specimen numbers, and beside them the other headings.
+            beside = [column for column in more if column.left > dated[-1].right and column.role != "unknown"]
+            columns, height = merged(_with_times(columns, row), beside), 1
         elif (
             more
             and not any(cell.text.text.isdigit() for cell in row.cells[1:])

@@ -8,18 +8,20 @@ from itertools import groupby
 from chartlake.records.clinical import Assertion, LabResult
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding
-from chartlake.tasks.clinical.labs.cells import cell_pattern
+from chartlake.tasks.clinical.labs.cells import cell_pattern, is_lab_unit, is_worded_value
+from chartlake.tasks.clinical.labs.evidence import is_vital_sign
 from chartlake.tasks.clinical.labs.grammar import FLAG, HAS_BOUND, NUMBER, QUALITATIVE, RANGE
-from chartlake.tasks.clinical.labs.moments import Moments, Step
+from chartlake.tasks.clinical.labs.moments import WHEN, Moments, Step
 from chartlake.tasks.clinical.labs.result import ResultParts, lab_finding
 from chartlake.tasks.clinical.labs.sentences import Passage, passages_of, words_of
+from chartlake.tasks.clinical.labs.series import BEFORE_DIFFERENCE, next_step, step_of
 from chartlake.tasks.clinical.lazy_pattern import lazy
 from chartlake.tasks.clinical.medications.grammar import FREQUENCY, ROUTE
 from chartlake.tasks.clinical.names import is_known
 from chartlake.tasks.clinical.sections import Section
 from chartlake.tasks.clinical.terms import Hit
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text
-from chartlake.tasks.clinical.units import UNIT, read_unit, unit_readings
+from chartlake.tasks.clinical.units import UNIT, read_unit
 from chartlake.tasks.clinical.vocabulary import Concept, Topic, Vocabulary, pattern_of
 
 _RESULT = (
@@ -34,19 +36,10 @@ _LINK = rf"(?:\s*+(?:{words_of('link')}|[:=]|\.{{2,}}+|\.(?= \d+\.\d)|-(?= )|\((
 _AFTER_NAME = lazy(
     lambda: re.compile(
         rf"(?P<rest>(?:计数|测定|定量|浓度|检测|[%#]| level)?(?: ?\((?![\d<>]|[-+]\))[^()]{{1,18}}\))?)"
-        rf"(?P<link>{_LINK}){_RESULT}"
+        rf"(?P<link>(?: (?:(?:on|in|by) )?(?:{WHEN})(?= (?:was|is|of) |:))?{_LINK}){_RESULT}"
     )
 )
-_NEXT_VALUE = lazy(
-    lambda: re.compile(
-        r"\s*+(?:-{0,2}>|→|,? ?\(?(?i:(?:down |up )?from|was|prev(?:ious(?:ly)?)?:?)"
-        r"|,?(?:[降升]|下降|上升|回升|恢复)[至到](?:(?:本次|目前)的?)?"
-        rf"|(?P<to>to)|\((?=[\d.]{{1,8}} ?[^\s()/]{{1,6}}/[^\s()]{{1,8}}\))"
-        rf"|(?:(?:on|at|in) \w{{1,16}})?(?:,| ?and) "
-        rf"(?=[\d.]{{1,8}}(?: ?%| ?[^\s/]{{1,6}}/\S{{1,8}})? (?:on|at|in|by) ))"
-        rf"\s*+{_RESULT}"
-    )
-)
+_NEXT_VALUE = lazy(lambda: re.compile(_RESULT))
 _BY_SHAPE = re.compile(rf"(?<=[A-Za-z{HAN})\d])(?P<link>(?![\d.])(?<![-.]){_LINK}|(?<=[{HAN})])){_RESULT}")
 _SPAN = re.compile(r"\s*+(?:[-~至]|to )\s*+\d")
 _LEAD = re.compile(rf"{words_of('lead')}|[:、]|^\W++|^\d\d?[.)] |(?<![\w-])\d{{1,4}}[-/.]\d\d?(?:[-/.]\d{{1,4}})?\)?")
@@ -59,10 +52,18 @@ _NOT_A_RESULT_AFTER = lazy(
 )
 _CULTURE = re.compile(
     r"(?P<name>(?i:\bcultures?|\borganisms?(?: isolated)?|\bisolate)|培养(?:结果)?|鉴定结果|检出菌)"
-    r"\s{0,8}(?:[:\t]|grew|yielded|示|检出)\s{0,8}(?:(?i:heavy|moderate|light|scanty|pure) growth of )?"
-    rf"(?P<value>(?:{words_of('genus')}|[A-Z]\.) ?[a-z]{{3,20}}\b|(?![未无])[{HAN}]{{2,10}}菌(?![{HAN}]))"
+    r"\s{0,8}(?:[:\t]|grew|yielded|示|检出)\s{0,8}(?:\d[.)] )?(?:(?i:heavy|moderate|light|scanty|pure) growth of )?"
+    rf"(?P<value>(?:{words_of('genus')}|[A-Z]\.) ?(?:[a-z]{{3,20}}|Typhi|Paratyphi)\b"
+    rf"|(?![未无])[{HAN}]{{2,10}}菌(?![{HAN}]))"
 )
+_LABELLED = re.compile(r"(?P<name>[^:\t]{2,32}):\s{0,4}(?P<value>[^:\t]{3,60}?)[.。]?")
 _TEST_WORD = re.compile(rf"{words_of('test')}$")
+_COUNT = re.compile(r"(?i)\b(?:colony count|load)$|菌落计数|载量")
+"""Tests whose results are often printed as a limit."""
+_REST_OF_NAME = re.compile(r" (?:level|count)\b|计数|浓度|值|")
+_NO_SPECIMEN = re.compile(r"(?i)\b(?:sign|reflex|history|exam\w*|x-?ray|systems?)\b|[征史]|反射|痛")
+_IS_NAME = re.compile(rf"[A-Za-z]{{2}}|[{HAN}].|.[{HAN}]")
+_ENDS = re.compile(r"$|[,;。、]|\.(?!\d)")
 _IS_OF_ALL = re.compile(r"were|are|均")
 _APPLIED_FORM = re.compile(pattern_of("form_with_many_doses"), re.IGNORECASE)
 _RELATIVE = re.compile(pattern_of("relative"), re.IGNORECASE)
@@ -80,6 +81,7 @@ class _Result:
     start: int
     match: re.Match[str]
     parts: ResultParts
+    step: Step
     is_span: bool = False
     """The value is one end of a span, as in `4.4-7.0`."""
 
@@ -89,10 +91,13 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_commentary: bo
 
     `is_commentary`: the text stands around a report's table, so it more likely explains than reports.
     """
-    for passage in passages_of(section):
-        results = list(_known_tests(passage, vocabulary, section.topic))
-        results += _unknown_tests(passage, results, vocabulary, section.topic)
+    passages = list(passages_of(section))
+    known = [list(_known_tests(passage, vocabulary, section.topic)) for passage in passages]
+    for index, passage in enumerate(passages):
+        is_among_results = section.topic is Topic.TESTS or is_commentary or any(known[max(index - 1, 0) : index + 2])
+        results = known[index] + _unknown_tests(passage, known[index], vocabulary, is_among_results=is_among_results)
         results += _cultures(passage, results)
+        results = results or (_worded(passage) if is_among_results else [])
         results.sort(key=lambda result: result.match.start("value"))
         is_run = any(not _is_limit(result) and not passage.has_condition(result.start) for result in results)
         for result, when in zip(results, _when_measured(results, passage, section), strict=True):
@@ -106,13 +111,9 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_commentary: bo
 
 def _when_measured(results: list[_Result], passage: Passage, section: Section) -> Iterator[str | None]:
     moments = Moments(passage.text, section.heading, is_list=section.topic is Topic.TESTS) if results else None
-    for _, of_one_test in groupby(results, lambda result: result.start):
+    for start, of_one_test in groupby(results, lambda result: result.start):
         assert moments
-        matches, text = [result.match for result in of_one_test], passage.text.text
-        steps = [
-            Step(m.start("value"), m.end(), text[m.start() : m.start("value")].strip(" ,") or ",") for m in matches
-        ]
-        yield from moments.of_steps(steps)
+        yield from moments.of_steps(start, [result.step for result in of_one_test])
 
 
 def _is_limit(result: _Result) -> bool:
@@ -135,8 +136,11 @@ def _judge(
     is_doubtful = passage.has_condition_before(at) or (passage.has_condition(at) and (is_advice or is_limit))
     if is_limit:
         # A limit is a result only where something says that it is one.
-        is_condition = passage.has_condition_before(at) or (not is_listed and (is_advice or is_doubtful))
-        is_reported = is_listed or is_run or passage.reports(at)
+        is_told = (is_run and not passage.has_condition(at)) or _COUNT.search(result.parts.name.text)
+        is_condition = passage.has_condition_before(at) or (
+            not is_listed and (is_doubtful or (is_advice and not is_told))
+        )
+        is_reported = is_listed or (not is_advice and (is_run or passage.reports(at)))
     else:
         is_condition = passage.has_condition_before(at, in_clause=True)
         is_alone = not text[: result.start].strip(" -*•") and len(text) - result.match.end() < 12
@@ -153,14 +157,17 @@ def _known_tests(passage: Passage, vocabulary: Vocabulary, topic: Topic | None) 
     text, reached = passage.text, 0
     hits = list(vocabulary.tests.find(text.text))
     starts = {hit.start for hit in hits}
-    for index, hit in enumerate(hits):
-        match = _AFTER_NAME.match(text.text, hit.end)
-        is_vital_sign = _SATURATION.match(text.text, hit.start) and topic is not Topic.TESTS
-        if not match or hit.start < reached or is_vital_sign:
+    matches = [_AFTER_NAME.match(text.text, hit.end) for hit in hits]
+    has_run = sum(bool(match and match["value"][-1].isdigit()) for match in matches) > 2
+    for index, (hit, match) in enumerate(zip(hits, matches, strict=True)):
+        is_saturation = _SATURATION.match(text.text, hit.start) and topic is not Topic.TESTS
+        if not match or hit.start < reached or is_saturation:
             continue
-        is_short = hit.end - hit.start < 3 and text.text[hit.start].isascii()
+        word = text.text[hit.start : hit.end]
+        is_short = len(word) < 3 and word.isascii() and word != "Hb" and (word.isupper() or not has_run)
+        is_dosed = topic is Topic.MEDICATIONS or (topic is Topic.NOT_ORDERS and any(vocabulary.drugs.find(word)))
         is_in_run = 0 < hit.start - reached < 4 or not starts.isdisjoint(range(match.end(), match.end() + 3))
-        if not _is_result(text, match, hit.entry, topic, is_short=is_short, is_in_run=is_in_run):
+        if not _is_result(text, match, hit.entry, topic, is_vague=is_short and not is_in_run, is_dosed=is_dosed):
             continue
         start = _name_start(passage, reached, hit.start)
         name = text[start : match.end("rest")].strip()
@@ -189,8 +196,9 @@ def _listed_before(text: str, hits: list[Hit[Concept]], earliest: int, start: in
 
 
 def _is_result(
-    text: Text, match: re.Match[str], test: Concept, topic: Topic | None, *, is_short: bool, is_in_run: bool
+    text: Text, match: re.Match[str], test: Concept, topic: Topic | None, *, is_vague: bool, is_dosed: bool
 ) -> bool:
+    """`is_vague`: the name is short and stands by no other test. `is_dosed`: it may be a drug's here."""
     value, unit = match["value"], match["unit"] or ""
     if not value[-1].isdigit():
         is_whole_line = match.end() == len(text) and ":" in match["link"]
@@ -207,19 +215,19 @@ def _is_result(
     # "pH7.33" is a result, but "K71.9" a code.
     is_plain = "." in value and len(before) == 2 and before.isascii() and before.isalpha()
     is_glued = match.start("value") == match.start() and before[-1].isascii() and not is_plain
-    is_among_results = topic is Topic.TESTS or is_in_run or "." in value
-    return not is_glued and topic not in (Topic.MEDICATIONS, Topic.NOT_ORDERS) and (is_among_results or not is_short)
+    return not is_glued and not is_dosed and (not is_vague or topic is Topic.TESTS or "." in value)
 
 
 def _values(text: Text, start: int, name: Text, first: re.Match[str]) -> Iterator[_Result]:
     """The result; or each step of a course such as `1.9 -> 1.2 mg/dL`, whose steps share their unit."""
-    matches = [first]
-    while (step := _NEXT_VALUE.match(text.text, matches[-1].end())) and step["value"][-1].isdigit():
-        if (step["to"] and "from" not in first["link"]) or _NOT_A_RESULT_AFTER.match(text.text, step.end()):
+    matches, steps = [first], [step_of(first)]
+    while found := next_step(text.text, first, matches[-1], _NEXT_VALUE.match):
+        if not found[0]["unit"] and _NOT_A_RESULT_AFTER.match(text.text, found[0].end()):
             break
-        matches.append(step)
+        matches.append(found[0])
+        steps.append(found[1])
     unit = next((text.group(match, "unit") for match in matches if match["unit"]), Text())
-    for match in matches:
+    for match, step in zip(matches, steps, strict=True):
         parts = ResultParts(
             name=name,
             value=text.group(match, "value"),
@@ -229,32 +237,54 @@ def _values(text: Text, start: int, name: Text, first: re.Match[str]) -> Iterato
         )
         if match["unit"] and match["unit"][0].isdigit() and match.end("value") == match.start("unit"):
             parts.doubts.append(Reason.UNCLEAR_EDGES)
+        if re.search("(?i)baseline|基线", step.lead):
+            parts.doubts.append(Reason.MAY_NOT_BE_CURRENT)
+        if match is first and BEFORE_DIFFERENCE.search(match["link"]):
+            parts.doubts.append(Reason.UNEXPLAINED_WORDS)
         span = _SPAN.match(text.text, match.end("value")) if match is matches[-1] else None
         is_followed = match is matches[-1] and re.match(r"\s+[\d.]++(?![-/\w])", text.text[match.end() :][:12])
-        yield _Result(start, match, parts, bool(span or is_followed))
+        yield _Result(start, match, parts, step, bool(span or is_followed))
 
 
 def _unknown_tests(
-    passage: Passage, known: list[_Result], vocabulary: Vocabulary, topic: Topic | None
+    passage: Passage, known: list[_Result], vocabulary: Vocabulary, *, is_among_results: bool
 ) -> list[_Result]:
-    """Tests that no vocabulary knows: a few words and a concentration, or a word such as `antigen` and a sign."""
+    """Tests that no vocabulary knows: a few words and a lab unit or a range, or a word such as `antigen` and a sign."""
     text, results, reached = passage.text, [], 0
     for gap_end, next_start in [*((result.start, result.match.end()) for result in known), (len(text), 0)]:
-        for match in _BY_SHAPE.finditer(text.text, reached, max(gap_end, reached)):
+        last_end = position = reached
+        while match := _BY_SHAPE.search(text.text, max(position, reached), max(gap_end, reached)):
+            position = match.end()
+            if not match["link"] and match["value"][0] == "-" and not match["unit"]:
+                continue  # The number ends a name, like that of CoV-2.
             start = _name_start(passage, reached, match.start())
-            name, reached = text[start : match.start()].strip(), match.end()
-            is_concentration = any(unit.base.endswith("/L") for unit in unit_readings(match["unit"] or ""))
-            is_listed = topic is Topic.TESTS and ":" in match["link"]
-            is_sign = _SIGN.search(match["value"]) and (is_listed or _TEST_WORD.search(name.text))
-            is_name = re.search(rf"[A-Za-z]{{2}}|[{HAN}]", name.text) and not _NO_TEST.fullmatch(name.text)
-            if (is_concentration or is_sign) and is_name and not any(vocabulary.drugs.find(name.text)):
-                if _NOT_A_RESULT_AFTER.match(text.text, match.end()) or _is_pack(text.text, match):
-                    continue
+            rest = _REST_OF_NAME.match(text.text, match.start())
+            name, reached = text[start : rest.end() if rest else match.start()].strip(), match.end()
+            is_next = 0 < last_end <= start < last_end + 3
+            is_name = _IS_NAME.search(text.text[start : match.start()]) and not _NO_TEST.fullmatch(name.text)
+            is_result = _has_shape_of_result(name.text, match, is_next=is_next, is_among_results=is_among_results)
+            if is_name and is_result and not any(vocabulary.drugs.find(name.text)):
                 for result in _values(text, start, name, match):
-                    result.parts.doubts += [] if result.parts.reference else [Reason.UNKNOWN_NAME]
+                    result.parts.doubts += [] if result.parts.reference and match["unit"] else [Reason.UNKNOWN_NAME]
                     results.append(result)
+                    reached = result.match.end()
         reached = max(reached, next_start)
     return results
+
+
+def _has_shape_of_result(name: str, match: re.Match[str], *, is_next: bool, is_among_results: bool) -> bool:
+    """`is_next`: it comes right after the result of a known test."""
+    text, value = match.string, match["value"]
+    if _NOT_A_RESULT_AFTER.match(text, match.end()) or _is_pack(text, match):
+        return False
+    if is_lab_unit(match["unit"] or ""):
+        return True
+    if _SIGN.search(value) and not HAS_HAN.match(text, match.end("value")):
+        is_listed = is_among_results and ":" in match["link"] and not _NO_SPECIMEN.search(name)
+        return bool(is_listed or _TEST_WORD.search(name))
+    has_range = match["reference"] and "(" in match[0] and value[0] != "-"
+    is_in_run = is_next and "." in value and _ENDS.match(text, match.end())
+    return bool(has_range or is_in_run) and not match["unit"] and not is_vital_sign(name)
 
 
 def _cultures(passage: Passage, found: list[_Result]) -> list[_Result]:
@@ -265,8 +295,18 @@ def _cultures(passage: Passage, found: list[_Result]) -> list[_Result]:
         if match.start("value") not in ends:
             start = _name_start(passage, 0, match.start())
             parts = ResultParts(name=text[start : match.end("name")], value=text.group(match, "value"))
-            results.append(_Result(start, match, parts))
+            results.append(_Result(start, match, parts, step_of(match)))
     return results
+
+
+def _worded(passage: Passage) -> list[_Result]:
+    """A line that is a label and a result in words, such as `Appearance: turbid`."""
+    text = passage.text
+    match = _LABELLED.fullmatch(text.text)
+    if not match or not is_worded_value(match["value"]) or _NO_TEST.fullmatch(match["name"]):
+        return []
+    parts = ResultParts(name=text.group(match, "name"), value=text.group(match, "value"), doubts=[Reason.UNKNOWN_NAME])
+    return [_Result(0, match, parts, step_of(match))]
 
 
 def _is_pack(text: str, match: re.Match[str]) -> bool:
@@ -281,7 +321,7 @@ def _name_start(passage: Passage, reached: int, known_from: int) -> int:
     """Where a name begins: after the last word that only leads to it. `Urine` or `Aspergillus` is part of it."""
     start = max(passage.clause_start(known_from), reached, known_from - _LONGEST_NAME)
     before = passage.text.text[start:known_from]
-    offset = max((match.end() for match in _LEAD.finditer(before)), default=0)
+    offset = max((match.end() for match in _LEAD.finditer(before) if match[0] != "A" or not match.start()), default=0)
     if before.count("(", offset) > before.count(")", offset):
         offset = before.rindex("(") + 1
     elif before.count(")", offset) > before.count("(", offset):

@@ -1,10 +1,11 @@
 """Makes a lab result of its printed parts, and checks the parts against each other."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 
 from chartlake.records import Box
-from chartlake.records.clinical import Assertion, LabResult
+from chartlake.records.clinical import LabResult
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding, unjudged
 from chartlake.tasks.clinical.labs.decimal_marks import settle_decimal_marks, with_points
@@ -39,7 +40,6 @@ class ResultParts:
     footnote: str = ""
     """The mark of a footnote that follows the value."""
     whole: Text = field(default_factory=Text)
-    assertion: Assertion | None = None
 
 
 def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult]:
@@ -72,8 +72,7 @@ def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult
         parts.value,
         parts.name,
         list(dict.fromkeys(parts.doubts)),
-        parts.assertion,
-        parts.whole,
+        whole=parts.whole,
         is_key=True,
         is_name_known=is_known(parts.name.text, vocabulary.tests),
     )
@@ -125,9 +124,9 @@ def _touches_stray_digit(value: Text) -> bool:
 def check_against_ranges(findings: list[Finding[LabResult]], sex: str | None) -> None:
     """Doubts each result that is oddly written, or whose value, range and flag disagree. `findings` are of one part."""
     has_decimal_commas = settle_decimal_marks(findings)
-    flagged_pages = {finding.row.page_number for finding in findings if finding.row.flag}
+    flagging = _flagging_columns(findings)
     for finding in findings:
-        row, has_flags = finding.row, finding.row.page_number in flagged_pages
+        row, has_flags = finding.row, finding.lead is None and _column(finding.row) in flagging
         if row.reference and (sex or has_decimal_commas):
             reference = with_points(fold(row.reference)) if has_decimal_commas else fold(row.reference)
             row.reference_low, row.reference_high = bounds_of(reference, sex)
@@ -136,6 +135,19 @@ def check_against_ranges(findings: list[Finding[LabResult]], sex: str | None) ->
         if _disagrees(finding, has_flags=has_flags):
             finding.doubts.append(Reason.RANGE_DISAGREES)
         finding.is_vouched_for = _is_vouched_for(row)
+
+
+def _column(row: LabResult) -> tuple[int, str | None]:
+    return row.page_number, row.collected
+
+
+def _flagging_columns(findings: list[Finding[LabResult]]) -> set[tuple[int, str | None]]:
+    """The columns in which a value outside its range should have a flag. Some reports flag only the latest date."""
+    rows = [finding.row for finding in findings if finding.lead is None]
+    flagged = {_column(row) for row in rows if row.flag}
+    pages = {page for page, _ in flagged}
+    outside = Counter(_column(row) for row in rows if row.value_number is not None and _side(row.value_number, row))
+    return flagged | {_column(row) for row in rows if row.page_number in pages and outside[_column(row)] < 2}
 
 
 def _is_oddly_written(finding: Finding[LabResult], *, has_commas: bool) -> bool:

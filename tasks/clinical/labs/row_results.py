@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from chartlake.records.clinical import Assertion
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.headings import Column
 from chartlake.tasks.clinical.labs.cells import (
@@ -49,9 +48,19 @@ _LONGEST_RANGE = 40
 
 def results_of(row: LabRow, vocabulary: Vocabulary) -> Iterator[ResultParts]:
     """One for each of its values, or one without a value."""
-    for measure in measures_of(row):
-        for parts in _results_by_column(measure, vocabulary):
-            yield replace(parts, whole=Text.join((piece.text for piece in row.pieces), " "))
+    results = [parts for measure in measures_of(row) for parts in _results_by_column(measure, vocabulary)]
+    values = {parts.value.text for parts in results}
+    # A number that became no result is not accounted for, so that the search for leftovers reports it.
+    passed_over = [
+        piece
+        for piece in row.of_role(*RESULT_ROLES, "unknown", "comment")
+        if (match := IS_VALUE.fullmatch(piece.text.text)) and not row.has("labelled")
+        if match["value"][-1].isdigit() and not HAS_BOUND.match(match["value"])
+        if not any(value and value in piece.text.text for value in values)
+        and (piece.text.is_exact or len(match[0]) > 1)
+    ]
+    whole = Text.join((piece.text for piece in row.pieces if piece not in passed_over), " ")
+    return (replace(parts, whole=whole) for parts in results)
 
 
 def _results_by_column(row: LabRow, vocabulary: Vocabulary) -> Iterator[ResultParts]:
@@ -84,7 +93,8 @@ def _results_by_column(row: LabRow, vocabulary: Vocabulary) -> Iterator[ResultPa
         parts.unit = parts.unit or unit_of(column.heading)
         parts.collected = parts.collected or moment_of(column) or _date_for(row, pieces[0])
         if column.role == "previous" and not parts.collected:
-            parts.assertion = Assertion.PAST
+            parts.collected = column.heading
+            parts.doubts.append(Reason.MAY_NOT_BE_CURRENT)
         if (len(undated) > 1 and column in undated) or sum(part.kind is Kind.VALUE for part in own) > 1:
             parts.doubts.append(Reason.SEVERAL_VALUES)
         yield parts

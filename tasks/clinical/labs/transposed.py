@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from chartlake.tasks.clinical.headings import Column, column_under, columns_over, nearest_column
-from chartlake.tasks.clinical.labs.cells import RANGE_LABEL, cell_pattern, is_unit, read_value
+from chartlake.tasks.clinical.labs.cells import RANGE_LABEL, cell_pattern, is_lab_unit, is_unit, read_value
 from chartlake.tasks.clinical.labs.columns import AssignedCell
 from chartlake.tasks.clinical.labs.entry import LabRow
 from chartlake.tasks.clinical.labs.grammar import IS_REFERENCE
-from chartlake.tasks.clinical.labs.header import MOMENT
+from chartlake.tasks.clinical.labs.header import MOMENT, unit_of
 from chartlake.tasks.clinical.names import identify_test
 from chartlake.tasks.clinical.page_text import BlockCell, BlockRow
 from chartlake.tasks.clinical.vocabulary import Vocabulary
@@ -24,27 +24,36 @@ def read_transposed(rows: Sequence[BlockRow], position: int, vocabulary: Vocabul
     if len(head.cells) < 2 or any(read_value(cell.text) for cell in head.cells):
         return [], 0
     known = [_is_test(cell, vocabulary) for cell in head.cells]
-    if sum(known) < max(2, len(known) / 2):
-        return [], 0
+    is_log = sum(known) < max(2, len(known) / 2)
+    if is_log:
+        # A clinic's log has few tests among its columns, and there a drug's name heads its doses.
+        known = [is_test and not _is_drug(cell, vocabulary) for is_test, cell in zip(known, head.cells, strict=True)]
+        if known[0] or not any(known):
+            return [], 0
     columns = [column_under("value", cell, head) for cell in head.cells]
     stub = None if known[0] else columns[0]
     shared = {
         column: [AssignedCell(piece, replace(column, role="name")) for piece in cell.pieces]
-        for column, cell in zip(columns, head.cells, strict=True)
-        if column is not stub and not vocabulary.columns["lab"].get(cell.text.text)
+        for column, cell, is_test in zip(columns, head.cells, known, strict=True)
+        if column is not stub and (is_test or not is_log) and not vocabulary.columns["lab"].get(cell.text.text)
     }
     results: list[tuple[Column, BlockRow, list[AssignedCell]]] = []
     end = position + 1
     while end < len(rows) and 0 < rows[end].y - rows[end - 1].last_y < 4 * head.height:
         row = rows[end]
         label = row.cells[0] if _is_label(row, stub, columns) else None
-        cells = [cell for cell in row.cells if cell is not label]
-        role = _role(label, cells)
+        placed = {
+            cell: nearest_column(cell.pieces[0], columns_over(cell, row, columns) or columns)
+            for cell in row.cells
+            if cell is not label
+        }
+        role = _role(label, [cell for cell, column in placed.items() if column in shared or not is_log])
+        if is_log and role in ("dated", "value") and not (label and MOMENT.match(label.text.text)):
+            break
         if not role or (label and _is_test(label, vocabulary)):
             break
         values: dict[Column, list[AssignedCell]] = {}
-        for cell in cells:
-            column = nearest_column(cell.pieces[0], columns_over(cell, row, columns) or columns)
+        for cell, column in placed.items():
             own = replace(column, role=role, heading=label.text) if label else replace(column, role=role)
             pieces = [AssignedCell(piece, own) for piece in cell.pieces]
             if column in shared and role in ("unit", "reference"):
@@ -61,6 +70,10 @@ def read_transposed(rows: Sequence[BlockRow], position: int, vocabulary: Vocabul
 
 def _is_test(cell: BlockCell, vocabulary: Vocabulary) -> bool:
     return any(identify_test(text.text, vocabulary) for text in (cell.text, cell.lines[0][0].text))
+
+
+def _is_drug(cell: BlockCell, vocabulary: Vocabulary) -> bool:
+    return any(vocabulary.drugs.find(cell.text.text)) and not is_lab_unit(unit_of(cell.text).text)
 
 
 def _is_label(row: BlockRow, stub: Column | None, columns: Sequence[Column]) -> bool:
