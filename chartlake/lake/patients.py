@@ -24,9 +24,14 @@ class _Pseudonyms:
         has_one = pc.field("patient_pseudonym").is_valid()
         is_sure_id = pc.field("name").isin(ID_FIELDS) & (pc.field("status") == RowStatus.ACCEPTED.value)
         columns = ("patient_pseudonym", "name", "status", "value", "linked_patient")
-        self._ids = _read(store, "fields", *columns, wanted=has_one & is_sure_id).to_pylist()
+        ids = _read(store, "fields", *columns, wanted=is_sure_id).to_pylist()
         columns_of_documents = ("patient_pseudonym", "other_pseudonyms", "site_patient")
         documents = _read(store, "documents", *columns_of_documents, wanted=has_one).to_pylist()
+        # In format 1, only the document has a pseudonym.
+        by_document = {row["document_id"]: row["patient_pseudonym"] for row in documents}
+        for row in ids:
+            row["patient_pseudonym"] = row["patient_pseudonym"] or by_document.get(row["document_id"])
+        self._ids = [row for row in ids if row["patient_pseudonym"]]
         self._of_the_site = {row["patient_pseudonym"] for row in documents if row["site_patient"]}
         self._of_the_site |= {row["patient_pseudonym"] for row in self._ids if row["linked_patient"]}
         self._documents = Counter(row["patient_pseudonym"] for row in documents)
@@ -66,10 +71,7 @@ def pseudonyms_of(store: Store, patient: str) -> list[str]:
     if not patients:
         advice = "Give a pseudonym, the site's id of the patient, or a printed id."
         if count := unlinked_documents(store).total():
-            advice += (
-                f" Documents that are linked to no patient: {count}. They could not be read, print no sure id, "
-                "or are from an earlier release and need `chartlake backfill --outdated`."
-            )
+            advice += f" Documents that are linked to no patient, being unread or without a sure id: {count}."
         raise ChartlakeError(f"The lake has no such patient. {advice}")
     if len(patients) > 1:
         raise SettingsError(

@@ -83,7 +83,7 @@ def test_a_file_that_fails_is_erased_with_its_headers_patient(source, lake, inge
     assert ingest(source, lake).run.documents_failed == 4
     assert "linked to no patient, but they may be this one's: 1 failed" in command("forget", lake, "--patient", "P77")
     assert set(by_name(lake)) == {"other.dcm", "cut.pdf"}
-    with pytest.raises(ChartlakeError, match="linked to no patient: 1"):
+    with pytest.raises(ChartlakeError, match="without a sure id: 1"):
         command("forget", lake, "--patient", "P79")
 
 

@@ -13,10 +13,12 @@ import pytest
 
 import chartlake
 from chartlake.apps.audit.trail import Trail
+from chartlake.apps.decisions import forget_patient
 from chartlake.apps.export import export_lake
 from chartlake.apps.overview.document import document_markdown
 from chartlake.apps.overview.status import lake_status, status_text
 from chartlake.lake import layout
+from chartlake.lake.gaps import Gap
 from chartlake.lake.journal import Edit, read_journal
 from chartlake.settings import Settings
 from chartlake.storage import open_store
@@ -116,6 +118,14 @@ def test_status_and_the_migration_say_that_the_format_changes(tmp_path, caplog):
     land(store, 3)
     assert "Earlier releases cannot open it" in caplog.text
     assert "has format" not in status_text(lake_status(store, 1))
+
+
+def test_a_patient_is_found_by_a_printed_id_before_any_backfill(tmp_path):
+    store = old_lake(tmp_path)
+    lake, document = chartlake.open_lake(store.uri), by_name(store.uri, "document_id")["labs.pdf"]
+    number = lake.table("fields", [document]).query("name == 'patient_id'").value.iloc[0]
+    assert Gap.UNLINKED_ROWS in lake.timeline(number).gaps
+    assert forget_patient(LakeWriter(store), number) == [document]
 
 
 def test_an_export_adds_to_the_trail_and_leaves_the_lake_to_the_earlier_release(tmp_path):
