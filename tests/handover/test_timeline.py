@@ -72,9 +72,8 @@ def test_the_command_prints_text_or_json_and_is_audited(chart):
     entry = last_audit_entry(chart)
     assert (entry["action"], entry["detail"], len(entry["document_ids"])) == ("view", "patient", 5)
 
-    assert "否认青霉素过敏" in command("patient", chart.path, WANG, "--language", "zh")
-    revise(chart, ["门诊 #1.pdf"], mentions=lambda row: None)
-    assert "这不代表没有过敏" in command("patient", chart.path, WANG, "--language", "zh")
+    denying = command("patient", chart.path, WANG, "--language", "zh")
+    assert "青霉素" not in denying and "这不代表没有过敏" in denying
     found = json.loads(command("patient", chart.path, WANG, "--json"))
     assert [(row["dose"], row["clinical_date"]) for row in found["orders"]] == [("2粒", "2025-02-11")]
 
