@@ -4,19 +4,19 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import GraphProto, NodeProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, helper, numpy_helper
 
 _ROWS_PER_FEATURE = 16
 NEGLIGIBLE_WEIGHT = 1e-15
 
 
-def rewritten_detector(path: Path) -> bytes:
+def rewritten_detector(path: Path) -> ModelProto:
     model = onnx.load(path, format="protobuf")
     _zero_negligible_weights(model.graph)
-    return bytes(model.SerializeToString())
+    return model
 
 
-def rewritten_recogniser(path: Path, height: int) -> bytes:
+def rewritten_recogniser(path: Path, height: int) -> ModelProto:
     """The result gives logits, since a softmax over all characters would be spent mostly on hopeless ones."""
     model = onnx.load(path, format="protobuf")
     graph = model.graph
@@ -31,7 +31,7 @@ def rewritten_recogniser(path: Path, height: int) -> bytes:
     _pool_before_projecting(graph, pooling)
     _bypass(_source(graph, graph.output[0].name))
     _add_biases_in_the_product(graph)
-    return bytes(model.SerializeToString())
+    return model
 
 
 def _zero_negligible_weights(graph: GraphProto) -> None:

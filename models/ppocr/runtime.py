@@ -1,7 +1,8 @@
 """The one place that knows ONNX Runtime."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,12 @@ import numpy as np
 import onnxruntime
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
+from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.models.ppocr.alphabet import read_alphabet
-from chartlake.models.ppocr.networks import FULL_HEIGHT, LARGEST_TILE, LOW_HEIGHT, TILE_STEP, WIDEST, WIDTH_STEP
+from chartlake.models.ppocr.networks import FULL_HEIGHT, LARGEST_TILE, TILE_STEP, WIDEST, WIDTH_STEP
+from chartlake.models.ppocr.quantising import quantised, shipped_ranges
 from chartlake.models.ppocr.rewriting import rewritten_detector, rewritten_recogniser
 from chartlake.models.ppocr.scores import FullScores
 from chartlake.models.ppocr.weights import Weights
@@ -20,7 +23,6 @@ from chartlake.settings.reading import ReadingSettings
 
 _CPU, _CUDA, _TENSORRT = "CPUExecutionProvider", "CUDAExecutionProvider", "TensorrtExecutionProvider"
 _ERRORS_ONLY = 3
-_HEIGHTS = FULL_HEIGHT, LOW_HEIGHT
 _CHECK_FILES = "Check the files that ppocr_models names, or reinstall rapidocr."
 
 Shape = tuple[int, int, int]
@@ -29,23 +31,18 @@ Provider = tuple[str, dict[str, Any]]
 
 
 class OnnxNetworks:
+    """Each model is loaded when it is first needed."""
+
     def __init__(self, weights: Weights, settings: ReadingSettings) -> None:
-        self._is_rewritten = weights.has_default_architecture
-        detector: Path | bytes = weights.detector
-        recognisers: dict[int, Path | bytes] = {FULL_HEIGHT: weights.recogniser}
-        if self._is_rewritten:
-            try:
-                detector = rewritten_detector(weights.detector)
-                recognisers = {rows: rewritten_recogniser(weights.recogniser, rows) for rows in _HEIGHTS}
-            except DecodeError:
-                raise SettingsError(f"An OCR model did not load. {_CHECK_FILES}") from None
-        shapes = (1, TILE_STEP, TILE_STEP), (1, 960, 704), (1, LARGEST_TILE, LARGEST_TILE)
-        self._detector = Network(detector, settings, shapes)
-        self._recognisers = {
-            rows: Network(model, settings, ((1, rows, WIDTH_STEP), (8, rows, 320), (32, rows, WIDEST)))
-            for rows, model in recognisers.items()
-        }
-        classes, alphabet = self._recognisers[FULL_HEIGHT].output_shape[-1], read_alphabet(weights)
+        self._weights, self._settings = weights, settings
+        self._recogniser = cache(self._load_recogniser)
+        self.is_int8 = (
+            settings.ppocr_int8
+            and settings.device in ("auto", "cpu")
+            and weights.has_default_architecture
+            and multiplies_bytes_exactly()
+        )
+        classes, alphabet = self._recogniser(FULL_HEIGHT).output_shape[-1], read_alphabet(weights)
         if not "".join(alphabet).strip() or (isinstance(classes, int) and classes != len(alphabet)):
             raise SettingsError(
                 "ppocr_models: the recogniser's list of characters is missing or does not fit it. "
@@ -56,7 +53,8 @@ class OnnxNetworks:
         return np.asarray(self._detector.run(tile[None])[0, 0])
 
     def recognise(self, lines: Sequence[NDArray[np.uint8]]) -> Iterator[tuple[int, FullScores]]:
-        network = self._recognisers[len(lines[0])]
+        network = self._recogniser(len(lines[0]))
+        gives_logits = self._weights.has_default_architecture
         by_width = defaultdict(list)
         for index, line in enumerate(lines):
             by_width[line.shape[1]].append(index)
@@ -64,18 +62,32 @@ class OnnxNetworks:
             count = min(32, max(1, (16384 if network.on_gpu else 512) // width))
             for batch in (indices[start : start + count] for start in range(0, len(indices), count)):
                 for index, scores in zip(batch, network.run(np.stack([lines[index] for index in batch])), strict=True):
-                    yield index, FullScores(scores if self._is_rewritten else np.log(np.maximum(scores, 1e-30)))
+                    yield index, FullScores(scores if gives_logits else np.log(np.maximum(scores, 1e-30)))
+
+    @cached_property
+    def _detector(self) -> "Network":
+        model = self._model("detector", self._weights.detector, rewritten_detector)
+        shapes = (1, TILE_STEP, TILE_STEP), (1, 960, 704), (1, LARGEST_TILE, LARGEST_TILE)
+        return Network(model, self._settings, shapes)
+
+    def _load_recogniser(self, rows: int) -> "Network":
+        model = self._model("recogniser", self._weights.recogniser, partial(rewritten_recogniser, height=rows))
+        return Network(model, self._settings, ((1, rows, WIDTH_STEP), (8, rows, 320), (32, rows, WIDEST)))
+
+    def _model(self, role: str, path: Path, rewritten: Callable[[Path], ModelProto]) -> Path | bytes:
+        if not self._weights.has_default_architecture:
+            return path
+        try:
+            model = rewritten(path)
+        except DecodeError:
+            raise SettingsError(f"An OCR model did not load. {_CHECK_FILES}") from None
+        return bytes((quantised(model, shipped_ranges(role)) if self.is_int8 else model).SerializeToString())
 
 
 class Network:
     def __init__(self, model: Path | bytes, settings: ReadingSettings, shapes: tuple[Shape, Shape, Shape]) -> None:
         """`shapes` are the smallest, the usual and the largest input."""
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = settings.engine_threads
-        options.inter_op_num_threads = 1
-        options.log_severity_level = _ERRORS_ONLY
-        # A plan for each input shape would pile up, since hardly two inputs have the same.
-        options.enable_mem_pattern = False
+        options = _options(settings.engine_threads)
         providers = choose_providers(settings.device, onnxruntime.get_available_providers(), shapes)
         if len(providers) > 1 and hasattr(onnxruntime, "preload_dlls"):
             onnxruntime.preload_dlls()
@@ -93,9 +105,38 @@ class Network:
         self._input = self._session.get_inputs()[0].name
 
     def run(self, greys: NDArray[Any]) -> NDArray[np.float32]:
-        """Takes a stack of grey images. The models expect three channels between -1 and 1."""
-        batch = np.repeat(greys[:, None].astype(np.float32) / 127.5 - 1, 3, axis=1)
-        return np.asarray(self._session.run(None, {self._input: batch})[0], dtype=np.float32)
+        return np.asarray(self._session.run(None, {self._input: as_input(greys)})[0], dtype=np.float32)
+
+
+def as_input(greys: NDArray[Any]) -> NDArray[np.float32]:
+    """Takes a stack of grey images. The models expect three channels between -1 and 1."""
+    return np.repeat(greys[:, None].astype(np.float32) / 127.5 - 1, 3, axis=1)
+
+
+@cache
+def multiplies_bytes_exactly() -> bool:
+    """Whether the processor has dot products of bytes, as in VNNI. Without them, ONNX Runtime's sums saturate."""
+    side = 64
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["x", "weights"], ["y"])],
+        "product",
+        [helper.make_tensor_value_info("x", TensorProto.UINT8, (side, side))],
+        [helper.make_tensor_value_info("y", TensorProto.INT32, (side, side))],
+        [numpy_helper.from_array(np.full((side, side), 127, np.int8), "weights")],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 12)], ir_version=7)
+    session = onnxruntime.InferenceSession(model.SerializeToString(), _options(threads=1), providers=[_CPU])
+    return bool((session.run(None, {"x": np.full((side, side), 255, np.uint8)})[0] == side * 255 * 127).all())
+
+
+def _options(threads: int) -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.inter_op_num_threads = 1
+    options.log_severity_level = _ERRORS_ONLY
+    # A plan for each input shape would pile up, since hardly two inputs have the same.
+    options.enable_mem_pattern = False
+    return options
 
 
 def choose_providers(device: str, available: list[str], shapes: tuple[Shape, Shape, Shape]) -> list[Provider]:
