@@ -10,9 +10,9 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from onnx import TensorProto, helper
 
+from chartlake.models.onnx_sessions import cpu_session
 from chartlake.models.ppocr.engine import PPOCREngine
 from chartlake.models.ppocr.networks import FULL_HEIGHT, LOW_HEIGHT
 from chartlake.models.ppocr.quantising import RANGES, measured_tensors
@@ -52,9 +52,7 @@ class MeasuringNetworks(OnnxNetworks):
 def _probe(model):
     names = measured_tensors(model)
     model.graph.output.extend(helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    return onnxruntime.InferenceSession(model.SerializeToString(), options), names
+    return cpu_session(model.SerializeToString()), names
 
 
 def main():

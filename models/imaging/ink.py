@@ -14,8 +14,7 @@ Plane = NDArray[Any]
 
 _FAINTEST_INK = 20
 _SURVEY_PIXELS = 2_000_000
-
-_LARGE_PIXELS = 500_000
+_SMALL_PIXELS, _LARGE_PIXELS = 30_000, 500_000
 
 
 class Blob(NamedTuple):
@@ -126,8 +125,19 @@ def otsu_level(plane: Plane) -> float:
 
 def label_blobs(mask: Plane) -> tuple[NDArray[Any], NDArray[Any]]:
     """Labels from 1, and for each blob a row of x, y, width, height and area."""
-    _, labels, statistics, _ = cv2.connectedComponentsWithStats(np.ascontiguousarray(mask), connectivity=8)
-    return labels, statistics[1:]
+    mask = np.ascontiguousarray(mask)
+    if mask.size < _SMALL_PIXELS or cv2.countNonZero(mask) > mask.size / 5:
+        _, labels, statistics, _ = cv2.connectedComponentsWithStats(mask, connectivity=8)
+        return labels, statistics[1:]
+    # OpenCV's statistics visit the paper too, which takes several times as long as the labelling.
+    count, labels = cv2.connectedComponents(mask, connectivity=8)
+    places = np.flatnonzero(mask != 0)
+    owners = labels.take(places).astype(np.intp)
+    lows, highs = np.full((2, count), mask.size), np.zeros((2, count), np.intp)
+    for low, high, positions in zip(lows, highs, np.divmod(places, mask.shape[1])[::-1], strict=True):
+        np.minimum.at(low, owners, positions)
+        np.maximum.at(high, owners, positions)
+    return labels, np.column_stack([*lows, *(highs - lows + 1), np.bincount(owners, minlength=count)])[1:]
 
 
 def blobs_in(mask: Plane) -> list[Blob]:

@@ -33,6 +33,9 @@ def seal_boxes(image: Image) -> list[Box]:
 def _seals(image: Image) -> Iterator[Plane]:
     """The area of each seal, at a smaller scale."""
     step = max(1, round((image.shape[0] * image.shape[1]) ** 0.5 / _SURVEY_SIDE))
+    # Most pages have no red, and picking pixels is many times quicker than averaging them.
+    if not _red_mask(np.ascontiguousarray(image[:: 3 * step, :: 3 * step])).any():
+        return
     red = _red_mask(rescale(image, 1 / step))
     outlines = cv2.findContours(morph(red, cv2.MORPH_CLOSE, 5, 5), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     for outline in outlines:

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from copy import deepcopy
+from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, helper, numpy_helper
+
+_NUMBERS = count()
 
 
 class EditedGraph:
@@ -42,7 +45,7 @@ class EditedGraph:
 
     def add(self, value: NDArray[Any] | np.generic) -> str:
         """Returns the new constant's name."""
-        name = f"added.{len(self._constants)}"
+        name = f"added.{next(_NUMBERS)}"
         self._constants[name] = numpy_helper.from_array(np.asarray(value), name)
         return name
 

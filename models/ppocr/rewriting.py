@@ -6,6 +6,8 @@ import numpy as np
 import onnx
 from onnx import GraphProto, ModelProto, NodeProto, helper, numpy_helper
 
+from chartlake.models.ppocr.edited_graph import EditedGraph
+
 _ROWS_PER_FEATURE = 16
 NEGLIGIBLE_WEIGHT = 1e-15
 
@@ -13,6 +15,7 @@ NEGLIGIBLE_WEIGHT = 1e-15
 def rewritten_detector(path: Path) -> ModelProto:
     model = onnx.load(path, format="protobuf")
     _zero_negligible_weights(model.graph)
+    _enlarge_last(EditedGraph(model))
     return model
 
 
@@ -40,6 +43,23 @@ def _zero_negligible_weights(graph: GraphProto) -> None:
         if tensor.data_type == onnx.TensorProto.FLOAT and len(tensor.dims) == 4:
             weights = numpy_helper.to_array(tensor)
             tensor.CopyFrom(numpy_helper.from_array(weights * (abs(weights) > NEGLIGIBLE_WEIGHT), tensor.name))
+
+
+def _enlarge_last(graph: EditedGraph) -> None:
+    """Two transposed convolutions make 4 x 4 pixels of each one. As channels, the sixteen are quicker to compute."""
+    first, second = (node for node in graph.nodes if node.op_type == "ConvTranspose")
+    inner, outer = graph.constant(first.input[1]), graph.constant(second.input[1])[:, 0]
+    channels, same = len(outer), np.eye(2, dtype=np.float32)
+    # Letters: channels in and between, then the row and column within the first and the second enlargement.
+    matrices = np.einsum("icyx->yxci", inner), np.einsum("cvu,yY,xX->yvxuYXc", outer, same, same)
+    for node, matrix, outputs in zip((first, second), matrices, (4 * channels, 16), strict=True):
+        addition = graph.user(node)
+        biases = np.resize(graph.constant(addition.input[1]), outputs)
+        node.op_type, node.input[1:] = "Conv", [graph.add(matrix.reshape(outputs, -1, 1, 1)), graph.add(biases)]
+        del node.attribute[:]
+        graph.absorb(node, addition)
+    graph.feed(graph.nodes[-1], "DepthToSpace", blocksize=4)
+    graph.store()
 
 
 def _pool_before_projecting(graph: GraphProto, pooling: NodeProto) -> None:

@@ -1,4 +1,4 @@
-"""The one place that knows ONNX Runtime."""
+"""The two models on ONNX Runtime."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -10,19 +10,19 @@ import numpy as np
 import onnxruntime
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
-from onnx import ModelProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto
 
 from chartlake.errors import ChartlakeError, SettingsError
+from chartlake.models.onnx_sessions import session_options
 from chartlake.models.ppocr.alphabet import read_alphabet
 from chartlake.models.ppocr.networks import FULL_HEIGHT, LARGEST_TILE, TILE_STEP, WIDEST, WIDTH_STEP
-from chartlake.models.ppocr.quantising import quantised, shipped_ranges
+from chartlake.models.ppocr.quantising import multiplies_bytes_exactly, quantised, shipped_ranges
 from chartlake.models.ppocr.rewriting import rewritten_detector, rewritten_recogniser
 from chartlake.models.ppocr.scores import FullScores
 from chartlake.models.ppocr.weights import Weights
 from chartlake.settings.reading import ReadingSettings
 
 _CPU, _CUDA, _TENSORRT = "CPUExecutionProvider", "CUDAExecutionProvider", "TensorrtExecutionProvider"
-_ERRORS_ONLY = 3
 _CHECK_FILES = "Check the files that ppocr_models names, or reinstall rapidocr."
 
 Shape = tuple[int, int, int]
@@ -87,7 +87,7 @@ class OnnxNetworks:
 class Network:
     def __init__(self, model: Path | bytes, settings: ReadingSettings, shapes: tuple[Shape, Shape, Shape]) -> None:
         """`shapes` are the smallest, the usual and the largest input."""
-        options = _options(settings.engine_threads)
+        options = session_options(settings.engine_threads)
         providers = choose_providers(settings.device, onnxruntime.get_available_providers(), shapes)
         if len(providers) > 1 and hasattr(onnxruntime, "preload_dlls"):
             onnxruntime.preload_dlls()
@@ -111,32 +111,6 @@ class Network:
 def as_input(greys: NDArray[Any]) -> NDArray[np.float32]:
     """Takes a stack of grey images. The models expect three channels between -1 and 1."""
     return np.repeat(greys[:, None].astype(np.float32) / 127.5 - 1, 3, axis=1)
-
-
-@cache
-def multiplies_bytes_exactly() -> bool:
-    """Whether the processor has dot products of bytes, as in VNNI. Without them, ONNX Runtime's sums saturate."""
-    side = 64
-    graph = helper.make_graph(
-        [helper.make_node("MatMulInteger", ["x", "weights"], ["y"])],
-        "product",
-        [helper.make_tensor_value_info("x", TensorProto.UINT8, (side, side))],
-        [helper.make_tensor_value_info("y", TensorProto.INT32, (side, side))],
-        [numpy_helper.from_array(np.full((side, side), 127, np.int8), "weights")],
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 12)], ir_version=7)
-    session = onnxruntime.InferenceSession(model.SerializeToString(), _options(threads=1), providers=[_CPU])
-    return bool((session.run(None, {"x": np.full((side, side), 255, np.uint8)})[0] == side * 255 * 127).all())
-
-
-def _options(threads: int) -> onnxruntime.SessionOptions:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.inter_op_num_threads = 1
-    options.log_severity_level = _ERRORS_ONLY
-    # A plan for each input shape would pile up, since hardly two inputs have the same.
-    options.enable_mem_pattern = False
-    return options
 
 
 def choose_providers(device: str, available: list[str], shapes: tuple[Shape, Shape, Shape]) -> list[Provider]:

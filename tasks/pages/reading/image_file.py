@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import cv2
 import numpy as np
 from pi_heif import register_heif_opener
 from PIL import ExifTags, ImageOps, TiffImagePlugin
@@ -72,6 +73,8 @@ def as_page(frame: Pillow.Image, aspect: float) -> Image:
     size = max(1, round(width * scale)), max(1, round(height * scale))
     if size != frame.size:
         frame = frame.resize(size, Pillow.Resampling.BICUBIC, reducing_gap=2)
+    if frame.mode == "L":
+        return np.asarray(cv2.cvtColor(np.asarray(frame), cv2.COLOR_GRAY2RGB), np.uint8)
     return np.asarray(frame if frame.mode == "RGB" else frame.convert("RGB"))
 
 

@@ -12,7 +12,7 @@ from chartlake.models.contract import Image
 from chartlake.models.doubts import em_of
 from chartlake.models.height_index import HeightIndex
 from chartlake.models.imaging.geometry import as_matrix, map_box, scaling, shift
-from chartlake.models.imaging.ink import Plane, rescale, to_grey
+from chartlake.models.imaging.ink import Plane, rescale
 from chartlake.models.imaging.seals import grey_without_seals
 from chartlake.models.rows import holds
 from chartlake.records.page import Line, Mark, MarkKind, PageReading, PageStatus
@@ -46,18 +46,13 @@ def with_marks(reading: PageReading, layer: TextLayer | None, images: Sequence[I
         page = _upright(layer.backdrop, reading)
         marks += [mark for line in typed for mark in drawn_strokes(line, page)]
     if images and scanned and (layer is None or layer.pictures[0].bbox == WHOLE_PAGE):
-        grey = grey_without_seals(images[0]) if _has_colour(images[0]) else to_grey(images[0])
+        grey = grey_without_seals(images[0])
         page = _upright(rescale(grey, 0.5 if em_of(reading) > _LARGEST_EM else 1), reading)
     if page is not None and lines:
         marks += [mark for line in scanned for mark in (*scanned_strokes(line, page), *raised_digits(line, page))]
         boxes = find_boxes(page, lines, em_of(reading) * len(page) / reading.height)
         marks += _new_boxes(list(boxes), lines)
     return replace(reading, marks=marks, marks_revision=MARKS_REVISION)
-
-
-def _has_colour(image: Image) -> bool:
-    sample = image[::8, ::8].astype(int)
-    return bool((sample[..., 0] - sample[..., 1] > 35).any())
 
 
 def _upright(plane: Plane, reading: PageReading) -> Plane:
