@@ -26,16 +26,17 @@ def straightening(lines: Sequence[Points], angle: float, text_size: float, width
 
 def _levelling(points: Points, guess: float, text_size: float) -> Matrix:
     points = points[:: max(1, len(points) // _MOST_POINTS)]
+    homogeneous = np.vstack([points.T, np.ones(len(points))])
 
     def matrix(angle: float, fan: float) -> Matrix:
         cos, sin = np.cos(angle), np.sin(angle)
         return np.array([[cos, sin, 0], [-sin, cos, 0], [fan * cos, fan * sin, 1]])
 
     def sharpness(angle: float, fan: float) -> float:
-        mapped = map_points(points, matrix(angle, fan))
+        _, across, depth = matrix(angle, fan) @ homogeneous
+        shrinking = 1 / depth
         # A fan squeezes one side of the page, which must not pass for sharper rows.
-        squeeze = 1 / (1 - fan * mapped[:, 0]).mean()
-        rows = mapped[:, 1] * squeeze / (text_size / 8)
+        rows = across * shrinking * (8 / text_size / shrinking.mean())
         profile = np.convolve(np.bincount((rows - rows.min()).astype(int)), [1.0, 4, 6, 4, 1])
         return float(profile @ profile)
 
@@ -66,19 +67,19 @@ def _squaring(starts: Points, text_size: float) -> Matrix:
     near = (np.abs(x[first] - x[second]) < 0.3 * np.abs(y[first] - y[second])) & (abs(y[first] - y[second]) > 0.05)
     first, second = first[near], second[near]
 
-    def alignment(lean: float, taper: float) -> float:
-        mapped = (x - lean * y) / (1 + taper * y)
-        offsets = (mapped.take(first) - mapped.take(second)) / (0.35 * text_size)
+    def alignments(*pairs: tuple[float, float]) -> Points:
+        leans, tapers = np.array(pairs).T
+        mapped = ((x[:, None] - leans * y[:, None]) / (1 + tapers * y[:, None]) / (0.35 * text_size)).astype(np.float32)
+        squares = np.minimum(np.square(mapped[first] - mapped[second]), _FAR_APART**2)
         # With a single margin many answers fit; the penalty picks the mildest.
-        mildness = 1 - 0.3 * abs(lean) - 0.15 * abs(taper)
-        return mildness * float(np.exp(-(offsets[np.abs(offsets) < _FAR_APART] ** 2)).sum())
+        return np.asarray((1 - 0.3 * abs(leans) - 0.15 * abs(tapers)) * np.exp(-squares).sum(axis=0))
 
     def best(taper_reach: float) -> tuple[float, float]:
         lean = taper = 0.0
         for narrowing, steps in ((1, 21), (0.1, 7)):
             offsets = narrowing * np.linspace(-1, 1, steps)
-            grid = {(lean + 0.16 * i, taper + taper_reach * j): None for i in offsets for j in offsets}
-            lean, taper = max(grid, key=lambda pair: alignment(*pair))
+            grid = list({(lean + 0.16 * i, taper + taper_reach * j): None for i in offsets for j in offsets})
+            lean, taper = grid[alignments(*grid).argmax()]
         return lean, taper
 
     lean, taper = best(0.4)
@@ -87,6 +88,7 @@ def _squaring(starts: Points, text_size: float) -> Matrix:
     # A taper shows only between margins that lie well apart.
     if not len(margins) or np.ptp(margins) < 0.2:
         lean, taper = best(0)
-    if alignment(lean, taper) < max(15, 1.4 * alignment(0, 0)):
+    squared, as_it_is = alignments((lean, taper), (0, 0))
+    if squared < max(15, 1.4 * as_it_is):
         return np.eye(3)
     return np.array([[1, -lean, 0], [0, 1, 0], [0, taper, 1]])

@@ -56,9 +56,10 @@ class TopScores:
 
 def best_and_totals(logits: NDArray[np.float32]) -> tuple[list[int], list[float]]:
     """For each step, the likeliest class and the logarithm of the softmax's denominator."""
-    best = logits.argmax(axis=1)
-    tops = logits[np.arange(len(logits)), best]
-    contenders = np.flatnonzero(logits > tops[:, None] - _HOPELESS)
-    steps = contenders // logits.shape[1]
-    sums = np.bincount(steps, np.exp(logits.take(contenders) - tops[steps]))
-    return best.tolist(), (tops + np.log(sums)).tolist()
+    best, totals = [], []
+    # One step stays in the processor's cache from pass to pass.
+    for step in logits:
+        best.append(int(step.argmax()))
+        top = step.item(best[-1])
+        totals.append(top + math.log(np.exp(step[step > top - _HOPELESS] - top).sum()))
+    return best, totals

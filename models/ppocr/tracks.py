@@ -109,7 +109,7 @@ def _centre_line(along: NDArray[Any], across: NDArray[Any], elongation: float, t
     degree = next(
         degree for degree, fit in enumerate(fits) if np.abs(fit - fits[-1]).max() < tolerance * (1.5 if degree else 1)
     )
-    return tuple(np.polynomial.Polynomial.fit(along, across, degree).convert().coef[::-1].tolist()) if degree else level
+    return tuple(np.polyfit(along, across, degree).tolist()) if degree else level
 
 
 def lay_tracks(cores: list[Core], ink: Ink) -> list[Track]:
