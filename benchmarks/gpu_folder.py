@@ -50,7 +50,7 @@ class RecordingNetworks(OnnxNetworks):
 
 
 def write_folder(folder: Path, pages: list[Path]) -> None:
-    settings, weights = Settings(device="cpu"), find_weights(None)
+    settings, weights = Settings(device="cpu", ppocr_int8=False), find_weights(None)
     seen = RecordingNetworks(settings)
     PageReader(settings, load=lambda _: PPOCREngine(settings, seen)).read_pages([(page, 1) for page in pages])
     for module in _MODULES:

@@ -68,7 +68,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
     torch.set_num_threads(1)
-    settings = Settings(device="cpu")
+    settings = Settings(device="cpu", ppocr_int8=False)
     extraction = Extraction(settings)
     on_torch = TimedPipeline(load_networks(Settings(device=options.device)), settings, extraction)
     on_onnx = TimedPipeline(OnnxNetworks(find_weights(None), settings), settings, extraction)

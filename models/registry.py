@@ -88,7 +88,7 @@ def _check_ppocr_on_torch(settings: Settings) -> None:
 def engine_identity(settings: Settings) -> str:
     """Everything about the engine that changes what it reads."""
     family = family_of(settings)
-    # torch shares the CPU's, so that machines with and without a GPU can work on one lake.
+    # torch and int8 share that of float32, so that machines of all kinds can work on one lake.
     precision = "fp16" if settings.device == "tensorrt" and family is None else "fp32"
     models = find_weights(settings.ppocr_models)
     # Other models from a setting are always run at full height, even if they are copies of the default ones.

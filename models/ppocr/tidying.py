@@ -32,7 +32,8 @@ def tidied(page: EngineReading) -> EngineReading:
     )
 
 
-def _is_within(box: Box, outer: Box, slack: float = 0.002) -> bool:
+def _is_within(box: Box, outer: Box) -> bool:
+    slack = 0.002
     return all(outer[axis] - slack <= box[axis] and box[axis + 2] <= outer[axis + 2] + slack for axis in (0, 1))
 
 

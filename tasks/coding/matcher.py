@@ -59,7 +59,7 @@ class Weights:
     ranking: NDArray[np.float64]
     confidence: NDArray[np.float64]
     accept_from: float
-    """The confidence that measured 98% precision."""
+    """The least confidence that is accepted. `benchmarks/icd_tuning.py` chooses it."""
 
 
 @cache

@@ -23,9 +23,7 @@ _ALTERNATIVES = 4
 _NOT_UNDERSTOOD = Doubt(
     Reason.UNEXPLAINED_WORDS, "Part of the text beside it was not understood, and may change the code."
 )
-_BELOW_THRESHOLD = Doubt(
-    Reason.WEAK_MATCH, "The code is a suggestion: its confidence is below the one that measured 98% precision."
-)
+_BELOW_THRESHOLD = Doubt(Reason.WEAK_MATCH, "The code is a suggestion: its confidence is too low to accept it.")
 _WORD_ENDING = re.compile(r"性(?![病交早功腺欲传发染激别])|[型期级症]\B(?![前状外])")
 """No diagnosis starts so: it is the wrapped rest of one."""
 
@@ -42,7 +40,7 @@ class Match:
     doubts: list[Doubt] = field(default_factory=list)
     """Reasons for review that hold whatever the confidence."""
     is_weak: bool = False
-    """Its confidence is below the one that measured 98% precision."""
+    """Its confidence is too low to accept it."""
     is_hopeless: bool = False
     """So little is shared that the suggestion would only mislead."""
     is_beside_unmatched: bool = False

@@ -1,9 +1,8 @@
 """The Prefect task that draws redacted PDFs. It follows landing, so it also mends a run that died."""
 
-import logging
 from dataclasses import dataclass
 
-from chartlake.errors import DocumentError, Stage
+from chartlake.errors import Stage
 from chartlake.on_disk import DiskList
 from chartlake.storage.base import ObjectInfo
 from chartlake.tasks.discover.source import Source
@@ -14,7 +13,6 @@ from chartlake.tasks.redaction.files import files_due, sweep
 from chartlake.tasks.workers.groups import Group
 from chartlake.tasks.workers.pool import WorkerPool
 from chartlake.tasks.workers.process import Call
-from chartlake.tasks.workers.work_queue import WorkItem
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -43,21 +41,13 @@ def redact(group: Group[MissingPdfs], pool: WorkerPool | None = None) -> Group[M
 
 
 def _redact(group: Group[MissingPdfs], pool: WorkerPool) -> None:
-    calls = {}
+    calls = []
     for each in (each for each in group.items if each.files):
         job, entry = each.job, each.job.seen
         assert entry
         stored = group.run.stored(pool, job, entry.content_sha256)._replace(fingerprint=entry.engine_fingerprint)
         arguments, subject = (stored, entry.page_count, each.files), f"Document {job.document_id[:8]}"
-        calls[each] = Call("redact", arguments, Stage.PAGE, entry.page_count, job.info.size, subject, group.log)
-    copies = [call.arguments[0].path for call in calls.values()]
-    with pool.copies.in_use(copies):
-        answers = [pool.submit(WorkItem(call)) for call in calls.values()]
-        for (each, call), answer in zip(calls.items(), answers, strict=True):
-            try:
-                answer.result()
-                each.files = {}
-            except DocumentError as error:
-                code = group.note_fault(each.job, error)
-                group.log(logging.WARNING, f"{call.subject} was not redacted: {code}. The next run tries again.")
-    pool.copies.discard(copies)
+        call = Call("redact", arguments, Stage.PAGE, entry.page_count, job.info.size, subject, group.log)
+        calls.append((each, each.job, call))
+    for each in group.for_each_file(pool, calls, "was not redacted"):
+        each.files = {}

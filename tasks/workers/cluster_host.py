@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing, contextmanager
 
 from chartlake.errors import ChartlakeError
 from chartlake.models.registry import family_of
-from chartlake.processes import usable_cores
 from chartlake.scratch import scratch_folder
 from chartlake.storage import open_store
 from chartlake.tasks.pipeline_version import pipeline_version
@@ -27,7 +26,7 @@ class _HostPool:
             if pipeline_version(settings) != run.pipeline_version:
                 raise ChartlakeError("A Dask worker has another release or other weights. Install the same everywhere.")
             # A large model is fed by several workers, so that pages are rendered and checked while it reads others.
-            size = (settings.workers or usable_cores()) if family_of(settings) else 1
+            size = settings.worker_count if family_of(settings) else 1
             self.pool = held.enter_context(closing(WorkerPool(settings, size)))
             self._held = held.pop_all()
         self.users = 0

@@ -1,7 +1,7 @@
 """The work of one task, with its results and its attempts."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import Generic, TypeVar
 
@@ -10,8 +10,10 @@ from chartlake.tasks.landing.jobs import DocumentJob
 from chartlake.tasks.prefect_task import without_page_text
 from chartlake.tasks.workers.cluster_host import host_pool
 from chartlake.tasks.workers.pool import WorkerPool
+from chartlake.tasks.workers.process import Call
 from chartlake.tasks.workers.retries import RETRIED_CODES, RETRY_SECONDS
 from chartlake.tasks.workers.run_spec import RunSpec
+from chartlake.tasks.workers.work_queue import WorkItem
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +52,23 @@ class Group(Generic[Item]):
             # Killed in two runs, most likely for its memory. It must not cost workers every night.
             return error.stage.crash
         return error.code
+
+    def for_each_file(
+        self, pool: WorkerPool, calls: Sequence[tuple[Item, DocumentJob, Call]], fault: str
+    ) -> Iterator[Item]:
+        """Makes calls that each begin with a stored document. Gives the items whose call worked, and logs `fault`."""
+        copies = [call.arguments[0].path for _, _, call in calls]
+        with pool.copies.in_use(copies):
+            answers = [pool.submit(WorkItem(call)) for _, _, call in calls]
+            for (item, job, call), answer in zip(calls, answers, strict=True):
+                try:
+                    answer.result()
+                except DocumentError as error:
+                    code = self.note_fault(job, error)
+                    self.log(logging.WARNING, f"{call.subject} {fault}: {code}. The next run tries again.")
+                else:
+                    yield item
+        pool.copies.discard(copies)
 
     def attempt(self, work: "Callable[[Group[Item], WorkerPool], None]", pool: WorkerPool | None) -> "Group[Item]":
         """Works on the given pool, or with none on this Dask worker's. Raises `TransientFault` to be tried again."""

@@ -29,7 +29,7 @@ from chartlake.models.ppocr.weights import find_weights
 from chartlake.settings import Settings
 from chartlake.tasks.workers import model_workers, ppocr_workers
 from samples import write_lines
-from tests.reading.pages import engine, picture
+from tests.reading.pages import picture
 from tests.support.lakes import read
 from tests.support.minio import wait_until
 
@@ -44,7 +44,7 @@ def on_torch():
 
 @pytest.fixture(scope="module")
 def on_onnx():
-    return OnnxNetworks(WEIGHTS, Settings(device="cpu"))
+    return OnnxNetworks(WEIGHTS, Settings(device="cpu", ppocr_int8=False))
 
 
 def coarse_lines(height):
@@ -98,12 +98,13 @@ def test_what_overflows_in_half_precision_is_computed_in_float32(on_torch):
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_a_page_reads_the_same(on_torch, device):
+def test_a_page_reads_the_same(on_torch, on_onnx, device):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a GPU")
     settings, page = Settings(device=device, ppocr_runtime="torch"), [np.asarray(picture())]
     other = PPOCREngine(settings, on_torch) if device == "cpu" else registry.load_engine(settings)
-    for line, expected in zip(*(each.read_pages(page)[0].lines for each in (other, engine())), strict=True):
+    readings = (each.read_pages(page)[0].lines for each in (other, PPOCREngine(settings, on_onnx)))
+    for line, expected in zip(*readings, strict=True):
         assert (line.text, line.bbox) == (expected.text, pytest.approx(expected.bbox, abs=0.005))
         np.testing.assert_allclose(line.char_confidences, expected.char_confidences, atol=0.02)
 

@@ -5,7 +5,7 @@ import numpy as np
 import onnx
 import pytest
 
-from chartlake.models.imaging.ink import morph, resize, to_grey
+from chartlake.models.imaging.ink import label_blobs, morph, resize, to_grey
 from chartlake.models.ppocr.networks import FULL_HEIGHT
 from chartlake.models.ppocr.rewriting import rewritten_detector, rewritten_recogniser
 from chartlake.models.ppocr.runtime import Network
@@ -23,7 +23,7 @@ def test_the_rewritten_recogniser_gives_the_chances_of_the_original():
     line = resize(coarse, 240, FULL_HEIGHT)
     chances, logits = (
         Network(graph, settings, ((1, FULL_HEIGHT, 240),) * 3).run(line[None])[0]
-        for graph in (model, rewritten_recogniser(model, FULL_HEIGHT))
+        for graph in (model, rewritten_recogniser(model, FULL_HEIGHT).SerializeToString())
     )
     best, totals = best_and_totals(logits)
     assert chances.max(axis=1).min() < 0.99
@@ -37,7 +37,7 @@ def test_the_rewritten_detector_has_no_subnormal_weight_and_marks_the_same_pixel
         return sum(int(((each > 0) & (each < np.finfo(np.float32).tiny)).sum()) for each in weights)
 
     path, page = find_weights(None).detector, resize(to_grey(np.asarray(picture())), 320, 160)
-    models = path.read_bytes(), rewritten_detector(path)
+    models = path.read_bytes(), rewritten_detector(path).SerializeToString()
     before, after = (
         Network(each, ReadingSettings(device="cpu"), ((1, 160, 320),) * 3).run(page[None]) for each in models
     )
@@ -60,3 +60,12 @@ def test_a_level_track_is_sampled_like_a_curve_without_slope(row, first, last):
     level, curve = (Track(0, middle, 5, 50, 8).sample([page], first, last, 6)[0] for middle in ((row,), (0, row)))
     np.testing.assert_array_equal(level, curve)
     assert not np.shares_memory(level, page)
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.15, 0.6])
+def test_blobs_have_the_statistics_that_opencv_gives(share):
+    mask = (np.random.default_rng(0).random((200, 301)) < share).astype(np.uint8)
+    _, expected_labels, expected, _ = cv2.connectedComponentsWithStats(mask, connectivity=8)
+    labels, blobs = label_blobs(mask)
+    np.testing.assert_array_equal(labels, expected_labels)
+    np.testing.assert_array_equal(blobs, expected[1:])

@@ -111,7 +111,8 @@ def test_resumed_training_equals_uninterrupted_and_is_written_back_exactly(tmp_p
     assert not torch.equal(whole.layers[-2].weight, layers[-2].weight)
     (tuned := tmp_path / TUNED_RECOGNISER).write_bytes(with_layers(WEIGHTS.recogniser, whole.layers))
     blurred = [fitted(fitted(image, 32, 8), 160, LOW_HEIGHT)]
-    ((_, written),) = OnnxNetworks(Weights(WEIGHTS.detector, tuned, None, True), Settings()).recognise(blurred)
+    networks = OnnxNetworks(Weights(WEIGHTS.detector, tuned, None, True), Settings(ppocr_int8=False))
+    ((_, written),) = networks.recognise(blurred)
     ((_, trained),) = TorchNetworks([], whole.layers, "cpu").recognise(blurred)
     np.testing.assert_allclose(written.blanks_and_spaces, trained.blanks_and_spaces, atol=1e-3)
 
