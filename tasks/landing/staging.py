@@ -42,7 +42,7 @@ def load_rows(store: Store, key: str) -> Tables | None:
         stamp = rows.schema.metadata or {b"table": _FORMAT_1_TABLES[len(found)].encode(), b"format": b"1"}
         name, rows = stamp[b"table"].decode(), rows.replace_schema_metadata(None)
         found[name] = rows if int(stamp[b"format"]) == FORMAT_VERSION else _in_present_format(name, rows)
-    return {name: found.get(name, schema_of(name).empty_table()) for name in DOCUMENT_TABLES}
+    return {name: found[name] if name in found else schema_of(name).empty_table() for name in DOCUMENT_TABLES}
 
 
 def _in_present_format(name: str, rows: pa.Table) -> pa.Table:

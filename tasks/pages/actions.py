@@ -84,7 +84,7 @@ class PageActions:
             return stored or PageReading(page_number=number, status=PageStatus.FAILED, error_code=code)
 
         with self._channel.stage(Stage.STORAGE), ThreadPoolExecutor(8) as threads:
-            return list(threads.map(reading, range(1, pages + 1)))
+            return list(threads.map(reading, range(1, pages + 1))) if pages != 1 else [reading(1)]
 
     def completed(self, document: StoredDocument, reading: PageReading, may_read: bool) -> PageReading:
         """The reading with its marks. A checkpoint of an earlier release gets them from the file, once."""
