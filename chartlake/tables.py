@@ -63,11 +63,15 @@ def partial_schema(table: str, columns: Iterable[str]) -> pa.Schema:
 
 def to_arrow(table: str, rows: Iterable[Any], **constants: Any) -> pa.Table:
     """Rows as an Arrow table. `constants` fill the columns that the records lack, such as `document_id`."""
-    schema = schema_of(table)
-    names = schema.names
+    names = schema_of(table).names
     values = [tuple([constants[n] if n in constants else _plain(getattr(row, n)) for n in names]) for row in rows]
     # One conversion for all columns: on a document's few rows, Arrow's cost is mostly per call.
-    return pa.Table.from_batches([pa.RecordBatch.from_struct_array(pa.array(values, pa.struct(schema)))])
+    return pa.Table.from_batches([pa.RecordBatch.from_struct_array(pa.array(values, _row_type(table)))])
+
+
+@cache
+def _row_type(table: str) -> pa.DataType:
+    return pa.struct(schema_of(table))
 
 
 def with_all_columns(rows: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -26,6 +26,8 @@ _CHINESE = re.compile(
     rf"(?:{_WITH_DOOR}|{_WITH_DISTRICT})(?:{HAN}{{1,6}}{_STREET}{_DOOR}*)?(?:\d{{3,4}}(?![\d年.-])| ?\d{{6}}\b)?"
 )
 _CHINESE_HINT = re.compile(rf"{_STREET}|[镇乡]")
+_CELL = re.compile(r"[^\t\n]+")
+"""A Chinese address lies within one, and is slow to search for."""
 _LIVES_IN = re.compile(
     r"(?:家住|现住|居住于|居住在|居住|住在|住于|现居于?|家在|(?:住址|地址)[为是])"
     rf"(?P<value>(?:[\dA-Z]|{HAN}){{2,30}}(?:[省市县镇乡]|(?<![病疫地])区|{_STREET}){_DOOR}*)"
@@ -83,8 +85,9 @@ class Addresses:
                 self._known[line[:_PREFIX]].add(line)
 
     def find(self, text: str) -> Iterator[IdentifierSpan]:
-        if _CHINESE_HINT.search(text):
-            yield from matches(_CHINESE, text, Kind.ADDRESS)
+        for cell in _CELL.finditer(text) if _CHINESE_HINT.search(text) else ():
+            for match in _CHINESE.finditer(text, *cell.span()) if _CHINESE_HINT.search(cell[0]) else ():
+                yield IdentifierSpan(*match.span(), Kind.ADDRESS)
         yield from matches(_LIVES_IN, text, Kind.ADDRESS)
         for pattern in (_ENGLISH, _UP_TO_POSTCODE, _LIVES_AT) if _DIGIT.search(text) else ():
             yield from matches(pattern, text, Kind.ADDRESS)

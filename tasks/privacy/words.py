@@ -3,6 +3,8 @@
 import re
 import tomllib
 from importlib.resources import files
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 HAN = "[\u3400-\u9fff]"
@@ -40,7 +42,10 @@ def english_words(name: str) -> frozenset[str]:
 
 def any_of(words: frozenset[str]) -> str:
     """A pattern that prefers the longest word."""
-    return f"(?:{'|'.join(re.escape(word) for word in sorted(words, key=lambda word: (-len(word), word)))})"
+    # Grouped by first letter, most words are never tried.
+    groups = groupby(sorted(words, key=lambda word: (word[0], -len(word), word)), itemgetter(0))
+    choices = (f"{re.escape(first)}(?:{'|'.join(re.escape(word[1:]) for word in group)})" for first, group in groups)
+    return f"(?:{'|'.join(choices)})"
 
 
 def label(*kinds: str) -> str:

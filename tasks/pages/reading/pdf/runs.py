@@ -73,8 +73,8 @@ def to_line(run: Run, width: float, height: float) -> Line:
         pieces, vertical, runs_forward = _spelled(run, baseline), abs(sin) > 0.8, angle in (0, 90)
     extent = height if vertical else width
     text = "".join(letters for letters, _, _ in pieces)
-    edges = np.array([(start, end) for letters, start, end in pieces for _ in letters]).reshape(-1, 2)
-    starts, ends = np.clip(edges / extent, 0, 1).T.tolist()
+    edges = np.array([[piece[side] for piece in pieces for _ in piece[0]] for side in (1, 2)])
+    starts, ends = (edges / extent).clip(0, 1).tolist()
     return Line(
         text=text,
         bbox=box_around(corners / (width, height)),
@@ -92,9 +92,10 @@ def _extent(run: Run) -> tuple[float, float]:
 
 
 def _follows(before: Character, after: Character, widest_gap: float) -> bool:
-    em = max(before.style.em, after.style.em)
-    is_alike = before.style.angle == after.style.angle and min(before.style.em, after.style.em) > 0.45 * em
-    may_be_raised = before.style.em != after.style.em or abs(after.start - before.end) < 0.1 * em
+    one, other = before.style.em, after.style.em
+    least, em = (one, other) if one < other else (other, one)
+    is_alike = before.style.angle == after.style.angle and least > 0.45 * em
+    may_be_raised = least != em or abs(after.start - before.end) < 0.1 * em
     is_level = abs(before.baseline - after.baseline) < (0.55 if may_be_raised else 0.3) * em
     # Ligatures and accents share their place with the character before.
     is_ahead = after.start > before.start - 0.1 * em
@@ -203,9 +204,7 @@ def _spelled(run: Run, baseline: float) -> list[tuple[str, float, float]]:
     pieces = [(run[0].text, run[0].start, run[0].end)]
     is_exponent = False
     for (before, after), gap in zip(pairwise(run), gaps, strict=True):
-        is_chinese = is_wide(before.text[0]) and is_wide(after.text[0])
-        is_mixed = is_wide(before.text[0]) != is_wide(after.text[0])
-        needed = _CHINESE_GAP if is_chinese or is_mixed else _WORD_GAP + tracking
+        needed = _CHINESE_GAP if is_wide(before.text[0]) or is_wide(after.text[0]) else _WORD_GAP + tracking
         is_spaced = gap > needed or (after.after_space and gap > 0.04)
         if is_spaced:
             pieces.append((" ", before.end, after.start))

@@ -124,8 +124,11 @@ def _scaled(box: Box, scale: float) -> Box:
 
 def _window(box: Box, scale: float, margin: float = 0) -> tuple[slice, slice]:
     x0, y0, x1, y1 = box
-    rows = slice(max(0, int(y0 * scale - margin)), max(0, int(y1 * scale + margin) + 1))
-    return rows, slice(max(0, int(x0 * scale - margin)), max(0, int(x1 * scale + margin) + 1))
+    top, bottom = int(y0 * scale - margin), int(y1 * scale + margin) + 1
+    left, right = int(x0 * scale - margin), int(x1 * scale + margin) + 1
+    if top < 0 or bottom < 0 or left < 0 or right < 0:
+        top, bottom, left, right = (max(0, edge) for edge in (top, bottom, left, right))
+    return slice(top, bottom), slice(left, right)
 
 
 def _shown(
