@@ -7,7 +7,7 @@ from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pypdfium2 import raw
 
@@ -93,10 +93,9 @@ def read_characters(page: PdfPage) -> list[Character]:
 
     left, right, bottom, top, x, y = (ctypes.c_double() for _ in range(6))
     loose = raw.FS_RECTF()
-    styles: dict[int | None, Style] = {}
+    styles = _Styles(page)
     characters: list[Character] = []
     after_space = False
-    under_images = {ctypes.addressof(text.contents) for text in page.text_under_images}
     with closing(page.text_page()) as text_page:
         layer = text_page.raw
         for index in range(raw.FPDFText_CountChars(layer)):
@@ -110,9 +109,7 @@ def read_characters(page: PdfPage) -> list[Character]:
             owner = raw.FPDFText_GetTextObject(layer, index)
             if not owner or code in (0x200B, 0x200C, 0x200D, 0x200E, 0x200F, 0x2060, 0xFEFF):
                 continue
-            address = ctypes.addressof(owner.contents)
-            if not (style := styles.get(address)):
-                style = styles[address] = _style(layer, index, owner, (a, b, d, e), address in under_images)
+            style = styles.of(layer, index, owner)
             raw.FPDFText_GetCharBox(layer, index, left, right, bottom, top)
             raw.FPDFText_GetCharOrigin(layer, index, x, y)
             raw.FPDFText_GetLooseCharBox(layer, index, loose)
@@ -140,39 +137,65 @@ def are_in_place(characters: list[Character], expected: list[Character]) -> bool
     )
 
 
-def _style(
-    layer: Any, index: int, owner: Any, display: tuple[float, float, float, float], is_under_image: bool
-) -> Style:
-    a, b, d, e = display
-    matrix, name = raw.FS_MATRIX(), ctypes.create_string_buffer(256)
-    raw.FPDFText_GetMatrix(layer, index, matrix)
-    font = raw.FPDFTextObj_GetFont(owner)
-    raw.FPDFFont_GetBaseFontName(font, name, len(name))
-    size = raw.FPDFText_GetFontSize(layer, index)
-    across = abs(matrix.a * matrix.d - matrix.b * matrix.c) / (math.hypot(matrix.a, matrix.b) or 1)
-    angle = math.atan2((d * matrix.a + e * matrix.b) * size, (a * matrix.a + b * matrix.b) * size)
-    is_embedded = raw.FPDFFont_GetIsEmbedded(font) == 1
-    red, green, blue, alpha = _fill(owner)
-    return Style(
-        font=ctypes.addressof(font.contents) if font else 0,
-        font_name=name.value.decode("latin-1").lower(),
-        is_embedded=is_embedded,
-        is_invisible=raw.FPDFTextObj_GetTextRenderMode(owner) in _INVISIBLE_MODES,
-        em=max(abs(size) * across, 0.01),
-        slant=max(
-            0.0, (matrix.a * matrix.c + matrix.b * matrix.d) / (abs(matrix.a * matrix.d - matrix.b * matrix.c) or 1)
-        ),
-        angle=round(math.degrees(angle)) % 360,
-        is_under_image=is_under_image,
-        grey=None if is_embedded or not alpha else round(0.3 * red + 0.59 * green + 0.11 * blue),
-        colour=tuple(255 - (255 - level) * alpha / 255 for level in (red, green, blue)),
-    )
+class _Look(NamedTuple):
+    """What PDFium says of a text object, apart from its place."""
+
+    font: int
+    size: float
+    matrix: tuple[float, float, float, float]
+    fill: tuple[int, ...]
+    mode: int
+    is_under_image: bool
 
 
-def _fill(owner: Any) -> tuple[int, int, int, int]:
-    red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
-    raw.FPDFPageObj_GetFillColor(owner, red, green, blue, alpha)
-    return red.value, green.value, blue.value, alpha.value
+class _Styles:
+    """The styles of one page. Browsers make a text object of each character, and thousands of them look alike."""
+
+    def __init__(self, page: PdfPage) -> None:
+        self._display = page.to_display()[:2, :2].tolist()
+        self._under_images = {ctypes.addressof(text.contents) for text in page.text_under_images}
+        self._by_object: dict[int, Style] = {}
+        self._by_look: dict[_Look, Style] = {}
+        self._matrix, self._fill = raw.FS_MATRIX(), [ctypes.c_uint() for _ in range(4)]
+
+    def of(self, layer: Any, index: int, owner: Any) -> Style:
+        address = ctypes.addressof(owner.contents)
+        if address not in self._by_object:
+            matrix, font = self._matrix, raw.FPDFTextObj_GetFont(owner)
+            raw.FPDFText_GetMatrix(layer, index, matrix)
+            is_filled = raw.FPDFPageObj_GetFillColor(owner, *self._fill)
+            look = _Look(
+                ctypes.addressof(font.contents) if font else 0,
+                raw.FPDFText_GetFontSize(layer, index),
+                (matrix.a, matrix.b, matrix.c, matrix.d),
+                tuple([level.value if is_filled else 0 for level in self._fill]),
+                raw.FPDFTextObj_GetTextRenderMode(owner),
+                address in self._under_images,
+            )
+            if look not in self._by_look:
+                self._by_look[look] = self._style(look, font)
+            self._by_object[address] = self._by_look[look]
+        return self._by_object[address]
+
+    def _style(self, look: _Look, font: Any) -> Style:
+        (a, b, c, d), (red, green, blue, alpha) = look.matrix, look.fill
+        name = ctypes.create_string_buffer(256)
+        raw.FPDFFont_GetBaseFontName(font, name, len(name))
+        is_embedded = raw.FPDFFont_GetIsEmbedded(font) == 1
+        area = abs(a * d - b * c)
+        along_x, along_y = ((by_x * a + by_y * b) * look.size for by_x, by_y in self._display)
+        return Style(
+            font=look.font,
+            font_name=name.value.decode("latin-1").lower(),
+            is_embedded=is_embedded,
+            is_invisible=look.mode in _INVISIBLE_MODES,
+            em=max(abs(look.size) * (area / (math.hypot(a, b) or 1)), 0.01),
+            slant=max(0.0, (a * c + b * d) / (area or 1)),
+            angle=round(math.degrees(math.atan2(along_y, along_x))) % 360,
+            is_under_image=look.is_under_image,
+            grey=None if is_embedded or not alpha else round(0.3 * red + 0.59 * green + 0.11 * blue),
+            colour=tuple(255 - (255 - level) * alpha / 255 for level in (red, green, blue)),
+        )
 
 
 def _placed(origin: tuple[float, float], cell: Box, style: Style) -> tuple[float, float, float]:
