@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from chartlake.document_cache import document_cache
 from chartlake.tasks.coding.builtin import CM, WHO
 from chartlake.tasks.coding.data_files import DATA
 from chartlake.tasks.coding.edition import CodeEntry, Edition
@@ -102,6 +103,7 @@ class Matcher:
         self.profile = "zh-built-in" if language == "zh" and edition.name in (WHO, CM) else language
         self.weights = shipped_weights(self.profile)
         self.compare = lru_cache(maxsize=256)(self._compare)
+        self.rank = document_cache(self._rank)
 
     def _compare(self, text: str) -> list[Candidate]:
         """The closest names, unranked. A code may come more than once."""
@@ -126,7 +128,7 @@ class Matcher:
             candidates.append(Candidate(entry, name, features))
         return candidates
 
-    def rank(self, text: str) -> list[Candidate]:
+    def _rank(self, text: str) -> list[Candidate]:
         """The likeliest codes, each once, best first."""
         compared = self.compare(text)
         if not compared:

@@ -86,8 +86,9 @@ class Addresses:
 
     def find(self, text: str) -> Iterator[IdentifierSpan]:
         for cell in _CELL.finditer(text) if _CHINESE_HINT.search(text) else ():
-            for match in _CHINESE.finditer(text, *cell.span()) if _CHINESE_HINT.search(cell[0]) else ():
-                yield IdentifierSpan(*match.span(), Kind.ADDRESS)
+            if _CHINESE_HINT.search(cell[0]):
+                for address in _CHINESE.finditer(text, *cell.span()):
+                    yield IdentifierSpan(*address.span(), Kind.ADDRESS)
         yield from matches(_LIVES_IN, text, Kind.ADDRESS)
         for pattern in (_ENGLISH, _UP_TO_POSTCODE, _LIVES_AT) if _DIGIT.search(text) else ():
             yield from matches(pattern, text, Kind.ADDRESS)
