@@ -1,95 +1,242 @@
-"""Kills runs at random times while the source changes, and compares the lake with a clean run's.
+"""Kills `chartlake ingest` while its source changes, and compares each lake with a clean run's.
 
-python -m benchmarks.kills [--kills 50] [--s3]
+python -m benchmarks.kills [--kills 300] [--aimed 100] [--s3] [--seed 1]
+
+An aimed kill falls at a random write or delete of a landing or a migration, and counts only if the lake then shows
+that work unfinished. The others fall at random times. The first fault ends the trial with exit code 1.
 """
 
 import argparse
+import itertools
+import json
 import os
 import random
+import signal
+import subprocess
 import tempfile
 import time
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
+import psutil
+
+from benchmarks.kills_checks import Observer, stored_rows
+from benchmarks.kills_inputs import ChangingSource, format_1_files
+from benchmarks.kills_run import DELETION, MIGRATION, UPSERT, unfinished_work
+from chartlake import open_lake
+from chartlake.errors import ExitCode
+from chartlake.lake import layout
+from chartlake.lake.damage import list_shards
 from chartlake.lake.journal import read_journal
-from chartlake.lake.layout import is_lake
 from chartlake.storage import open_store
-from samples import write_lines
-from tests.support.killing import start_run
-from tests.support.lakes import assert_changes_lead_to_documents, checkpoints, contents, put, read, remove
-from tests.support.minio import Minio
-from tests.support.runs import run_pipeline
+from tests.support.commands import is_alive
+from tests.support.forks import Fork, fork_server
+from tests.support.minio import Minio, wait_until
+
+_KILLS_PER_LAKE = 24
+_SHARE_AT_MIGRATIONS = 0.4
+_LONGEST_OPERATION_SECONDS = 0.005
+_STAGES = {
+    "download": "reading pages",
+    "open": "reading pages",
+    "read_pages": "reading pages",
+    "extract": "extraction",
+    "load_gate": "the gate",
+    "gate_batch": "the gate",
+    "gate_ledger": "the gate",
+}
 
 
-def scan(folder: Path, number: int) -> bytes:
-    pages = [
-        ["Laboratory Report", f"MRN: {40000000 + number}", f"Glucose\t{4 + page}.{number % 10}\tmmol/L"]
-        for page in range(3)
-    ]
-    return write_lines(folder / "scan.pdf", *pages, quality="clean").read_bytes()
+class Ending(NamedTuple):
+    is_killed: bool
+    seconds: float
+    operations: Counter
+    """The writes and deletes that it began, by kind of work."""
+    action: str | None
+    """What its worker was doing."""
 
 
-def trial(folder: Path, source: str, lake: str, clean: str, kills: int) -> None:
-    chance = random.Random(1)
-    names: list[str] = []
-    first_written = {}
-    read_again = killed = killed_mid_landing = made = 0
-    options = {"delete": True, "allow_mass_delete": True, "batch_documents": 1}
-    put(source, "stays.pdf", scan(folder, 999))
-    began = time.monotonic()
-    start_run(source, lake, **options).join()
-    longest = time.monotonic() - began
-    while killed < kills:
-        made += 1
-        names.append(f"{made}.pdf")
-        put(source, names[-1], scan(folder, made))
-        if made % 3 == 0:
-            put(source, chance.choice(names), scan(folder, 1000 + made))
-        if made % 5 == 0:
-            remove(source, names.pop(chance.randrange(len(names))))
-        run, began = start_run(source, lake, **options), time.monotonic()
-        run.join(chance.uniform(0.2, 1) * longest)
-        if run.exitcode is None:
-            run.kill()
-            run.join()
-            killed += 1
-            killed_mid_landing += _is_mid_landing(lake)
-        else:
-            assert run.exitcode == 0
-            # Keeps the kills within the time that a run takes on this machine.
-            longest = time.monotonic() - began
-        for key, written in checkpoints(lake).items():
-            read_again += first_written.setdefault(key, written) != written
-    run_pipeline(source, lake, **options)
-    read_again += sum(first_written.get(key, written) != written for key, written in checkpoints(lake).items())
-    run_pipeline(source, clean)
-    assert_changes_lead_to_documents(lake)
-    found, expected = contents(lake), contents(clean)
-    print(f"{killed} kills, {killed_mid_landing} of them within a landing; {len(read(lake, 'documents'))} documents")
-    print(f"rows: {sum(map(len, found.values()))}; in a clean run: {sum(map(len, expected.values()))}")
-    print(f"tables equal: {found == expected}; checkpointed pages read again: {read_again}")
-    if found != expected or read_again:
-        raise SystemExit(1)
+class Trial:
+    def __init__(self, folder, root, seed):
+        self.aimed, self.timed, self.totals = Counter(), Counter(), Counter()
+        self._folder, self._chance = folder, random.Random(seed)
+        self._places = (f"{root}/{number}" for number in itertools.count())
+        self._scratch = folder / "scratch"
+        self._scratch.mkdir()
+        # How long a run takes, and how many operations each kind of work has.
+        source, lake = self._new_source(), next(self._places)
+        source.add()
+        self._operations = self._run(source, lake).operations
+        source.remove()
+        source.change(is_scan=True)
+        ending = self._run(source, lake)
+        self._seconds, self._operations[DELETION] = ending.seconds, ending.operations[DELETION]
+
+    def kill_migrations(self, kills):
+        """Each lake is compared with one whose migration and run were not killed."""
+        source, files = self._new_source(), format_1_files()
+        source.add()
+        clean = self._lake_of(files)
+        earlier_runs = set(open_lake(clean).table("runs").run_id)
+        self._operations[MIGRATION] = self._run(source, clean).operations[MIGRATION]
+        expected, goal = stored_rows(open_store(clean), earlier_runs), self.aimed.total() + kills
+        while self.aimed.total() < goal:
+            lake = Observer(self._lake_of(files))
+            lake.look()
+            self._kill_repeatedly(source, lake, MIGRATION, min(self._chance.randint(1, 5), goal - self.aimed.total()))
+            self._run(source, lake.uri)
+            self._compare(lake, expected, earlier_runs)
+
+    def kill_runs(self, timed, aimed):
+        """Each lake starts as nothing, and is compared with one that a single run made of the last source."""
+        while (left := timed - self.timed.total() + aimed - self.aimed.total()) > 0:
+            source, lake = self._new_source(), Observer(next(self._places))
+            source.add()
+            for _ in range(min(left, _KILLS_PER_LAKE)):
+                timed_left, aimed_left = timed - self.timed.total(), aimed - self.aimed.total()
+                if not timed_left + aimed_left:
+                    break
+                if self._chance.randrange(timed_left + aimed_left) < timed_left:
+                    self._chance.choice([source.add, source.change])(is_scan=True)
+                    self._kill_at_a_random_time(source, lake)
+                else:
+                    edit = self._chance.choice([source.add, source.change, source.remove])
+                    edit()
+                    kills = min(self._chance.choice([1, 1, 2, 3]), aimed_left)
+                    self._kill_repeatedly(source, lake, DELETION if edit == source.remove else UPSERT, kills)
+            self._run(source, lake.uri)
+            clean = self._lake_of({layout.KEY_FILE: lake.store.read(layout.KEY_FILE).data})
+            self._run(source, clean)
+            self._compare(lake, stored_rows(open_store(clean)))
+
+    def _kill_at_a_random_time(self, source, lake):
+        ending = self._run(source, lake.uri, seconds=self._chance.uniform(0, self._seconds))
+        # About one run in ten ends first, so the kills cover a whole run on a slow or a busy machine too.
+        self._seconds *= 1.02 if ending.is_killed else 0.83
+        lake.look()
+        if ending.is_killed:
+            is_landing = ending.operations and unfinished_work(lake.store)
+            self.timed["a landing" if is_landing else _STAGES.get(ending.action, "start, plan or report")] += 1
+
+    def _kill_repeatedly(self, source, lake, work, kills):
+        """Kills the run that begins `work`, and then each run that takes it up again, at a later operation."""
+        done = 0
+        for target in sorted(self._chance.sample(range(self._operations[work]), kills)):
+            before = _progress(lake.store)
+            # With no delay, the kill comes before the operation.
+            delay = self._chance.choice([0, self._chance.uniform(0, _LONGEST_OPERATION_SECONDS)])
+            ending = self._run(source, lake.uri, aim=[work, max(0, target - done), delay])
+            lake.look()
+            if not (ending.is_killed and (place := _place_of_kill(lake, work, before))):
+                self.totals["kills that missed their aim"] += ending.is_killed
+                return
+            self.aimed[place] += 1
+            done += ending.operations[work] - 1
+
+    def _run(self, source, lake, aim=None, seconds=None):
+        notes = self._folder / "notes"
+        notes.write_text("")
+        arguments = [source.uri, lake, str(notes), json.dumps(aim)]
+        settings = {"WORKERS": "1", "BATCH_DOCUMENTS": "3", "SCRATCH_FOLDER": str(self._scratch)}
+        variables = {f"CHARTLAKE_{name}": value for name, value in settings.items()}
+        with tempfile.TemporaryFile("w+") as log:
+            run = Fork("benchmarks.kills_run", arguments, variables, [log] * 3)
+            began = time.monotonic()
+            try:
+                run.wait(600 if seconds is None else seconds)
+            except subprocess.TimeoutExpired:
+                run.kill()
+                assert seconds is not None, "a run hangs"
+            code, took = run.wait(), time.monotonic() - began
+            is_killed = code == -signal.SIGKILL and (aim, seconds) != (None, None)
+            log.seek(0)
+            assert is_killed or code in (ExitCode.DONE, ExitCode.DOCUMENTS_NEED_ATTENTION), log.read()
+        wait_until(lambda: not _forks(), 20, "the run's processes to end")
+        wait_until(lambda: not any(files for *_, files in os.walk(self._scratch)), 20, "its scratch files to go")
+        self.totals["runs"] += 1
+        noted = [json.loads(line) for line in notes.read_text().splitlines()]
+        actions = [None, *(what for kind, what in noted if kind == "call")]
+        return Ending(is_killed, took, Counter(what for kind, what in noted if kind == "operation"), actions[-1])
+
+    def _compare(self, lake, expected, earlier_runs=()):
+        self.totals["rows equal to a clean run's"] += lake.require_equal(expected, earlier_runs)
+        self.totals["checkpointed pages, none read again"] += len(lake.pages_written)
+        self.totals["lakes that pass `chartlake check`"] += 1
+        print(f"{self.aimed.total()} aimed kills and {self.timed.total()} at random times: equal", flush=True)
+
+    def _new_source(self):
+        return ChangingSource(next(self._places), self._folder, self._chance)
+
+    def _lake_of(self, files):
+        store = open_store(next(self._places))
+        for key, content in files.items():
+            store.write(key, content)
+        return store.uri
 
 
-def _is_mid_landing(lake: str) -> bool:
-    store = open_store(lake)
-    return is_lake(store) and read_journal(store)[0].is_pending
+def _progress(store):
+    """The number of the pending landing, and whether a migration has begun."""
+    if not layout.is_lake(store):
+        return None, False
+    journal = read_journal(store)[0]
+    last = max(list_shards(store, ["documents"]))
+    has_begun = layout.decode_shard(last, store.read(last).data).format_version == layout.FORMAT_VERSION
+    return journal.landing if journal.is_pending else None, has_begun
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=50)
+def _place_of_kill(lake, work, before):
+    """Where the lake shows that the kill fell, or None if that is not within `work`."""
+    landing, has_begun = _progress(lake.store)
+    if unfinished_work(lake.store) != work or not has_begun:
+        return None
+    if work == MIGRATION:
+        return "a migration that was killed before" if before[1] else "a migration"
+    if landing == before[0]:
+        return "the finishing of a killed landing"
+    if work == DELETION:
+        return "a landing of deletions"
+    *earlier, last = (document for _, document, _, _ in lake.changes)
+    return "a landing of changed documents" if last in earlier else "a landing of new documents"
+
+
+def _forks():
+    """Runs and workers descend from the fork server, which is a child of this process."""
+    servers = psutil.Process().children()
+    return [each for server in servers for each in server.children(recursive=True) if is_alive(each)]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--kills", type=int, default=300)
+    parser.add_argument("--aimed", type=int, help="how many of them; by default a third")
     parser.add_argument("--s3", action="store_true", help="use a MinIO on loopback instead of folders")
+    parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
+    aimed = arguments.kills // 3 if arguments.aimed is None else arguments.aimed
+    if not 0 <= aimed <= arguments.kills:
+        parser.error("--aimed must be between 0 and --kills")
+    for name in [name for name in os.environ if name.startswith(("CHARTLAKE_", "PREFECT_API_", "AWS_PROFILE"))]:
+        del os.environ[name]
     with ExitStack() as held:
-        folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
-        places = [str(folder / name) for name in ("source", "lake", "clean")]
+        folder = Path(held.enter_context(tempfile.TemporaryDirectory())).resolve()
+        # Runs must not report to the Prefect server of whoever measures.
+        os.environ.update(PREFECT_HOME=str(folder / "prefect"), OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+        root = str(folder)
         if arguments.s3:
             minio = held.enter_context(Minio(folder / "minio"))
             os.environ.update(minio.variables)
-            places = [minio.new_bucket(name) for name in ("source", "lake", "clean")]
-        trial(folder, *places, kills=arguments.kills)
+            root = minio.new_bucket("kills")
+        (folder / "empty").mkdir()
+        held.enter_context(fork_server("benchmarks.kills_server", str(folder / "empty"), f"{root}/warm-up"))
+        trial = Trial(folder, root, arguments.seed)
+        trial.kill_migrations(round(aimed * _SHARE_AT_MIGRATIONS))
+        trial.kill_runs(arguments.kills - aimed, aimed)
+    for title, counts in ("Aimed kills", trial.aimed), ("Kills at random times", trial.timed):
+        print(f"{title}: {counts.total()}", *(f"  {n:5} in {place}" for place, n in counts.most_common()), sep="\n")
+    print("In all:", *(f"  {count:5} {what}" for what, count in trial.totals.items()), sep="\n")
+    print(f"CPU seconds, with all servers: {sum(os.times()[:4]):.0f}")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ _FORKED = ("chartlake.tasks.workers.worker_main", "tests.")
 
 
 @contextmanager
-def fork_server():
+def fork_server(program="tests.support.fork_server", *arguments):
     """The server is started by the first request, so tests that need none do not pay for it."""
     with scratch_folder() as folder, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address := str(folder / "forks"))
@@ -28,7 +28,8 @@ def fork_server():
         paths = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
         variables = {**os.environ, **worker_process._MALLOC, "PYTHONPATH": paths}
         ended, end = os.pipe()
-        thread = threading.Thread(target=_serve_on_demand, args=(listener, ended, variables), daemon=True)
+        command = [sys.executable, "-P", "-m", program, str(listener.fileno()), *arguments]
+        thread = threading.Thread(target=_serve_on_demand, args=(command, listener, ended, variables), daemon=True)
         thread.start()
         os.environ[_ADDRESS] = address
         try:
@@ -40,9 +41,8 @@ def fork_server():
             os.close(ended)
 
 
-def _serve_on_demand(listener, ended, variables):
+def _serve_on_demand(command, listener, ended, variables):
     if ended not in wait([listener, ended]):
-        command = [sys.executable, "-P", "-m", "tests.support.fork_server", str(listener.fileno())]
         subprocess.run(command, stdin=ended, stdout=subprocess.DEVNULL, pass_fds=[listener.fileno()], env=variables)
         # If the server failed, requests must fail too instead of waiting.
         listener.close()
