@@ -24,18 +24,19 @@ import psutil
 
 from benchmarks.kills_checks import Observer, stored_rows
 from benchmarks.kills_inputs import ChangingSource, format_1_files
-from benchmarks.kills_run import DELETION, MIGRATION, UPSERT, unfinished_work
+from benchmarks.kills_run import DELETION, MIGRATION, UPSERT, Aim, pending_changes, unfinished_work
 from chartlake import open_lake
 from chartlake.errors import ExitCode
 from chartlake.lake import layout
 from chartlake.lake.damage import list_shards
 from chartlake.lake.journal import read_journal
 from chartlake.storage import open_store
+from chartlake.tables import columns_of
 from tests.support.commands import is_alive
 from tests.support.forks import Fork, fork_server
 from tests.support.minio import Minio, wait_until
 
-_KILLS_PER_LAKE = 24
+_KILLS_PER_LAKE = 33
 _SHARE_AT_MIGRATIONS = 0.4
 _LONGEST_OPERATION_SECONDS = 0.005
 _STAGES = {
@@ -76,7 +77,7 @@ class Trial:
 
     def kill_migrations(self, kills):
         """Each lake is compared with one whose migration and run were not killed."""
-        source, files = self._new_source(), format_1_files()
+        source, empty, files = self._new_source(), self._new_source(), format_1_files()
         source.add()
         clean = self._lake_of(files)
         earlier_runs = set(open_lake(clean).table("runs").run_id)
@@ -85,7 +86,9 @@ class Trial:
         while self.aimed.total() < goal:
             lake = Observer(self._lake_of(files))
             lake.look()
-            self._kill_repeatedly(source, lake, MIGRATION, min(self._chance.randint(1, 5), goal - self.aimed.total()))
+            times = min(self._chance.randint(1, 6), goal - self.aimed.total())
+            # A run with nothing to land migrates too.
+            self._kill_repeatedly(self._chance.choice([source, empty]), lake, MIGRATION, times)
             self._run(source, lake.uri)
             self._compare(lake, expected, earlier_runs)
 
@@ -127,7 +130,7 @@ class Trial:
             before = _progress(lake.store)
             # With no delay, the kill comes before the operation.
             delay = self._chance.choice([0, self._chance.uniform(0, _LONGEST_OPERATION_SECONDS)])
-            ending = self._run(source, lake.uri, aim=[work, max(0, target - done), delay])
+            ending = self._run(source, lake.uri, aim=Aim(work, max(0, target - done), delay))
             lake.look()
             if not (ending.is_killed and (place := _place_of_kill(lake, work, before))):
                 self.totals["kills that missed their aim"] += ending.is_killed
@@ -197,8 +200,9 @@ def _place_of_kill(lake, work, before):
         return "the finishing of a killed landing"
     if work == DELETION:
         return "a landing of deletions"
-    *earlier, last = (document for _, document, _, _ in lake.changes)
-    return "a landing of changed documents" if last in earlier else "a landing of new documents"
+    landed = dict(columns_of(pending_changes(read_journal(lake.store)[0]), "document_id", "version"))
+    has_changed = any(landed.get(document, version) != version for _, document, version, _ in lake.changes)
+    return "a landing of changed documents" if has_changed else "a landing of new documents"
 
 
 def _forks():

@@ -11,7 +11,7 @@ from chartlake.lake import layout
 from chartlake.lake.damage import list_shards
 from chartlake.lake.journal import read_journal
 from chartlake.storage import open_store
-from chartlake.tables import DOCUMENT_TABLES, LEDGER_TABLES, columns_of
+from chartlake.tables import DOCUMENT_TABLES, LEDGER_TABLES, ROW_TYPES, columns_of
 from tests.support import commands
 from tests.support.lakes import checkpoints
 
@@ -46,10 +46,18 @@ class Observer:
         self.look()
         assert not read_journal(self.store)[0].is_pending
         assert (check := commands.run("check", self.uri)).returncode == 0, check.stdout + check.stderr
+        self._require_erasure()
         found = stored_rows(self.store, earlier_runs)
         different = sorted(name for name in {*found, *clean} if found.get(name) != clean.get(name))
         assert not different, f"these differ from a clean run's: {', '.join(different)}"
-        return sum(map(len, found.values()))
+        return sum(len(rows) for _, rows in found.values())
+
+    def _require_erasure(self):
+        claims = [info.key.split("/")[-2:] for info in self.store.walk(layout.CLAIMS)]
+        deleted = {document for _, document, version, _ in self.changes if version is None}
+        claimed = {content for document, content in claims if document not in deleted}
+        kept = {page.split("/")[-3] for page in checkpoints(self.uri)}
+        assert kept <= claimed and not deleted & {document for document, _ in claims}, "a deleted document left files"
 
     def _require_whole_landings(self, tables):
         changes = columns_of(tables["changes"].sort_by("sequence"), "sequence", "document_id", "version", "run_id")
@@ -72,13 +80,15 @@ class Observer:
 
 
 def stored_rows(store, earlier_runs=()):
-    """By folder, as a plain Parquet reader gets them. Of the tables about runs, only the rows of `earlier_runs`."""
-    found = defaultdict(list)
+    """Schemas and rows by folder, as a plain reader gets them. Of the tables about runs, only `earlier_runs`."""
+    found, schemas = defaultdict(list), defaultdict(set)
     for file in list_shards(store, (*_COMPARED, *LEDGER_TABLES)):
-        folder = layout.folder_of(file)
-        for row in pq.read_table(pa.BufferReader(store.read(file).data)).to_pylist():
+        folder, rows = layout.folder_of(file), pq.read_table(pa.BufferReader(store.read(file).data))
+        if folder in ROW_TYPES:
+            schemas[folder].add(rows.schema.to_string(show_schema_metadata=False))
+        for row in rows.to_pylist():
             if folder not in LEDGER_TABLES:
                 found[folder].append(repr({name: row[name] for name in row if name not in _OF_THE_RUN}))
             elif row["run_id"] in earlier_runs:
                 found[folder].append(repr(row))
-    return {folder: sorted(rows) for folder, rows in found.items()}
+    return {folder: (schemas[folder], sorted(found[folder])) for folder in {*schemas, *found}}

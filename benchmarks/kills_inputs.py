@@ -15,6 +15,10 @@ from samples import write_lines
 
 _FORMAT_1 = Path(__file__).parents[1] / "tests/releases/format-1.zip"
 _MOST_FILES = 5
+_SUMMARY = (
+    *("Allergies: Penicillin", "Discharge Diagnoses", "1. Gout (M10.9)"),
+    *("Discharge Medications", "1. Aspirin 100mg by mouth daily"),
+)
 
 
 class ChangingSource:
@@ -22,6 +26,8 @@ class ChangingSource:
 
     def __init__(self, uri, folder, chance):
         self.uri, self._store = uri, open_store(uri)
+        if not uri.startswith("s3://"):
+            Path(uri).mkdir()
         self._file, self._chance = folder / "drawn.pdf", chance
         self._names, self._numbers = [], itertools.count(1)
 
@@ -53,10 +59,9 @@ class ChangingSource:
             pages = [patient, result], ["Medications", "1. Aspirin 100mg daily"]
         else:
             pages = (
-                ["Discharge Summary", patient, "Allergies: Penicillin", "Discharge Diagnoses", "1. Gout (M10.9)"],
+                ["Discharge Summary", patient, *_SUMMARY],
                 [f"MRN: {50000000 + number}" if has_two_patients else patient, "Test\tResult\tUnit", result],
             )
-            pages[0].extend(["Discharge Medications", "1. Aspirin 100mg by mouth daily"])
         return write_lines(self._file, *pages, quality="clean" if is_scan else "digital").read_bytes()
 
 

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 from pathlib import Path
+from typing import NamedTuple
 
 from chartlake.apps import cli
 from chartlake.lake import layout
@@ -22,6 +23,14 @@ UPSERT, DELETION, RUN_END, MIGRATION = "upsert", "deletion", "run's end", "migra
 _SHARD_DOCUMENTS = 3
 
 
+class Aim(NamedTuple):
+    work: str
+    operation: int
+    """Counts the writes and deletes of that kind of work."""
+    delay: float
+    """The kill comes so many seconds after the operation's start, or at its end."""
+
+
 def unfinished_work(store):
     """What the lake itself shows to be under way, or None."""
     if not layout.is_lake(store):
@@ -30,9 +39,13 @@ def unfinished_work(store):
     # A migration ends with the landing that stores the first record and makes the copies.
     if not journal.record or (journal.edits and all(edit.file.startswith(layout.COPIES) for edit in journal.edits)):
         return MIGRATION
-    if changes := next((edit.rows for edit in journal.edits if layout.folder_of(edit.file) == "changes"), None):
+    if changes := pending_changes(journal):
         return DELETION if Operation.DELETE in changes["operation"].to_pylist() else UPSERT
     return RUN_END if journal.is_pending else None
+
+
+def pending_changes(journal):
+    return next((edit.rows for edit in journal.edits if layout.folder_of(edit.file) == "changes"), None)
 
 
 def _kill():
@@ -40,7 +53,6 @@ def _kill():
 
 
 def _watch_storage(lake, note, aim):
-    """`aim` is a kind of work, the number of one of its operations, and how long after its start the kill comes."""
     work, operations = unfinished_work(open_store(lake)), itertools.count()
 
     def operate(store, key, action):
@@ -49,9 +61,11 @@ def _watch_storage(lake, note, aim):
             return action()
         if work:
             note("operation", work)
-        is_target = aim and work == aim[0] and next(operations) == aim[1]
+        is_target = aim and work == aim.work and next(operations) == aim.operation
+        if is_target and not aim.delay:
+            _kill()
         if is_target:
-            threading.Timer(aim[2], _kill).start() if aim[2] else _kill()
+            threading.Timer(aim.delay, _kill).start()
         result = action()
         if is_target:
             _kill()
@@ -90,12 +104,13 @@ def _watch_workers(note):
 
 def main():
     source, lake, notes, aim = sys.argv[1:]
+    aim = json.loads(aim)
     with Path(notes).open("wb", buffering=0) as file:
 
         def note(kind, what):
             file.write(f"{json.dumps([kind, what])}\n".encode())
 
-        _watch_storage(lake, note, json.loads(aim))
+        _watch_storage(lake, note, aim and Aim(*aim))
         _watch_workers(note)
         # So that a few documents fill several shards.
         landing.SHARD_DOCUMENTS = _SHARD_DOCUMENTS

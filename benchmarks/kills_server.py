@@ -1,8 +1,9 @@
-"""The tests' fork server for `kills`. It has also loaded the OCR libraries, and made one run on an empty source."""
+"""The tests' fork server for `kills`. It has also loaded the OCR models, and made one run on an empty source."""
 
 import gc
 import socket
 import sys
+from unittest.mock import patch
 
 from chartlake.flows.pipeline import Pipeline
 from chartlake.models.registry import load_engine
@@ -14,8 +15,10 @@ if __name__ == "__main__":
     listener, source, lake = sys.argv[1:]
     collect_garbage_rarely()
     warm_up()
-    request = request_for(source, lake)
+    # With one thread, the models have no pool of threads that a fork would lose.
+    request = request_for(source, lake, engine_threads=1)
     Pipeline(request).run()
-    load_engine(request.settings)
+    engine = load_engine(request.settings)
     gc.freeze()
-    serve(socket.socket(fileno=int(listener)))
+    with patch("chartlake.tasks.workers.engines.load_engine", lambda *_: engine):
+        serve(socket.socket(fileno=int(listener)))
