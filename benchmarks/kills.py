@@ -36,7 +36,7 @@ from tests.support.commands import is_alive
 from tests.support.forks import Fork, fork_server
 from tests.support.minio import Minio, wait_until
 
-_KILLS_PER_LAKE = 33
+_KILLS_PER_LAKE = 38
 _SHARE_AT_MIGRATIONS = 0.4
 _LONGEST_OPERATION_SECONDS = 0.005
 _STAGES = {
@@ -94,25 +94,31 @@ class Trial:
 
     def kill_runs(self, timed, aimed):
         """Each lake starts as nothing, and is compared with one that a single run made of the last source."""
-        while (left := timed - self.timed.total() + aimed - self.aimed.total()) > 0:
+        while self._kills < timed + aimed:
             source, lake = self._new_source(), Observer(next(self._places))
             source.add()
-            for _ in range(min(left, _KILLS_PER_LAKE)):
+            goal, changes_at_last_scan = min(self._kills + _KILLS_PER_LAKE, timed + aimed), None
+            while self._kills < goal:
                 timed_left, aimed_left = timed - self.timed.total(), aimed - self.aimed.total()
-                if not timed_left + aimed_left:
-                    break
                 if self._chance.randrange(timed_left + aimed_left) < timed_left:
-                    self._chance.choice([source.add, source.change])(is_scan=True)
+                    # Mostly, a run takes up what the killed one left.
+                    if len(lake.changes) != changes_at_last_scan or self._chance.random() < 0.25:
+                        self._chance.choice([source.add, source.change])(is_scan=True)
+                        changes_at_last_scan = len(lake.changes)
                     self._kill_at_a_random_time(source, lake)
                 else:
                     edit = self._chance.choice([source.add, source.change, source.remove])
                     edit()
-                    kills = min(self._chance.choice([1, 1, 2, 3]), aimed_left)
+                    kills = min(self._chance.choice([1, 1, 1, 2, 3]), aimed_left)
                     self._kill_repeatedly(source, lake, DELETION if edit == source.remove else UPSERT, kills)
             self._run(source, lake.uri)
             clean = self._lake_of({layout.KEY_FILE: lake.store.read(layout.KEY_FILE).data})
             self._run(source, clean)
             self._compare(lake, stored_rows(open_store(clean)))
+
+    @property
+    def _kills(self):
+        return self.aimed.total() + self.timed.total()
 
     def _kill_at_a_random_time(self, source, lake):
         ending = self._run(source, lake.uri, seconds=self._chance.uniform(0, self._seconds))
