@@ -163,7 +163,7 @@ class Trial:
             log.seek(0)
             assert is_killed or code in (ExitCode.DONE, ExitCode.DOCUMENTS_NEED_ATTENTION), log.read()
         wait_until(lambda: not _forks(), 20, "the run's processes to end")
-        wait_until(lambda: not any(files for *_, files in os.walk(self._scratch)), 20, "its scratch files to go")
+        wait_until(lambda: not _scratch_files(self._scratch), 20, "its scratch files to go")
         self.totals["runs"] += 1
         noted = [json.loads(line) for line in notes.read_text().splitlines()]
         actions = [None, *(what for kind, what in noted if kind == "call")]
@@ -215,6 +215,11 @@ def _forks():
     """Runs and workers descend from the fork server, which is a child of this process."""
     servers = psutil.Process().children()
     return [each for server in servers for each in server.children(recursive=True) if is_alive(each)]
+
+
+def _scratch_files(scratch):
+    """Downloads and staged rows lie in subfolders. Beside those, a kill can leave a database that has no row yet."""
+    return [file for folder, _, files in os.walk(scratch) if folder != str(scratch) for file in files]
 
 
 def main():
