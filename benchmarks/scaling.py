@@ -1,6 +1,6 @@
 """How the whole `chartlake ingest`, start-up included, scales. Each figure is a ratio within one run.
 
-python -m benchmarks.scaling [workers] [digital] [documents] [flow] [convert] [startup]
+python -m benchmarks.scaling [workers] [digital] [documents] [unchanged] [flow] [convert] [startup]
 """
 
 import argparse
@@ -70,15 +70,30 @@ def _save_slip(folder, number):
     )
 
 
-def documents_and_unchanged(folder, count):
-    costs = []
-    for documents in (count // 10, count):
-        source, lake = folder / f"slips-{documents}", folder / f"lake-slips-{documents}"
-        with ProcessPoolExecutor() as processes:
-            list(processes.map(partial(_save_slip, source), range(documents), chunksize=50))
-        costs.append(cost := measure_ingest(source, lake, usable_cores()))
-        print(f"{documents} documents: {cost.seconds:.0f} s, {cost.peak_megabytes:.0f} MB")
-    print(f"  ratio of time {costs[1].seconds / costs[0].seconds:.1f}, of memory {costs[1][1] / costs[0][1]:.2f}")
+def _slips(folder, count):
+    """The source and the lake of so many documents."""
+    source = folder / f"slips-{count}"
+    with ProcessPoolExecutor() as processes:
+        list(processes.map(partial(_save_slip, source), range(count), chunksize=50))
+    return source, folder / f"lake-slips-{count}"
+
+
+def more_documents(folder, count):
+    # The first run only fills the start-up cache. The second shows what start-up costs, which flatters the ratio.
+    _, start_up, few, many = (
+        measure_ingest(*_slips(folder, each), usable_cores()) for each in (1, 2, count // 10, count)
+    )
+    for number, cost in ((2, start_up), (count // 10, few), (count, many)):
+        print(f"{number} documents: {cost.seconds:.1f} s, {cost.peak_megabytes:.0f} MB")
+    past_start_up = (many.seconds - start_up.seconds) / (few.seconds - start_up.seconds)
+    print(f"  ratio of time {many.seconds / few.seconds:.1f}, or {past_start_up:.1f} without start-up")
+    print(f"  ratio of memory {many.peak_megabytes / few.peak_megabytes:.2f}", flush=True)
+
+
+def unchanged(folder, count):
+    source, lake = folder / f"slips-{count}", folder / f"lake-slips-{count}"
+    if not lake.exists():
+        measure_ingest(*_slips(folder, count), usable_cores())
     empty = min(_empty_flow_seconds(folder) for _ in range(3))
     again = min(measure_ingest(source, lake, usable_cores()).seconds for _ in range(2))
     print(f"{count} unchanged: {again:.1f} s; an empty flow: {empty:.1f} s; ratio {again / empty:.2f}")
@@ -129,16 +144,20 @@ def _empty_flow_seconds(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["workers", "digital", "documents", "flow", "convert", "startup"])
+    parser.add_argument(
+        "parts", nargs="*", default=["workers", "digital", "documents", "unchanged", "flow", "convert", "startup"]
+    )
     parser.add_argument("--records", type=int, default=250, help="For workers and digital.")
-    parser.add_argument("--objects", type=int, default=10_000, help="For documents.")
+    parser.add_argument("--objects", type=int, default=10_000, help="For documents and unchanged.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scanned = workers(Path(name), options.records) if "workers" in options.parts else None
         if "digital" in options.parts:
             digital(Path(name), options.records, scanned if usable_cores() == 2 else None)
         if "documents" in options.parts:
-            documents_and_unchanged(Path(name), options.objects)
+            more_documents(Path(name), options.objects)
+        if "unchanged" in options.parts:
+            unchanged(Path(name), options.objects)
         if "flow" in options.parts:
             flow_share(Path(name))
         if "convert" in options.parts:
