@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 
+import pyarrow as pa
+
 from chartlake.records.ledger import Check, Outcome, Run
 from chartlake.storage import open_store
 from chartlake.storage.base import StorageError, Store
@@ -50,6 +52,8 @@ class RunWriter:
         # Retention removes what stays.
         with suppress(StorageError):
             open_store(batch.staging.uri, self._writer.store.settings).delete(batch.staged_keys)
+        # Arrow's allocator would keep what each landing freed, so that a long run's memory creeps up.
+        pa.default_memory_pool().release_unused()
         return landed.failures
 
     def delete(self, departed: Iterable[DocumentJob], batch_size: int) -> None:
