@@ -148,7 +148,7 @@ def main():
         "parts", nargs="*", default=["workers", "digital", "documents", "unchanged", "flow", "convert", "startup"]
     )
     parser.add_argument("--records", type=int, default=250, help="For workers and digital.")
-    parser.add_argument("--objects", type=int, default=10_000, help="For documents and unchanged.")
+    parser.add_argument("--objects", type=int, default=5000, help="For documents and unchanged.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scanned = workers(Path(name), options.records) if "workers" in options.parts else None

@@ -26,7 +26,7 @@ class RunSettings(SettingsGroup):
     worker_max_growth: ByteSize = ByteSize(1 << 30)
     """A worker is replaced when its memory has grown by this much since it loaded its models."""
     scratch_folder: Path | None = None
-    """Where downloads lie while they are read. By default, the system's temporary folder."""
+    """Where a run keeps downloads, its plan and its index of the lake. By default, the system's temporary folder."""
     keep_page_images: bool = False
     """Keep each page's image in the lake, so that review and citations work after the source file has gone."""
     allow_copies: bool = False
