@@ -1,5 +1,6 @@
 """Tells ink from paper, whatever the lighting."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -94,14 +95,29 @@ def morph(plane: Plane, operation: int, width: float, height: float) -> Plane:
     return cv2.morphologyEx(plane, operation, kernel)
 
 
+def without_repeated_rows(operation: Callable[[Plane], Plane], plane: Plane, reach: float) -> Plane:
+    """Applies an operation that looks at most `reach` rows up and down. A stretch of equal rows is worked out once."""
+    # On a scan, a few columns show that no two rows are equal.
+    if plane.size <= _LARGE_PIXELS or (plane[1:, ::64] != plane[:-1, ::64]).any(axis=1).mean() > 0.5:
+        return operation(plane)
+    changes = np.ones((len(plane), 1), np.uint8)
+    changes[1:-1, 0] = (plane[1:-1] != plane[:-2]).any(axis=1)
+    is_needed = cv2.dilate(changes, np.ones((2 * int(reach) + 3, 1), np.uint8)).ravel() > 0
+    return operation(plane[is_needed])[is_needed.cumsum() - 1]
+
+
 def above(plane: Plane, level: float) -> Plane:
     return cv2.threshold(plane, level, 1, cv2.THRESH_BINARY)[1]
 
 
 def darkness_of(grey: Plane, widest_stroke: float) -> Plane:
     """How much darker each pixel is than the paper around it. Shadows and shaded cells count as paper."""
-    paper = morph(cv2.blur(grey, (3, 3)), cv2.MORPH_CLOSE, widest_stroke, widest_stroke)
-    return cv2.divide(cv2.subtract(paper, grey), np.maximum(paper, 48, out=paper), scale=255)
+
+    def of_part(part: Plane) -> Plane:
+        paper = morph(cv2.blur(part, (3, 3)), cv2.MORPH_CLOSE, widest_stroke, widest_stroke)
+        return cv2.divide(cv2.subtract(paper, part), np.maximum(paper, 48, out=paper), scale=255)
+
+    return without_repeated_rows(of_part, grey, widest_stroke + 1)
 
 
 def level_below(plane: Plane, share: float) -> int:
@@ -142,8 +158,13 @@ def label_blobs(mask: Plane) -> tuple[NDArray[Any], NDArray[Any]]:
 
 def blobs_in(mask: Plane) -> list[Blob]:
     """The outermost blobs; `area` counts all ink in the box. Quick on a mask that is mostly empty."""
+    rows: Sequence[int] = range(len(mask))
+    if mask.size > _LARGE_PIXELS:
+        # One empty row parts blobs as well as many do.
+        rows = np.flatnonzero(cv2.dilate(mask.max(axis=1)[:, None], np.ones((3, 1), np.uint8))).tolist() or [0]
+        mask = mask[rows]
     boxes = map(cv2.boundingRect, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
-    return [Blob(x, y, w, h, cv2.countNonZero(mask[y : y + h, x : x + w])) for x, y, w, h in boxes]
+    return [Blob(x, rows[y], w, h, cv2.countNonZero(mask[y : y + h, x : x + w])) for x, y, w, h in boxes]
 
 
 def runs_of(flags: ArrayLike) -> list[tuple[int, int]]:
