@@ -19,7 +19,7 @@ class ReadingSettings(SettingsGroup):
     ppocr_runtime: Literal["auto", "torch", "onnx"] = "auto"
     """What runs `ppocr`'s models. `auto` is torch on a GPU that it can use, and otherwise ONNX Runtime."""
     ppocr_int8: bool = True
-    """Make `ppocr`'s first readings in 8-bit integers, on a processor that has instructions for them."""
+    """Run `ppocr`'s models in 8-bit integers, on a processor that has instructions for them."""
     ppocr_models: str | None = None
     """Tuned or other PP-OCR ONNX models: a folder, or a hub repository as `owner/name` or `owner/name@revision`."""
     pdf_passwords: tuple[SecretStr, ...] = ()

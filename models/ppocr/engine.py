@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import pairwise
 
 from chartlake.models.contract import EngineReading, Image
@@ -27,16 +26,16 @@ class PPOCREngine:
 
     def __init__(self, settings: ReadingSettings, networks: Networks | None = None) -> None:
         """Without `networks`, the models run on ONNX Runtime in this process."""
-        self._settings, self._weights = settings, find_weights(settings.ppocr_models)
-        self._networks = networks or OnnxNetworks(self._weights, settings)
-        self._detector = Detector(self._networks)
-        self._quick, self._careful = recognisers(self._networks, self._weights)
+        weights = find_weights(settings.ppocr_models)
+        networks = networks or OnnxNetworks(weights, settings)
+        self._detector = Detector(networks)
+        self._quick, self._careful = recognisers(networks, weights)
 
     def read_pages(self, images: Sequence[Image], follows: Sequence[bool] = ()) -> list[EngineReading]:
         return [self.read_with_line_images(image)[0] for image in images]
 
     def read_lines(self, crops: Sequence[Image]) -> list[Line | None]:
-        return [_spanning_line(transcript) for transcript in self._second.read([to_grey(crop) for crop in crops])]
+        return [_spanning_line(transcript) for transcript in self._careful.read([to_grey(crop) for crop in crops])]
 
     def read_blocks(self, crops: Sequence[Image]) -> list[list[Line]]:
         return [self._recognition(grey_without_seals(crop)).read().lines for crop in crops]
@@ -46,14 +45,6 @@ class PPOCREngine:
         cleaned = clean(grey_without_seals(image))
         recognition = self._recognition(cleaned.grey, cleaned.is_restored)
         return replace(recognition.read(), is_restored=cleaned.is_restored), recognition.line_images
-
-    @cached_property
-    def _second(self) -> Recogniser:
-        """Second readings are made in float32, so that they do not repeat an error of rounding."""
-        if not (isinstance(self._networks, OnnxNetworks) and self._networks.is_int8):
-            return self._careful
-        networks = OnnxNetworks(self._weights, self._settings.model_copy(update={"ppocr_int8": False}))
-        return Recogniser(networks, read_alphabet(self._weights), FULL_HEIGHT)
 
     def _recognition(self, grey: Plane, is_restored: bool = False) -> PageRecognition:
         page = find_upright_page(grey, self._detector, self._quick)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from onnx import ModelProto
 from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.models.onnx_sessions import session_options
 from chartlake.models.ppocr.alphabet import read_alphabet
-from chartlake.models.ppocr.networks import FULL_HEIGHT, LARGEST_TILE, TILE_STEP, WIDEST, WIDTH_STEP
+from chartlake.models.ppocr.networks import FULL_HEIGHT, LARGEST_TILE, LOW_HEIGHT, TILE_STEP, WIDEST, WIDTH_STEP
 from chartlake.models.ppocr.quantising import multiplies_bytes_exactly, quantised, shipped_ranges
 from chartlake.models.ppocr.rewriting import rewritten_detector, rewritten_recogniser
 from chartlake.models.ppocr.scores import FullScores
@@ -31,18 +31,19 @@ Provider = tuple[str, dict[str, Any]]
 
 
 class OnnxNetworks:
-    """Each model is loaded when it is first needed."""
-
     def __init__(self, weights: Weights, settings: ReadingSettings) -> None:
         self._weights, self._settings = weights, settings
-        self._recogniser = cache(self._load_recogniser)
-        self.is_int8 = (
+        self._is_int8 = (
             settings.ppocr_int8
             and settings.device in ("auto", "cpu")
             and weights.has_default_architecture
             and multiplies_bytes_exactly()
         )
-        classes, alphabet = self._recogniser(FULL_HEIGHT).output_shape[-1], read_alphabet(weights)
+        shapes = (1, TILE_STEP, TILE_STEP), (1, 960, 704), (1, LARGEST_TILE, LARGEST_TILE)
+        self._detector = Network(self._model("detector", weights.detector, rewritten_detector), settings, shapes)
+        heights = (FULL_HEIGHT, LOW_HEIGHT) if weights.has_default_architecture else (FULL_HEIGHT,)
+        self._recognisers = {rows: self._recogniser(rows) for rows in heights}
+        classes, alphabet = self._recognisers[FULL_HEIGHT].output_shape[-1], read_alphabet(weights)
         if not "".join(alphabet).strip() or (isinstance(classes, int) and classes != len(alphabet)):
             raise SettingsError(
                 "ppocr_models: the recogniser's list of characters is missing or does not fit it. "
@@ -53,7 +54,7 @@ class OnnxNetworks:
         return np.asarray(self._detector.run(tile[None])[0, 0])
 
     def recognise(self, lines: Sequence[NDArray[np.uint8]]) -> Iterator[tuple[int, FullScores]]:
-        network = self._recogniser(len(lines[0]))
+        network = self._recognisers[len(lines[0])]
         gives_logits = self._weights.has_default_architecture
         by_width = defaultdict(list)
         for index, line in enumerate(lines):
@@ -64,13 +65,7 @@ class OnnxNetworks:
                 for index, scores in zip(batch, network.run(np.stack([lines[index] for index in batch])), strict=True):
                     yield index, FullScores(scores if gives_logits else np.log(np.maximum(scores, 1e-30)))
 
-    @cached_property
-    def _detector(self) -> "Network":
-        model = self._model("detector", self._weights.detector, rewritten_detector)
-        shapes = (1, TILE_STEP, TILE_STEP), (1, 960, 704), (1, LARGEST_TILE, LARGEST_TILE)
-        return Network(model, self._settings, shapes)
-
-    def _load_recogniser(self, rows: int) -> "Network":
+    def _recogniser(self, rows: int) -> "Network":
         model = self._model("recogniser", self._weights.recogniser, partial(rewritten_recogniser, height=rows))
         return Network(model, self._settings, ((1, rows, WIDTH_STEP), (8, rows, 320), (32, rows, WIDEST)))
 
@@ -81,7 +76,7 @@ class OnnxNetworks:
             model = rewritten(path)
         except DecodeError:
             raise SettingsError(f"An OCR model did not load. {_CHECK_FILES}") from None
-        return bytes((quantised(model, shipped_ranges(role)) if self.is_int8 else model).SerializeToString())
+        return bytes((quantised(model, shipped_ranges(role)) if self._is_int8 else model).SerializeToString())
 
 
 class Network:

@@ -5,6 +5,7 @@ import numpy as np
 import onnx
 import pytest
 
+from chartlake.models.imaging import ink
 from chartlake.models.imaging.ink import label_blobs, morph, resize, to_grey
 from chartlake.models.ppocr.networks import FULL_HEIGHT
 from chartlake.models.ppocr.rewriting import rewritten_detector, rewritten_recogniser
@@ -69,3 +70,17 @@ def test_blobs_have_the_statistics_that_opencv_gives(share):
     labels, blobs = label_blobs(mask)
     np.testing.assert_array_equal(labels, expected_labels)
     np.testing.assert_array_equal(blobs, expected[1:])
+
+
+def test_passing_over_repeated_rows_changes_no_darkness_and_no_blob(monkeypatch):
+    page = np.full((1400, 900), 255, np.uint8)
+    page[:3], page[300:340, 100:700], page[500:900, 50:53], page[600:760, 200:800], page[-9:, :400] = 0, 30, 0, 200, 90
+    page[1000:1200, :600] = to_grey(np.asarray(picture()))[:200, :600]
+
+    def found():
+        darkness = ink.darkness_of(page, 33)
+        return darkness.tobytes(), sorted(ink.blobs_in(ink.above(darkness, 60)))
+
+    quickly = found()
+    monkeypatch.setattr(ink, "_LARGE_PIXELS", page.size)
+    assert len(quickly[1]) > 10 and quickly == found()
