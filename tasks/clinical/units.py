@@ -68,11 +68,11 @@ UNIT = (
 )
 _POWER = re.compile(POWER, re.IGNORECASE)
 _MISREAD_I = re.compile(r"(?:^|(?<=[mkuμ]))[l1](?=U/)")
-_MISREAD_L = re.compile(r"(?:(?<=mo)|(?<=/[dmuμ])|(?<=^f)|(?<=^m))[1I|](?=/|$)|(?<=/)[1I|]$")
+_MISREAD_L = re.compile(r"(?:(?<=mo)|(?<=/[dmuμ])|(?<=^f)|(?<=^m))[1I|](?=/|$)|(?<=/)[1I|]$|(?<=[mμµunp]mo)(?=/)")
 
 
 def mended(printed: str) -> str:
-    """Undoes misreadings that give no unit at all: `mmo1/L`, `gL`, and `109/L` for a raised 9."""
+    """Undoes misreadings that give no unit at all: `mmo1/L`, `mmo/L`, `gL`, and `109/L` for a raised 9."""
     slashed = re.sub(r"^([mμunp]?(?:g|mol)|I?U)(?=[dm]?L$)", r"\1/", printed)
     return re.sub(
         r"(?<!\d)10(?=(?:12|[369]) ?/)",

@@ -350,3 +350,16 @@ def test_a_result_that_is_a_span_stays_apart_from_its_range():
         ("White Cells", "0-2", "0-5"),
         ("Red Cells", "1-3", "0-3"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("printed", "scanned", "unit", "status"),
+    [
+        ("μmo/L", True, "μmol/L", "accepted"),
+        ("μnol/L", True, "μnol/L", "review"),
+        ("μnol/L", False, "μnol/L", "accepted"),
+    ],
+)
+def test_a_scanned_unit_that_is_no_unit_is_mended_or_doubted(printed, scanned, unit, status):
+    table = f"Test         Result    Unit      Range\nUric acid    352       {printed}    208-428"
+    assert columns(extract(page(table, scanned=scanned)).lab_results, "unit", "status", status=None) == [(unit, status)]

@@ -13,7 +13,7 @@ from chartlake.tasks.clinical.labs.grammar import RANGE, bounds_of, flag_of, num
 from chartlake.tasks.clinical.names import identify_test, is_contradictory, is_known, is_near_miss, mended_name
 from chartlake.tasks.clinical.plausibility import implausible_value, lab_unit, suits
 from chartlake.tasks.clinical.text import Text, fold, squash
-from chartlake.tasks.clinical.units import mended
+from chartlake.tasks.clinical.units import mended, unit_readings
 from chartlake.tasks.clinical.vocabulary import Vocabulary
 
 _NEGATIVE = re.compile(r"(?i)-|阴性(?:\(-\))?|neg(?:ative)?|nil|absent")
@@ -83,9 +83,9 @@ def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult
         finding.doubts.append(Reason.UNSURE_CHARACTER)
     # A misread name is often another test's: 镁 for 铁.
     ranges = (low, high), bounds_of(with_points(parts.reference.text))
-    if all(suits(test, unit, *bounds) is False for bounds in ranges) or is_contradictory(
-        parts.name.text, vocabulary.tests
-    ):
+    is_unsuited = all(suits(test, unit, *bounds) is False for bounds in ranges)
+    is_misread = test and unit and row.value_number is not None and not (parts.unit.is_exact or unit_readings(unit))
+    if is_unsuited or is_misread or is_contradictory(parts.name.text, vocabulary.tests):
         finding.doubts.append(Reason.UNSUITED_UNIT)
     if not parts.name.is_exact and _may_be_another_test(row, vocabulary):
         finding.doubts.append(Reason.UNSURE_NAME)
