@@ -26,6 +26,13 @@ def unexplained(content):
         ("Urea 6.1 today, 14.0 on 2 May 2024.", [None, "2 May 2024"]),
         ("Urea 14.0, today 6.1.", [",", None]),
         ("Previous ferritin 640 ug/L.", ["Previous"]),
+        ("Previous urea 14.0, sodium 131.", ["Previous", "Previous"]),
+        ("Previous urea 14.0, sodium 131 today.", ["Previous", None]),
+        ("HbA1c was 9.4% at diagnosis and is now 7.1%.", ["at diagnosis", None]),
+        ("In 2019 HbA1c was 9.4%.", ["2019"]),
+        ("CRP 12 today, peaked at 240.", [None, "peaked at"]),
+        ("Creatinine is 95 but had risen to 410.", ["but had risen to"] * 2),
+        ("Creatinine 88 now, 240 before.", [None, ","]),
         ("肌酐210μmol/L（上次156μmol/L）。", [None, "(上次"]),
         ("3月2日查CRP 88mg/L，3月6日复查21mg/L。", ["3月2日", "3月6日"]),
         ("血红蛋白76g/L，3月5日复查102g/L。", ["复查", "3月5日"]),
@@ -57,6 +64,14 @@ def test_a_dose_a_difference_or_a_target_is_no_value_of_the_series(sentence, val
     content = in_notes(sentence)
     assert [value for (value,) in columns(content.lab_results, "value")] == values
     assert unexplained(content) == []
+
+
+@pytest.mark.parametrize(
+    ("sentence", "values"),
+    [("Hb 81 and 2 on order.", ["81"]), ("Potassium 3.1, recheck at 1400.", ["3.1"]), ("Hb 112, 135 in March.", [])],
+)
+def test_a_number_that_may_be_something_else_is_not_accepted(sentence, values):
+    assert [value for (value,) in columns(in_notes(sentence).lab_results, "value")] == values
 
 
 @pytest.mark.parametrize(

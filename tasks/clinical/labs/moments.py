@@ -13,12 +13,13 @@ from chartlake.tasks.clinical.text import Text
 
 WHEN = (
     rf"{FULL_DATE}|(?<!\d)(?:19|20)\d\d ?年(?: ?\d\d? ?月)?|\b(?i:{MONTH}) (?:19|20)\d\d\b"
-    r"|(?<=\bin )(?:19|20)\d\d\b(?! ?\w{1,4}/)"
+    r"|(?<=\b[Ii]n )(?:19|20)\d\d\b(?! ?\w{1,4}/)|(?<=\()(?:199\d|20(?!00)[0-3]\d)(?=\))"
     rf"|(?:(?<=\b[Ii]n )|(?<=\bfrom ))(?=[A-Z])(?i:{MONTH_NAME})(?![a-z])(?! ?\d)"
     r"|(?<=\b(?i:on|by) )(?:(?i:day|pod) \d\d?|[A-Z][a-z]{2,5}day)\b"
     r"|(?<=\b[Oo]n )\d\d?/\d\d?(?![\d/])|(?<![\d.-])\d\d?[-/.]\d\d?(?=日?复?查)|(?<=\()\d\d?/\d\d?(?=\))"
     r"|(?i:\b(?:\d{1,3}|an?|one|two|three|four|five|six|several) (?:day|week|month|year)s? (?:ago|earlier)\b"
-    r"|\blast (?:week|month|year|visit)\b|\byesterday\b|\b(?:on|at) (?:admission|arrival|presentation|discharge)\b"
+    r"|\blast (?:week|month|year|visit)\b|\byesterday\b"
+    r"|\b(?:on|at) (?:admission|arrival|presentation|discharge|diagnosis|baseline|booking)\b"
     r"|\b(?:admission|discharge) (?:labs?|bloods|investigations|results)\b)"
     r"|(?<!\d)(?:\d{1,3}|[半一两二三四五六七八九十数])[余多]?(?:天|周|个?月|年)[余多]?前|去年|昨[日天]"
     r"|入院(?:时|后|当[日天]|情况|(?=查))|出院(?:时|前|当[日天]|情况)"
@@ -55,6 +56,8 @@ class Step(NamedTuple):
     """They hold no date, since either value may be marked by them."""
     order: Order
     is_now: bool = False
+    is_past: bool = False
+    """It is not the present value, though it is printed last: `but had peaked at 410`."""
 
 
 class Moments:
@@ -76,7 +79,9 @@ class Moments:
         """For the values of one test, such as both of `1.9 -> 1.2`. None where the document's date applies."""
         self._pass_marks(steps[0].start)
         said = _SAYS_EARLIER.search(self._text.text[max(name_start - 12, 0) : name_start])
-        holding = self._holding or (said[0].strip() if said else None)
+        if said and not self._holding:
+            self._holding = said[0].strip()
+        holding = self._holding
         own: list[str | None] = [None] * len(steps)
         for index, (step, following) in enumerate(zip_longest(steps, steps[1:])):
             own[index] = self._following(step, following) or own[index]
@@ -84,10 +89,10 @@ class Moments:
                 own[index + 1] = self._leading(step, following)
         orders = {step.order for step in steps[1:]}
         if orders <= {Order.SAME}:
-            return [next(filter(None, own), holding)] * len(steps)
+            return [next(filter(None, own), None if steps[0].is_now else holding)] * len(steps)
         # A date before the name is that of the first value. The document's date is that of the latest.
         is_first = Order.EARLIER in orders or (holding and Order.END_OF_CHANGE not in orders)
-        dated = steps[0] if is_first else steps[-1]
+        dated = steps[0] if is_first else None if steps[-1].is_past and not holding else steps[-1]
         # Any other is marked by the words that link it, so that it does not take the document's date.
         return [
             when or (None if step.is_now else holding if step is dated else steps[max(index, 1)].lead)

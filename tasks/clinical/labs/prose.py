@@ -237,6 +237,8 @@ def _values(text: Text, start: int, name: Text, first: re.Match[str]) -> Iterato
         )
         if match["unit"] and match["unit"][0].isdigit() and match.end("value") == match.start("unit"):
             parts.doubts.append(Reason.UNCLEAR_EDGES)
+        if ", " in match["value"]:
+            parts.doubts.append(Reason.SEVERAL_VALUES)
         if re.search("(?i)baseline|基线", step.lead):
             parts.doubts.append(Reason.MAY_NOT_BE_CURRENT)
         if match is first and BEFORE_DIFFERENCE.search(match["link"]):

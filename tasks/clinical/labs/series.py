@@ -14,7 +14,10 @@ _WORD = re.compile(
     rf"|(?P<arrow>-{{0,2}}>|→)|(?P<earlier>{words_of('earlier')})|(?P<change>{words_of('change')})"
     rf"|(?P<now>{words_of('now')})|(?P<later>{words_of('later')}|(?![入出]院)[{HAN}][{HAN}\dU]{{0,7}}?后(?=[复升降恢回]))|{words_of('step')}|[,:()])\s*+"
 )
-_DATED_AFTER = re.compile(rf"\s*+(?:(?:(?:on|in|by) |\()?(?:{WHEN})|(?:on|at|in|by|today|now)\b)")
+_DATED_AFTER = re.compile(rf"\s*+(?:(?:(?:on|in|by) |\()?(?:{WHEN})|(?:today|now)\b)")
+_TOLD_AFTER = re.compile(r"\s*+(?:on|at|in|by|during|before|previously)\b")
+"""Words that may tell of a time that is not understood."""
+_LOOKS_BACK = re.compile(r"peak|(?:but|which) had|最高|最低")
 _ENDS = re.compile(rf"\s*+(?:$|[,;。、()\t→]|-{{0,2}}>|\.(?!\d)|{words_of('after')}|[降升])")
 _NOW_AFTER = re.compile(r"\s*+(?:now|today)(?:$|[,;.)]| \(| and )")
 _FROM = re.compile(r"from|[由从自]")
@@ -44,9 +47,12 @@ def next_step(
     order = _order(lead, kinds, first, value)
     if order is None or not (order is Order.SAME or _is_in_same_unit(first, value)):
         return None
-    is_whole = value["unit"] or _ENDS.match(text, value.end()) or _DATED_AFTER.match(text, value.end())
-    is_now = "now" in kinds and order is not Order.EARLIER
-    return (value, step_of(value, lead, order, is_now=is_now)) if is_whole or "arrow" in kinds else None
+    is_dated, is_told = _DATED_AFTER.match(text, value.end()), _TOLD_AFTER.match(text, value.end())
+    if not (value["unit"] or _ENDS.match(text, value.end()) or is_dated or is_told or "arrow" in kinds):
+        return None
+    is_after_now = _NOW_AFTER.match(text, last.end())
+    step = step_of(value, lead, order, is_now="now" in kinds and order is not Order.EARLIER and not is_after_now)
+    return value, step._replace(is_past=bool(is_told or is_after_now or _LOOKS_BACK.search(lead)))
 
 
 def step_of(value: re.Match[str], lead: str = "", order: Order = Order.SAME, *, is_now: bool = False) -> Step:
@@ -60,6 +66,8 @@ def _order(lead: str, kinds: set[str | None], first: re.Match[str], value: re.Ma
     is_aside = lead.count("(") > lead.count(")")
     if BEFORE_DIFFERENCE.search(value.string[max(value.start() - 24, 0) : value.start()]):
         return None
+    if lead.endswith(" at") and kinds.isdisjoint({"change", "now"}) and not value["unit"]:
+        return None  # In `repeat at 1400` it is the time.
     if "arrow" in kinds or (_FROM.search(first["link"]) and _TO.search(lead)):
         return Order.END_OF_CHANGE
     if "earlier" in kinds:
