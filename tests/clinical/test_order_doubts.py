@@ -21,6 +21,10 @@ Acarbose 150 mg daily with each meal
 Gabapentin 600 mg daily as 2 doses
 Gliclazide 80 mg, 3 tablets daily in divided doses
 Gliclazide 80 mg tablets, total 160 mg daily
+Metformin 1000 mg BD (1000 mg/day)
+Metformin 1000 mg twice daily, total 1000 mg daily
+Methotrexate 2.5 mg 4 weekly
+2   Tablets Paracetamol 500 mg qds
 Oxycodone 20 mg SC in 24 hours
 Dexamethasone 8/4/2 mg daily
 Warfarin 4 mg/3 mg alternate days
@@ -155,3 +159,12 @@ def test_only_a_plain_denial_denies_an_allergy(case):
 def test_a_denied_allergy_does_not_doubt_the_order():
     content = extract("No known allergy to amoxicillin.\nMedications:\nAmoxicillin 500 mg TDS")
     assert columns(content.medications, "dose") == [("500 mg",)]
+
+
+@pytest.mark.parametrize("term", ["until rash developed", "until his fall"])
+def test_an_order_that_ended_with_a_past_event_is_not_accepted(term):
+    assert columns(listed(f"Apixaban 5 mg BD {term}").medications, "dose") == []
+
+
+def test_an_allergy_that_was_not_tested_is_not_denied():
+    assert [each.assertion for each in extract("Allergies: no penicillin allergy testing done").mentions] == ["allergy"]

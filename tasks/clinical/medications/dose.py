@@ -33,6 +33,8 @@ _BEFORE_DIRECTIONS = _FILLERS | {Kind.COMMA, Kind.CLOSE, Kind.HARMLESS, Kind.EAC
 _DIVIDED = re.compile(r"(?i)分.{0,3}次|^分服|divided|^(?:in|daily)\b.{1,40} doses$")
 _OF_A_DAY = re.compile(r"(?i)(?:in|per|/) ?24")
 _PER_DAY = re.compile(r"(?i)([^/]{1,24}?) ?(?:/|per |a ) ?(?:[日天d]|day)")
+_PIECES_OR_WEEKS = re.compile(r"(?i)[2-9] weekly")
+"""`2.5 mg 4 weekly` is every four weeks, or four tablets a week."""
 _PRICE = re.compile(r"\d{1,5}\.\d\d")
 _DISPENSED = ("supplied", "dispensed", "issued")
 
@@ -327,7 +329,10 @@ def _fits_total(dose: _Amount, total: _Amount, strength: _Amount | None, tokens:
     times = doses_a_day(tokens) if Kind.FREQUENCY in kinds_of(tokens) else 1
     if not (one and whole and times) or one[1] != whole[1]:
         return True
-    return math.isclose(one[0], whole[0]) or math.isclose(one[0] * times, whole[0])
+    is_of_a_day = total.token.kind is Kind.RATE or any(
+        token.text.lower() == "daily" for token in tokens[total.index + 1 : total.index + 2]
+    )
+    return math.isclose(one[0] * times, whole[0]) or (math.isclose(one[0], whole[0]) and not is_of_a_day)
 
 
 def _is_one_administration(dose: _Amount, tokens: Sequence[Token], *, is_directed: bool) -> bool:
@@ -342,6 +347,8 @@ def _is_one_administration(dose: _Amount, tokens: Sequence[Token], *, is_directe
         return any("次" in token.text for token in tokens if token.kind in (Kind.DOSE, Kind.EACH))
     if dose.use is _Use.DOSE:
         return True
+    if Kind.ROUTE not in kinds_of(tokens) and any(map(_PIECES_OR_WEEKS.fullmatch, frequencies)):
+        return False
     if dose.is_measure:
         return is_directed
     before = (other.kind for other in reversed(tokens[: dose.index]) if other.kind not in _BEFORE_DIRECTIONS)

@@ -155,8 +155,8 @@ _MARKER = re.compile(
     r"(?=\s?[^\s\d]|\s?[\d.]{1,4}%)"
     r"|(?:^|(?<=[\n;。\t:]))(?:\d\d?[.)](?!\d)|[一二三四五六七八九十]、)|[①-⑳⒈-⒛]"
 )
-_NUMBER_OF_ITEM = re.compile(r"(?:^|(?<=\n))\d\d?\t(?:Tab|Cap|TAB|CAP)[A-Za-z]{0,5}\.? ?[A-Z]")
-"""In `2  Tab. Folic acid`, the number counts the list and not the tablets."""
+_NUMBER_OF_ITEM = re.compile(r"(?:^|(?<=\n))\d\d?\t(?:Tab|Cap|TAB|CAP)(?i:let|sule)?(?:\. ?| )[A-Z]")
+"""In `2  Tab. Folic acid`, the number counts the list and not the tablets. Before a plural it may count those."""
 _PER_PIECE = re.compile(
     r" ?(?:/|per |in (?=\d))(?: ?[\d.]{0,6} ?(?:m[l1]|g\b|毫升)|[片粒支袋瓶包丸喷揿吸贴锭颗]"
     r"|(?:tab|cap|act|puff|dose(?=\)| inh)|spray|vial|amp|inh|sachet)[a-z]{0,8})"
