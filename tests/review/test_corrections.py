@@ -98,3 +98,11 @@ def test_tokens_come_from_a_variable_and_are_never_echoed(monkeypatch):
         with pytest.raises(SettingsError, match="review_tokens") as raised:
             load_settings()
         assert "aaaa" not in str(raised.value) and "short" not in str(raised.value)
+
+
+def test_times_a_day_that_were_left_open_stay_so_until_the_frequency_is_corrected():
+    order = Medication(name="Valproate", dose="1200 mg", frequency="daily", **_SHARED)
+    (row,) = to_arrow("medications", [order], document_id="d", version="v").to_pylist()
+    judge = Corrector(Settings()).judge
+    assert "times_per_day" not in judge("medications", row, {"dose": "400 mg"}, {})[0]
+    assert judge("medications", row, {"dose": "400 mg", "frequency": "TID"}, {})[0]["times_per_day"] == 3

@@ -63,7 +63,7 @@ class Corrector:
     def parsed_forms(self, table: str, row: Row, patient: Row) -> Row:
         """Returns the columns that follow from a row's values, which a restored row may lack."""
         new = dict(row)
-        list(self._check(table, row | {"reference": None}, new, patient))
+        list(self._check(table, row | {"reference": None, "frequency": None}, new, patient))
         return {
             column: value for column, value in new.items() if value != row[column] and column not in EDITABLE[table]
         }
@@ -84,7 +84,9 @@ class Corrector:
             yield Message("The strength still has the old amount.")
         drug = identify_drug(fold(new["name"]), self._vocabulary)
         new["dose_amount"], new["dose_unit"] = read_amount(dose)
-        new["times_per_day"] = times_per_day(fold(new["frequency"] or ""))
+        # The order may print other frequencies, which no column keeps and which left the number open.
+        if new["frequency"] != old["frequency"]:
+            new["times_per_day"] = times_per_day(fold(new["frequency"] or ""))
         new["standard_name"] = drug.name if drug else None
         yield _as_sentence(implausible_dose(new["name"], new["dose"], new["frequency"], self._vocabulary))
 
