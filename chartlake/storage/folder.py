@@ -154,7 +154,7 @@ class FolderStore(Store):
     def _write_lock(self) -> Iterator[None]:
         """Holds the write lock, which makes compare-and-replace atomic. The kernel frees it when its holder dies."""
         with file_errors():
-            _make_private_folder(self.root)
+            self._make_root()
             lock_file = self.root / ".write.lock"
             if not lock_file.exists() and not any(self.root.iterdir()):
                 with suppress(PermissionError):
@@ -162,6 +162,17 @@ class FolderStore(Store):
             with open(lock_file, "ab", opener=_private) as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 yield
+
+    def _make_root(self) -> None:
+        try:
+            _make_private_folder(self.root)
+        except OSError as error:
+            if error.errno in _TRANSIENT:
+                raise
+            kind = Denied if isinstance(_storage_error(error), Denied) else StorageError
+            raise kind(
+                f"A folder cannot be made ({error.strerror}). Check its path, and that this user may write there."
+            ) from None
 
 
 @contextmanager

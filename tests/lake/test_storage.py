@@ -1,4 +1,6 @@
+import errno
 import io
+import os
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +11,7 @@ import pytest
 from chartlake import open_lake
 from chartlake.errors import ChartlakeError, SettingsError
 from chartlake.storage import open_store
-from chartlake.storage.base import ABSENT, Conflict, Missing
+from chartlake.storage.base import ABSENT, Conflict, Missing, StorageError
 from chartlake.tasks.landing.creation import create_lake
 from chartlake.tasks.landing.writer import LakeWriter
 from tests.support.bare_documents import bare_documents
@@ -135,3 +137,13 @@ def test_addresses_that_are_neither_bucket_nor_path(uri):
 def test_spellings_of_one_place(tmp_path):
     assert {open_store(uri).uri for uri in ("s3://b/p", "S3://b/p/", "s3a://b//p")} == {"s3://b/p"}
     assert {open_store(uri).uri for uri in (tmp_path, f"{tmp_path}/x/../", tmp_path.as_uri())} == {str(tmp_path)}
+
+
+@pytest.mark.parametrize("fault", [errno.ENOENT, errno.EROFS])
+def test_a_folder_that_cannot_be_made_is_named_as_the_cause(tmp_path, monkeypatch, fault):
+    def refuse(*_, **__):
+        raise OSError(fault, os.strerror(fault))
+
+    monkeypatch.setattr("pathlib.Path.mkdir", refuse)
+    with pytest.raises(StorageError, match="A folder cannot be made"):
+        open_store(tmp_path / "lake").write("a", b"")
