@@ -1,5 +1,8 @@
-"""Says what a backfill would do, and changes nothing."""
+"""Says what a backfill would do. It changes nothing, but finishes a landing that another run has committed."""
 
+from dataclasses import replace
+
+from chartlake.lake.journal import read_journal
 from chartlake.lake.layout import is_lake
 from chartlake.records.ledger import RunCounts
 from chartlake.runs.request import Request
@@ -24,11 +27,12 @@ def dry_run(request: Request) -> Estimate:
             create_lake(lake)
         writer = LakeWriter(lake)
         writer.require_whole()
+        was_pending = read_journal(lake)[0].is_pending
         site = FactsPlanner(settings, source, lake)
         plan = make_plan(source, writer, request.selection, pipeline_version(settings), RunCounts(), site, dry=True)
         if plan.listing_fault:
             raise plan.listing_fault
         if not settings.allow_copies:
             refuse_moved_source(plan.move)
-        workers = settings.worker_count
-        return estimate(plan.jobs, writer, settings.engine, engine_fingerprint(settings), workers)
+        cost = estimate(plan.jobs, writer, settings.engine, engine_fingerprint(settings), settings.worker_count)
+        return replace(cost, finished_landing=was_pending)

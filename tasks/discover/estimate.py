@@ -26,6 +26,8 @@ class Estimate:
     pages_to_read: int
     """The others have checkpoints."""
     seconds: int
+    finished_landing: bool = False
+    """Another run had committed a landing, and planning wrote the rest of it."""
 
 
 class PageGuesser:

@@ -125,6 +125,16 @@ def test_a_dry_run_estimates_and_changes_nothing(source, lake, ingest):
     assert list(open_store(lake).walk()) == files
 
 
+def test_a_dry_run_says_when_it_finished_a_landing(source, lake, ingest, monkeypatch):
+    put(source, "a.pdf", record("1"))
+    ingest(source, lake)
+    killed = LakeWriter(open_store(lake))
+    monkeypatch.setattr(killed, "_finish", lambda *_: None)
+    killed.audit("export", "someone")
+    request = request_for(source, lake, selection=Selection(backfill=True))
+    assert [dry_run(request).finished_landing for _ in range(2)] == [True, False]
+
+
 def test_retention_keeps_unused_checkpoints_for_the_rollback_period(source, lake, ingest):
     for marker in ("old", "new"):
         put(source, "a.pdf", record(marker))

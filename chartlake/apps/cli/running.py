@@ -117,9 +117,12 @@ def _print_estimate(request: "Request", as_json: bool) -> None:
 
     cost = dry_run(request)
     time = timedelta(seconds=cost.seconds) if cost.seconds >= 60 else "under a minute"
+    changed = "Nothing was changed."
+    if cost.finished_landing:
+        changed = "Another run's last landing was finished. Nothing else was changed."
     text = (
         f"Documents to take up: {cost.documents}. Pages: about {cost.pages}, {cost.pages_to_read} of them "
-        f"without a checkpoint. Estimated time: {time}. Nothing was changed."
+        f"without a checkpoint. Estimated time: {time}. {changed}"
     )
     print(json.dumps(asdict(cost)) if as_json else text)
 
