@@ -115,7 +115,7 @@ def find_sections(pages: Sequence[PageText], marks: Marks, vocabulary: Vocabular
                     continue
                 if not has_heading and _ends(sections[-1], row, previous):
                     sections.append(Section(None))
-                _add_row(sections, row, row_marks, margin)
+                _add_row(sections, row, row_marks, margin, vocabulary)
                 previous = row
     return [section for section in sections if section.stretches]
 
@@ -220,7 +220,9 @@ def _is_set_as_heading(row: TextRow, body: TextRow) -> bool:
     return (is_bolder or is_larger) and not re.search(r"\d", row.text.text[4:])
 
 
-def _add_row(sections: list[Section], row: TextRow, marks: list[PrintedLabel], margin: float) -> None:
+def _add_row(
+    sections: list[Section], row: TextRow, marks: list[PrintedLabel], margin: float, vocabulary: Vocabulary
+) -> None:
     start = 0
     for mark in [*marks, None]:
         current = sections[-1]
@@ -236,7 +238,9 @@ def _add_row(sections: list[Section], row: TextRow, marks: list[PrintedLabel], m
         if mark:
             topic = mark.label.topic
             sections.append(Section(topic, row.text[mark.start : mark.end].strip(":[]").printed if topic else None))
-            start = mark.end if topic else mark.start
+            # `Penicillin allergy: rash` says in its label what it is about.
+            names_drug = topic is Topic.NOT_ORDERS and any(vocabulary.drugs.find(row.text.text[mark.start : mark.end]))
+            start = mark.end if topic and not names_drug else mark.start
             sections[-1].column = _caption_cell(row, mark, marks) if topic in _LISTS else None
     # A heading among a form's fields, like 诊断 in a lab report's head, governs its own row alone.
     if len(marks) > 1 and marks[0].label.topic is None and marks[-1].label.topic and sections[-1].stretches:

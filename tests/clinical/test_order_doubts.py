@@ -38,6 +38,7 @@ Betamethasone ointment, apply twice daily (15 g)
 阿卡波糖片 50mg 一天3片 口服
 阿卡波糖片 50mg 3片/日 口服
 丙戊酸钠片 0.6g qd 分服
+二甲双胍片 1.5g 每日 三餐后
 格列齐特片 80mg×60片 早2片 晚1片 口服
 赖脯胰岛素 6-4-6U 三餐前 皮下注射
 """
@@ -168,3 +169,12 @@ def test_an_order_that_ended_with_a_past_event_is_not_accepted(term):
 
 def test_an_allergy_that_was_not_tested_is_not_denied():
     assert [each.assertion for each in extract("Allergies: no penicillin allergy testing done").mentions] == ["allergy"]
+
+
+@pytest.mark.parametrize("line", ["Penicillin allergy - rash", "Codeine allergy: vomiting", "青霉素过敏：皮疹"])
+def test_an_allergy_whose_drug_stands_in_the_label_is_mentioned(line):
+    assert [(each.text, each.assertion) for each in extract(line).mentions] == [(line, "allergy")]
+
+
+def test_a_label_with_a_drug_may_deny_the_allergy():
+    assert [each.assertion for each in extract("Penicillin allergy: nil").mentions] == ["denied"]

@@ -17,7 +17,7 @@ _CHINESE_ITEM = rf"(?:§{{1,60}}+(?:类|等|药物?|抗生素){{0,3}}|(?:(?![过
 _DENIAL = re.compile(
     rf"(?i){_NO} {_ALLERGY} to {_DRUGS}(?= ?(?:[.;,)\t]|$)| (?:but|or|and)\b)"
     rf"|{_NO} {_DRUGS} {_ALLERGY}(?! (?:test|work|assess|eval|challenge|clinic|refer|alert|band|de-?label))"
-    rf"|{_DRUG} {_ALLERGY}[ :?\t-]{{1,4}}(?:no|none|denied)(?= ?(?:[.;)\t]|$))"
+    rf"|{_DRUG} {_ALLERGY}[ :?\t-]{{1,4}}(?:no|none|nil|negative|denied)(?= ?(?:[.;)\t]|$))"
     rf"|(?:否认|无|没有|未发现)[有对]{{0,2}}(?:{_CHINESE_ITEM}[、及和或与]){{0,6}}{_CHINESE_ITEM}过敏"
     rf"|{_DRUG}[不无]过敏|{_DRUG}过敏史?[:\t ]{{1,3}}(?:无|否认?)(?![{HAN}])"
 )

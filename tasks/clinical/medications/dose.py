@@ -347,6 +347,8 @@ def _is_one_administration(dose: _Amount, tokens: Sequence[Token], *, is_directe
         return any("次" in token.text for token in tokens if token.kind in (Kind.DOSE, Kind.EACH))
     if dose.use is _Use.DOSE:
         return True
+    if kind_at(tokens, dose.index + 1) is Kind.DAILY and (doses_a_day(tokens) or 0) > 1:
+        return False  # In `1.5g 每日 三餐后` it may be the day's.
     if Kind.ROUTE not in kinds_of(tokens) and any(map(_PIECES_OR_WEEKS.fullmatch, frequencies)):
         return False
     if dose.is_measure:
