@@ -103,7 +103,7 @@ def without_repeated_rows(operation: Callable[[Plane], Plane], plane: Plane, rea
     changes = np.ones((len(plane), 1), np.uint8)
     changes[1:-1, 0] = (plane[1:-1] != plane[:-2]).any(axis=1)
     is_needed = cv2.dilate(changes, np.ones((2 * int(reach) + 3, 1), np.uint8)).ravel() > 0
-    return operation(plane[is_needed])[is_needed.cumsum() - 1]
+    return np.asarray(operation(plane[is_needed])[is_needed.cumsum() - 1])
 
 
 def above(plane: Plane, level: float) -> Plane:
