@@ -16,6 +16,7 @@ from chartlake.tasks.clinical.text import HAS_HAN, Text, unwrap
 from chartlake.tasks.clinical.vocabulary import Topic
 
 _REMARK = re.compile(r"(?:用法|用量|服法|每次|Sig|Take|Instructions?|Note)\b|用法")
+_PAGE_NUMBER = re.compile(r"\t(?:第 ?\d{1,3} ?页|(?i:page) \d{1,3}(?: of \d{1,3})?$)")
 _SPACES = re.compile(r"\s+")
 _ROLE_LABELS = (Topic.PRINCIPAL_DIAGNOSIS, Topic.OTHER_DIAGNOSES)
 _FARTHEST_LINE = 6
@@ -226,6 +227,8 @@ def _ends_table(row: BlockRow, previous: BlockRow, marks: Marks) -> bool:
     is_sentence = len(text) > 12 and (text[-1] in "。." or len(text) > 60 or text.count(",") > 1)
     is_apart = not -row.height < row.y - previous.last_y < 7 * row.height
     if (is_apart and (row.table is None or row.table != previous.table)) or (is_sentence and len(row.cells) == 1):
+        return True
+    if row.table is None and _PAGE_NUMBER.search(text):
         return True
     printed = next(iter(row.printed))
     return abs(printed.cells[0].left - row.pieces[0].left) < row.height and any(

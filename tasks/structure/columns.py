@@ -1,6 +1,7 @@
 """Reading order: splits a page at the gutters between columns of text, and at no gutter of a table or form."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from chartlake.tasks.structure.drafts import FixedArea
 from chartlake.tasks.structure.fragments import Area, Fragment, PageGeometry, bounds, by_height
@@ -54,6 +55,8 @@ def _parts_columns(gutter: Gutter, wraps: Wraps, geometry: PageGeometry) -> bool
     level = _count_level(left, right, geometry.em)
     if any(_is_column_of_values(side, other, geometry.em) for side, other in ((left, right), (right, left))):
         return False
+    if level == len(left) == len(right) and _is_ruled_line_by_line(left, gutter.x, geometry):
+        return False
     if running >= 3 and (running >= 0.3 * fewest or level < 0.6 * fewest):
         return not _move_on_together(list(map(bounds, on_left)), list(map(bounds, on_right)), geometry.em)
     if fewest < 2 or any(sum(i.width > 4 * geometry.em for i in side) < 0.5 * len(side) for side in (left, right)):
@@ -67,6 +70,10 @@ def _parts_columns(gutter: Gutter, wraps: Wraps, geometry: PageGeometry) -> bool
     )
     is_central = abs(gutter.x - extent.x) < 0.2 * extent.width
     return min(numbered) >= 2 or (fewest >= 6 and is_central and (level < 0.4 * fewest or (divided and running > 1)))
+
+
+def _is_ruled_line_by_line(side: list[Item], x: float, geometry: PageGeometry) -> bool:
+    return len(side) > 2 and all(geometry.is_ruled_between(upper.y, lower.y, x) for upper, lower in pairwise(side))
 
 
 def _is_column_of_values(side: list[Item], other_side: list[Item], em: float) -> bool:

@@ -72,3 +72,15 @@ def test_a_threshold_does_not_hide_a_later_value_of_its_row():
 def test_a_relatives_result_is_not_accepted(text):
     content = extract(f"Hospital Course\n{text}")
     assert [row.status for row in content.lab_results] == ["review"]
+
+
+def test_a_signature_under_a_lab_table_is_no_lost_result():
+    content = extract(
+        """
+        TEST          RESULT    UNITS     REF RANGE
+        SODIUM        141       mmol/l    133-146
+        UREA          5.2       mmol/l    2.0-6.7
+        ANALYST: A FICTION      CHECKED: B FICTION
+        """
+    )
+    assert (len(content.lab_results), content.mentions) == (2, [])

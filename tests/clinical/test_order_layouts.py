@@ -273,3 +273,55 @@ def test_closing_directions_go_to_none_of_several_drugs():
 def test_a_mention_holds_all_of_its_words():
     [mention] = extract("Medications:\n1. Metformin 500 mg twice daily\n   Do not take until Friday.").mentions
     assert mention.text == "Metformin 500 mg twice daily Do not take until Friday."
+
+
+@pytest.mark.parametrize(
+    ("order", "accepted"),
+    [
+        ("Famotidine 20mg/tab 2# HS PO", [("2#", 40)]),
+        ("Bisoprolol 5mg/tab 0.5# QD PO", [("0.5#", 2.5)]),
+        ("Cephalexin 500mg/cap 1# Q6H PO 28#", [("500mg", 500)]),
+        ("Cephalexin 500mg/cap 28#", []),
+    ],
+)
+def test_a_hash_after_a_number_counts_pieces(order, accepted):
+    assert columns(extract(f"出院用藥及指示：\n{order}").medications, "dose", "drug_amount") == accepted
+
+
+@pytest.mark.parametrize(
+    ("heading", "remark", "is_accepted"),
+    [
+        ("Cautions", "Discolours soft lenses", True),
+        ("注意事项", "当心光敏反应", True),
+        ("Remarks", "严格避孕", True),
+        ("Remarks", "Discolours soft lenses", False),
+        ("Cautions", "Patient refuses", False),
+        ("Cautions", "Order revoked", False),
+        ("Cautions", "Halve if drowsy", False),
+        ("注意事项", "患者拒服", False),
+        ("注意事项", "逢单吃", False),
+    ],
+)
+def test_advice_beside_a_dose(heading, remark, is_accepted):
+    content = extract(f"Medicine      Dose      Frequency    {heading}\nRifampicin    600 mg    daily        {remark}")
+    assert columns(content.medications, "dose") == [("600 mg",)] * is_accepted
+
+
+def test_a_line_with_the_page_number_is_no_order():
+    content = extract(
+        """
+        起始时间        医嘱内容        剂量      用法      频次
+        03-02 08:00     呋塞米片        20mg      口服      qd
+        03-02 08:00     螺内酯片        20mg      口服      bid
+
+        校对护士：虚构  制表日期：2024-03-05      第2页
+        """
+    )
+    assert (columns(content.medications, "name", status=None), content.mentions) == ([("呋塞米片",), ("螺内酯片",)], [])
+
+
+@pytest.mark.parametrize(("remark", "flags"), [("but not at target", 0), ("but doubled", 1)])
+def test_only_words_that_may_hold_the_dose_flag_the_page(remark, flags):
+    content = extract(f"Hospital Course: She is on ramipril 5 mg, {remark}.")
+    assert columns(content.medications, "status", status=None) == [("review",)]
+    assert len(content.mentions) == flags

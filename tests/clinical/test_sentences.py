@@ -70,3 +70,28 @@ def test_a_test_that_no_vocabulary_has_is_found():
 def test_an_unknown_word_after_a_value_without_unit_sends_it_to_review():
     (row,) = extract("Hospital Course: Creatinine 30 points over baseline.").lab_results
     assert (row.status, row.reason_codes) == ("review", ["unexplained_words"])
+
+
+@pytest.mark.parametrize(
+    ("sentence", "results"),
+    [
+        ("Bloods gave C3 0.61 g/L and C4 9 mg/dL.", [("C3", "0.61"), ("C4", "9")]),
+        ("The canal measures C3 11.5 mm and C4 3.5 mm.", []),
+        ("复查24h尿蛋白定量0.42g。", [("24h尿蛋白定量", "0.42")]),
+        ("予白蛋白10g。", []),
+    ],
+)
+def test_a_unit_tells_a_result_from_its_look_alike(sentence, results):
+    assert columns(extract(f"Hospital Course: {sentence}").lab_results, "name", "value", status=None) == results
+
+
+def test_a_run_of_results_is_read_after_a_list_of_drugs():
+    content = extract("目前用药：氨氯地平片5mg qd\n\n钾4.2mmol/L，乳酸1.1mmol/L，INR 1.12，pH 7.31，PaCO2 58mmHg。")
+    assert [row.value for row in content.lab_results if row.status == "accepted"] == [
+        "4.2",
+        "1.1",
+        "1.12",
+        "7.31",
+        "58",
+    ]
+    assert extract("Medications:\nCalcium 500, Magnesium 250, Zinc 25").lab_results == []

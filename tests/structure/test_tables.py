@@ -185,3 +185,11 @@ def test_cards_side_by_side_are_rows():
     cards = [["Sodium", "Urea"], ["Normal range: 135-145", "Normal range: 2.5-7.8"], ["140", "5.1"]]
     (table,) = tables_on(t.table(cards, [50, 320], 200))
     assert t.rows_in(table) == [["Sodium", "140", "Normal range: 135-145"], ["Urea", "5.1", "Normal range: 2.5-7.8"]]
+
+
+def test_ruled_rows_whose_names_look_like_running_text_stay_one_table():
+    names = ["Candesartan 16 mg oral tablet", "Lansoprazole 30 mg capsule", "Rosuvastatin 20 mg oral tablet"]
+    rows = [[name, "take one each morning", "keeps you well"] for name in [*names, *names[::-1]]]
+    rules = [t.across(96 + 18 * index, 45, 550) for index in range(len(rows))]
+    blocks = build_structure([t.page(t.table(rows, [50, 250, 420], 100, pitch=18), rules=rules)]).blocks
+    assert [t.rows_in(block) for block in blocks] == [rows]

@@ -18,6 +18,7 @@ from chartlake.tasks.clinical.labs.series import BEFORE_DIFFERENCE, next_step, s
 from chartlake.tasks.clinical.lazy_pattern import lazy
 from chartlake.tasks.clinical.medications.grammar import FREQUENCY, ROUTE
 from chartlake.tasks.clinical.names import is_known
+from chartlake.tasks.clinical.plausibility import suits
 from chartlake.tasks.clinical.sections import Section
 from chartlake.tasks.clinical.terms import Hit
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text
@@ -63,6 +64,7 @@ _COUNT = re.compile(r"(?i)\b(?:colony count|load)$|菌落计数|载量")
 _REST_OF_NAME = re.compile(r" (?:level|count)\b|计数|浓度|值|")
 _NO_SPECIMEN = re.compile(r"(?i)\b(?:sign|reflex|history|exam\w*|x-?ray|systems?)\b|[征史]|反射|痛")
 _IS_NAME = re.compile(rf"[A-Za-z]{{2}}|[{HAN}].|.[{HAN}]")
+_LETTER_AND_DIGIT = re.compile(r"[A-Z]\d")
 _ENDS = re.compile(r"$|[,;。、]|\.(?!\d)")
 _IS_OF_ALL = re.compile(r"were|are|均")
 _APPLIED_FORM = re.compile(pattern_of("form_with_many_doses"), re.IGNORECASE)
@@ -71,6 +73,7 @@ _SATURATION = re.compile(cell_pattern("saturation"))
 _NO_TEST = re.compile(pattern_of("not_a_test"), re.IGNORECASE)
 _SIGN = re.compile(r"[+阴阳]|\(-\)|未检出|1:\d|(?i:neg|pos|reactive|detected|no growth|seen|nil|absent|trace)")
 _ADVICE = (Topic.NOTES, Topic.MEDICATIONS, Topic.NOT_ORDERS, Topic.PLAN, Topic.DIRECTIONS)
+_OF_DRUGS = (Topic.MEDICATIONS, Topic.NOT_ORDERS)
 _LONGEST_NAME = 48
 
 
@@ -91,7 +94,7 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_commentary: bo
 
     `is_commentary`: the text stands around a report's table, so it more likely explains than reports.
     """
-    passages = list(passages_of(section))
+    passages = list(passages_of(section, vocabulary))
     known = [list(_known_tests(passage, vocabulary, section.topic)) for passage in passages]
     for index, passage in enumerate(passages):
         is_among_results = section.topic is Topic.TESTS or is_commentary or any(known[max(index - 1, 0) : index + 2])
@@ -101,6 +104,8 @@ def find_in_prose(section: Section, vocabulary: Vocabulary, *, is_commentary: bo
         results.sort(key=lambda result: result.match.start("value"))
         is_run = any(not _is_limit(result) and not passage.has_condition(result.start) for result in results)
         for result, when in zip(results, _when_measured(results, passage, section), strict=True):
+            if result.match.start("value") in passage.fused:
+                result.parts.doubts += [Reason.UNCLEAR_EDGES, Reason.SEVERAL_VALUES]
             finding = lab_finding(result.parts, vocabulary)
             finding.row.collected = when
             finding.whole = passage.text[result.start : result.match.end()].strip()
@@ -159,13 +164,15 @@ def _known_tests(passage: Passage, vocabulary: Vocabulary, topic: Topic | None) 
     starts = {hit.start for hit in hits}
     matches = [_AFTER_NAME.match(text.text, hit.end) for hit in hits]
     has_run = sum(bool(match and match["value"][-1].isdigit()) for match in matches) > 2
+    # A run of results may follow a list of drugs under a heading that is not known.
+    is_among_drugs = topic is Topic.MEDICATIONS and sum(is_lab_unit(m["unit"] or "") for m in matches if m) < 2
     for index, (hit, match) in enumerate(zip(hits, matches, strict=True)):
         is_saturation = _SATURATION.match(text.text, hit.start) and topic is not Topic.TESTS
         if not match or hit.start < reached or is_saturation:
             continue
         word = text.text[hit.start : hit.end]
         is_short = len(word) < 3 and word.isascii() and word != "Hb" and (word.isupper() or not has_run)
-        is_dosed = topic is Topic.MEDICATIONS or (topic is Topic.NOT_ORDERS and any(vocabulary.drugs.find(word)))
+        is_dosed = is_among_drugs or (topic in _OF_DRUGS and any(vocabulary.drugs.find(word)))
         is_in_run = 0 < hit.start - reached < 4 or not starts.isdisjoint(range(match.end(), match.end() + 3))
         if not _is_result(text, match, hit.entry, topic, is_vague=is_short and not is_in_run, is_dosed=is_dosed):
             continue
@@ -263,15 +270,25 @@ def _unknown_tests(
             rest = _REST_OF_NAME.match(text.text, match.start())
             name, reached = text[start : rest.end() if rest else match.start()].strip(), match.end()
             is_next = 0 < last_end <= start < last_end + 3
-            is_name = _IS_NAME.search(text.text[start : match.start()]) and not _NO_TEST.fullmatch(name.text)
+            is_short_form = _is_short_form(name.text, match["unit"], vocabulary)
+            is_name = is_short_form or (
+                _IS_NAME.search(text.text[start : match.start()]) and not _NO_TEST.fullmatch(name.text)
+            )
             is_result = _has_shape_of_result(name.text, match, is_next=is_next, is_among_results=is_among_results)
             if is_name and is_result and not any(vocabulary.drugs.find(name.text)):
                 for result in _values(text, start, name, match):
-                    result.parts.doubts += [] if result.parts.reference and match["unit"] else [Reason.UNKNOWN_NAME]
+                    is_borne_out = is_short_form or (result.parts.reference and match["unit"])
+                    result.parts.doubts += [] if is_borne_out else [Reason.UNKNOWN_NAME]
                     results.append(result)
                     reached = result.match.end()
         reached = max(reached, next_start)
     return results
+
+
+def _is_short_form(name: str, unit: str | None, vocabulary: Vocabulary) -> bool:
+    """Whether a letter and a digit, which may be a vertebra or a bed, have the unit of the test that they stand for."""
+    meanings = vocabulary.tests.meanings(name) if _LETTER_AND_DIGIT.fullmatch(name) else []
+    return any(suits(test, unit, None, None) for test in meanings)
 
 
 def _has_shape_of_result(name: str, match: re.Match[str], *, is_next: bool, is_among_results: bool) -> bool:
@@ -338,6 +355,8 @@ def _unit_suits(printed: str, test: Concept) -> bool:
     """Whether the test is reported in such a unit. `Potassium 20 mEq` and `白蛋白 10g` are doses."""
     unit = read_unit(printed) if printed else None
     if unit is None or "/" in unit.base or unit.base in ("%", "index", "ratio", "1"):
+        return True
+    if unit.base in ("g", "mol") and test.name.startswith("24-hour"):
         return True
     reported = (*(test.limits or ()), *(usual.unit for usual in test.usual))
     return printed != "g" and any((known := read_unit(ucum)) and known.base == unit.base for ucum in reported if ucum)

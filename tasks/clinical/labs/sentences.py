@@ -2,11 +2,12 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
+from chartlake.tasks.clinical.labs.fused import parted
 from chartlake.tasks.clinical.sections import LIST_MARKER, Section, SectionLine
 from chartlake.tasks.clinical.text import Text, unwrap
-from chartlake.tasks.clinical.vocabulary import read_data
+from chartlake.tasks.clinical.vocabulary import Vocabulary, read_data
 
 
 def words_of(kind: str) -> str:
@@ -26,8 +27,10 @@ _LONGEST_LEAD = 400
 class Passage:
     """A paragraph, with what its sentences say about the values in them."""
 
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: Text, fused: Collection[int] = ()) -> None:
         self.text = text
+        self.fused = fused
+        """Where the values start that ran into the last digit of their test's name."""
         self._sentence_ends, self._clause_ends, self._conditions, self._reports = (
             [match.start() for match in pattern.finditer(text.text)]
             for pattern in (_SENTENCE_END, _CLAUSE_END, _CONDITIONAL, _REPORTS)
@@ -69,12 +72,12 @@ class Passage:
         return places[index - 1] if index and places[index - 1] >= start else None
 
 
-def passages_of(section: Section) -> Iterator[Passage]:
+def passages_of(section: Section, vocabulary: Vocabulary) -> Iterator[Passage]:
     """The section's paragraphs. A run of results is full of wide gaps, so these do not end one."""
     lines, start = section.stretches, 0
     for end, line in enumerate(lines, 1):
         if end == len(lines) or not (line.runs_into(lines[end]) or _is_cut_off(line, lines[end])):
-            yield Passage(unwrap(part.text for part in lines[start:end]))
+            yield Passage(*parted(unwrap(part.text for part in lines[start:end]), vocabulary.tests))
             start = end
 
 

@@ -122,7 +122,10 @@ def choose_dose(tokens: Sequence[Token], *, is_directed: bool) -> Choice:
     is_plain_strength = strength and (strength.is_measure or not re.search(r"(?i)m[l1]|毫升", strength.token.text))
     is_one_tablet = dose.is_one_piece and is_plain_strength and not dose.token.is_chinese
     shown = strength if strength and is_one_tablet else dose
-    if shown.token.kind is Kind.NUMBER or not _is_one_administration(dose, tokens, is_directed=is_directed):
+    # In `0.25g 2#`, the measure may be that of both pieces, or the pieces a supply.
+    is_per_piece = strength and strength.token.kind is Kind.CONCENTRATION
+    is_bare = shown.token.kind is Kind.NUMBER or (shown.token.text.endswith("#") and not is_per_piece)
+    if is_bare or not _is_one_administration(dose, tokens, is_directed=is_directed):
         doubts.append(Reason.NOT_ONE_ADMINISTRATION)
     return Choice(shown.token, strength.token if strength else None, doubts, is_said)
 

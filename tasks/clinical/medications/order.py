@@ -13,7 +13,7 @@ from chartlake.tasks.clinical.medications.grammar import AMOUNT, read_amount
 from chartlake.tasks.clinical.medications.schedule import doses_a_day, frequency_tokens, is_one_schedule, meals_of
 from chartlake.tasks.clinical.medications.supply import find_duration, find_quantity
 from chartlake.tasks.clinical.medications.tokens import DIRECTIONS, Kind, Token, kind_at, kinds_of, text_of, tokenise
-from chartlake.tasks.clinical.medications.wording import Standing, is_understood, own_tokens, read_tail
+from chartlake.tasks.clinical.medications.wording import Standing, is_understood, own_tokens, read_tail, unexplained
 from chartlake.tasks.clinical.names import (
     identify_drug,
     is_contradictory,
@@ -34,6 +34,8 @@ _LIQUID = re.compile(r"(?i)syrup|syp|suspension|elixir|liquid|糖浆|口服溶?�
 _SALT = re.compile(r"(?i) (?:magnesium|calcium|potassium|sodium)$")
 _LEAST_BOTTLE_ML = 60
 _AS_DIRECTED = ("as directed", "as instructed", "as advised", "mdu", "ud")
+_NO_AMOUNT = ("not", "no", "but", "goal", "target", "was", "were", "had", "this")
+"""Words that put an order in doubt, but neither give nor change an amount."""
 _LEAST_TUBE_G = 5
 _PLAIN_NUMBER = re.compile(r"\d{1,9}(?:\.\d{1,9})?")
 _LETTERS = re.compile(r"[^\W\d]{1,12}")
@@ -147,7 +149,8 @@ def read_order(order: Order, vocabulary: Vocabulary) -> OrderFinding:
 def _is_partly_read(choice: Choice, tokens: Sequence[Token]) -> bool:
     """Whether the order prints doses besides the one of its row, or unknown words that may hold its true dose."""
     has_no_dose = Reason.NO_DOSE in choice.doubts or Reason.NOT_ONE_ADMINISTRATION in choice.doubts
-    return Reason.SEVERAL_VALUES in choice.doubts or (has_no_dose and not is_understood(tokens))
+    may_hold_dose = any(token.text.lower() not in _NO_AMOUNT for token in unexplained(tokens))
+    return Reason.SEVERAL_VALUES in choice.doubts or (has_no_dose and may_hold_dose)
 
 
 def _may_be_misread(name: str, vocabulary: Vocabulary) -> bool:

@@ -54,6 +54,9 @@ _SIGNATURE = re.compile(rf"{pattern_of('surname')}[{HAN}]{{1,2}}")
 _CLERICAL = re.compile(pattern_of("clerical_heading"), re.IGNORECASE)
 _ABOUT_SUPPLY = re.compile(pattern_of("heading_about_supply"), re.IGNORECASE)
 _ENDS_TAKING = frozenset({Kind.HELD, Kind.STOPPED})
+_OF_ADVICE = re.compile(pattern_of("heading_of_advice"), re.IGNORECASE)
+_MAY_BEAR_ON_ORDER = re.compile(pattern_of("may_bear_on_an_order"), re.IGNORECASE)
+_IN_ADVICE = frozenset({Kind.WORD, Kind.CONDITION, Kind.SUBJECT, Kind.FOR, Kind.GLUE, Kind.AND, *PUNCTUATION})
 
 
 def find_in_tables(page: PageText, marks: Marks, vocabulary: Vocabulary) -> Iterator[Finding[Medication]]:
@@ -226,6 +229,8 @@ class _Table:
                 return Standing()
             # In English a stop date may lie in the future.
             return Standing(ends) if is_answer or HAS_HAN.search(heading) else Standing(is_open=True)
+        if _OF_ADVICE.fullmatch(heading) and says <= _IN_ADVICE and not _MAY_BEAR_ON_ORDER.search(text.text):
+            return Standing()
         if is_answer and _ABOUT_SUPPLY.fullmatch(heading):
             return Standing()
         is_bare = says.isdisjoint({*AMOUNTS, *DIRECTIONS, *ASSERTIONS, Kind.GO, Kind.FORM})
