@@ -143,6 +143,10 @@ def _is_same_dose(truth: Key, found: Key) -> bool:
     if normalise_name(truth.value) == normalise_name(found.value):
         return True
     strength = truth.strength or (found.strength if isinstance(found.row, Medication) else None)
+    # The strength of a combination, such as `49/51 mg`, is no one number.
+    is_one_piece = read_amount(fold(truth.value or "")) in ((1, "{tablet}"), (1, "{capsule}"))
+    if is_one_piece and truth.strength and normalise_name(truth.strength) == normalise_name(found.value):
+        return True
     return bool(_amounts(truth.value, strength) & _amounts(found.value, strength))
 
 
