@@ -61,5 +61,5 @@ def best_and_totals(logits: NDArray[np.float32]) -> tuple[list[int], list[float]
     for step in logits:
         best.append(int(step.argmax()))
         top = step.item(best[-1])
-        totals.append(top + math.log(np.exp(step[step > top - _HOPELESS] - top).sum()))
+        totals.append(top + math.log(np.exp(step.compress(step > top - _HOPELESS) - top).sum()))
     return best, totals
