@@ -56,7 +56,7 @@ _BY_CASE = [
     )
 ]
 _CASED = r"(?-i:[μunp]M(?![23³^])|T(?= ?/ ?[Ll]))"
-_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+RAISED_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 POWER = r"(?:[x×*] ?)?10 ?(?:(?:[\^*~∧ˆe] ?)?(?:12|[3-9]|¹²|[³⁴⁵⁶⁷⁸⁹])|[\^°º'\"]+2?) ?(?=/|cells)"
 _DENOMINATOR = (
     rf"(?: ?(?:/|per ) ?\(?(?:{_any_of(_UNDER)}|[1I|](?!\d))(?:[.·*×](?:{_any_of(_UNDER)}))?(?:(?<=[2²])\))?)"
@@ -103,7 +103,7 @@ def _parse(text: str) -> Unit | None:
     first, *others = (part.strip(" ()") for part in re.split(r"/|\bper ", re.sub(r" ?\(?[fd][ed]u\)?$", "", text)))
     if first in _OVER:
         unit = _OVER[first]
-    elif _POWER.match(text) and (exponent := re.search(r"10\D*(12|[3-9])", first.translate(_RAISED))):
+    elif _POWER.match(text) and (exponent := re.search(r"10\D*(12|[3-9])", first.translate(RAISED_DIGITS))):
         unit = Unit(f"10*{exponent[1]}", "1", 10 ** int(exponent[1]))
     elif not first and others:
         unit = Unit("", "1", 1)

@@ -167,6 +167,13 @@ def test_an_order_that_ended_with_a_past_event_is_not_accepted(term):
     assert columns(listed(f"Apixaban 5 mg BD {term}").medications, "dose") == []
 
 
+@pytest.mark.parametrize("term", ["until stopped", "till discontinued by the clinic"])
+def test_an_order_that_holds_until_it_is_stopped_is_no_stopped_drug(term):
+    content = listed(f"Prednisolone 40 mg daily {term}")
+    assert [row.dose for row in content.medications] == ["40 mg"]
+    assert "stopped" not in [each.assertion for each in content.mentions]
+
+
 def test_an_allergy_that_was_not_tested_is_not_denied():
     assert [each.assertion for each in extract("Allergies: no penicillin allergy testing done").mentions] == ["allergy"]
 

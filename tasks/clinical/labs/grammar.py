@@ -4,14 +4,13 @@ import re
 
 from chartlake.tasks.clinical.lazy_pattern import lazy
 from chartlake.tasks.clinical.text import HAN
-from chartlake.tasks.clinical.units import POWER, UNIT
+from chartlake.tasks.clinical.units import POWER, RAISED_DIGITS, UNIT
 from chartlake.tasks.clinical.vocabulary import pattern_of
 
 NEAR_START_OF_DIGITS = r"(?<!\d{4})"
 """Keeps a search from trying a number again at every digit of a long run."""
 # In "5.210^9/L" the number ends where the power of ten begins.
 _EXPONENT = r"(?:\^\d\d?|[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,2})(?![\d⁰¹²³⁴⁵⁶⁷⁸⁹]| ?/| ?cells)"
-_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _DIGITS = (
     rf"(?:{NEAR_START_OF_DIGITS}(?:10{_EXPONENT}|\d+?(?:\.\d+?)??(?=(?i:{POWER}))"
     r"|\d{1,3}(?:,\d{2,3}){0,8},\d{3}(?!\d)(?:\.\d+)?|\d+(?: ?[.,·] ?\d+)?)"
@@ -53,7 +52,7 @@ def number_of(text: str) -> float | None:
     """The number that is the whole of the text."""
     plain = "".join(text.split()).replace("·", ".")
     if power := re.fullmatch(r"(?:([^×xX*]+)[×xX*])?10(?:\^|(?=\D))(\d\d?|[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,2})", plain):
-        plain = f"{power[1] or 1}e{power[2].translate(_RAISED)}"
+        plain = f"{power[1] or 1}e{power[2].translate(RAISED_DIGITS)}"
     is_grouped = re.fullmatch(r"[-+]?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d+)?", plain)
     plain = plain.replace(",", "" if is_grouped else ".")
     return float(plain) if re.fullmatch(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[Ee][+-]?\d\d?)?", plain) else None

@@ -29,7 +29,7 @@ from chartlake.tasks.clinical.medications.tokens import (
     text_of,
     tokenise,
 )
-from chartlake.tasks.clinical.medications.wording import Standing, read_lead
+from chartlake.tasks.clinical.medications.wording import ENDS_TAKING, Standing, read_lead
 from chartlake.tasks.clinical.page_text import PageText, TextRow
 from chartlake.tasks.clinical.text import HAN, HAS_HAN, Text
 from chartlake.tasks.clinical.vocabulary import Topic, Vocabulary, pattern_of
@@ -53,7 +53,6 @@ _NO_STOP_TIME = re.compile(r"(?i)执行|开始|起始|开立|start")
 _SIGNATURE = re.compile(rf"{pattern_of('surname')}[{HAN}]{{1,2}}")
 _CLERICAL = re.compile(pattern_of("clerical_heading"), re.IGNORECASE)
 _ABOUT_SUPPLY = re.compile(pattern_of("heading_about_supply"), re.IGNORECASE)
-_ENDS_TAKING = frozenset({Kind.HELD, Kind.STOPPED})
 _OF_ADVICE = re.compile(pattern_of("heading_of_advice"), re.IGNORECASE)
 _MAY_BEAR_ON_ORDER = re.compile(pattern_of("may_bear_on_an_order"), re.IGNORECASE)
 _IN_ADVICE = frozenset({Kind.WORD, Kind.CONDITION, Kind.SUBJECT, Kind.FOR, Kind.GLUE, Kind.AND, *PUNCTUATION})
@@ -73,7 +72,7 @@ def find_in_tables(page: PageText, marks: Marks, vocabulary: Vocabulary) -> Iter
 def _spoken_of(row: TextRow, findings: list[Finding[Medication]], vocabulary: Vocabulary) -> list[Finding[Medication]]:
     """The orders that a sentence under their table may hold or stop, though it names no drug."""
     tokens = tokenise(row.text.text, vocabulary)
-    if kinds_of(tokens).isdisjoint(_ENDS_TAKING) or any(find_names(tokens)):
+    if kinds_of(tokens).isdisjoint(ENDS_TAKING) or any(find_names(tokens)):
         return []
     return findings if POINTS_UP.search(row.text.text) else [] if announces_a_list(tokens) else findings[-1:]
 
@@ -218,7 +217,7 @@ class _Table:
         heading_tokens = tokenise(heading, self.vocabulary)
         asks, says = kinds_of(heading_tokens), kinds_of(tokenise(text.text, self.vocabulary))
         is_answer = bool(_NO.fullmatch(text.text) or _TICK.fullmatch(text.text))
-        ends = next((ASSERTIONS[kind] for kind in sorted(asks & _ENDS_TAKING)), None)
+        ends = next((ASSERTIONS[kind] for kind in sorted(asks & ENDS_TAKING)), None)
         if column.role == "continue" and is_answer:
             # A cross is a tick only where another column is for "stop".
             is_crossed = text.text in "xX" and all(other.role != "stop" for other in self.grid.columns)
@@ -239,7 +238,7 @@ class _Table:
             is_step = (
                 column.role == "other" and "duration" in heading.lower() and re.search(r"(?i)then|until", text.text)
             )
-            return Standing(is_open=not says.isdisjoint(_ENDS_TAKING), is_unexplained=bool(is_step))
+            return Standing(is_open=not says.isdisjoint(ENDS_TAKING), is_unexplained=bool(is_step))
         is_serial = text.text.isdigit() and column is self.grid.columns[0]
         is_indication = Kind.CONDITION in says and says <= {Kind.CONDITION, Kind.GLUE, Kind.HARMLESS, *PUNCTUATION}
         is_signature = self.is_order_sheet and _SIGNATURE.fullmatch(text.text)

@@ -21,8 +21,8 @@ from chartlake.tasks.clinical.vocabulary import pattern_of
 
 _NEVER_EXPLAINED = frozenset({Kind.WORD, Kind.UNCLEAR, Kind.DRUG, Kind.SUBJECT, Kind.SWITCH, *ASSERTIONS})
 _INSIDE_INDICATION = frozenset({Kind.CONDITION, Kind.GLUE, Kind.AND, Kind.HARMLESS, Kind.COMMA, Kind.DASH, Kind.OPEN})
-_ENDS_TAKING = frozenset({Kind.HELD, Kind.STOPPED})
-_ABOUT_A_DRUG = frozenset({*_ENDS_TAKING, *AMOUNTS, Kind.GO, Kind.SWITCH, Kind.DRUG})
+ENDS_TAKING = frozenset({Kind.HELD, Kind.STOPPED})
+_ABOUT_A_DRUG = frozenset({*ENDS_TAKING, *AMOUNTS, Kind.GO, Kind.SWITCH, Kind.DRUG})
 _IN_ANY_ADVICE = re.compile(pattern_of("unclear_but_usual_in_advice"), re.IGNORECASE)
 _CLAUSE_ENDS = frozenset({Kind.COMMA, Kind.END, Kind.LINE, Kind.CELL})
 _OPENS_TERM = frozenset({"until", "till", "while", "whilst"})
@@ -31,7 +31,7 @@ _ALREADY_OVER = re.compile(pattern_of("already_over"), re.IGNORECASE)
 _LONGEST_TERM = 4
 _PURPOSES = frozenset({"prophylaxis", "prevention", "protection", "control", "relief"})
 _POINTS_BACK = frozenset({"it", "which", "dose", "dosage", "once", "剂量"})
-_LATER = re.compile(r"(?i)^后|(?:[后时则即前]|期间|^(?:to|will|then|after|when|once|until|tomorrow))$")
+_LATER = re.compile(r"(?i)^后|(?:[后时则即前]|期间|^(?:to|will|then|after|when|once|until|till|tomorrow))$")
 _DONE = re.compile(r"(?i)^已|ed$|held$|hold$|^do")
 _LONGEST_BRACKET = 14
 """In tokens, of a bracket that holds another name for the drug."""
@@ -113,11 +113,12 @@ def _may_be_of_another(tokens: Sequence[Token], cue: int) -> bool:
 
 def _may_lie_ahead(tokens: Sequence[Token], cue: int) -> bool:
     """Whether a word such as "stop" follows directions and is tied to a time or an event: `bid，退热后停用`."""
-    if tokens[cue].kind not in _ENDS_TAKING or Kind.FREQUENCY not in kinds_of(tokens[:cue]):
+    if tokens[cue].kind not in ENDS_TAKING or Kind.FREQUENCY not in kinds_of(tokens[:cue]):
         return False
     clause = takewhile(lambda token: token.kind not in (*PUNCTUATION, Kind.FREQUENCY), reversed(tokens[:cue]))
     near = [*clause, *tokens[cue + 1 : cue + 2]]
-    return any(_LATER.search(token.text) for token in near) and not _DONE.search(tokens[cue].text)
+    is_done = _DONE.search(tokens[cue].text) and tokens[cue - 1].text.lower() not in _OPENS_TERM
+    return any(_LATER.search(token.text) for token in near) and not is_done
 
 
 def is_understood(tokens: Sequence[Token]) -> bool:
@@ -186,7 +187,7 @@ def _without_free_text(tokens: Sequence[Token]) -> Iterator[Token]:
         at = end
 
 
-_ENDS_VALUE = frozenset({Kind.LINE, Kind.CELL, Kind.END, Kind.DOSE, *DIRECTIONS, *_ENDS_TAKING})
+_ENDS_VALUE = frozenset({Kind.LINE, Kind.CELL, Kind.END, Kind.DOSE, *DIRECTIONS, *ENDS_TAKING})
 
 
 def _end_of_other_name(tokens: Sequence[Token], start: int) -> int | None:
