@@ -273,8 +273,7 @@ def test_an_earlier_result_without_a_date_is_only_a_mention():
         "Test     Result  Previous  Units\nSodium   140     129       mmol/L\nUrea             9.9       mmol/L"
     )
     assert columns(content.lab_results, "name", "value") == [("Sodium", "140")]
-    earlier = columns(content.lab_results, "name", "value", "collected", status="review")
-    assert earlier == [("Sodium", "129", "Previous"), ("Urea", "9.9", "Previous")]
+    assert [mention.assertion for mention in content.mentions] == ["past", "past"]
 
 
 def test_each_antibiotic_is_a_result():

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
+from chartlake.records.clinical import Assertion
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.headings import Column
 from chartlake.tasks.clinical.labs.cells import (
@@ -93,8 +94,7 @@ def _results_by_column(row: LabRow, vocabulary: Vocabulary) -> Iterator[ResultPa
         parts.unit = parts.unit or unit_of(column.heading)
         parts.collected = parts.collected or moment_of(column) or _date_for(row, pieces[0])
         if column.role == "previous" and not parts.collected:
-            parts.collected = column.heading
-            parts.doubts.append(Reason.MAY_NOT_BE_CURRENT)
+            parts.assertion = Assertion.PAST
         if (len(undated) > 1 and column in undated) or sum(part.kind is Kind.VALUE for part in own) > 1:
             parts.doubts.append(Reason.SEVERAL_VALUES)
         yield parts
