@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import fmean
 
 from chartlake.records.structure import BlockKind
@@ -11,7 +12,7 @@ from chartlake.tasks.structure.wording import NUMBERING_RANKS, heading_numbering
 
 _PLAIN, _BRACKETED = "plain", "【】"
 # The size of one type, measured on a scan, wanders by about 5% either way.
-_ANOTHER_SIZE = 1.1
+_ANOTHER_SIZE, _WITH_BRACKETS = 1.1, 1.2
 _DIGITS = 4
 
 
@@ -45,9 +46,10 @@ class _Style:
         return 0 if self.marking == other.marking else None
 
 
-def assign_levels(drafts: Iterable[DraftBlock]) -> None:
+def assign_levels(drafts: Sequence[DraftBlock]) -> None:
     """Sets the level of each heading. Levels start anew at each title of a bundle."""
     records: list[list[DraftBlock]] = [[]]
+    right_after_another = {id(draft) for before, draft in pairwise(drafts) if before.kind == BlockKind.HEADING}
     for draft in drafts:
         if draft.kind == BlockKind.HEADING:
             records[-1].append(draft)
@@ -56,10 +58,10 @@ def assign_levels(drafts: Iterable[DraftBlock]) -> None:
         if draft.kind == BlockKind.TITLE:
             records.append([])
     for headings in records:
-        _nest(headings)
+        _nest(headings, right_after_another)
 
 
-def _nest(headings: Sequence[DraftBlock]) -> None:
+def _nest(headings: Sequence[DraftBlock], right_after_another: set[int]) -> None:
     """Sets the levels of one record's headings.
 
     A style that is already open closes what lies under it. A new style opens under the last one that outranks it.
@@ -78,6 +80,10 @@ def _nest(headings: Sequence[DraftBlock]) -> None:
             is_label=heading.text.endswith(":"),
         )
         ranks = [style.compare(other) for other in open_styles]
+        # Brackets make type measure larger on a scan, so a count that opens a section need not be the smaller.
+        opens_section = style.starts_count and id(heading) in right_after_another
+        if opens_section and style.size < _WITH_BRACKETS * open_styles[-1].size:
+            ranks[-1] = ranks[-1] and 1
         depth = ranks.index(0) if 0 in ranks else _depth_of_new(ranks)
         open_styles[depth:] = [style]
         heading.level = depth + 1

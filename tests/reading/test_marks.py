@@ -5,7 +5,9 @@ from dataclasses import replace
 from math import cos, radians, sin
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from PIL import Image
 from pypdf.generic import ArrayObject, DictionaryObject, FloatObject, NameObject
 from reportlab.pdfbase.pdfmetrics import stringWidth
 
@@ -16,6 +18,7 @@ from chartlake.tasks.pages.download import StoredDocument
 from chartlake.tasks.pages.reading.doubts import MARKS_NOT_SOUGHT
 from chartlake.tasks.pages.reading.reader import PageReader
 from chartlake.tasks.structure import build_structure
+from samples import make_record
 from tests.reading.pages import ORDERS, pdf_bytes, picture, read, reader, rewritten, saved, write_orders
 
 both_ways = pytest.mark.parametrize("scanned", [False, True], ids=["digital", "scan"])
@@ -55,6 +58,19 @@ def test_a_stroke_through_part_of_a_number_only_puts_it_in_doubt(tmp_path):
     structure = structure_of(tmp_path, with_orders(lambda canvas: canvas.line(left, 83.5, left + 7, 83.5)))
     assert marked(structure) == [("unclear", "5")]
     assert [line.text for line in structure.marks[1].standing.lines if "Warfarin" in line.text] == [ORDERS[1]]
+
+
+def test_bold_chinese_characters_that_touch_are_not_struck_but_a_short_word_with_a_stroke_is(tmp_path):
+    def struck(reading):
+        return [text for marking, text in marked(build_structure([reading])) if marking == "struck"]
+
+    reading = read(page := make_record(110, "outpatient_note", "zh", "second").save(tmp_path / "note.pdf", "ordinary"))
+    assert struck(reading) == []
+    line = max(reading.lines, key=lambda line: len(line.text))
+    level = reader().render(page, reading).copy()
+    x0, y0, x1, y1 = np.multiply(line.span_box(0, 4), level.shape[1::-1] * 2).astype(int)
+    level[(y0 + y1) // 2 : (y0 + y1) // 2 + 2, x0:x1] = 40
+    assert list(map(len, struck(read(saved(tmp_path, Image.fromarray(level)))))) == [4]
 
 
 def test_a_strike_out_annotation(tmp_path):

@@ -116,3 +116,12 @@ def test_a_centred_line_over_a_form_is_the_title_though_headings_are_as_large():
     form = t.table([["姓名：张三", "性别：男"]], [50, 300], 130)
     lines = [t.line("康复总览", 270, 100, size=14), *form, t.line("一、病情", 50, 170, size=14), t.line(TEXT, 50, 195)]
     assert levels(lines) == [("一、病情", 1)]
+
+
+def test_a_count_right_under_a_heading_is_part_of_it_though_it_measures_a_little_larger():
+    outline = [("入院情况：", 1), ("(一)主诉", 2), ("(二)现病史", 2), ("住院经过：", 1)]
+    lines = []
+    for (text, level), top in zip(outline, (200, 225, 275, 325), strict=True):
+        lines.append(t.line(text, 50, top, size=12 if level == 1 else 13.5, bold=True))
+        lines += [t.line(TEXT, 50, top + 22)] * (top > 200)
+    assert levels(lines) == outline

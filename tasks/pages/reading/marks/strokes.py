@@ -26,7 +26,7 @@ _FAINTEST = 28
 _STEP = 4
 """A pen stroke rises or falls by at most one pixel in this many."""
 _LEVEL_SHAPED = frozenset("一二三—–-_=+~～→←")
-_LONG_STROKE = 12
+_LONG_STROKE, _CHINESE_WORD = 12, 4
 """In letters."""
 _WORD_START, _WORD_END = re.compile(r"[A-Za-z]{1,4}|\d{1,4}"), re.compile(r"(?:[A-Za-z]{1,4}|\d{1,4})$")
 Path = NDArray[np.intp]
@@ -72,8 +72,11 @@ def scanned_strokes(line: Line, page: Plane) -> Iterator[Mark]:
         if bare >= max(2, len(letters) / 3) and evenness > 0.6 and _crosses(ink, band, start, path, letters):
             is_central = path.mean() < band.rows(0, _LOWEST_SURE).stop
             is_whole = len(letters) >= _LONG_STROKE or not _left_out(line.text, letters)
-            is_long = len(letters) > 2 or not is_wide(line.text[letters[0]])
-            yield _mark(band, start, path, is_sure=is_long and is_central and is_whole and evenness > 0.7 and bare >= 3)
+            is_chinese = is_wide(line.text[letters[0]])
+            is_long = len(letters) > 2 or not is_chinese
+            # The level strokes of a few bold Chinese characters can join up.
+            is_even = evenness > (0.85 if is_chinese and len(letters) <= _CHINESE_WORD else 0.7)
+            yield _mark(band, start, path, is_sure=is_long and is_central and is_whole and is_even and bare >= 3)
 
 
 def _left_out(text: str, letters: list[int]) -> int:
