@@ -66,7 +66,7 @@ def test_bold_chinese_characters_that_touch_are_not_struck_but_a_short_word_with
 
     reading = read(page := make_record(110, "outpatient_note", "zh", "second").save(tmp_path / "note.pdf", "ordinary"))
     assert struck(reading) == []
-    line = max(reading.lines, key=lambda line: len(line.text))
+    line = next(line for line in reading.lines if "自述" in line.text)
     level = reader().render(page, reading).copy()
     x0, y0, x1, y1 = np.multiply(line.span_box(0, 4), level.shape[1::-1] * 2).astype(int)
     level[(y0 + y1) // 2 : (y0 + y1) // 2 + 2, x0:x1] = 40

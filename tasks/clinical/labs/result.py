@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from chartlake.records import Box
-from chartlake.records.clinical import LabResult
+from chartlake.records.clinical import Assertion, LabResult
 from chartlake.records.reasons import Reason
 from chartlake.tasks.clinical.finding import Finding, unjudged
 from chartlake.tasks.clinical.labs.decimal_marks import settle_decimal_marks, with_points
@@ -40,6 +40,7 @@ class ResultParts:
     footnote: str = ""
     """The mark of a footnote that follows the value."""
     whole: Text = field(default_factory=Text)
+    assertion: Assertion | None = None
 
 
 def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult]:
@@ -72,7 +73,8 @@ def lab_finding(parts: ResultParts, vocabulary: Vocabulary) -> Finding[LabResult
         parts.value,
         parts.name,
         list(dict.fromkeys(parts.doubts)),
-        whole=parts.whole,
+        parts.assertion,
+        parts.whole,
         is_key=True,
         is_name_known=is_known(parts.name.text, vocabulary.tests),
     )
