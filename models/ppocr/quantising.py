@@ -140,11 +140,13 @@ def _quantise_convolution(
     weights = graph.constant(node.input[1]) * given[:, None, None] / wanted[:, None, None, None]
     integers, scales, lost = _as_integers(weights, axis=(1, 2, 3))
     biases = graph.constant(addition.input[1]).ravel() / wanted + lost.sum(axis=(2, 3)) @ (mean / given)
+    # A dead channel's bias can be more than a sum holds.
+    biases = np.clip(biases / scales, -(2**30), 2**30).round().astype(np.int32)
     node.op_type = "QLinearConv"
     node.input[1:] = [
         *(one, graph.add(np.uint8(zero))),
         *map(graph.add, (integers, scales, np.zeros(len(scales), np.int8))),
-        *(one, graph.add(np.uint8(0)), graph.add((biases / scales).round().astype(np.int32))),
+        *(one, graph.add(np.uint8(0)), graph.add(biases)),
     ]
     # Bytes end at zero, which is all that the ReLU does.
     graph.absorb(node, addition, graph.user(addition))
