@@ -1,7 +1,8 @@
 """Reads the lines of one upright page, then looks at whatever ink is left."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import cv2
 import numpy as np
@@ -23,7 +24,7 @@ from chartlake.models.ppocr.upright import UprightPage
 from chartlake.records import Box
 from chartlake.records.page import Line, Region
 
-_LEAST_CONFIDENCE = 0.5
+_LEAST_CONFIDENCE, _LEAST_CONFIDENCE_INVERTED = 0.5, 0.8
 _LEAST_CONFIDENCE_UNDETECTED, _LEAST_CONFIDENCE_IN_ROW = 0.85, 0.7
 _TINY_TYPE, _TINY_DIGIT_CONFIDENCE = 6.5, 0.85
 """Under this many pixels a decimal point can vanish while the model stays sure of the digits."""
@@ -48,7 +49,7 @@ class PageRecognition:
         tracks = lay_tracks(self._page.cores, self._ink)
         pieces = [piece for track in tracks if not track.angle for piece in cut_pieces(track, self._ink, self._rules)]
         self._level_pieces = pieces
-        for piece, transcript in zip(pieces, self._transcribe(pieces), strict=True):
+        for piece, transcript in self._read_level(pieces):
             line = self._line(piece, transcript)
             if line and self._is_credible(line) and not _is_no_text(piece, transcript):
                 self._keep(piece, line)
@@ -73,6 +74,17 @@ class PageRecognition:
             unexplained_ink=[self._fractions(mark.corners) for mark in unexplained if self._is_notable(mark)],
         )
         return tidied(reading)
+
+    def _read_level(self, pieces: Sequence[LineSegment]) -> Iterator[tuple[LineSegment, Transcript]]:
+        """A short bold word can pass for light type on dark. If it reads poorly so, it is also read as printed."""
+        pairs = zip(pieces, self._transcribe(pieces), strict=True)
+        for track, group in groupby(pairs, lambda pair: pair[0].track):
+            own, transcripts = map(list, zip(*group, strict=True))
+            if own[0].is_inverted and _mean(transcripts) < _LEAST_CONFIDENCE_INVERTED:
+                as_printed = cut_pieces(track, self._ink, self._rules, may_invert=False)
+                if _mean(again := self._transcribe(as_printed)) > _LEAST_CONFIDENCE_INVERTED:
+                    own, transcripts = as_printed, again
+            yield from zip(own, transcripts, strict=True)
 
     def _transcribe(self, pieces: Sequence[LineSegment]) -> list[Transcript]:
         transcripts = self._transcriber.read([piece.image for piece in pieces])

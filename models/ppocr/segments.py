@@ -47,6 +47,8 @@ class LineSegment:
     """For the recogniser: the ink with a margin, evenly lit. Underlines stay, since strokes and points lie on them."""
     margin: int
     """The image's columns before the ink."""
+    is_inverted: bool = False
+    """It was taken for light type on a dark ground."""
 
     @cached_property
     def image_top(self) -> float:
@@ -60,7 +62,7 @@ class LineSegment:
         return self.track.points(along, np.array([[self.top + top], [self.top + bottom]])).reshape(-1, 2)
 
 
-def cut_pieces(track: Track, ink: Ink, rules: Rules | None = None) -> list[LineSegment]:
+def cut_pieces(track: Track, ink: Ink, rules: Rules | None = None, *, may_invert: bool = True) -> list[LineSegment]:
     height = track.height
     first = round(max(track.start - height, track.earliest))
     last = max(first + 2, round(min(track.end + height, track.latest)))
@@ -70,7 +72,7 @@ def cut_pieces(track: Track, ink: Ink, rules: Rules | None = None) -> list[LineS
     body = slice(reach // 3, -(reach // 3)), slice(max(0, int(track.start - first)), max(1, int(track.end - first)))
     if not grey[body].size:
         return []
-    if is_light_on_dark(grey[body]):
+    if is_inverted := may_invert and is_light_on_dark(grey[body]):
         grey, ruled = 255 - grey, []
     shown = darkness_of(grey, 0.8 * height)
     darkness = _without_underlines(shown, ruled[0]) if ruled else shown
@@ -95,11 +97,8 @@ def cut_pieces(track: Track, ink: Ink, rules: Rules | None = None) -> list[LineS
             _, y, _, tall = cv2.boundingRect(mask[top:bottom, left:right])
             window = slice(max(0, top + y - 1), top + y + tall + 1), slice(max(0, left - 1), right + 1)
             origin = first + window[1].start, window[0].start - reach
-            pieces.append(
-                LineSegment(
-                    track, darkness[window], mask[window], *origin, row_height, *_framed(shown, window, row_height)
-                )
-            )
+            framed = _framed(shown, window, row_height)
+            pieces.append(LineSegment(track, darkness[window], mask[window], *origin, row_height, *framed, is_inverted))
     return pieces
 
 

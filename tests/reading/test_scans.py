@@ -153,10 +153,11 @@ def test_no_digit_is_dropped_from_a_run_of_equal_ones(tmp_path):
     assert [re.findall(r"[\d.]+", line.text) for line in found] == [re.findall(r"[\d.]+", row) for row in rows]
 
 
-def test_the_rest_of_a_rule_gives_no_words(tmp_path):
+def test_the_rest_of_a_rule_gives_no_words_and_a_bold_heading_on_grey_is_read(tmp_path):
     [record] = make_records(1)
     lines = read(record.save(tmp_path / "lab.pdf", "ordinary")).lines
     assert lines and set("".join(line.text for line in lines)) - set(record.labels.pages[0].text) <= set(" :：")
+    assert [line.text for line in lines].count("结果") == 2
 
 
 def test_a_speck_within_a_spaced_label_is_no_question_mark(tmp_path):
