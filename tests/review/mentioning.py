@@ -58,6 +58,10 @@ def change_rows(site, file, change):
 def run_order_together(rows):
     """The ward's first order, as it was read from a scan."""
     rows["medications"][0].update(name=RUN_TOGETHER, raw_name=RUN_TOGETHER, dose=None, dose_amount=None)
+    rows["medications"][0].update(route=None, frequency=None)
+    rows["medications"][0].update(
+        status="review", reasons=[Reason.NO_DOSE.english], reason_codes=[Reason.NO_DOSE.value]
+    )
 
 
 def doubt_last_page(rows):

@@ -30,7 +30,7 @@ def test_documents_are_found_by_file_name_and_by_patient(ward):
         assert files(text="虚构甲") == files(doc_type="discharge_summary") == ["出院小结.pdf"]
         assert len(files(state="open")) == 3 and not files(state="finished") and not files(text="nobody")
         shown = reviewer.document("出院小结.pdf")
-    assert all(row["bbox"] for row in shown["rows"]) and shown["open"] == 5
+    assert all(row["bbox"] for row in shown["rows"]) and shown["open"] == 4
     assert {"fields", "medications", "diagnoses"} <= {row["table"] for row in shown["rows"]}
 
 
