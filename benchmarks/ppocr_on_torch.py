@@ -25,6 +25,7 @@ from chartlake.tasks.extraction.requests import standalone_document
 from chartlake.tasks.extraction.stages import Extraction
 from chartlake.tasks.pages.reading.reader import PageReader
 from chartlake.tasks.quality.measures import Share, character_errors
+from chartlake.tasks.structure import build_structure
 from samples import make_records
 
 
@@ -53,7 +54,7 @@ class TimedPipeline:
             self.in_models = in_models
             return None
         self.in_all += time.process_time() - started
-        return "\n".join(line.text for line in reading.lines)
+        return build_structure([reading]).page_texts[1]
 
     def _timed(self, run):
         started = time.process_time()
@@ -72,20 +73,26 @@ def main() -> None:
     extraction = Extraction(settings)
     on_torch = TimedPipeline(load_networks(Settings(device=options.device)), settings, extraction)
     on_onnx = TimedPipeline(OnnxNetworks(find_weights(None), settings), settings, extraction)
+    by_default = TimedPipeline(OnnxNetworks(find_weights(None), Settings(device="cpu")), settings, extraction)
     with tempfile.TemporaryDirectory() as folder:
         # Patterns and the ICD-10 index load when they are first needed.
         for record in make_records(4, doc_types=["discharge_summary", "lab_report"]):
             on_onnx.text_of(record.save(Path(folder, f"{record.name}.pdf")))
-    pages, differing = 0, Share()
+    on_onnx.in_models = 0
+    pages, differing, rounded = 0, Share(), Share()
     for path in documents_in(options.folder):
         if (found := on_torch.text_of(path)) is not None:
-            errors = character_errors(on_onnx.text_of(path), found)
+            errors = character_errors(expected := on_onnx.text_of(path), found)
+            rounded += character_errors(expected, by_default.text_of(path))
             pages, differing = pages + 1, differing + errors
             print(f"{path.name:26} {errors.count:3} of {errors.total:5} characters differ", flush=True)
     print(f"{1 - differing.rate:.3%} of {differing.total:,} characters on {pages} pages are the same")
     outside = (on_torch.in_all - on_torch.in_models) / pages
     print(f"CPU seconds a page: {outside:.2f} outside the models")
     print(f"In the models: {on_onnx.in_models / pages:.2f} on ONNX Runtime, {on_torch.in_models / pages:.2f} on torch")
+    print(
+        f"With int8, if this processor has it: {by_default.in_models / pages:.2f}; {rounded} of the characters differ"
+    )
 
 
 if __name__ == "__main__":
