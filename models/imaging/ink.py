@@ -98,7 +98,7 @@ def morph(plane: Plane, operation: int, width: float, height: float) -> Plane:
 def without_repeated_rows(operation: Callable[[Plane], Plane], plane: Plane, reach: float) -> Plane:
     """Applies an operation that looks at most `reach` rows up and down. A stretch of equal rows is worked out once."""
     # On a scan, a few columns show that no two rows are equal.
-    if plane.size <= _LARGE_PIXELS or (plane[1:, ::64] != plane[:-1, ::64]).any(axis=1).mean() > 0.5:
+    if plane.size <= _LARGE_PIXELS or (plane[1:, ::64] != plane[:-1, ::64]).any(axis=1).sum() >= len(plane) // 2:
         return operation(plane)
     changes = np.ones((len(plane), 1), np.uint8)
     changes[1:-1, 0] = (plane[1:-1] != plane[:-2]).any(axis=1)

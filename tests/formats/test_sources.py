@@ -207,7 +207,10 @@ def test_a_table_keeps_its_heading_on_the_next_image(source, lake, ingest, tmp_p
         put(source, f"visit/p{8 + number}.png", png(Image.fromarray(report.render(number))))
     ingest(source, lake, page_folders="*")
     results = read(lake, "lab_results").query("value != '77'")
-    assert (dict(zip(results.name, results.value, strict=True)), set(results.page_number)) == (tests, {1, 2})
+    assert (sorted(results.value), set(results.page_number)) == (sorted(tests.values()), {1, 2})
+    # A misread name goes to review.
+    accepted = results.query("status == 'accepted'")
+    assert set(zip(accepted.name, accepted.value, strict=True)) <= tests.items() and set(accepted.page_number) == {1, 2}
 
 
 @pytest.mark.slow

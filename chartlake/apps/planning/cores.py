@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from chartlake.apps.planning.capacity import Workload
 
-# From `python -m benchmarks.ppocr_on_torch`, on medical scans and one core of an AMD EPYC.
-_SECONDS_OUTSIDE_THE_MODELS, _SECONDS_IN_THE_MODELS = 0.6, 1.5
+# From `python -m benchmarks.ppocr_on_torch`, on medical scans and one core of an AMD EPYC, in int8.
+_SECONDS_OUTSIDE_THE_MODELS, _SECONDS_IN_THE_MODELS = 0.6, 1.0
 CPU_SECONDS_A_PAGE = _SECONDS_OUTSIDE_THE_MODELS + _SECONDS_IN_THE_MODELS
 
 
